@@ -1,0 +1,34 @@
+// Package hint attaches to an error the advice that fixes it.
+package hint
+
+import (
+	"errors"
+	"fmt"
+)
+
+// adviser is how any error, of any package, offers a hint.
+type adviser interface {
+	error
+	Hint() string
+}
+
+type hinted struct {
+	error
+	advice string
+}
+
+func (h *hinted) Hint() string  { return h.advice }
+func (h *hinted) Unwrap() error { return h.error }
+
+// With returns err with the formatted advice attached. Its message is unchanged.
+func With(err error, format string, args ...any) error {
+	return &hinted{err, fmt.Sprintf(format, args...)}
+}
+
+// Of returns the outermost advice attached to err, or "".
+func Of(err error) string {
+	if a, ok := errors.AsType[adviser](err); ok {
+		return a.Hint()
+	}
+	return ""
+}

@@ -1,0 +1,32 @@
+package text
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+func TestEscape(t *testing.T) {
+	for in, want := range map[string]string{
+		"plain é 日本":  "plain é 日本",
+		"a\x1b[2Jb":   `a\x1b[2Jb`,
+		"a\nb\r\t":    `a\nb\r\t`,
+		"\xff\u009b":  `\xff\u009b`,
+		"a\u202egnp.": `a\u202egnp.`,
+	} {
+		if got := Escape(in); got != want {
+			t.Errorf("Escape(%q) = %q, want %q", in, got, want)
+		}
+	}
+	if got, want := EscapeLines("a\tb\r\nc\rd\x07\n"), "a\tb\nc\\rd\\a\n"; got != want {
+		t.Errorf("EscapeLines = %q, want %q", got, want)
+	}
+}
+
+func TestQuoteSurvivesTheShell(t *testing.T) {
+	words := []string{"", "plain", "a b", "it's", "$HOME", "`id`", "a\nb", "*", "~", "a=b", "\xff", `\`}
+	out, err := exec.CommandContext(t.Context(), "sh", "-c", `printf '%s\0' `+Quote(words...)).Output()
+	if want := strings.Join(words, "\x00") + "\x00"; err != nil || string(out) != want {
+		t.Errorf("got %q, %v; want %q", out, err, want)
+	}
+}
