@@ -1,0 +1,75 @@
+package login
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/transport/internal/sshconfig"
+)
+
+// curve25519Alias is the older name of ssh.KeyExchangeCurve25519.
+const curve25519Alias = "curve25519-sha256@libssh.org"
+
+// algorithms returns a client configuration that offers what the host's lists
+// allow and x/crypto has, fastest first.
+func algorithms(host *sshconfig.Host) (*ssh.ClientConfig, error) {
+	good, weak := ssh.SupportedAlgorithms(), ssh.InsecureAlgorithms()
+	kex, kexErr := usable("KexAlgorithms", host.KexAlgorithms,
+		slices.Concat(good.KeyExchanges, weak.KeyExchanges, []string{curve25519Alias}), ssh.KeyExchangeCurve25519, curve25519Alias)
+	ciphers, cipherErr := usable("Ciphers", host.Ciphers,
+		slices.Concat(good.Ciphers, weak.Ciphers), ssh.CipherAES128GCM, ssh.CipherAES256GCM)
+	macs, macErr := usable("MACs", withoutStockSHA1(host.MACs), slices.Concat(good.MACs, weak.MACs))
+	hostKeys, hostKeyErr := usable("HostKeyAlgorithms", host.HostKeyAlgorithms, slices.Concat(good.HostKeys, weak.HostKeys))
+	if err := cmp.Or(kexErr, cipherErr, macErr, hostKeyErr); err != nil {
+		return nil, err
+	}
+	return &ssh.ClientConfig{
+		Config:            ssh.Config{KeyExchanges: kex, Ciphers: ciphers, MACs: macs},
+		HostKeyAlgorithms: hostKeys,
+	}, nil
+}
+
+// usable never returns an empty list, which x/crypto would take to mean its defaults.
+func usable(keyword string, configured, available []string, fastest ...string) ([]string, error) {
+	var list []string
+	for _, name := range slices.Concat(fastest, configured) {
+		if slices.Contains(configured, name) && slices.Contains(available, name) && !slices.Contains(list, name) {
+			list = append(list, name)
+		}
+	}
+	if len(list) == 0 {
+		return nil, hint.With(fmt.Errorf("awf supports none of the configured %s (%s)", keyword, strings.Join(configured, ",")),
+			"allow one that it does, such as -o %s=%s", keyword, available[0])
+	}
+	return list, nil
+}
+
+// withoutStockSHA1 drops SHA-1 from OpenSSH's stock list of MACs, known by its
+// first entry. It is the only stock list to have any; a user's own is kept whole.
+func withoutStockSHA1(macs []string) []string {
+	if len(macs) == 0 || macs[0] != "umac-64-etm@openssh.com" {
+		return macs
+	}
+	return slices.DeleteFunc(slices.Clone(macs), func(name string) bool { return strings.Contains(name, "sha1") })
+}
+
+// restrict limits signer to the signature algorithms that accepted allows, and
+// reports whether any is left.
+func restrict(signer ssh.Signer, accepted []string) (ssh.Signer, bool) {
+	keyType := signer.PublicKey().Type()
+	suffix, isRSA := strings.CutPrefix(keyType, ssh.KeyAlgoRSA)
+	flexible, ok := signer.(ssh.AlgorithmSigner)
+	if !isRSA || !ok {
+		return signer, slices.Contains(accepted, keyType)
+	}
+	allowed := slices.DeleteFunc([]string{ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256, ssh.KeyAlgoRSA}, func(name string) bool {
+		return !slices.Contains(accepted, name+suffix)
+	})
+	restricted, err := ssh.NewSignerWithAlgorithms(flexible, allowed)
+	return restricted, err == nil
+}

@@ -1,0 +1,86 @@
+package login
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/awf/awf/transport/internal/sshconfig"
+)
+
+// defaultAliveInterval applies where ServerAliveInterval is not set: unlike a
+// person at a terminal, a program would wait on a dead host for ever.
+const defaultAliveInterval = 15 * time.Second
+
+// Client is an authenticated connection. It closes itself if the server stops
+// answering, and Wait then says so.
+type Client struct {
+	*ssh.Client
+	link    *link
+	running sync.WaitGroup
+}
+
+func newClient(client *ssh.Client, link *link, host *sshconfig.Host) *Client {
+	c := &Client{Client: client, link: link}
+	probes, ended := make(chan struct{}, 1), make(chan struct{})
+	c.running.Go(func() {
+		_ = c.Wait()
+		close(ended)
+	})
+	c.running.Go(func() {
+		defer close(probes)
+		c.monitor(cmp.Or(host.ServerAliveInterval, defaultAliveInterval), max(host.ServerAliveCountMax, 1), probes, ended)
+	})
+	// SendRequest has no time limit, so it cannot share the monitor's goroutine.
+	c.running.Go(func() {
+		for range probes {
+			_, _, _ = c.SendRequest("keepalive@openssh.com", true, nil)
+		}
+	})
+	return c
+}
+
+// Close ends the connection and waits for the client's goroutines. It may be
+// called more than once.
+func (c *Client) Close() error {
+	err := c.Client.Close()
+	c.running.Wait()
+	if errors.Is(err, net.ErrClosed) {
+		return nil
+	}
+	return err
+}
+
+// monitor asks for a probe after each silent interval, and gives up once
+// patience of them have gone unanswered. Any data counts as an answer, since
+// the reply itself may be queued behind a large transfer.
+func (c *Client) monitor(interval time.Duration, patience int, probes chan<- struct{}, ended <-chan struct{}) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	seen, unanswered := c.link.reads.Load(), 0
+	for {
+		select {
+		case <-ended:
+			return
+		case <-ticker.C:
+		}
+		if reads := c.link.reads.Load(); reads != seen {
+			seen, unanswered = reads, 0
+			continue
+		}
+		if unanswered == patience {
+			c.link.abort(fmt.Errorf("the server has not answered for %v", interval*time.Duration(patience)))
+			return
+		}
+		unanswered++
+		select {
+		case probes <- struct{}{}:
+		default:
+		}
+	}
+}

@@ -1,0 +1,98 @@
+package sshconfig
+
+import (
+	"cmp"
+	"crypto/sha1" //nolint:gosec // %C is defined as a SHA-1, and only names files
+	"fmt"
+	"os"
+	"os/user"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// expandTilde replaces a leading ~ or ~user with that home directory.
+func (a account) expandTilde(path string) string {
+	first, _, _ := strings.Cut(path, "/")
+	name, ok := strings.CutPrefix(first, "~")
+	if !ok {
+		return path
+	}
+	if name == "" {
+		return a.home + path[1:]
+	}
+	if other, err := user.Lookup(name); err == nil {
+		return other.HomeDir + path[len(first):]
+	}
+	return path
+}
+
+// expander fills in the tokens of ssh_config(5).
+type expander struct {
+	host *Host
+	me   account
+}
+
+var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%.?|\$\{[^}]*\}`) })
+
+// paths expands ~, tokens and ${VARIABLES}, and leaves out "none" and repeats.
+func (x expander) paths(values []string) ([]string, error) {
+	var paths []string
+	for _, value := range values {
+		path, err := x.expand(x.me.expandTilde(value), os.LookupEnv)
+		if err != nil {
+			return nil, err
+		}
+		if !isNone(path) && !slices.Contains(paths, path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths, nil
+}
+
+// command expands tokens, and leaves variables for the shell.
+func (x expander) command(value string) (string, error) {
+	return x.expand(value, func(name string) (string, bool) { return "${" + name + "}", true })
+}
+
+func (x expander) expand(value string, variable func(string) (string, bool)) (expanded string, err error) {
+	if !strings.ContainsAny(value, "%$") {
+		return value, nil
+	}
+	tokens := x.tokens()
+	expanded = placeholder().ReplaceAllStringFunc(value, func(match string) string {
+		replacement, ok := tokens[match]
+		if match[0] == '$' {
+			replacement, ok = variable(match[2 : len(match)-1])
+		}
+		if !ok {
+			err = fmt.Errorf("%q has no value in %q", match, value)
+		}
+		return replacement
+	})
+	return expanded, err
+}
+
+func (x expander) tokens() map[string]string {
+	h := x.host
+	local, _ := os.Hostname() // empty is the best stand-in
+	short, _, _ := strings.Cut(local, ".")
+	port := strconv.Itoa(h.Port)
+	return map[string]string{
+		"%%": "%",
+		"%C": fmt.Sprintf("%x", sha1.Sum([]byte(local+h.HostName+port+h.User))), //nolint:gosec // see the import
+		"%d": x.me.home,
+		"%h": h.HostName,
+		"%i": strconv.Itoa(os.Getuid()),
+		"%j": h.ProxyJump,
+		"%k": cmp.Or(h.HostKeyAlias, h.Name),
+		"%L": short,
+		"%l": local,
+		"%n": h.Name,
+		"%p": port,
+		"%r": h.User,
+		"%u": x.me.name,
+	}
+}

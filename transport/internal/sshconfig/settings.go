@@ -1,0 +1,154 @@
+package sshconfig
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// settings maps lower-case keywords to their values, in order of precedence.
+type settings map[string][]string
+
+func (s settings) add(keyword string, values ...string) {
+	s[keyword] = append(s[keyword], values...)
+}
+
+// first returns the value that counts for a keyword that takes only one.
+func (s settings) first(keyword string) string {
+	if values := s[keyword]; len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}
+
+// optional is first for a keyword that "none" turns off.
+func (s settings) optional(keyword string) string {
+	if value := s.first(keyword); !isNone(value) {
+		return value
+	}
+	return ""
+}
+
+func isNone(value string) bool { return strings.EqualFold(value, "none") }
+
+// host gives the settings their types.
+func (s settings) host(name string, me account) (*Host, error) {
+	d := decoder{settings: s}
+	h := &Host{
+		Name:          name,
+		HostName:      s.first("hostname"),
+		Port:          d.number("port", 1, 65535),
+		User:          s.first("user"),
+		AddressFamily: choose(&d, "addressfamily", map[string]string{"": "any", "any": "any", "inet": "inet", "inet6": "inet6"}),
+		ProxyJump:     s.optional("proxyjump"),
+		BatchMode:     choose(&d, "batchmode", booleans),
+
+		ConnectTimeout:      d.duration("connecttimeout"),
+		ServerAliveInterval: d.duration("serveraliveinterval"),
+		ServerAliveCountMax: d.number("serveralivecountmax", 0, 1<<31-1),
+
+		PubkeyAuthentication: choose(&d, "pubkeyauthentication", pubkeyModes),
+		IdentitiesOnly:       choose(&d, "identitiesonly", booleans),
+		IdentityAgent:        agentSocket(s.first("identityagent"), me),
+
+		HostKeyAlias:                     strings.ToLower(s.first("hostkeyalias")),
+		UserKnownHostsFiles:              d.paths("userknownhostsfile", me),
+		GlobalKnownHostsFiles:            d.paths("globalknownhostsfile", me),
+		KnownHostsCommand:                s.optional("knownhostscommand"),
+		RevokedHostKeys:                  me.expandTilde(s.optional("revokedhostkeys")),
+		StrictHostKeyChecking:            choose(&d, "stricthostkeychecking", strictnesses),
+		HashKnownHosts:                   choose(&d, "hashknownhosts", booleans),
+		NoHostAuthenticationForLocalhost: choose(&d, "nohostauthenticationforlocalhost", booleans),
+
+		Ciphers:           d.list("ciphers"),
+		KexAlgorithms:     d.list("kexalgorithms"),
+		MACs:              d.list("macs"),
+		HostKeyAlgorithms: d.list("hostkeyalgorithms"),
+		// OpenSSH knew this by the second name until 8.5.
+		PubkeyAcceptedAlgorithms: append(d.list("pubkeyacceptedalgorithms"), d.list("pubkeyacceptedkeytypes")...),
+		CASignatureAlgorithms:    d.list("casignaturealgorithms"),
+	}
+	x := expander{h, me}
+	var identityErr, certificateErr, proxyErr error
+	h.IdentityFiles, identityErr = x.paths(s["identityfile"])
+	h.CertificateFiles, certificateErr = x.paths(s["certificatefile"])
+	h.ProxyCommand, proxyErr = x.command(s.optional("proxycommand"))
+	if err := cmp.Or(d.err, identityErr, certificateErr, proxyErr); err != nil {
+		return nil, fmt.Errorf("bad SSH configuration: %w", err)
+	}
+	return h, nil
+}
+
+func agentSocket(value string, me account) string {
+	switch {
+	case isNone(value):
+		return ""
+	case value == "" || value == "SSH_AUTH_SOCK":
+		return os.Getenv("SSH_AUTH_SOCK")
+	case value[0] == '$':
+		return os.Getenv(value[1:])
+	}
+	return me.expandTilde(value)
+}
+
+var (
+	booleans     = map[string]bool{"": false, "no": false, "false": false, "yes": true, "true": true}
+	pubkeyModes  = map[string]bool{"": true, "no": false, "false": false, "yes": true, "true": true, "unbound": true, "host-bound": true}
+	strictnesses = map[string]Strictness{
+		"": Ask, "ask": Ask, "yes": Strict, "true": Strict, "accept-new": AcceptNew, "no": Off, "false": Off, "off": Off,
+	}
+)
+
+// decoder converts values, and remembers the first that it could not.
+type decoder struct {
+	settings
+	err error
+}
+
+func (d *decoder) reject(keyword string) {
+	d.err = cmp.Or(d.err, fmt.Errorf("%q is not a valid %s", d.first(keyword), keyword))
+}
+
+func choose[T any](d *decoder, keyword string, choices map[string]T) T {
+	choice, ok := choices[strings.ToLower(d.first(keyword))]
+	if !ok {
+		d.reject(keyword)
+	}
+	return choice
+}
+
+func (d *decoder) number(keyword string, least, most int) int {
+	n, err := strconv.Atoi(d.first(keyword))
+	if err != nil || n < least || n > most {
+		d.reject(keyword)
+	}
+	return n
+}
+
+func (d *decoder) duration(keyword string) time.Duration {
+	value := strings.ToLower(cmp.Or(d.optional(keyword), "0"))
+	if last := value[len(value)-1]; '0' <= last && last <= '9' {
+		value += "s"
+	}
+	duration, err := time.ParseDuration(value)
+	if err != nil || duration < 0 {
+		d.reject(keyword)
+	}
+	return duration
+}
+
+func (d *decoder) list(keyword string) []string {
+	return strings.FieldsFunc(d.first(keyword), func(r rune) bool { return r == ',' })
+}
+
+func (d *decoder) paths(keyword string, me account) []string {
+	paths := slices.DeleteFunc(slices.Clone(d.settings[keyword]), isNone)
+	for i, path := range paths {
+		paths[i] = me.expandTilde(path)
+	}
+	return paths
+}
