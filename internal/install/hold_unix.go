@@ -5,8 +5,6 @@ package install
 import (
 	"errors"
 	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,7 +14,7 @@ import (
 // called or the process ends. It does nothing to any other file. Where locks do
 // not work nothing is pruned, so it cannot fail.
 func Hold(path string) (release func()) {
-	if strings.HasPrefix(filepath.Base(path), WorkerPrefix) {
+	if isWorker(path) {
 		if f, err := lock(path, os.O_RDONLY, unix.LOCK_SH); err == nil {
 			return func() { _ = f.Close() }
 		}

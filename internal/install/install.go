@@ -18,18 +18,11 @@ import (
 	"time"
 )
 
-const (
-	// Token is what a worker prints when it has passed [Check].
-	Token = "awf-worker-is-intact"
+// Token is what a worker prints when it has passed [Check].
+const Token = "awf-worker-is-intact"
 
-	// WorkerPrefix starts the name of every installed worker.
-	WorkerPrefix = "worker-"
-	// UploadPrefix starts the name of a worker that is still being received.
-	UploadPrefix = "upload-"
-)
-
-// Install verifies the uploaded file against its SHA-256 in hex, renames it to
-// stem and its CRC in the same directory, and tidies that directory.
+// Install verifies the uploaded file against its SHA-256 in hex, and renames it
+// to stem and its CRC in the same directory.
 //
 // It takes no lock: concurrent installs rename equal files over each other. It
 // does not sync either, since [Check] finds what a crash leaves.
@@ -42,11 +35,11 @@ func Install(upload, wantSHA256, stem string) error {
 	if hex.EncodeToString(digest.Sum(nil)) != wantSHA256 {
 		return errors.New("the upload was damaged on its way: its SHA-256 differs")
 	}
-	dir, name := filepath.Dir(upload), stem+"-"+crc
-	if err := os.Rename(upload, filepath.Join(dir, name)); err != nil {
+	path := filepath.Join(filepath.Dir(upload), stem+"-"+crc)
+	if err := os.Rename(upload, path); err != nil {
 		return err
 	}
-	tidy(dir, stem, name)
+	removeDamaged(path, stem)
 	return nil
 }
 

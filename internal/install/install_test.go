@@ -71,7 +71,7 @@ func TestInstallRefusesAnotherHash(t *testing.T) {
 	}
 }
 
-func TestInstallTidies(t *testing.T) {
+func TestTidy(t *testing.T) {
 	const (
 		old    = 2 * maxIdle
 		held   = "worker-aaaaaaaaaaaaaaaa-Linux-x86_64-cbf43926"
@@ -92,6 +92,7 @@ func TestInstallTidies(t *testing.T) {
 	write(t, dir, "worker-notes", old)
 
 	install(t, dir)
+	Tidy(filepath.Join(dir, name))
 	want := []string{active, "upload-notes", name, held, used, "worker-notes"}
 	if got := list(t, dir); !slices.Equal(got, want) {
 		t.Errorf("left %q, want %q", got, want)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 )
@@ -14,30 +13,54 @@ const (
 	maxUploadAge = time.Hour
 )
 
-// tidy removes from dir the abandoned uploads, the damaged workers of this stem,
-// and the workers that have long been unused. Whatever it cannot remove waits
-// for the next install.
-func tidy(dir, stem, installed string) {
-	// The directory may be one that the user keeps other files in.
-	upload := regexp.MustCompile(`^` + UploadPrefix + `[0-9a-f]{16}$`)
-	worker := regexp.MustCompile(`^` + WorkerPrefix + `[0-9a-f]{16}-.+-[0-9a-f]{8}$`)
-
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		name := entry.Name()
-		path := filepath.Join(dir, name)
-		info, err := entry.Info()
-		if err != nil || !info.Mode().IsRegular() || name == installed {
-			continue
-		}
-		switch {
-		case upload.MatchString(name):
-			if time.Since(info.ModTime()) > maxUploadAge {
-				_ = os.Remove(path)
+// Tidy removes, beside the installed worker at path, the abandoned uploads and
+// the workers that have long been unused. What it cannot remove waits for the
+// next time. Given any other file, it does nothing.
+func Tidy(path string) {
+	if !isWorker(path) {
+		return
+	}
+	for _, other := range siblings(path) {
+		if isUpload(other) {
+			if info, err := os.Stat(other); err == nil && time.Since(info.ModTime()) > maxUploadAge {
+				_ = os.Remove(other)
 			}
-		case !worker.MatchString(name):
-		case idleFor(path) > maxIdle, strings.HasPrefix(name, stem+"-") && errors.Is(Check(path), errDamaged):
-			removeUnlessHeld(path)
+		} else if isWorker(other) && idleFor(other) > maxIdle {
+			removeUnlessHeld(other)
 		}
 	}
+}
+
+// removeDamaged removes the damaged workers that the one at path stands in for.
+// One with another CRC in its name, from another toolchain, is not overwritten.
+func removeDamaged(path, stem string) {
+	for _, other := range siblings(path) {
+		if isWorker(other) && strings.HasPrefix(filepath.Base(other), stem+"-") && errors.Is(Check(other), errDamaged) {
+			removeUnlessHeld(other)
+		}
+	}
+}
+
+// siblings returns the other regular files of path's directory.
+func siblings(path string) (paths []string) {
+	dir, name := filepath.Dir(path), filepath.Base(path)
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.Type().IsRegular() && entry.Name() != name {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return paths
+}
+
+// Names are matched in full because the user may keep other files beside them.
+
+func isWorker(path string) bool { return matches(path, "worker-"+hexDigits(16)+"-*-"+hexDigits(8)) }
+func isUpload(path string) bool { return matches(path, "upload-"+hexDigits(16)) }
+
+func hexDigits(n int) string { return strings.Repeat("[0-9a-f]", n) }
+
+func matches(path, pattern string) bool {
+	ok, _ := filepath.Match(pattern, filepath.Base(path))
+	return ok
 }

@@ -1,0 +1,65 @@
+package bootstrap
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/text"
+)
+
+// maxShown is how many bytes of each of the host's outputs an error quotes.
+const maxShown = 512
+
+var errWindows = hint.With(errors.New("the host runs Windows, which awf does not support"),
+	"connect to an SSH server inside WSL instead")
+
+// ended explains a stream that ended before the worker started.
+func (d *dialogue) ended() error {
+	d.conn.awaitStderr()
+	output := d.output()
+	switch {
+	case d.started:
+		return d.withOutput(errors.New("the connection ended before the worker started"))
+	case strings.Contains(output, "sftp connections only"):
+		return hint.With(errors.New("the account allows only sftp"), "awf needs an account that may run commands")
+	case strings.Contains(output, "is not recognized as"):
+		return errWindows
+	}
+	return hint.With(d.withOutput(errors.New("the session ended without running awf's command")),
+		"awf needs sh; a forced command, a restricted or disabled login shell, or a start-up file that exits prevents it")
+}
+
+// failed explains the script's giving up. Without a reason, it ran out of places.
+func (d *dialogue) failed(reason string) error {
+	if reason == "" {
+		return hint.With(fmt.Errorf("no directory can hold the worker: %s", strings.Join(d.skipped, "; ")),
+			"name a writable directory that allows programs with --remote-dir")
+	}
+	err := d.withOutput(fmt.Errorf("%s (on %s)", text.Escape(reason), text.Escape(d.uname)))
+	if strings.HasPrefix(reason, "the uploaded worker") {
+		return hint.With(err, "if AWF_WORKER is set, it must name an awf-worker built for that platform")
+	}
+	return err
+}
+
+// withOutput adds to err whatever the host printed.
+func (d *dialogue) withOutput(err error) error {
+	if output := d.output(); output != "" {
+		return fmt.Errorf("%w; the host printed: %s", err, text.Escape(output))
+	}
+	return err
+}
+
+func (d *dialogue) output() string {
+	return strings.TrimSpace(shorten(d.noise.String()) + "\n" + shorten(d.conn.Diagnostics()))
+}
+
+func shorten(output string) string {
+	output = strings.TrimSpace(output)
+	if len(output) > maxShown {
+		return "..." + string(text.Tail([]byte(output), maxShown, 0))
+	}
+	return output
+}
