@@ -125,6 +125,19 @@ type ExecOptions struct {
 	OnOutput func(stream Stream, data []byte) error
 	// MergeStderr sends stderr to stdout, in the order written.
 	MergeStderr bool
+	// Tail keeps only the end of each output in the Result. The rest never
+	// leaves the machine, unless a writer or OnOutput asks for it too.
+	Tail Tail
+	// Spill names a private file on the machine that receives all the output.
+	Spill string
+}
+
+// Tail bounds kept output. The zero value keeps everything.
+type Tail struct {
+	// Bytes is at most 1 MiB, which is also its default when only Lines is set.
+	// The cut falls on a UTF-8 boundary.
+	Bytes int
+	Lines int
 }
 
 // Result is the outcome of [Processes.Exec].
@@ -132,4 +145,6 @@ type Result struct {
 	Exit
 	// Stdout and Stderr hold the output that was kept.
 	Stdout, Stderr []byte
+	// StdoutDropped and StderrDropped count the bytes that came before a tail.
+	StdoutDropped, StderrDropped int64
 }

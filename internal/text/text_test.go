@@ -30,3 +30,23 @@ func TestQuoteSurvivesTheShell(t *testing.T) {
 		t.Errorf("got %q, %v; want %q", out, err, want)
 	}
 }
+
+func TestTail(t *testing.T) {
+	for _, c := range []struct {
+		in           string
+		bytes, lines int
+		want         string
+	}{
+		{"a\nb\nc\n", 0, 2, "b\nc\n"},
+		{"a\nb\nc", 0, 2, "b\nc"},
+		{"a\nb\n", 0, 2, "a\nb\n"},
+		{"\n\n\n", 0, 1, "\n"},
+		{"日本語", 7, 0, "本語"},
+		{"\x80\x80\x80\x80\x80\x80", 5, 0, "\x80\x80"},
+		{"", 1, 1, ""},
+	} {
+		if got := Tail([]byte(c.in), c.bytes, c.lines); string(got) != c.want {
+			t.Errorf("Tail(%q, %d, %d) = %q, want %q", c.in, c.bytes, c.lines, got, c.want)
+		}
+	}
+}

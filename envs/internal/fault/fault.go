@@ -1,0 +1,75 @@
+// Package fault makes the errors of package envs, in the same way for every
+// implementation.
+package fault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/awf/awf/envs"
+)
+
+// New returns an error of the given kind, for Wrap to name.
+func New(kind envs.ErrorKind, format string, args ...any) error {
+	return &envs.Error{Kind: kind, Err: fmt.Errorf(format, args...)}
+}
+
+// Callback marks err as coming from the caller's reader, writer or function.
+func Callback(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &envs.Error{Kind: envs.ErrCallback, Err: err}
+}
+
+// Wrap names the operation that err belongs to, unless it has one. It keeps nil.
+//
+//nolint:errorlint // Only the outermost error's name is replaced.
+func Wrap(op, path string, err error) error {
+	kind := envs.KindOf(err)
+	switch e := err.(type) {
+	case nil:
+		return nil
+	case *envs.Error:
+		if e.Op != "" {
+			return e
+		}
+		err = e.Err
+	case *fs.PathError:
+		err = e.Err
+	case *os.LinkError:
+		err = e.Err
+	}
+	return &envs.Error{Kind: kind, Op: op, Path: path, Err: err}
+}
+
+// Done says why ctx is done, or returns nil if it is not.
+func Done(ctx context.Context) error {
+	if ctx.Err() == nil {
+		return nil
+	}
+	cause := context.Cause(ctx)
+	if own, ok := errors.AsType[stop](cause); ok {
+		return own.error
+	}
+	return &envs.Error{Kind: envs.KindOf(ctx.Err()), Err: cause}
+}
+
+// stop tells our own reasons for cancelling from a caller's, which are always
+// reported as aborted whatever they wrap.
+type stop struct{ error }
+
+// WithStop returns a context that can be cancelled with an error for [Done] to
+// return as it is. Stopping it with nil is a plain cancel.
+func WithStop(parent context.Context) (context.Context, func(error)) {
+	ctx, cancel := context.WithCancelCause(parent)
+	return ctx, func(err error) {
+		if err != nil {
+			err = stop{err}
+		}
+		cancel(err)
+	}
+}

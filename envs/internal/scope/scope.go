@@ -1,0 +1,141 @@
+// Package scope is what the implementations of envs.ExecutionEnv share: a
+// working directory, and a lifetime that bounds the calls made through it.
+package scope
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/envs/internal/sealed"
+)
+
+// closeLimit bounds Close, which a stalled link or a caller's blocked writer
+// could otherwise hold for ever.
+const closeLimit = 5 * time.Second
+
+// State is one scope of a tree. Embedding it provides Info, Done, Err and Close.
+type State struct {
+	sealed.Marker
+	info   envs.Info
+	parent *State
+	ctx    context.Context
+	stop   func(error)
+	// admit, shared by the tree, orders each Enter before or after each End.
+	admit  *sync.RWMutex
+	active sync.WaitGroup
+}
+
+// New returns the root of a tree of scopes.
+func New(info envs.Info) *State {
+	s := &State{info: info, admit: new(sync.RWMutex)}
+	s.ctx, s.stop = fault.WithStop(context.Background())
+	return s
+}
+
+// Child returns a scope that works in dir and ends no later than s.
+func (s *State) Child(dir string) *State {
+	child := &State{info: s.info, parent: s, admit: s.admit}
+	child.info.Dir = path.Clean(s.ResolveDir(dir))
+	child.ctx, child.stop = fault.WithStop(s.ctx)
+	return child
+}
+
+// IsRoot reports whether s is the environment itself.
+func (s *State) IsRoot() bool { return s.parent == nil }
+
+// Info implements envs.ExecutionEnv.
+func (s *State) Info() envs.Info {
+	info := s.info
+	info.Env = slices.Clone(info.Env)
+	return info
+}
+
+// Done implements envs.ExecutionEnv.
+func (s *State) Done() <-chan struct{} { return s.ctx.Done() }
+
+// Err implements envs.ExecutionEnv.
+func (s *State) Err() error { return fault.Done(s.ctx) }
+
+// Resolve makes p absolute. It does not clean it, because "link/.." and a
+// trailing slash mean something to the kernel. An empty path stays empty.
+func (s *State) Resolve(p string) string {
+	switch {
+	case p == "" || path.IsAbs(p):
+		return p
+	case p == "~":
+		return s.info.Home
+	case strings.HasPrefix(p, "~/"):
+		return strings.TrimSuffix(s.info.Home, "/") + p[1:]
+	}
+	return strings.TrimSuffix(s.info.Dir, "/") + "/" + p
+}
+
+// ResolveDir is Resolve for a directory that defaults to the scope's.
+func (s *State) ResolveDir(dir string) string {
+	if dir == "" {
+		return s.info.Dir
+	}
+	return s.Resolve(dir)
+}
+
+// Visit is one call or handle within a scope.
+type Visit struct {
+	// Context is done when the caller's is, when the scope ends, or after Stop.
+	context.Context
+	// Stop cancels the visit with an error for fault.Done to return.
+	Stop func(error)
+	// Leave must be called once, when all that the visit started has ended.
+	Leave func()
+}
+
+// Enter admits a call, unless ctx or the scope is already done.
+func (s *State) Enter(ctx context.Context) (Visit, error) {
+	s.admit.RLock()
+	defer s.admit.RUnlock()
+	if err := s.Err(); err != nil {
+		return Visit{}, err
+	}
+	if err := fault.Done(ctx); err != nil {
+		return Visit{}, err
+	}
+	for a := s; a != nil; a = a.parent {
+		a.active.Add(1)
+	}
+	ctx, stop := fault.WithStop(ctx)
+	unlink := context.AfterFunc(s.ctx, func() { stop(s.Err()) })
+	return Visit{ctx, stop, func() {
+		unlink()
+		stop(nil)
+		for a := s; a != nil; a = a.parent {
+			a.active.Done()
+		}
+	}}, nil
+}
+
+// End stops every visit to s and its children, and refuses new ones, with err.
+func (s *State) End(err error) {
+	s.admit.Lock()
+	defer s.admit.Unlock()
+	s.stop(err)
+}
+
+// Close ends s and waits, for a limited time, until every visit has left.
+func (s *State) Close() error {
+	s.End(fault.New(envs.ErrAborted, "the environment was closed"))
+	idle := make(chan struct{})
+	go func() {
+		s.active.Wait()
+		close(idle)
+	}()
+	select {
+	case <-idle:
+	case <-time.After(closeLimit):
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+package wire
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/internal/hint"
+)
+
+const helloTimeLimit = 60 * time.Second
+
+// Client is the end of a connection that makes calls.
+type Client struct {
+	*conn
+	lastID uint64 // guarded by mu
+}
+
+// Greet waits for the worker's hello, having sent nothing. On failure it closes
+// link; otherwise the caller must Run the client.
+func Greet(ctx context.Context, link io.ReadWriteCloser) (*Client, envs.Info, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, helloTimeLimit, fmt.Errorf("the worker did not say hello within %v", helloTimeLimit))
+	defer cancel()
+	keepOpen := context.AfterFunc(ctx, func() { link.Close() })
+	c := &Client{conn: newConn(link)}
+	info, err := readHello(c.reader)
+	if !keepOpen() {
+		err = fault.Done(ctx)
+	}
+	if err != nil {
+		link.Close()
+		return nil, info, err
+	}
+	return c, info, nil
+}
+
+func readHello(r io.Reader) (envs.Info, error) {
+	f, err := readFrame(r)
+	switch {
+	case err != nil:
+		return envs.Info{}, err
+	case f.Kind != kindHello:
+		return envs.Info{}, malformed("the first is not a hello")
+	case f.Number != Version:
+		err := fmt.Errorf("the worker (build %.64q) speaks protocol version %d, and this program version %d", f.Name, f.Number, Version)
+		return envs.Info{}, &envs.Error{Kind: envs.ErrUnsupported, Err: hint.With(err, "use a worker from the same build of awf")}
+	}
+	return decode[envs.Info](f.Body)
+}
+
+// Run starts the connection. When it ends, explain gets the reason and returns
+// the error for every call, before any of them learns of the end.
+func (c *Client) Run(explain func(reason error) error) {
+	c.explain = explain
+	c.start(clientPatience, func(f frame) error {
+		if f.Kind != kindReply {
+			return malformed("a worker may not send kind %d", f.Kind)
+		}
+		call := c.forget(f.Call)
+		if call == nil {
+			return malformed("a reply to call %d, which is not open", f.Call)
+		}
+		call.finish(f.Body, f.Failure.toError())
+		return nil
+	})
+}
+
+// Close ends the connection and waits for its goroutines.
+func (c *Client) Close() {
+	c.end(errClosed)
+	c.loops.Wait()
+}
+
+// Method is a kind of call, with the types of its request and its reply.
+type Method[Request, Reply any] struct {
+	Name string
+	// Settles says that a cancelled call has something to undo or release at the
+	// worker, which a caller should wait for.
+	Settles bool
+}
+
+// Begin sends a request. It does not block, so data can follow at once.
+func (m Method[Request, Reply]) Begin(c *Client, request Request) (*Call, error) {
+	body, err := encoding.Marshal(request)
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.calls == nil {
+		return nil, c.err
+	} else if len(c.calls) >= MaxCalls {
+		return nil, fault.New(envs.ErrTooLarge, "a connection carries at most %d calls and handles at once: close some", MaxCalls)
+	}
+	c.lastID++
+	frame, err := encodeFrame(header{Kind: kindRequest, Call: c.lastID, Name: m.Name, Body: body}, nil)
+	if err != nil {
+		return nil, err
+	}
+	call := newCall(c.conn, c.lastID)
+	c.calls[call.id] = call
+	c.out.post(frame)
+	return call, nil
+}
+
+// Reply returns the outcome of a call that is done. A failure may come with a
+// partial result.
+func (m Method[Request, Reply]) Reply(call *Call) (reply Reply, err error) {
+	if call.err == nil || len(call.reply) > 0 {
+		reply, err = decode[Reply](call.reply)
+	}
+	if call.err != nil {
+		err = call.err
+	}
+	return reply, err
+}

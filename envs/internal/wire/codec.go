@@ -1,0 +1,90 @@
+package wire
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/internal/hint"
+)
+
+// maxElements is more than the longest argv that a kernel takes.
+const maxElements = 1 << 18
+
+var (
+	// Strings travel as bytes, since CBOR text must be UTF-8 and paths need not
+	// be. Times travel as text, the only form that keeps nanoseconds.
+	encoding = must(cbor.EncOptions{String: cbor.StringToByteString, Time: cbor.TimeRFC3339NanoUTC}.EncMode())
+
+	// Headers are read leniently, so that any version's hello can be understood.
+	lenientDecoding = decodeMode(cbor.ExtraDecErrorNone)
+	strictDecoding  = decodeMode(cbor.ExtraDecErrorUnknownField)
+)
+
+func decodeMode(extra cbor.ExtraDecErrorCond) cbor.DecMode {
+	return must(cbor.DecOptions{
+		ByteStringToString: cbor.ByteStringToStringAllowed,
+		ByteStringToTime:   cbor.ByteStringToTimeAllowed,
+		MaxArrayElements:   maxElements,
+		MaxMapPairs:        maxElements,
+		ExtraReturnErrors:  extra,
+	}.DecMode())
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func decode[T any](body cbor.RawMessage) (value T, err error) {
+	if err := strictDecoding.Unmarshal(body, &value); err != nil {
+		return value, fault.New(envs.ErrInvalid, "unreadable message: %s", err.Error())
+	}
+	return value, nil
+}
+
+// failure is an error on the wire.
+type failure struct {
+	Kind    envs.ErrorKind `cbor:"1,keyasint"`
+	Op      string         `cbor:"2,keyasint,omitempty"`
+	Path    string         `cbor:"3,keyasint,omitempty"`
+	Message string         `cbor:"4,keyasint,omitempty"`
+	Cause   envs.ErrorKind `cbor:"5,keyasint,omitempty"`
+	Hint    string         `cbor:"6,keyasint,omitempty"`
+}
+
+func toFailure(err error) *failure {
+	if err == nil {
+		return nil
+	}
+	e, _ := errors.AsType[*envs.Error](fault.Wrap("", "", err))
+	cause := cmp.Or(e.Err, error(e.Kind))
+	const most = MaxHeader / 8 // so that a failure always fits
+	clip := func(s string) string { return s[:min(len(s), most)] }
+	return &failure{e.Kind, e.Op, clip(e.Path), clip(cause.Error()), envs.KindOf(cause), clip(hint.Of(err))}
+}
+
+func (f *failure) toError() error {
+	if f == nil {
+		return nil
+	}
+	var cause error = &farCause{f.Message, cmp.Or(f.Cause, envs.ErrUnknown)}
+	if f.Hint != "" {
+		cause = hint.With(cause, "%s", f.Hint)
+	}
+	return &envs.Error{Kind: cmp.Or(f.Kind, envs.ErrUnknown), Op: f.Op, Path: f.Path, Err: cause}
+}
+
+// farCause is what is left of an error's cause after the crossing.
+type farCause struct {
+	message string
+	kind    envs.ErrorKind
+}
+
+func (c *farCause) Error() string { return c.message }
+func (c *farCause) Unwrap() error { return c.kind }

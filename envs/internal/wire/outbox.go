@@ -1,0 +1,96 @@
+package wire
+
+import (
+	"context"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/awf/awf/envs/internal/buffer"
+	"github.com/awf/awf/envs/internal/fault"
+)
+
+// batchSize is how much of small frames is gathered into one write.
+const batchSize = 16 << 10
+
+// outbox orders the frames that wait for the link.
+//
+// Control frames never block their sender and go first. The sender of a data
+// frame waits until it is taken, so streams take turns, and nothing that a call
+// sends later can overtake its data.
+type outbox struct {
+	mu      sync.Mutex
+	control []*buffer.Buffer
+	data    []*parcel
+	wake    chan struct{}
+}
+
+type parcel struct {
+	frame *buffer.Buffer
+	taken chan struct{}
+}
+
+func (o *outbox) notify() {
+	select {
+	case o.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (o *outbox) post(frame *buffer.Buffer) {
+	o.mu.Lock()
+	o.control = append(o.control, frame)
+	o.mu.Unlock()
+	o.notify()
+}
+
+func (o *outbox) backlog() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return len(o.control)
+}
+
+// send returns nil if frame is on its way, and otherwise never sends it: with
+// ctx's error, or io.ErrClosedPipe once abandon is closed.
+func (o *outbox) send(ctx context.Context, abandon <-chan struct{}, frame *buffer.Buffer) (err error) {
+	p := &parcel{frame, make(chan struct{})}
+	o.mu.Lock()
+	o.data = append(o.data, p)
+	o.mu.Unlock()
+	o.notify()
+	select {
+	case <-p.taken:
+		return nil
+	case <-ctx.Done():
+		err = fault.Done(ctx)
+	case <-abandon:
+		err = io.ErrClosedPipe
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	i := slices.Index(o.data, p)
+	if i < 0 {
+		return nil
+	}
+	o.data = slices.Delete(o.data, i, i+1)
+	frame.Release()
+	return err
+}
+
+// take appends to frames all control frames, and data frames worth one write.
+func (o *outbox) take(frames []*buffer.Buffer) []*buffer.Buffer {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	frames = append(frames, o.control...)
+	clear(o.control)
+	o.control = o.control[:0]
+	count := 0
+	for size := 0; count < len(o.data) && size < batchSize; count++ {
+		p := o.data[count]
+		frames = append(frames, p.frame)
+		size += len(p.frame.Bytes)
+		close(p.taken)
+	}
+	o.data = slices.Delete(o.data, 0, count)
+	return frames
+}

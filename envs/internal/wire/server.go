@@ -1,0 +1,137 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
+)
+
+// maxBacklog is more control frames than a client that reads can leave waiting.
+const maxBacklog = 16 * MaxCalls
+
+// Handlers are the methods that a worker serves, by name.
+type Handlers map[string]func(context.Context, *Call, cbor.RawMessage) (cbor.RawMessage, error)
+
+// Handle adds the handler for m. Its context ends with the call. It must have
+// stopped sending by the time it returns.
+func (m Method[Request, Reply]) Handle(handlers Handlers, handle func(context.Context, *Call, Request) (Reply, error)) {
+	handlers[m.Name] = func(ctx context.Context, call *Call, body cbor.RawMessage) (cbor.RawMessage, error) {
+		request, err := decode[Request](body)
+		if err != nil {
+			return nil, err
+		}
+		reply, err := handle(ctx, call, request)
+		body, encodeErr := encoding.Marshal(reply)
+		if err == nil {
+			err = encodeErr
+		}
+		return body, err
+	}
+}
+
+type server struct {
+	*conn
+	ctx      context.Context
+	handlers Handlers
+	running  sync.WaitGroup
+}
+
+// Serve says hello and answers calls until ctx is done or the connection ends.
+// It closes link, cancels the handlers, waits for them, and returns the reason:
+// nil if the client hung up.
+func Serve(ctx context.Context, link io.ReadWriteCloser, build string, info envs.Info, handlers Handlers) error {
+	hello, err := encodeFrame(header{Kind: kindHello, Number: Version, Name: build, Body: must(encoding.Marshal(info))}, nil)
+	if err != nil {
+		link.Close()
+		return err
+	}
+	callCtx, cancelCalls := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancelCalls()
+	s := &server{conn: newConn(link), ctx: callCtx, handlers: handlers}
+	var reason error
+	s.explain = func(err error) error {
+		reason = err
+		return &envs.Error{Kind: envs.ErrConnectionLost, Err: err}
+	}
+	s.out.post(hello)
+	s.start(workerPatience, s.handle)
+
+	select {
+	case <-s.done:
+	case <-ctx.Done():
+		// The link goes first: the client must see a loss, not a failed call.
+		s.end(context.Cause(ctx))
+	}
+	cancelCalls()
+	s.loops.Wait()
+	s.running.Wait()
+	if errors.Is(reason, io.EOF) || errors.Is(reason, io.ErrClosedPipe) {
+		return nil
+	}
+	return reason
+}
+
+func (s *server) handle(f frame) error {
+	switch f.Kind {
+	case kindRequest:
+		return s.begin(f)
+	case kindCancel:
+		if call := s.find(f.Call); call != nil {
+			call.cancel()
+		}
+		return nil
+	}
+	return malformed("a client may not send kind %d", f.Kind)
+}
+
+func (s *server) begin(f frame) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.calls == nil:
+		return errClosed
+	case s.calls[f.Call] != nil:
+		return malformed("call %d is already open", f.Call)
+	case len(s.calls) >= MaxCalls:
+		return malformed("more than %d calls at once", MaxCalls)
+	case s.out.backlog() > maxBacklog:
+		return errors.New("the client does not read its replies")
+	}
+	call := newCall(s.conn, f.Call)
+	ctx, cancel := context.WithCancel(s.ctx)
+	call.cancel = cancel
+	s.calls[call.id] = call
+	s.running.Go(func() {
+		defer cancel()
+		body, err := s.answer(ctx, call, f)
+		if s.forget(call.id) == nil {
+			return
+		}
+		call.finish(nil, nil)
+		reply, err := encodeFrame(header{Kind: kindReply, Call: call.id, Body: body, Failure: toFailure(err)}, nil)
+		if err != nil {
+			reply = must(encodeFrame(header{Kind: kindReply, Call: call.id, Failure: toFailure(err)}, nil))
+		}
+		s.out.post(reply)
+	})
+	return nil
+}
+
+func (s *server) answer(ctx context.Context, call *Call, request frame) (body cbor.RawMessage, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			body, err = nil, fault.New(envs.ErrUnknown, "the worker panicked: %v", cause)
+		}
+	}()
+	handler := s.handlers[request.Name]
+	if handler == nil {
+		return nil, fault.New(envs.ErrUnsupported, "the worker has no method %.64q", request.Name)
+	}
+	return handler(ctx, call, request.Body)
+}

@@ -1,0 +1,139 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/session"
+)
+
+// defaultPath is searched when a command has no PATH of its own.
+const defaultPath = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
+
+// prepare checks cmd and works out its program, directory and variables.
+func (e *env) prepare(ctx context.Context, cmd envs.Command) (session.Spec, error) {
+	spec := session.Spec{Argv: cmd.Argv, Dir: e.ResolveDir(cmd.Dir)}
+	if err := checkCommand(cmd); err != nil {
+		return spec, err
+	}
+	if err := checkDir(spec.Dir); err != nil {
+		// Not wrapped: a spawn_error that is also not_found means the program.
+		return spec, fault.New(envs.ErrSpawn, "%s", fault.Wrap("cannot enter", spec.Dir, err).Error())
+	}
+	variables, err := e.variables(ctx, cmd, spec.Dir)
+	if err != nil {
+		return spec, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		spec.Env = append(spec.Env, name+"="+variables[name])
+	}
+	searchPath := cmp.Or(variables["PATH"], defaultPath)
+
+	if len(cmd.Argv) > 0 {
+		spec.Path, err = e.findProgram(cmd.Argv[0], searchPath, spec.Dir)
+		return spec, err
+	}
+	for _, shell := range []string{"bash", "sh"} {
+		if spec.Path, err = e.findProgram(shell, searchPath+":"+defaultPath, spec.Dir); err == nil {
+			spec.Argv = []string{shell, "-c", "--", cmd.Script}
+			return spec, nil
+		}
+	}
+	return spec, fault.New(envs.ErrShellUnavailable, "neither bash nor sh is in PATH (%s)", searchPath)
+}
+
+func checkCommand(cmd envs.Command) error {
+	hasNUL := func(s string) bool { return strings.Contains(s, "\x00") }
+	switch {
+	case (len(cmd.Argv) == 0) == (cmd.Script == ""):
+		return fault.New(envs.ErrInvalid, "a command needs either an argv or a script")
+	case len(cmd.Argv) > 0 && cmd.Argv[0] == "":
+		return fault.New(envs.ErrInvalid, "the program's name is empty")
+	case hasNUL(cmd.Script) || slices.ContainsFunc(cmd.Argv, hasNUL):
+		return fault.New(envs.ErrInvalid, "a command cannot hold a NUL byte")
+	case cmd.CleanEnv && cmd.Login:
+		return fault.New(envs.ErrInvalid, "a command cannot have both a clean and a login environment")
+	case cmd.Timeout < 0:
+		return fault.New(envs.ErrInvalid, "the timeout is negative")
+	}
+	for name, value := range cmd.Env {
+		if name == "" || strings.Contains(name, "=") || hasNUL(name+value) {
+			return fault.New(envs.ErrInvalid, "variable %q needs a name without = and no NUL byte", name)
+		}
+	}
+	return nil
+}
+
+func (e *env) variables(ctx context.Context, cmd envs.Command, dir string) (map[string]string, error) {
+	if cmd.CleanEnv {
+		return cmd.Env, nil
+	}
+	inherited := e.Info().Env
+	if cmd.Login {
+		var err error
+		if inherited, err = e.loginVariables(ctx); err != nil {
+			return nil, err
+		}
+	}
+	variables := make(map[string]string, len(inherited)+len(cmd.Env)+1)
+	for _, entry := range inherited {
+		if name, value, ok := strings.Cut(entry, "="); ok {
+			variables[name] = value
+		}
+	}
+	variables["PWD"] = filepath.Clean(dir)
+	maps.Copy(variables, cmd.Env)
+	return variables, nil
+}
+
+// findProgram is exec.LookPath for a command's own PATH and directory.
+func (e *env) findProgram(name, searchPath, dir string) (string, error) {
+	if strings.HasPrefix(name, "~/") {
+		return e.Resolve(name), nil
+	} else if strings.Contains(name, "/") {
+		return name, nil
+	}
+	var denied error
+	for entry := range strings.SplitSeq(searchPath, ":") {
+		if !filepath.IsAbs(entry) {
+			entry = filepath.Join(dir, entry)
+		}
+		candidate := filepath.Join(entry, name)
+		if stat, err := os.Stat(candidate); err != nil || stat.IsDir() {
+			continue
+		}
+		if checkExecutable(candidate) == nil {
+			return candidate, nil
+		}
+		denied = cmp.Or(denied, fault.New(envs.ErrSpawn, "%s is not executable: %w", candidate, fs.ErrPermission))
+	}
+	if denied != nil {
+		return "", denied
+	}
+	missing := fmt.Errorf("%w in PATH (%s)", envs.ErrNotFound, searchPath)
+	return "", &envs.Error{Kind: envs.ErrSpawn, Err: hint.With(missing,
+		"give the program's full path, or ask for the login environment if a start-up file sets its PATH")}
+}
+
+// spawnFailure explains why a prepared command did not start.
+func spawnFailure(spec session.Spec, err error) error {
+	program := spec.Path
+	if !filepath.IsAbs(program) {
+		program = spec.Dir + "/" + program
+	}
+	if _, statErr := os.Stat(program); statErr == nil && errors.Is(err, fs.ErrNotExist) {
+		return fault.New(envs.ErrSpawn, "its interpreter is missing: check its #! line, and that line's ending")
+	}
+	return &envs.Error{Kind: envs.ErrSpawn, Err: fault.Wrap("", "", err)}
+}

@@ -1,0 +1,56 @@
+//go:build unix
+
+package local
+
+import (
+	"io/fs"
+	"os"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	openNoWait   = unix.O_NONBLOCK | unix.O_NOCTTY
+	openNoFollow = unix.O_NOFOLLOW
+	openDirOnly  = unix.O_DIRECTORY
+)
+
+func owner(stat fs.FileInfo) (uid, gid uint32) {
+	sys := stat.Sys().(*syscall.Stat_t)
+	return sys.Uid, sys.Gid
+}
+
+func checkWritable(path string) error   { return unix.Access(path, unix.W_OK) }
+func checkExecutable(path string) error { return unix.Access(path, unix.X_OK) }
+
+// canStandIn gives draft the group of the file at path, and reports whether
+// renaming it over that file would lose nothing.
+func canStandIn(draft *os.File, path string, old fs.FileInfo) bool {
+	stat, err := draft.Stat()
+	if err != nil {
+		return false
+	}
+	have, want := stat.Sys().(*syscall.Stat_t), old.Sys().(*syscall.Stat_t)
+	if want.Nlink > 1 || have.Uid != want.Uid || hasOwnAttributes(path) {
+		return false
+	}
+	return have.Gid == want.Gid || draft.Chown(-1, int(want.Gid)) == nil
+}
+
+// hasOwnAttributes reports whether a file has an ACL or another extended
+// attribute that the system would not give a new file by itself.
+func hasOwnAttributes(path string) bool {
+	names := make([]byte, 1024)
+	n, err := unix.Listxattr(path, names)
+	if err != nil {
+		return false
+	}
+	for name := range strings.SplitSeq(string(names[:n]), "\x00") {
+		if strings.HasPrefix(name, "user.") || name == "system.posix_acl_access" {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,67 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
+)
+
+func (e *env) Mkdir(ctx context.Context, path string, opts envs.MkdirOptions) error {
+	return e.onPath(ctx, "mkdir", path, func(_ context.Context, path string) error {
+		path = trimSlashes(path)
+		mode := fs.FileMode(0o777)
+		if opts.Mode != 0 {
+			mode = opts.Mode.Perm()
+		}
+		err := os.Mkdir(path, mode)
+		if opts.Recursive && errors.Is(err, fs.ErrNotExist) {
+			if err = makeParents(path); err == nil {
+				err = os.Mkdir(path, mode)
+			}
+		}
+		switch {
+		case opts.Recursive && err != nil && checkDir(path) == nil:
+			return nil
+		case err == nil && opts.Mode != 0:
+			return os.Chmod(path, opts.Mode)
+		}
+		return err
+	})
+}
+
+func (e *env) Remove(ctx context.Context, path string, opts envs.RemoveOptions) error {
+	return e.onPath(ctx, "remove", path, func(_ context.Context, path string) error {
+		path = trimSlashes(path) // "link/" would follow the link
+		if _, name := split(path); name == "" || name == "." || name == ".." {
+			return fault.New(envs.ErrInvalid, `refusing to remove "/", "." or "..": name the directory itself`)
+		}
+		err := os.Remove(path)
+		if opts.Recursive && err != nil {
+			if stat, statErr := os.Lstat(path); statErr == nil && stat.IsDir() {
+				err = os.RemoveAll(path)
+			}
+		}
+		if kind := envs.KindOf(err); opts.MissingOK && (kind == envs.ErrNotFound || kind == envs.ErrNotDirectory) {
+			return nil
+		}
+		return err
+	})
+}
+
+func (e *env) Rename(ctx context.Context, from, to string) error {
+	return e.onPath(ctx, "rename", from, func(_ context.Context, from string) error {
+		if to == "" {
+			return errEmptyPath
+		}
+		to = e.Resolve(to)
+		return fault.Wrap("rename", from+" to "+to, os.Rename(from, to))
+	})
+}
+
+func trimSlashes(path string) string { return cmp.Or(strings.TrimRight(path, "/"), "/") }

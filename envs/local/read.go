@@ -1,0 +1,83 @@
+package local
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"syscall"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
+)
+
+func (e *env) Read(ctx context.Context, path string, w io.Writer, opts envs.ReadOptions) (copied int64, err error) {
+	err = e.onPath(ctx, "read", path, func(ctx context.Context, path string) error {
+		if opts.Offset < 0 || opts.Length < 0 || opts.Limit < 0 {
+			return fault.New(envs.ErrInvalid, "offset, length and limit cannot be negative")
+		}
+		file, stat, err := openRegular(path, os.O_RDONLY)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		length, limit := orUnlimited(opts.Length), orUnlimited(opts.Limit)
+		tooLarge := func() error { return fault.New(envs.ErrTooLarge, "larger than the limit of %d bytes", limit) }
+		if min(stat.Size()-opts.Offset, length) > limit {
+			return tooLarge()
+		}
+		if opts.Offset > 0 {
+			if _, err := file.Seek(opts.Offset, io.SeekStart); err != nil {
+				return err
+			}
+		}
+		// The size is only a hint: files grow, and those in /proc report none.
+		if copied, err = fault.Copy(ctx, fault.CallerWriter{W: w}, io.LimitReader(file, min(length, limit))); err != nil {
+			return err
+		}
+		if copied == limit && length > limit {
+			if more, _ := file.Read(make([]byte, 1)); more > 0 {
+				return tooLarge()
+			}
+		}
+		return nil
+	})
+	return copied, err
+}
+
+func orUnlimited(n int64) int64 {
+	if n == 0 {
+		return math.MaxInt64
+	}
+	return n
+}
+
+// openRegular opens a regular file and refuses any other, without waiting for
+// the other end of a FIFO.
+func openRegular(path string, flag int) (*os.File, fs.FileInfo, error) {
+	file, err := os.OpenFile(path, flag|openNoWait, 0o666)
+	if err != nil {
+		// Sockets and unread FIFOs fail to open, each system with an errno of its own.
+		if stat, statErr := os.Stat(path); statErr == nil && !stat.Mode().IsRegular() {
+			err = notRegular(stat)
+		}
+		return nil, nil, err
+	}
+	stat, err := file.Stat()
+	if err == nil && !stat.Mode().IsRegular() {
+		err = notRegular(stat)
+	}
+	if err != nil {
+		file.Close()
+		return nil, nil, err
+	}
+	return file, stat, nil
+}
+
+func notRegular(stat fs.FileInfo) error {
+	if stat.IsDir() {
+		return syscall.EISDIR
+	}
+	return fault.New(envs.ErrInvalid, "is a %s, not a regular file", envs.FileInfo{Mode: stat.Mode()}.Kind())
+}

@@ -1,0 +1,97 @@
+package local
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
+)
+
+// dirPage is how many entries of a directory are held at a time.
+const dirPage = 256
+
+func (e *env) Stat(ctx context.Context, path string, opts envs.StatOptions) (info envs.FileInfo, err error) {
+	err = e.onPath(ctx, "stat", path, func(_ context.Context, path string) error {
+		stat := os.Lstat
+		if opts.Follow {
+			stat = os.Stat
+		}
+		found, err := stat(path)
+		if err == nil {
+			info = fileInfo(path, found)
+		}
+		return err
+	})
+	return info, err
+}
+
+func (e *env) ReadDir(ctx context.Context, path string) iter.Seq2[envs.FileInfo, error] {
+	return func(yield func(envs.FileInfo, error) bool) {
+		err := e.onPath(ctx, "list", path, func(ctx context.Context, path string) error {
+			return readDir(ctx, path, func(entry envs.FileInfo) bool { return yield(entry, nil) })
+		})
+		if err != nil {
+			yield(envs.FileInfo{}, err)
+		}
+	}
+}
+
+func readDir(ctx context.Context, path string, yield func(envs.FileInfo) bool) error {
+	dir, err := os.OpenFile(path, os.O_RDONLY|openDirOnly, 0)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	for {
+		page, err := dir.Readdir(dirPage) // skips entries that vanish
+		for _, entry := range page {
+			if err := fault.Done(ctx); err != nil {
+				return err
+			}
+			if !yield(fileInfo(path+"/"+entry.Name(), entry)) {
+				return nil
+			}
+		}
+		if err == io.EOF {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+func fileInfo(path string, stat fs.FileInfo) envs.FileInfo {
+	info := envs.FileInfo{
+		Name:    filepath.Base(filepath.Clean(path)),
+		Size:    stat.Size(),
+		Mode:    stat.Mode(),
+		ModTime: writableTime(stat.ModTime()),
+	}
+	info.UID, info.GID = owner(stat)
+	if info.Kind() == envs.KindSymlink {
+		info.Target, _ = os.Readlink(path) // empty if it has just vanished
+	}
+	return info
+}
+
+// writableTime clamps t to the years that RFC 3339 can spell, so that one file
+// with an absurd time cannot spoil the encoding of a whole listing.
+func writableTime(t time.Time) time.Time {
+	const year2, year10000 = -62104060800, 253402300800
+	return time.Unix(min(max(t.Unix(), year2), year10000-1), int64(t.Nanosecond())).UTC()
+}
+
+func checkDir(path string) error {
+	stat, err := os.Stat(path)
+	if err == nil && !stat.IsDir() {
+		return syscall.ENOTDIR
+	}
+	return err
+}

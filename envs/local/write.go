@@ -1,0 +1,84 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
+)
+
+func (e *env) Write(ctx context.Context, path string, r io.Reader, opts envs.WriteOptions) error {
+	return e.onPath(ctx, "write", path, func(ctx context.Context, path string) error {
+		if opts.Offset < 0 || opts.Offset > 0 && opts.How != envs.WriteAt {
+			return fault.New(envs.ErrInvalid, "an offset needs WriteAt, and cannot be negative")
+		}
+		if _, name := split(path); name == "" || name == "." || name == ".." {
+			return syscall.EISDIR
+		}
+		fill := func(file *os.File) error {
+			_, err := fault.Copy(ctx, file, fault.CallerReader{R: r})
+			return err
+		}
+		switch opts.How {
+		case envs.WriteReplace:
+			return e.replace(path, opts.Mode, fill)
+		case envs.WriteInPlace:
+			return writeInPlace(path, os.O_TRUNC, opts, fill)
+		case envs.WriteAppend:
+			return writeInPlace(path, os.O_APPEND, opts, fill)
+		case envs.WriteAt:
+			return writeInPlace(path, 0, opts, fill)
+		}
+		return fault.New(envs.ErrInvalid, "unknown way to write %q", opts.How)
+	})
+}
+
+func writeInPlace(path string, flag int, opts envs.WriteOptions, fill func(*os.File) error) (err error) {
+	flag |= os.O_WRONLY | os.O_CREATE
+	file, _, err := openRegular(path, flag)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = makeParents(path); err == nil {
+			file, _, err = openRegular(path, flag)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	defer closeWritten(file, &err)
+	if opts.Mode != 0 {
+		if err := file.Chmod(opts.Mode); err != nil {
+			return err
+		}
+	}
+	if opts.Offset > 0 {
+		if _, err := file.Seek(opts.Offset, io.SeekStart); err != nil {
+			return err
+		}
+	}
+	return fill(file)
+}
+
+// closeWritten closes a file whose writes may only now turn out to have failed.
+func closeWritten(file *os.File, err *error) {
+	if closeErr := file.Close(); *err == nil {
+		*err = closeErr
+	}
+}
+
+func makeParents(path string) error {
+	dir, _ := split(path)
+	return os.MkdirAll(dir, 0o777)
+}
+
+// split parts an absolute path at its last slash. Unlike filepath.Dir it does
+// not clean, which would change the meaning of "link/..".
+func split(path string) (dir, name string) {
+	i := strings.LastIndexByte(path, '/')
+	return path[:max(i, 1)], path[i+1:]
+}

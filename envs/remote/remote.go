@@ -1,0 +1,91 @@
+// Package remote is the [envs.ExecutionEnv] at the other end of a byte stream
+// from package worker.
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/envs/internal/scope"
+	"github.com/awf/awf/envs/internal/wire"
+	"github.com/awf/awf/internal/text"
+)
+
+// Options adjusts [New].
+type Options struct {
+	// ID is the environment's [envs.Info.ID], by default "ssh:" and the name
+	// that the machine gives itself.
+	ID string
+	// Dir is the working directory, by default the home directory.
+	Dir string
+	// Diagnostics returns what the worker last wrote to its stderr, for the
+	// error of a lost connection.
+	Diagnostics func() string
+}
+
+type env struct {
+	*scope.State
+	client *wire.Client
+}
+
+// New waits for the worker's hello on conn, for at most 60 seconds, and returns
+// its environment. ctx covers only that wait. The environment owns conn, whose
+// Close must interrupt Read and Write; if New fails, it has closed it.
+func New(ctx context.Context, conn io.ReadWriteCloser, opts Options) (envs.ExecutionEnv, error) {
+	client, info, err := wire.Greet(ctx, conn)
+	if _, named := errors.AsType[*envs.Error](err); named {
+		return nil, err
+	} else if err != nil {
+		return nil, lost("the worker did not start", err, opts)
+	}
+	info.ID = cmp.Or(opts.ID, "ssh:"+text.Escape(info.Hostname))
+	info.Dir = info.Home
+	info = scope.New(info).Child(opts.Dir).Info()
+
+	e := &env{scope.New(info), client}
+	client.Run(func(reason error) error {
+		if e.Err() == nil {
+			e.End(lost("connection lost, so what was under way may or may not have happened", reason, opts))
+		}
+		return e.Err()
+	})
+	if opts.Dir != "" {
+		// The slash makes the far side refuse anything but a directory.
+		if _, err := e.Stat(ctx, info.Dir+"/", envs.StatOptions{}); err != nil {
+			e.Close()
+			return nil, &envs.Error{Kind: envs.KindOf(err), Op: "enter", Path: info.Dir, Err: errors.Unwrap(err)}
+		}
+	}
+	return e, nil
+}
+
+// lost does not wrap reason: a lost connection must never pass for io.EOF.
+func lost(what string, reason error, opts Options) error {
+	why := reason.Error()
+	if errors.Is(reason, io.EOF) || errors.Is(reason, io.ErrUnexpectedEOF) {
+		why = "the other end hung up"
+	}
+	if opts.Diagnostics != nil {
+		const most = 4 << 10
+		if said := strings.TrimSpace(string(text.Tail([]byte(opts.Diagnostics()), most, 0))); said != "" {
+			why += fmt.Sprintf("; it last said: %s", said)
+		}
+	}
+	return fault.New(envs.ErrConnectionLost, "%s (%s)", what, text.Escape(why))
+}
+
+func (e *env) Scope(dir string) envs.ExecutionEnv { return &env{e.Child(dir), e.client} }
+
+func (e *env) Close() error {
+	err := e.State.Close()
+	if e.IsRoot() {
+		e.client.Close()
+	}
+	return err
+}

@@ -1,0 +1,73 @@
+// Package worker serves an [envs.ExecutionEnv] on a byte stream, to package
+// remote at the other end.
+package worker
+
+import (
+	"context"
+	"io"
+	"sync"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/wire"
+)
+
+// Options adjusts [Serve].
+type Options struct {
+	// Build names the program in the hello, for the message of a mismatch.
+	Build string
+}
+
+type server struct {
+	env       envs.ExecutionEnv
+	processes handles[envs.Process]
+}
+
+// Serve answers one client's calls until it hangs up, which returns nil, or
+// until ctx is done, env ends, the client is silent for 10 minutes or it breaks
+// the protocol. Before it returns it closes conn, whose Close must interrupt
+// Read and Write, and stops all that the client started. It leaves env open.
+func Serve(ctx context.Context, env envs.ExecutionEnv, conn io.ReadWriteCloser, opts Options) error {
+	s := &server{env: env.Scope("")}
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	defer s.env.Close()
+
+	ctx, cancel := context.WithCancelCause(ctx)
+	watcher.Go(func() {
+		<-s.env.Done()
+		cancel(s.env.Err())
+	})
+
+	handlers := wire.Handlers{}
+	s.handleFiles(handlers)
+	s.handleProcesses(handlers)
+	return wire.Serve(ctx, conn, opts.Build, env.Info(), handlers)
+}
+
+// handles holds what open calls have opened, for other calls to name.
+type handles[T any] struct {
+	mu   sync.Mutex
+	open map[uint64]T
+}
+
+// publish lets other calls find handle until it is withdrawn.
+func (h *handles[T]) publish(call *wire.Call, handle T) (withdraw func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.open == nil {
+		h.open = make(map[uint64]T)
+	}
+	h.open[call.ID()] = handle
+	return func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		delete(h.open, call.ID())
+	}
+}
+
+func (h *handles[T]) find(id uint64) (T, bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	handle, ok := h.open[id]
+	return handle, ok
+}

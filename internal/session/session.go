@@ -1,0 +1,119 @@
+//go:build unix
+
+// Package session runs a process as the leader of a POSIX session, and ends
+// whole sessions. Signalling a process group is not enough: timeout(1) and
+// shells with job control put their children in groups of their own.
+package session
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Spec says what to start.
+type Spec struct {
+	Path string
+	Argv []string
+	Env  []string
+	Dir  string
+	// Files become descriptors 0, 1, 2 and so on.
+	Files []*os.File
+	// Terminal makes descriptor 0 the controlling terminal.
+	Terminal bool
+}
+
+// Leader is the first process of a session. Until Reap it stays a zombie after
+// its exit, so that its id, which is the session's, cannot be given to another.
+type Leader struct {
+	pid    int
+	exited chan struct{}
+
+	mu     sync.Mutex
+	reaped bool
+}
+
+// Start starts a session. The caller must call Reap.
+func Start(spec Spec) (*Leader, error) {
+	attr := &syscall.ProcAttr{Dir: spec.Dir, Env: spec.Env, Sys: &syscall.SysProcAttr{Setsid: true, Setctty: spec.Terminal}}
+	for _, f := range spec.Files {
+		attr.Files = append(attr.Files, f.Fd())
+	}
+	defer runtime.KeepAlive(spec.Files)
+	pid, err := syscall.ForkExec(spec.Path, spec.Argv, attr)
+	// A program that was just written is busy while any child forked meanwhile
+	// still holds the descriptor, which is until that child's own exec.
+	for pause := time.Millisecond; errors.Is(err, syscall.ETXTBSY) && pause < time.Second/4; pause *= 2 {
+		time.Sleep(pause)
+		pid, err = syscall.ForkExec(spec.Path, spec.Argv, attr)
+	}
+	if err != nil {
+		return nil, err
+	}
+	l := &Leader{pid: pid, exited: make(chan struct{})}
+	go func() {
+		awaitExit(pid)
+		close(l.exited)
+	}()
+	return l, nil
+}
+
+// ID returns the id of the process and of its session.
+func (l *Leader) ID() int { return l.pid }
+
+// Exited is closed once the leader has exited.
+func (l *Leader) Exited() <-chan struct{} { return l.exited }
+
+// Signal sends the named signal ("TERM") to the leader's process group, unless
+// the leader has been reaped. An unknown name is EINVAL.
+func (l *Leader) Signal(name string) error {
+	sig := unix.SignalNum("SIG" + name)
+	if sig == 0 {
+		return syscall.EINVAL
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.reaped {
+		return nil
+	}
+	if err := unix.Kill(-l.pid, sig); !errors.Is(err, unix.ESRCH) {
+		return err
+	}
+	return nil
+}
+
+// Reap waits for the leader and returns its exit code, or 128 plus the number
+// of the signal that killed it, and that signal's name.
+func (l *Leader) Reap() (code int, signal string) {
+	<-l.exited
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.reaped = true
+	var status unix.WaitStatus
+	if err := ignoringEINTR(func() error { _, err := unix.Wait4(l.pid, &status, 0, nil); return err }); err != nil {
+		return -1, ""
+	}
+	if !status.Signaled() {
+		return status.ExitStatus(), ""
+	}
+	number := int(status.Signal())
+	if name := unix.SignalName(status.Signal()); name != "" {
+		return 128 + number, strings.TrimPrefix(name, "SIG")
+	}
+	return 128 + number, strconv.Itoa(number)
+}
+
+func ignoringEINTR(call func() error) error {
+	for {
+		if err := call(); !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
+}

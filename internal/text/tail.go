@@ -1,0 +1,27 @@
+package text
+
+import (
+	"bytes"
+	"unicode/utf8"
+)
+
+// Tail returns the end of data: at most maxBytes bytes and maxLines lines (zero
+// is no limit), never starting inside a UTF-8 sequence that it cut.
+func Tail(data []byte, maxBytes, maxLines int) []byte {
+	if maxBytes > 0 && len(data) > maxBytes {
+		data = data[len(data)-maxBytes:]
+		for i := 1; i < utf8.UTFMax && len(data) > 0 && !utf8.RuneStart(data[0]); i++ {
+			data = data[1:]
+		}
+	}
+	if maxLines <= 0 {
+		return data
+	}
+	end := len(bytes.TrimSuffix(data, []byte("\n")))
+	for range maxLines {
+		if end = bytes.LastIndexByte(data[:end], '\n'); end < 0 {
+			return data
+		}
+	}
+	return data[end+1:]
+}
