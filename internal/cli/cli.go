@@ -1,0 +1,148 @@
+// Package cli runs a table of commands: it finds the one that was asked for,
+// parses its flags, turns signals into cancellation and reports its error.
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/awf/awf/internal/hint"
+)
+
+// App is a program and its commands.
+type App struct {
+	Name, Summary string
+	Commands      []*Command
+}
+
+// Command is one row of the table. All that help says of it is here.
+type Command struct {
+	// Name is one word, or two for a member of a group: "task start".
+	Name    string
+	Summary string
+	// Usage holds the forms of what follows the name.
+	Usage    []string
+	Details  string
+	Examples []Example
+	// Setup declares the flags and returns the action that reads them. It does
+	// nothing else, since help calls it too.
+	Setup func(*pflag.FlagSet) Action
+}
+
+// Example is a command line and what it is for.
+type Example struct{ Purpose, Line string }
+
+// Action does a command's work. A signal cancels ctx with an [Interrupted] cause.
+// An error exits with 1 unless it comes from [Exit] or [Usage].
+type Action func(ctx context.Context, call *Call) error
+
+// Streams are a program's standard streams.
+type Streams struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// Call is one use of a command.
+type Call struct {
+	Streams
+	App *App
+	// Args holds the positional words before "--", and Rest all words after it.
+	Args, Rest []string
+
+	signals *signals
+}
+
+// Main runs the command that args name and returns the exit code.
+func (a *App) Main(args []string, streams Streams) int {
+	ctx, signals := watchSignals()
+	defer signals.stop()
+
+	err := a.dispatch(ctx, args, &Call{Streams: streams, App: a, signals: signals})
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	a.report(streams.Stderr, err)
+	return ExitCode(err)
+}
+
+func (a *App) dispatch(ctx context.Context, args []string, call *Call) error {
+	if len(args) == 0 {
+		_ = a.Help(call.Stderr) // The exit code is all that could report a failure.
+		return Exit(exitUsage, nil)
+	}
+	if args[0] == "--version" {
+		args = slices.Concat([]string{"version"}, args[1:])
+	}
+	if last := len(args) - 1; args[last] == "-h" || args[last] == "--help" {
+		if command, _ := a.find(args); command == nil {
+			return a.Help(call.Stdout, args[:last]...)
+		}
+	}
+	command, args := a.find(args)
+	if command == nil {
+		return a.unknown(args)
+	}
+	err := command.run(ctx, args, call)
+	if _, usage := errors.AsType[usageError](err); usage && hint.Of(err) == "" {
+		return hint.With(err, "see '%s help %s'", a.Name, command.Name)
+	}
+	return err
+}
+
+// find returns the command whose name starts args, if any, and the words left.
+func (a *App) find(args []string) (*Command, []string) {
+	for _, command := range a.Commands {
+		name := strings.Fields(command.Name)
+		if len(args) >= len(name) && slices.Equal(name, args[:len(name)]) {
+			return command, args[len(name):]
+		}
+	}
+	return nil, args
+}
+
+// group returns the commands whose names have this first word and a second.
+func (a *App) group(word string) []*Command {
+	return slices.DeleteFunc(slices.Clone(a.Commands), func(c *Command) bool {
+		return !strings.HasPrefix(c.Name, word+" ")
+	})
+}
+
+// Flags returns a fresh set of the command's flags and the action that reads them.
+func (c *Command) Flags() (*pflag.FlagSet, Action) {
+	flags := pflag.NewFlagSet(c.Name, pflag.ContinueOnError)
+	flags.SortFlags = false
+	flags.SetOutput(io.Discard)
+	flags.Usage = func() {}
+	return flags, c.Setup(flags)
+}
+
+func (c *Command) run(ctx context.Context, args []string, call *Call) error {
+	flags, action := c.Flags()
+	switch err := flags.Parse(args); {
+	case err == pflag.ErrHelp:
+		return call.App.Help(call.Stdout, strings.Fields(c.Name)...)
+	case err != nil:
+		return flagError(flags, err)
+	}
+	call.Args = flags.Args()
+	if dash := flags.ArgsLenAtDash(); dash >= 0 {
+		call.Args, call.Rest = call.Args[:dash:dash], call.Args[dash:]
+	}
+	return action(ctx, call)
+}
+
+// Expect checks that there is one positional word for each of names.
+func (c *Call) Expect(names ...string) error {
+	switch {
+	case len(c.Args) < len(names):
+		return Usagef("missing %s", names[len(c.Args)])
+	case len(c.Args) > len(names):
+		return Usagef("unexpected argument %q", c.Args[len(names)])
+	}
+	return nil
+}

@@ -1,0 +1,33 @@
+//go:build unix
+
+package cli
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+const exitBrokenPipe = exitSignal + int(syscall.SIGPIPE)
+
+func notifyStop(c chan<- os.Signal) {
+	signal.Notify(c, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(c, syscall.SIGHUP)
+	}
+}
+
+// surviveBrokenPipes turns SIGPIPE on stdout, which would kill the program before
+// any clean-up, into a failed write. Children would inherit signal.Ignore.
+func surviveBrokenPipes() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
+
+// brokenPipe reports whether err is a write to this program's own output after
+// its reader has gone, as in "| head".
+func brokenPipe(err error) bool {
+	e, ok := errors.AsType[*fs.PathError](err)
+	return ok && e.Err == syscall.EPIPE && (e.Path == os.Stdout.Name() || e.Path == os.Stderr.Name())
+}
+
+func signalNumber(sig os.Signal) int { return int(sig.(syscall.Signal)) }
