@@ -20,13 +20,16 @@
 awf_marker=$1
 awf_token=$3
 
+# Reports $1, and on the same line $2, a program's message of any shape.
+# shellcheck disable=SC2086
 awf_say() {
-	printf "%s %s" "$awf_marker" "$*"
+	printf "%s %s" "$awf_marker" "$1"
+	(set -f && printf " %s" ${2-})
 	echo
 }
 
 awf_fail() {
-	awf_say fail "$@"
+	awf_say fail "$*"
 	exit 1
 }
 
@@ -93,7 +96,7 @@ awf_install() {
 		fi
 	fi
 	rm -f "$awf_upload" 2>/dev/null
-	awf_say skip "$1: $awf_error"
+	awf_say "skip $1:" "$awf_error"
 }
 
 # Calls the function $1 for each directory to fall back on.
@@ -130,7 +133,7 @@ fi
 if [ -n "$awf_dir" ]; then
 	awf_install "$awf_dir" $awf_trust
 else
-	awf_say skip "${HOME:-HOME}: the home directory does not exist"
+	awf_say "skip ${HOME:-HOME}: the home directory does not exist"
 fi
 awf_elsewhere awf_install
 awf_fail

@@ -121,6 +121,12 @@ func TestEveryPlaceTriedIsNamed(t *testing.T) {
 		"--remote-dir")
 }
 
+func TestReasonOfSeveralLinesIsKept(t *testing.T) {
+	h := newHost(t)
+	h.replace("gzip", `printf "\ngzip: stdout: No space left\n*\n" >&2; exit 1`)
+	h.wantFailure(h.cache() + ": gzip: stdout: No space left *; ")
+}
+
 // wrongWorkers supplies content with the hash of something else.
 type wrongWorkers struct {
 	Workers

@@ -1,0 +1,72 @@
+//go:build unix
+
+package helper
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// stdio is standard input and output as a stream whose Close interrupts Read and
+// Write, which os.Stdin and os.Stdout, being blocking, do not.
+type stdio struct {
+	in, out *descriptor
+}
+
+func openStdio() (*stdio, error) {
+	in, err := borrow(unix.Stdin, "stdin")
+	if err != nil {
+		return nil, err
+	}
+	out, err := borrow(unix.Stdout, "stdout")
+	if err != nil {
+		_ = in.file.Close()
+		in.restore()
+		return nil, err
+	}
+	return &stdio{in, out}, nil
+}
+
+func (s *stdio) Read(p []byte) (int, error)  { return s.in.file.Read(p) }
+func (s *stdio) Write(p []byte) (int, error) { return s.out.file.Write(p) }
+
+func (s *stdio) Close() error {
+	// The two may be one socket, so neither blocks again until both are closed.
+	err := errors.Join(s.in.file.Close(), s.out.file.Close())
+	s.out.restore()
+	s.in.restore()
+	return err
+}
+
+// descriptor is a non-blocking duplicate of an inherited file descriptor.
+type descriptor struct {
+	file        *os.File
+	original    int
+	wasBlocking bool
+}
+
+func borrow(fd int, name string) (*descriptor, error) {
+	flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	dup, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if err := unix.SetNonblock(dup, true); err != nil {
+		_ = unix.Close(dup)
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return &descriptor{os.NewFile(uintptr(dup), name), fd, flags&unix.O_NONBLOCK == 0}, nil
+}
+
+// restore undoes the change of mode, which whoever started the worker shares.
+func (d *descriptor) restore() {
+	if d.wasBlocking {
+		_ = unix.SetNonblock(d.original, false)
+	}
+}

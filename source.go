@@ -1,0 +1,26 @@
+package awf
+
+import (
+	"context"
+	"embed"
+
+	"github.com/awf/awf/internal/workers"
+)
+
+// workerSource is all that cmd/awf-worker is built from; a test names what is
+// missing. The patterns are globs because a directory would bring its testdata.
+//
+//go:embed go.mod go.sum cmd/awf-worker/*.go
+//go:embed envs/*.go envs/local/*.go envs/worker/*.go envs/internal/*/*.go
+//go:embed internal/flock/*.go internal/helper/*.go internal/hint/*.go internal/install/*.go
+//go:embed internal/session/*.go internal/text/*.go
+var workerSource embed.FS
+
+var catalog = workers.NewCatalog(workerSource)
+
+// BuildWorker builds the worker for a platform with the local Go toolchain, and
+// writes it, compressed with gzip, into dir under the name that
+// [Options.Workers] looks for.
+func BuildWorker(ctx context.Context, dir, goos, goarch string) (path string, err error) {
+	return catalog.Write(ctx, dir, goos, goarch)
+}
