@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/cli"
+	"github.com/awf/awf/internal/relay"
+)
+
+var execCommand = &cli.Command{
+	Name:    "exec",
+	Summary: "Run a command on a machine",
+	Usage:   []string{"TARGET [FLAGS] -- ARGV...", "TARGET [FLAGS] -c SCRIPT"},
+	Details: `
+TARGET is local, [user@]host or ssh://[user@]host[:port]. ARGV arrives as it is:
+no shell reads it there. Ctrl-C is passed on, and a second one stops the command.
+
+The exit code is the command's own, or 128+n if signal n killed it, 124 on a
+timeout, 126 if it cannot start, 127 if it is not found, and 255 if the host
+could not be reached or was lost.`,
+	Examples: []cli.Example{
+		{Purpose: "Run a program", Line: "awf exec web1 -- uname -a"},
+		{Purpose: "Run a script in a directory, for ten minutes at most", Line: "awf exec web1 -C app --timeout 10m -c 'git pull && make'"},
+		{Purpose: "Send it input", Line: "awf exec me@db1 -- psql < schema.sql"},
+	},
+	Setup: setupExec,
+}
+
+func setupExec(flags *pflag.FlagSet) cli.Action {
+	line := commandFlags(flags)
+	noStdin := flags.BoolP("no-stdin", "n", false, "give the command no input")
+	var timeout cli.Duration
+	flags.Var(&timeout, "timeout", "stop the command after `DURATION`, such as 90s or 1d")
+	asJSON := cli.JSONFlag(flags)
+	conn := connectionFlags(flags)
+
+	return func(ctx context.Context, call *cli.Call) error {
+		target, command, err := line.parse(call)
+		if err != nil {
+			return err
+		}
+		command.Timeout = time.Duration(timeout)
+		streams := relay.Options{Stdin: call.Stdin, Stdout: call.Stdout, Stderr: call.Stderr}
+		if *noStdin {
+			streams.Stdin = nil
+		}
+		if !*asJSON {
+			return execOn(ctx, call, conn, target, command, streams)
+		}
+
+		var stdout, stderr relay.Capture
+		streams.Stdout, streams.Stderr = &stdout, &stderr
+		status := execOn(ctx, call, conn, target, command, streams)
+		if err := call.PrintJSON(relay.NewReport(target, status, &stdout, &stderr)); err != nil {
+			return err
+		}
+		return status
+	}
+}
+
+func execOn(ctx context.Context, call *cli.Call, conn *connection, target string, command envs.Command, streams relay.Options) error {
+	env, err := conn.open(ctx, call, target)
+	if err != nil {
+		return relay.Unreachable(err)
+	}
+	defer env.Close()
+	streams.Interrupt = call.DivertInterrupt()
+	exit, err := relay.Run(ctx, env, command, streams)
+	return relay.Status(target, exit, err)
+}

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"strconv"
+
+	"github.com/spf13/pflag"
+
+	"github.com/awf/awf"
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/cli"
+	"github.com/awf/awf/transport"
+)
+
+// connection holds the flags of every command that connects.
+type connection struct {
+	options awf.Options
+	verbose bool
+}
+
+// connectionFlags declares them. Call it after declaring the command's own flags,
+// which then keep their letters.
+func connectionFlags(flags *pflag.FlagSet) *connection {
+	c := new(connection)
+	o := &c.options
+	shared := cli.NewSection("Connection flags")
+	shared.StringVarP(&o.ConfigFile, "ssh-config", "F", "", "use this SSH configuration `FILE` (default $AWF_SSH_CONFIG)")
+	shared.StringArrayVarP(&o.Identities, "identity", "i", nil, "log in with the key in `FILE`; may be repeated")
+	shared.FuncP("port", "p", "connect to this `PORT`", c.setPort)
+	shared.StringVarP(&o.Jump, "jump", "J", "", "connect through these `HOSTS`")
+	shared.StringArrayVarP(&o.SSHOptions, "ssh-option", "o", nil, "set an ssh_config `OPTION=VALUE`; may be repeated")
+	shared.StringVar(&o.RemoteDir, "remote-dir", "", "keep the worker in `DIR` on the host (default ~/.cache/awf)")
+	shared.BoolVarP(&c.verbose, "verbose", "v", false, "log what is happening")
+	cli.AddSection(flags, shared)
+	return c
+}
+
+func (c *connection) setPort(s string) error {
+	port, err := strconv.ParseUint(s, 10, 16)
+	if err != nil || port == 0 {
+		return fmt.Errorf("%q is not a port from 1 to 65535", s)
+	}
+	c.options.Port = int(port)
+	return nil
+}
+
+func (c *connection) open(ctx context.Context, call *cli.Call, target string) (envs.ExecutionEnv, error) {
+	options := c.options
+	if options.ConfigFile == "" {
+		options.ConfigFile = os.Getenv("AWF_SSH_CONFIG")
+	}
+	options.Notices = call.Stderr
+	if c.verbose {
+		options.Log = slog.New(slog.NewTextHandler(call.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	}
+	env, err := awf.Open(ctx, target, options)
+	if err != nil && ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return env, err
+}
+
+// checkTarget makes a malformed target a usage error, before anything runs.
+func checkTarget(target string) error {
+	if _, err := transport.ParseTarget(target); err != nil {
+		return cli.Usage(err)
+	}
+	return nil
+}

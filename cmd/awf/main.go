@@ -1,0 +1,29 @@
+// Command awf runs commands and workflows on other machines over SSH.
+//
+// Each command is a file that declares a [cli.Command], and a line in the table below.
+package main
+
+import (
+	"os"
+
+	"github.com/awf/awf/internal/cli"
+	"github.com/awf/awf/internal/helper"
+)
+
+var app = &cli.App{
+	Name:    "awf",
+	Summary: "awf runs commands and workflows on any machine that ssh can reach.",
+	Commands: []*cli.Command{
+		execCommand,
+		runCommand,
+		helpCommand,
+		versionCommand,
+	},
+}
+
+func main() {
+	if code, handled := helper.Main(os.Args[1:]); handled {
+		os.Exit(code)
+	}
+	os.Exit(app.Main(os.Args[1:], cli.Streams{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}))
+}

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/pflag"
+
+	"github.com/awf/awf/internal/cli"
+)
+
+var versionCommand = &cli.Command{
+	Name:     "version",
+	Summary:  "Show awf's version",
+	Usage:    []string{"[--json]"},
+	Examples: []cli.Example{{Purpose: "Get the version for a script", Line: "awf version --json"}},
+	Setup:    setupVersion,
+}
+
+type build struct {
+	Version  string `json:"version"`
+	Go       string `json:"go"`
+	Platform string `json:"platform"`
+}
+
+func setupVersion(flags *pflag.FlagSet) cli.Action {
+	asJSON := cli.JSONFlag(flags)
+	return func(_ context.Context, call *cli.Call) error {
+		if err := call.Expect(); err != nil {
+			return err
+		}
+		b := build{"(devel)", runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+		if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+			b.Version = info.Main.Version
+		}
+		if *asJSON {
+			return call.PrintJSON(b)
+		}
+		_, err := fmt.Fprintln(call.Stdout, "awf", b.Version, b.Go, b.Platform)
+		return err
+	}
+}

@@ -1,0 +1,31 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/awf/awf/envs"
+)
+
+// Env is one of a run's environments. It connects on first use, and again on the
+// first use after a lost connection.
+type Env struct {
+	conn *connection
+	opts OpenOptions
+}
+
+// Target returns the name that the environment was opened by.
+func (e *Env) Target() string { return e.conn.to.Target }
+
+// Do calls fn, once, with the connected environment, which fn must not keep. The
+// error names the target.
+func (e *Env) Do(ctx context.Context, fn func(envs.ExecutionEnv) error) error {
+	env, err := e.conn.scope(ctx, e.opts.Dir)
+	if err != nil {
+		return err
+	}
+	if err := fn(env); err != nil {
+		return fmt.Errorf("%s: %w", e.Target(), err)
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+package script
+
+import (
+	"context"
+	"strings"
+
+	"go.starlark.net/starlark"
+
+	"github.com/awf/awf/envs"
+)
+
+func (e *envValue) read(c call) (starlark.Value, error) {
+	var path, content string
+	if err := c.unpack("path", &path); err != nil {
+		return nil, err
+	}
+	err := e.do(func(ctx context.Context, env envs.ExecutionEnv) (err error) {
+		content, err = envs.ReadText(ctx, env, path)
+		return err
+	})
+	return starlark.String(content), err
+}
+
+func (e *envValue) write(c call) (starlark.Value, error)  { return e.store(c, envs.WriteReplace) }
+func (e *envValue) append(c call) (starlark.Value, error) { return e.store(c, envs.WriteAppend) }
+
+func (e *envValue) store(c call, how envs.WriteMode) (starlark.Value, error) {
+	var path string
+	var data dataArg
+	opts := envs.WriteOptions{How: how}
+	if err := c.unpack("path", &path, "data", &data, "mode??", (*modeArg)(&opts.Mode)); err != nil {
+		return nil, err
+	}
+	return starlark.None, e.do(func(ctx context.Context, env envs.ExecutionEnv) error {
+		return env.Write(ctx, path, strings.NewReader(string(data)), opts)
+	})
+}
+
+func (e *envValue) exists(c call) (starlark.Value, error) {
+	var path string
+	if err := c.unpack("path", &path); err != nil {
+		return nil, err
+	}
+	var exists bool
+	err := e.do(func(ctx context.Context, env envs.ExecutionEnv) (err error) {
+		exists, err = envs.Exists(ctx, env, path)
+		return err
+	})
+	return starlark.Bool(exists), err
+}
+
+func (e *envValue) stat(c call) (starlark.Value, error) {
+	var path string
+	var opts envs.StatOptions
+	if err := c.unpack("path", &path, "follow?", &opts.Follow); err != nil {
+		return nil, err
+	}
+	var info envs.FileInfo
+	err := e.do(func(ctx context.Context, env envs.ExecutionEnv) (err error) {
+		info, err = env.Stat(ctx, path, opts)
+		return err
+	})
+	return entry(info), err
+}
+
+func (e *envValue) list(c call) (starlark.Value, error) {
+	path := "."
+	if err := c.unpack("path?", &path); err != nil {
+		return nil, err
+	}
+	var infos []envs.FileInfo
+	err := e.do(func(ctx context.Context, env envs.ExecutionEnv) (err error) {
+		infos, err = envs.List(ctx, env, path)
+		return err
+	})
+	entries := make([]starlark.Value, len(infos))
+	for i, info := range infos {
+		entries[i] = entry(info)
+	}
+	return starlark.NewList(entries), err
+}
+
+func (e *envValue) mkdir(c call) (starlark.Value, error) {
+	var path string
+	var opts envs.MkdirOptions
+	if err := c.unpack("path", &path, "recursive?", &opts.Recursive, "mode??", (*modeArg)(&opts.Mode)); err != nil {
+		return nil, err
+	}
+	return starlark.None, e.do(func(ctx context.Context, env envs.ExecutionEnv) error {
+		return env.Mkdir(ctx, path, opts)
+	})
+}
+
+func (e *envValue) remove(c call) (starlark.Value, error) {
+	var path string
+	var opts envs.RemoveOptions
+	if err := c.unpack("path", &path, "recursive?", &opts.Recursive, "missing_ok?", &opts.MissingOK); err != nil {
+		return nil, err
+	}
+	return starlark.None, e.do(func(ctx context.Context, env envs.ExecutionEnv) error {
+		return env.Remove(ctx, path, opts)
+	})
+}
+
+func (e *envValue) rename(c call) (starlark.Value, error) {
+	var from, to string
+	if err := c.unpack("path", &from, "to", &to); err != nil {
+		return nil, err
+	}
+	return starlark.None, e.do(func(ctx context.Context, env envs.ExecutionEnv) error {
+		return env.Rename(ctx, from, to)
+	})
+}
+
+func entry(info envs.FileInfo) starlark.Value {
+	return record("entry", starlark.StringDict{
+		"name":     starlark.String(info.Name),
+		"kind":     starlark.String(info.Kind()),
+		"size":     starlark.MakeInt64(info.Size),
+		"mode":     starlark.MakeUint(uint(info.Mode.Perm())),
+		"mtime_ns": starlark.MakeInt64(info.ModTime.UnixNano()),
+		"uid":      starlark.MakeUint(uint(info.UID)),
+		"gid":      starlark.MakeUint(uint(info.GID)),
+		"target":   starlark.String(info.Target),
+	})
+}

@@ -1,0 +1,41 @@
+package script
+
+import (
+	"errors"
+	"path/filepath"
+
+	"go.starlark.net/starlark"
+)
+
+// load serves the load statement. A name is relative to the file that loads it,
+// and a file runs once however many load it.
+func (in *interpreter) load(thread *starlark.Thread, name string) (starlark.StringDict, error) {
+	path := name
+	if !filepath.IsAbs(name) {
+		path = filepath.Join(filepath.Dir(thread.CallFrame(0).Pos.Filename()), name)
+	}
+	switch globals, seen := in.modules[path]; {
+	case seen && globals == nil:
+		return nil, errors.New("the files load each other")
+	case seen:
+		return globals, nil
+	}
+	_, program, err := compile(path)
+	if err != nil {
+		return nil, err
+	}
+	return in.initialize(thread, path, program)
+}
+
+// initialize runs a file's top level. Its globals are not frozen, as Starlark's
+// usually are: the interpreter's lock makes them safe to share.
+func (in *interpreter) initialize(thread *starlark.Thread, path string, program *starlark.Program) (starlark.StringDict, error) {
+	path = filepath.Clean(path)
+	in.modules[path] = nil
+	globals, err := program.Init(thread, predeclared)
+	if err != nil {
+		return nil, err
+	}
+	in.modules[path] = globals
+	return globals, nil
+}

@@ -1,0 +1,83 @@
+// Package script gives the engine a Starlark face: a workflow is a file that
+// defines main(wf).
+package script
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	starlarkjson "go.starlark.net/lib/json"
+	"go.starlark.net/resolve"
+	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
+
+	"github.com/awf/awf/engine"
+	"github.com/awf/awf/internal/hint"
+)
+
+var dialect = &syntax.FileOptions{Set: true, While: true, Recursion: true, TopLevelControl: true, GlobalReassign: true}
+
+var predeclared = starlark.StringDict{"json": starlarkjson.Module}
+
+// Load reads and checks a workflow's file. None of it runs until the workflow does.
+func Load(path string) (engine.Workflow, error) {
+	file, program, err := compile(path)
+	if err != nil {
+		return nil, err
+	}
+	isMain := func(b *resolve.Binding) bool { return b.First.Name == "main" }
+	if !slices.ContainsFunc(file.Module.(*resolve.Module).Globals, isMain) {
+		return nil, hint.With(fmt.Errorf("%s does not define main", path), "a workflow starts at 'def main(wf):'")
+	}
+	return func(ctx context.Context, run *engine.Run) (value json.RawMessage, err error) {
+		in := newInterpreter(run)
+		err = in.thread(ctx, func(thread *starlark.Thread) error {
+			value, err = in.main(thread, path, program)
+			return err
+		})
+		return value, err
+	}, nil
+}
+
+func compile(path string) (*syntax.File, *starlark.Program, error) {
+	source, err := os.ReadFile(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	if bytes.HasPrefix(source, []byte("\xff\xfe")) || bytes.HasPrefix(source, []byte("\xfe\xff")) {
+		return nil, nil, hint.With(fmt.Errorf("%s is in UTF-16", path), "save it as UTF-8")
+	}
+	// The scanner copes with CRLF and tabs, but not with a byte order mark.
+	source = bytes.TrimPrefix(source, []byte("\ufeff"))
+	file, program, err := starlark.SourceProgramOptions(dialect, path, source, predeclared.Has)
+	if _, ok := errors.AsType[syntax.Error](err); ok {
+		err = hint.With(err, "workflows are Starlark: like Python, without import, try, class, f-strings or 'is'")
+	}
+	return file, program, err
+}
+
+func (in *interpreter) main(thread *starlark.Thread, path string, program *starlark.Program) (json.RawMessage, error) {
+	globals, err := in.initialize(thread, path, program)
+	if err != nil {
+		return nil, err
+	}
+	main, ok := globals["main"].(starlark.Callable)
+	if !ok {
+		return nil, fmt.Errorf("%s: main is not a function", path)
+	}
+	value, err := starlark.Call(thread, main, starlark.Tuple{in.workflow()}, nil)
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := starlark.Call(thread, starlarkjson.Module.Members["encode"], starlark.Tuple{value}, nil)
+	if err != nil {
+		return nil, hint.With(fmt.Errorf("%s: main's value is not data: %v", path, err),
+			"return None, booleans, numbers, strings, lists, and dicts with string keys")
+	}
+	return json.RawMessage(encoded.(starlark.String)), nil
+}

@@ -1,0 +1,86 @@
+package script
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.starlark.net/starlark"
+	"go.starlark.net/starlarkstruct"
+
+	"github.com/awf/awf/engine"
+)
+
+// workflow returns main's argument.
+func (in *interpreter) workflow() starlark.Value {
+	return &starlarkstruct.Module{Name: "wf", Members: starlark.StringDict{
+		"args":  stringList(in.run.Args()),
+		"env":   &envValue{in, in.run.Env()},
+		"local": &envValue{in, in.run.Local()},
+		"catch": builtin("catch", in.catch),
+		"log":   builtin("log", in.log),
+		"open":  builtin("open", in.open),
+		"sleep": builtin("sleep", in.sleep),
+		"stop":  builtin("stop", stop),
+	}}
+}
+
+func (in *interpreter) log(c call) (starlark.Value, error) {
+	var value starlark.Value
+	if err := c.unpack("text", &value); err != nil {
+		return nil, err
+	}
+	message, ok := starlark.AsString(value)
+	if !ok {
+		message = value.String()
+	}
+	in.run.Log(message)
+	return starlark.None, nil
+}
+
+func (in *interpreter) sleep(c call) (starlark.Value, error) {
+	var d durationArg
+	if err := c.unpack("duration", &d); err != nil {
+		return nil, err
+	}
+	return starlark.None, in.block(func(ctx context.Context) error { return in.run.Sleep(ctx, time.Duration(d)) })
+}
+
+func (in *interpreter) open(c call) (starlark.Value, error) {
+	var target string
+	var opts engine.OpenOptions
+	if err := c.unpack("target", &target, "cwd??", &opts.Dir, "login?", &opts.Login); err != nil {
+		return nil, err
+	}
+	return &envValue{in, in.run.Open(target, opts)}, nil
+}
+
+func stop(c call) (starlark.Value, error) {
+	var reason string
+	if err := c.unpack("reason", &reason); err != nil {
+		return nil, err
+	}
+	return nil, &engine.StopError{Reason: reason}
+}
+
+func (in *interpreter) catch(c call) (starlark.Value, error) {
+	var fn starlark.Callable
+	if err := c.unpack("fn", &fn); err != nil {
+		return nil, err
+	}
+	value, err := starlark.Call(c.thread, fn, nil, nil)
+	if err == nil {
+		return record("caught", starlark.StringDict{"ok": starlark.True, "value": value, "error": starlark.None}), nil
+	}
+	if _, stopped := errors.AsType[*engine.StopError](err); stopped || in.ctx.Err() != nil {
+		return nil, err
+	}
+	return record("caught", starlark.StringDict{
+		"ok":    starlark.False,
+		"value": starlark.None,
+		"error": record("error", starlark.StringDict{
+			"kind":    starlark.String(kindOf(err)),
+			"message": starlark.String(err.Error()),
+		}),
+	}), nil
+}
