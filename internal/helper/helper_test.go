@@ -49,7 +49,7 @@ func TestServeStopsItsCommands(t *testing.T) {
 		"TERM":        func(p *os.Process, _ pipes) error { return p.Signal(syscall.SIGTERM) },
 		"HUP":         func(p *os.Process, _ pipes) error { return p.Signal(syscall.SIGHUP) },
 		"INT":         func(p *os.Process, _ pipes) error { return p.Signal(syscall.SIGINT) },
-		"lost client": func(_ *os.Process, conn pipes) error { return conn.Close() },
+		"lost client": func(_ *os.Process, conn pipes) error { return conn.r.Close() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			worker := exec.CommandContext(t.Context(), workerstest.Path(), "serve")

@@ -1,0 +1,37 @@
+package awf
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// The other tests run a worker built from the embedded source. This one says what
+// to add when that fails, and covers the other systems' imports.
+func TestWorkerSourceIsComplete(t *testing.T) {
+	root, err := os.Getwd()
+	if err != nil {
+		t.Fatal(err)
+	}
+	const format = `{{if and .Module .Module.Main}}{{range .GoFiles}}{{$.Dir}}/{{.}}
+{{end}}{{range .EmbedFiles}}{{$.Dir}}/{{.}}
+{{end}}{{end}}`
+	for _, goos := range []string{"linux", "darwin", "freebsd"} {
+		list := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", format, "./cmd/awf-worker")
+		list.Env = append(list.Environ(), "GOOS="+goos, "GOARCH=amd64", "CGO_ENABLED=0")
+		list.Stderr = os.Stderr
+		files, err := list.Output()
+		if err != nil || len(files) == 0 {
+			t.Fatalf("go list printed %q: %v", files, err)
+		}
+		for line := range strings.Lines(string(files)) {
+			name := strings.TrimPrefix(strings.TrimSpace(line), root+"/")
+			if _, err := fs.Stat(workerSource, name); name != "" && err != nil {
+				t.Errorf("the %s worker needs %s: embed %s/*%s in source.go", goos, name, filepath.Dir(name), filepath.Ext(name))
+			}
+		}
+	}
+}
