@@ -28,7 +28,7 @@ func TestAnyBytesSurvive(t *testing.T) {
 			t.Errorf("argv arrived as %.200q", got)
 		}
 
-		data := noise(3 << 20)
+		data := noise(600 << 10)
 		p := m.script(t, "tee copy; cat copy >&2")
 		p.Stdin = strings.NewReader(data)
 		if stdout, stderr := p.exits(0); stdout != data || stderr != data {

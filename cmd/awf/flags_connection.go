@@ -30,7 +30,7 @@ func connectionFlags(flags *pflag.FlagSet) *connection {
 	shared.StringVarP(&o.ConfigFile, "ssh-config", "F", "", "use this SSH configuration `FILE` (default $AWF_SSH_CONFIG)")
 	shared.StringArrayVarP(&o.Identities, "identity", "i", nil, "log in with the key in `FILE`; may be repeated")
 	shared.FuncP("port", "p", "connect to this `PORT`", c.setPort)
-	shared.StringVarP(&o.Jump, "jump", "J", "", "connect through these `HOSTS`")
+	shared.StringVarP(&o.Jump, "jump", "J", "", "connect through these `HOSTS` (not supported)")
 	shared.StringArrayVarP(&o.SSHOptions, "ssh-option", "o", nil, "set an ssh_config `OPTION=VALUE`; may be repeated")
 	shared.StringVar(&o.RemoteDir, "remote-dir", "", "keep the worker in `DIR` on the host (default ~/.cache/awf)")
 	shared.BoolVarP(&c.verbose, "verbose", "v", false, "log what is happening")

@@ -79,7 +79,10 @@ func remoteMachine(t *testing.T, h *testhost.Host) *machine {
 
 // eachHost runs test against each kind of SSH server, with an empty home.
 func eachHost(t *testing.T, test func(*testing.T, *machine)) {
-	testhost.Each(t, testhost.Options{}, func(t *testing.T, h *testhost.Host) { test(t, remoteMachine(t, h)) })
+	testhost.Each(t, testhost.Options{}, func(t *testing.T, h *testhost.Host) {
+		t.Parallel()
+		test(t, remoteMachine(t, h))
+	})
 }
 
 // eachMachine is eachHost, and local too.

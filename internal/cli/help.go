@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -53,24 +54,36 @@ func (a *App) describe(page *strings.Builder, c *Command) {
 	for _, example := range c.Examples {
 		fmt.Fprintf(page, "  # %s\n  %s\n", example.Purpose, example.Line)
 	}
-	for _, section := range c.sections() {
-		fmt.Fprintf(page, "\n%s:\n%s", section.Name(), section.FlagUsagesWrapped(100))
-	}
+	flags, _ := c.Flags()
+	listFlags(page, flags)
 }
 
-// sections sorts the command's flags into sets named by their headings.
-func (c *Command) sections() []*pflag.FlagSet {
-	var sections []*pflag.FlagSet
-	flags, _ := c.Flags()
+// listFlags stands in for pflag's listing, which has no headings and shows every
+// switch as taking "[=true|false]".
+func listFlags(page *strings.Builder, flags *pflag.FlagSet) {
+	table := tabwriter.NewWriter(page, 0, 0, 3, ' ', 0)
+	current := ""
 	flags.VisitAll(func(f *pflag.Flag) {
 		heading := "Flags"
 		if shared := f.Annotations[headingKey]; shared != nil {
 			heading = shared[0]
 		}
-		if len(sections) == 0 || sections[len(sections)-1].Name() != heading {
-			sections = append(sections, NewSection(heading))
+		if heading != current {
+			fmt.Fprintf(table, "\n%s:\n", heading)
+			current = heading
 		}
-		sections[len(sections)-1].AddFlag(f)
+		letter := ""
+		if f.Shorthand != "" {
+			letter = "-" + f.Shorthand + ","
+		}
+		value, usage := pflag.UnquoteUsage(f)
+		if f.NoOptDefVal != "" {
+			value = ""
+		}
+		if !slices.Contains([]string{"", "0", "false", "[]"}, f.DefValue) {
+			usage += " (default " + f.DefValue + ")"
+		}
+		fmt.Fprintf(table, "  %3s --%s %s\t%s\n", letter, f.Name, value, usage)
 	})
-	return sections
+	_ = table.Flush() // A Builder does not fail.
 }
