@@ -87,7 +87,7 @@ func (e *env) variables(ctx context.Context, cmd envs.Command, dir string) (map[
 		}
 	}
 	variables := make(map[string]string, len(inherited)+len(cmd.Env)+1)
-	for _, entry := range inherited {
+	for _, entry := range slices.Backward(inherited) { // the first of a name counts
 		if name, value, ok := strings.Cut(entry, "="); ok {
 			variables[name] = value
 		}

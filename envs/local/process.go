@@ -24,7 +24,7 @@ type process struct {
 }
 
 func (e *env) Start(ctx context.Context, cmd envs.Command, opts envs.StartOptions) (_ envs.Process, err error) {
-	name := func(err error) error { return fault.Wrap("start", output.Subject(cmd), err) }
+	name := func(err error) error { return fault.Wrap("run", output.Subject(cmd), err) }
 	visit, err := e.Enter(ctx)
 	if err != nil {
 		return nil, name(err)

@@ -111,7 +111,7 @@ func (s *State) Enter(ctx context.Context) (Visit, error) {
 	unlink := context.AfterFunc(s.ctx, func() { stop(s.Err()) })
 	return Visit{ctx, stop, func() {
 		unlink()
-		stop(nil)
+		stop(s.Err())
 		for a := s; a != nil; a = a.parent {
 			a.active.Done()
 		}

@@ -34,7 +34,7 @@ var (
 	// as their payload.
 	Exec = Method[ExecRequest, *envs.Result]{Name: "exec", Settles: true}
 	// Start opens a handle, whose streams are Data and Stderr.
-	Start  = Method[StartRequest, *envs.Exit]{Name: "start", Settles: true}
+	Start  = Method[StartRequest, *envs.Exit]{Name: "run", Settles: true}
 	Signal = Method[OnHandle[envs.Signal], None]{Name: "signal"}
 )
 

@@ -1,0 +1,35 @@
+package envtest_test
+
+import (
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/envtest"
+	"github.com/awf/awf/envs/internal/testenv"
+)
+
+func TestMain(m *testing.M) {
+	serveIfAsked()
+	goleak.VerifyTestMain(m)
+}
+
+func TestLocal(t *testing.T) {
+	t.Parallel()
+	envtest.Run(t, func(t *testing.T) envs.ExecutionEnv { return testenv.Local(t) })
+}
+
+func TestWorkerOverPipes(t *testing.T) {
+	t.Parallel()
+	envtest.Run(t, func(t *testing.T) envs.ExecutionEnv { return testenv.Remote(t) })
+}
+
+// Root gets past every permission, so it runs this worker as nobody.
+func TestUnprivilegedWorkerProcess(t *testing.T) {
+	t.Parallel()
+	envtest.Run(t, func(t *testing.T) envs.ExecutionEnv {
+		env, _ := workerProcess(t, unprivileged(t))
+		return env
+	})
+}

@@ -1,0 +1,158 @@
+package envtest_test
+
+import (
+	"context"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/testenv"
+	"github.com/awf/awf/envs/local"
+	"github.com/awf/awf/envs/worker"
+)
+
+const serveArgument = "serve-on-stdin"
+
+// serveIfAsked turns the test binary into a worker.
+func serveIfAsked() {
+	if len(os.Args) == 2 && os.Args[1] == serveArgument {
+		link, err := net.FileConn(os.Stdin)
+		if err != nil {
+			panic(err)
+		}
+		env, err := local.New(local.Options{})
+		if err != nil {
+			panic(err)
+		}
+		_ = worker.Serve(context.Background(), env, link, worker.Options{})
+		syscall.Exit(0) // os.Exit waits a second for the race detector
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// workerProcess starts cmd, which must run this binary, as a worker.
+func workerProcess(t *testing.T, cmd *exec.Cmd) (envs.ExecutionEnv, *os.Process) {
+	t.Helper()
+	syscall.ForkLock.RLock()
+	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	syscall.CloseOnExec(pair[0])
+	syscall.CloseOnExec(pair[1])
+	syscall.ForkLock.RUnlock()
+	must(t, err)
+	near, far := os.NewFile(uintptr(pair[0]), "near"), os.NewFile(uintptr(pair[1]), "far")
+	defer near.Close()
+	cmd.Args = append(cmd.Args, serveArgument)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + publicDir(t)}
+	cmd.Stdin, cmd.Stderr = far, os.Stderr
+	must(t, cmd.Start())
+	far.Close()
+	t.Cleanup(func() { _ = cmd.Wait() })
+	link, err := net.FileConn(near)
+	must(t, err)
+	return testenv.Connect(t, link), cmd.Process
+}
+
+func publicDir(t *testing.T) string {
+	dir, err := os.MkdirTemp("", "envtest") //nolint:usetesting // t.TempDir's parent is private.
+	must(t, err)
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	must(t, os.Chmod(dir, 0o755))
+	return dir
+}
+
+func unprivileged(t *testing.T) *exec.Cmd {
+	if os.Getuid() != 0 {
+		return exec.Command(os.Args[0])
+	}
+	program := filepath.Join(publicDir(t), "worker")
+	must(t, exec.Command("cp", os.Args[0], program).Run())
+	cmd := exec.Command(program)
+	cmd.Dir = "/"
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+	return cmd
+}
+
+// mounted returns a scope in a directory of a worker that has its own mounts.
+// There the directory is a file system of 1 MiB.
+func mounted(t *testing.T) envs.ExecutionEnv {
+	if err := exec.Command("unshare", "-rm", "true").Run(); err != nil {
+		if os.Getenv("AWF_TEST_NO_SKIP") != "" {
+			t.Fatalf("cannot make a mount namespace: %v", err)
+		}
+		t.Skip("cannot make a mount namespace")
+	}
+	dir := t.TempDir()
+	env, _ := workerProcess(t, exec.Command("unshare", "-rm", "sh", "-c", `mount -t tmpfs -o size=1m small "$0" && exec "$@"`, dir, os.Args[0]))
+	return env.Scope(dir)
+}
+
+func sh(t *testing.T, env envs.ExecutionEnv, script string) string {
+	t.Helper()
+	result, err := env.Exec(t.Context(), envs.Command{Script: script}, envs.ExecOptions{})
+	if err != nil || !result.OK() {
+		t.Fatalf("%s: %v %s", script, err, result.Stderr)
+	}
+	return string(result.Stdout)
+}
+
+func TestFullDiskKeepsTheOldContent(t *testing.T) {
+	t.Parallel()
+	env := mounted(t)
+	sh(t, env, "printf old >file; printf old >linked; ln linked twin")
+	// The second fits as a draft, but not once more in the file itself.
+	for path, size := range map[string]int{"file": 2 << 20, "linked": 600 << 10} {
+		if err := envs.WriteFile(t.Context(), env, path, make([]byte, size)); envs.KindOf(err) != envs.ErrNoSpace {
+			t.Errorf("%s: got %v, want no space", path, err)
+		}
+	}
+	if got, want := sh(t, env, "ls -A; cat file linked"), "file\nlinked\ntwin\noldold"; got != want {
+		t.Errorf("got %.50q, want %q", got, want)
+	}
+}
+
+func TestWriteGoesThroughABindMount(t *testing.T) {
+	t.Parallel()
+	env := mounted(t)
+	sh(t, env, "echo old >source; touch point; mount --bind source point")
+	must(t, envs.WriteFile(t.Context(), env, "point", []byte("new")))
+	if got, want := sh(t, env, "ls -A; cat source"), "point\nsource\nnew"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestNextWriteSweepsWhatAKilledWorkerLeft(t *testing.T) {
+	t.Parallel()
+	doomed, process := workerProcess(t, exec.Command(os.Args[0]))
+	here := testenv.Local(t)
+	path := envs.Abs(here, "file")
+	content, more := io.Pipe()
+	failed := make(chan error)
+	go func() { failed <- doomed.Write(t.Context(), path, content, envs.WriteOptions{}) }()
+	for !strings.Contains(sh(t, here, "ls -A"), ".awf-") {
+		time.Sleep(time.Millisecond)
+	}
+	must(t, process.Kill())
+	<-doomed.Done()
+	more.Close()
+	if err := <-failed; envs.KindOf(err) != envs.ErrConnectionLost {
+		t.Fatalf("got %v, want a lost connection", err)
+	}
+	_, _ = process.Wait()
+	must(t, envs.WriteFile(t.Context(), here, path, nil))
+	if got := sh(t, here, "ls -A"); got != "file\n" {
+		t.Errorf("the directory holds %q", got)
+	}
+}

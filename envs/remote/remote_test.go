@@ -1,0 +1,124 @@
+package remote_test
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/testenv"
+	"github.com/awf/awf/envs/remote"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("never happened: %s", what)
+		}
+	}
+}
+
+func TestLostConnection(t *testing.T) {
+	far := testenv.Local(t)
+	link := testenv.Serve(t, far)
+	env, err := remote.New(t.Context(), link, remote.Options{Diagnostics: func() string {
+		return "forgotten" + strings.Repeat(".", 4<<10) + "last \x1b[2Jwords\n"
+	}})
+	must(t, err)
+	defer env.Close()
+	must(t, envs.WriteFile(t.Context(), env, "file", []byte("old")))
+	process, err := env.Start(t.Context(), envs.Command{Script: "echo $$; exec sleep 600"}, envs.StartOptions{})
+	must(t, err)
+	line, err := bufio.NewReader(process.Stdout()).ReadString('\n')
+	must(t, err)
+	pid, err := strconv.Atoi(strings.TrimSpace(line))
+	must(t, err)
+
+	content, more := io.Pipe()
+	go func() {
+		_, _ = more.Write(make([]byte, 4<<20))
+		link.Close()
+		more.Close()
+	}()
+	writeErr := env.Write(t.Context(), "file", content, envs.WriteOptions{})
+	<-env.Done()
+	exit, waitErr := process.Wait()
+	_, readErr := io.ReadAll(process.Stdout())
+	_, statErr := env.Scope("sub").Stat(t.Context(), ".", envs.StatOptions{})
+	for _, err := range []error{writeErr, waitErr, readErr, statErr, env.Err()} {
+		if envs.KindOf(err) != envs.ErrConnectionLost || errors.Is(err, io.EOF) || errors.Is(err, context.Canceled) {
+			t.Fatalf("got %v, want only a lost connection", err)
+		}
+		if s := err.Error(); !strings.Contains(s, "may or may not") || !strings.Contains(s, `last \x1b[2Jwords`) || strings.Contains(s, "forgotten") {
+			t.Errorf("unhelpful: %s", s)
+		}
+	}
+	if exit.Code != -1 {
+		t.Errorf("the exit is %+v, want unknown", exit)
+	}
+	eventually(t, "the command was stopped", func() bool { return syscall.Kill(pid, 0) != nil })
+	eventually(t, "the draft was removed", func() bool {
+		entries, _ := envs.List(t.Context(), far, ".")
+		return len(entries) == 1
+	})
+	if got, _ := envs.ReadText(t.Context(), far, "file"); got != "old" {
+		t.Errorf("the file holds %.20q", got)
+	}
+}
+
+func TestStartingDirectory(t *testing.T) {
+	far := testenv.Local(t)
+	must(t, envs.WriteFile(t.Context(), far, "dir/file", nil))
+	for dir, want := range map[string]envs.ErrorKind{"": "", "dir": "", "missing": envs.ErrNotFound, "dir/file": envs.ErrNotDirectory} {
+		env, err := remote.New(t.Context(), testenv.Serve(t, far.Scope("/")), remote.Options{Dir: dir})
+		if envs.KindOf(err) != want {
+			t.Errorf("%q: got %v, want %q", dir, err, want)
+		} else if err == nil {
+			if got := env.Info().Dir; got != envs.Abs(far, dir) {
+				t.Errorf("%q: starts in %s", dir, got)
+			}
+			env.Close()
+		}
+	}
+}
+
+type panicking struct{ envs.ExecutionEnv }
+
+func (p panicking) Scope(dir string) envs.ExecutionEnv { return panicking{p.ExecutionEnv.Scope(dir)} }
+
+func (panicking) Mkdir(context.Context, string, envs.MkdirOptions) error { panic("oops") }
+
+func TestPanicFailsOneCall(t *testing.T) {
+	env := testenv.Connect(t, testenv.Serve(t, panicking{testenv.Local(t)}))
+	if err := env.Mkdir(t.Context(), "dir", envs.MkdirOptions{}); envs.KindOf(err) != envs.ErrUnknown || !strings.Contains(err.Error(), "oops") {
+		t.Errorf("got %v", err)
+	}
+	must(t, envs.WriteFile(t.Context(), env, "file", nil))
+}
+
+func TestOversizedRequestFailsAlone(t *testing.T) {
+	env := testenv.Remote(t)
+	_, err := env.Exec(t.Context(), envs.Command{Script: strings.Repeat("x", 5<<20)}, envs.ExecOptions{})
+	if envs.KindOf(err) != envs.ErrTooLarge {
+		t.Errorf("got %v", err)
+	}
+	must(t, envs.WriteFile(t.Context(), env, "file", nil))
+}
