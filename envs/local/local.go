@@ -19,8 +19,6 @@ import (
 
 // Options adjusts [New].
 type Options struct {
-	// Dir is the working directory, by default the process's.
-	Dir string
 	// Env holds the variables, as "NAME=value", by default the process's. Home,
 	// user, shell and temp directory are taken from them.
 	Env []string
@@ -40,18 +38,13 @@ type machine struct {
 	login      loginCache
 }
 
-// New returns an environment on this machine. The caller must close it.
+// New returns an environment on this machine, which starts in the process's
+// working directory. The caller must close it.
 func New(opts Options) (envs.ExecutionEnv, error) {
 	info := describe(opts.Env)
 	// A process whose directory was deleted can still work with absolute paths.
 	cwd, _ := os.Getwd()
 	info.Dir = cmp.Or(cwd, info.Home)
-	if opts.Dir != "" {
-		info.Dir = scope.New(info).Child(opts.Dir).Info().Dir
-		if err := checkDir(info.Dir); err != nil {
-			return nil, fault.Wrap("enter", info.Dir, err)
-		}
-	}
 	m := &machine{login: loginCache{turn: make(chan struct{}, 1)}}
 	m.life, m.end = context.WithCancel(context.Background())
 	return &env{scope.New(info), m}, nil

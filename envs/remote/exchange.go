@@ -71,7 +71,7 @@ func (x *exchange[_, Reply]) reply() (reply Reply, err error) {
 // conclude returns the reply after this end has done its part, or failed at it.
 func (x *exchange[_, Reply]) conclude(failure error) (Reply, error) {
 	// A stream closes under its sender when the reply comes early.
-	if failure == nil || failure == io.ErrClosedPipe { //nolint:errorlint // A caller's own is wrapped.
+	if failure == nil || failure == io.ErrClosedPipe {
 		return x.reply()
 	}
 	x.Stop(failure)

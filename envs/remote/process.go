@@ -76,7 +76,7 @@ type reader struct {
 
 func (r reader) Read(b []byte) (int, error) {
 	n, err := r.pipe.Read(b)
-	if err != io.EOF && err != io.ErrClosedPipe { //nolint:errorlint // A stream's own errors are never wrapped.
+	if err != io.EOF && err != io.ErrClosedPipe {
 		err = r.name(err)
 	}
 	return n, err

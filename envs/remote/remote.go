@@ -22,8 +22,6 @@ type Options struct {
 	// ID is the environment's [envs.Info.ID], by default "ssh:" and the name
 	// that the machine gives itself.
 	ID string
-	// Dir is the working directory, by default the home directory.
-	Dir string
 	// Diagnostics returns what the worker last wrote to its stderr, for the
 	// error of a lost connection.
 	Diagnostics func() string
@@ -35,8 +33,9 @@ type env struct {
 }
 
 // New waits for the worker's hello on conn, for at most 60 seconds, and returns
-// its environment. ctx covers only that wait. The environment owns conn, whose
-// Close must interrupt Read and Write; if New fails, it has closed it.
+// its environment, which starts in the home directory. ctx covers only that wait.
+// The environment owns conn, whose Close must interrupt Read and Write; if New
+// fails, it has closed it.
 func New(ctx context.Context, conn io.ReadWriteCloser, opts Options) (envs.ExecutionEnv, error) {
 	client, info, err := wire.Greet(ctx, conn)
 	if _, named := errors.AsType[*envs.Error](err); named {
@@ -46,7 +45,6 @@ func New(ctx context.Context, conn io.ReadWriteCloser, opts Options) (envs.Execu
 	}
 	info.ID = cmp.Or(opts.ID, "ssh:"+text.Escape(info.Hostname))
 	info.Dir = info.Home
-	info = scope.New(info).Child(opts.Dir).Info()
 
 	e := &env{scope.New(info), client}
 	client.Run(func(reason error) error {
@@ -55,13 +53,6 @@ func New(ctx context.Context, conn io.ReadWriteCloser, opts Options) (envs.Execu
 		}
 		return e.Err()
 	})
-	if opts.Dir != "" {
-		// The slash makes the far side refuse anything but a directory.
-		if _, err := e.Stat(ctx, info.Dir+"/", envs.StatOptions{}); err != nil {
-			e.Close()
-			return nil, &envs.Error{Kind: envs.KindOf(err), Op: "enter", Path: info.Dir, Err: errors.Unwrap(err)}
-		}
-	}
 	return e, nil
 }
 

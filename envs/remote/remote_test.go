@@ -84,19 +84,10 @@ func TestLostConnection(t *testing.T) {
 	}
 }
 
-func TestStartingDirectory(t *testing.T) {
-	far := testenv.Local(t)
-	must(t, envs.WriteFile(t.Context(), far, "dir/file", nil))
-	for dir, want := range map[string]envs.ErrorKind{"": "", "dir": "", "missing": envs.ErrNotFound, "dir/file": envs.ErrNotDirectory} {
-		env, err := remote.New(t.Context(), testenv.Serve(t, far.Scope("/")), remote.Options{Dir: dir})
-		if envs.KindOf(err) != want {
-			t.Errorf("%q: got %v, want %q", dir, err, want)
-		} else if err == nil {
-			if got := env.Info().Dir; got != envs.Abs(far, dir) {
-				t.Errorf("%q: starts in %s", dir, got)
-			}
-			env.Close()
-		}
+func TestStartsAtHome(t *testing.T) {
+	info := testenv.Connect(t, testenv.Serve(t, testenv.Local(t).Scope("/"))).Info()
+	if info.Dir != info.Home {
+		t.Errorf("starts in %s, not in %s", info.Dir, info.Home)
 	}
 }
 

@@ -72,7 +72,7 @@ func receive(to io.WriteCloser, from *wire.Pipe) {
 
 // send copies to the client. Its refusal is passed on as a broken pipe.
 func send(to *wire.Pipe, from io.ReadCloser) {
-	switch _, err := to.ReadFrom(from); err { //nolint:errorlint // A refusal is never wrapped.
+	switch _, err := to.ReadFrom(from); err {
 	case nil:
 		to.End()
 	case io.ErrClosedPipe:

@@ -20,12 +20,12 @@ func Local(t testing.TB, variables ...string) envs.ExecutionEnv {
 	t.Helper()
 	home := t.TempDir()
 	variables = append(variables, "HOME="+home, "SHELL=/bin/sh", "PATH="+os.Getenv("PATH"))
-	env, err := local.New(local.Options{Dir: home, Env: variables})
+	env, err := local.New(local.Options{Env: variables})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { env.Close() })
-	return env
+	return env.Scope(home)
 }
 
 // Serve serves env until the test ends, and returns the client's end of the link.
