@@ -39,6 +39,7 @@ var counterparts = []struct {
 }{
 	{ErrNotFound, fs.ErrNotExist},
 	{ErrExists, fs.ErrExist},
+	{ErrNotEmpty, fs.ErrExist}, // as syscall.ENOTEMPTY is
 	{ErrPermissionDenied, fs.ErrPermission},
 	{ErrInvalid, fs.ErrInvalid},
 	{ErrUnsupported, errors.ErrUnsupported},
@@ -82,8 +83,11 @@ func (e *Error) Error() string {
 // Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.Err }
 
-// Is reports whether target is e's kind or the standard library's error for it.
-func (e *Error) Is(target error) bool { return errors.Is(e.Kind, target) }
+// Is reports whether target is the kind of e or of its cause, or the standard
+// library's error for either.
+func (e *Error) Is(target error) bool {
+	return errors.Is(e.Kind, target) || e.Err != nil && errors.Is(KindOf(e.Err), target) && target != ErrUnknown
+}
 
 // Timeout reports whether the kind is [ErrTimeout], as net.Error asks.
 func (e *Error) Timeout() bool { return e.Kind == ErrTimeout }

@@ -18,5 +18,6 @@ func Abs(env ExecutionEnv, p string) string {
 	return path.Join(info.Dir, p)
 }
 
-// Join joins path elements lexically, as the machine of env writes paths.
+// Join joins path elements lexically. It takes the environment because the
+// separator is that machine's; every supported one uses a slash.
 func Join(_ ExecutionEnv, elem ...string) string { return path.Join(elem...) }

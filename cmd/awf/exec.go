@@ -68,7 +68,7 @@ func execOn(ctx context.Context, call *cli.Call, conn *connection, target string
 		return relay.Unreachable(err)
 	}
 	defer env.Close()
-	streams.Interrupt = call.DivertInterrupt()
+	streams.Interrupt = call.DivertInterrupt
 	exit, err := relay.Run(ctx, env, command, streams)
 	return relay.Status(target, exit, err)
 }

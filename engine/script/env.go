@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
 
 	"github.com/awf/awf/engine"
 	"github.com/awf/awf/envs"
@@ -60,6 +61,14 @@ func (e *envValue) Type() string          { return "env" }
 func (e *envValue) Freeze()               {}
 func (e *envValue) Truth() starlark.Bool  { return true }
 func (e *envValue) Hash() (uint32, error) { return starlark.String(e.env.Target()).Hash() }
+
+// CompareSameType makes two values that name the same place equal.
+func (e *envValue) CompareSameType(op syntax.Token, other starlark.Value, _ int) (bool, error) {
+	if op != syntax.EQL && op != syntax.NEQ {
+		return false, fmt.Errorf("environments have no order: %s is not defined", op)
+	}
+	return (*e.env == *other.(*envValue).env) == (op == syntax.EQL), nil
+}
 
 func (e *envValue) AttrNames() []string {
 	names := slices.AppendSeq([]string{"target"}, maps.Keys(envMethods))

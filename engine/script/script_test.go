@@ -56,6 +56,7 @@ func TestLanguage(t *testing.T) {
 		{"def main(wf): return wf.catch(lambda: fail('x')).error", `{"kind":"script_error","message":"fail: x"}`},
 		{"def main(wf): return wf.catch(lambda: wf.env.os).error.kind", `"unsupported"`},
 		{"def main(wf): return wf.open('never-used').target", `"never-used"`},
+		{"def main(wf): return [wf.env == wf.local, wf.local != wf.open('other')]", "[true,true]"},
 	} {
 		if got := execute(t, c.source); string(got.Value) != c.want {
 			t.Errorf("%q gave %s, %v; want %s", c.source, got.Value, got.Err, c.want)

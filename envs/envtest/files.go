@@ -66,7 +66,7 @@ func errorsHaveKinds(f *fixture) {
 	f.fails(errOf(envs.ReadFile(f.ctx, f.env, "dir")), envs.ErrIsDirectory)
 	f.fails(envs.WriteFile(f.ctx, f.env, "dir", nil), envs.ErrIsDirectory)
 	f.fails(envs.WriteFile(f.ctx, f.env, "new/", nil), envs.ErrIsDirectory)
-	f.fails(f.env.Remove(f.ctx, "dir", envs.RemoveOptions{}), envs.ErrNotEmpty)
+	f.fails(f.env.Remove(f.ctx, "dir", envs.RemoveOptions{}), envs.ErrNotEmpty, fs.ErrExist)
 	f.fails(envs.WriteFile(f.ctx, f.env, "loop", nil), envs.ErrInvalid)
 }
 

@@ -1,7 +1,9 @@
 package local
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"time"
@@ -77,35 +79,37 @@ func (c *child) connect(streams plumbing) (theirs []*os.File, err error) {
 	return theirs, nil
 }
 
-// finish waits for the command, stopping it if ctx is done or the timeout (if
-// any) passes first, and then for the delivery of its output.
-func (c *child) finish(ctx context.Context, timeout time.Duration) (exit envs.Exit, err error) {
-	var expired <-chan time.Time
-	if timeout > 0 {
-		expired = time.After(timeout)
+// withTimeout returns ctx bounded by a command's timeout, if it has one.
+func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if timeout <= 0 {
+		return ctx, func() {}
 	}
+	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %v", timeout))
+}
+
+// finish waits for the command, stopping it if limited is done first, and then
+// for the delivery of its output, which only the context of spawn cuts short.
+func (c *child) finish(limited context.Context) (exit envs.Exit, err error) {
 	select {
 	case <-c.leader.Exited():
-	case <-ctx.Done():
-		err = fault.Done(ctx)
-	case <-expired:
-		err = fault.New(envs.ErrTimeout, "timed out after %v", timeout)
+	case <-limited.Done():
+		err = fault.Done(limited)
 	}
-	if err != nil {
-		session.Stop(c.leader.ID())
+	if err == nil || c.leader.Stop() {
+		code, signal := c.leader.Reap()
+		exit = envs.Exit{Code: code, Signal: envs.Signal(signal)}
+	} else {
+		go c.leader.Reap() // whenever it does end
+		exit, err = unknownExit, fault.New(envs.KindOf(err), "%w, but process %d cannot be stopped and may still run", err, c.leader.ID())
 	}
-	code, signal := c.leader.Reap()
 	c.stdin.Close()
 	for _, p := range c.pumps {
 		p.drain()
 	}
 	for _, p := range c.pumps {
-		if cut := <-p.delivered; err == nil {
-			err = cut
+		if cut := <-p.delivered; cut != nil {
+			exit, err = unknownExit, cmp.Or(err, cut)
 		}
 	}
-	if ctx.Err() != nil && err != nil {
-		return unknownExit, err
-	}
-	return envs.Exit{Code: code, Signal: envs.Signal(signal)}, err
+	return exit, err
 }

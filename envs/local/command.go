@@ -116,7 +116,7 @@ func (e *env) findProgram(name, searchPath, dir string) (string, error) {
 		if checkExecutable(candidate) == nil {
 			return candidate, nil
 		}
-		denied = cmp.Or(denied, fault.New(envs.ErrSpawn, "%s is not executable: %w", candidate, fs.ErrPermission))
+		denied = cmp.Or(denied, fault.New(envs.ErrSpawn, "%s is not executable: %w", candidate, envs.ErrPermissionDenied))
 	}
 	if denied != nil {
 		return "", denied

@@ -25,7 +25,9 @@ func (e *env) exec(ctx context.Context, cmd envs.Command, opts envs.ExecOptions)
 		return result, err
 	}
 	defer visit.Leave()
-	spec, err := e.prepare(visit, cmd)
+	limited, cancel := withTimeout(visit, cmd.Timeout)
+	defer cancel()
+	spec, err := e.prepare(limited, cmd)
 	if err != nil {
 		return result, err
 	}
@@ -67,7 +69,7 @@ func (e *env) exec(ctx context.Context, cmd envs.Command, opts envs.ExecOptions)
 			}
 		}()
 	}
-	exit, err := child.finish(visit, cmd.Timeout)
+	exit, err := child.finish(limited)
 	return router.Result(exit), err
 }
 

@@ -68,7 +68,9 @@ func (e *env) captureLogin(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	exit, err := child.finish(ctx, loginTimeLimit)
+	limited, cancel := withTimeout(ctx, loginTimeLimit)
+	defer cancel()
+	exit, err := child.finish(limited)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -55,6 +56,15 @@ func TestBrokenLoginShellIsNamed(t *testing.T) {
 	must(t, envs.WriteFile(t.Context(), env, ".profile", []byte("exit 9")))
 	_, err := env.Exec(t.Context(), envs.Command{Script: "true", Login: true}, envs.ExecOptions{})
 	if envs.KindOf(err) != envs.ErrShellUnavailable || !strings.Contains(err.Error(), "/bin/sh: it exited with code 9") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTimeoutCoversTheLoginShell(t *testing.T) {
+	env := testenv.Local(t)
+	must(t, envs.WriteFile(t.Context(), env, ".profile", []byte("exec sleep 600")))
+	_, err := env.Exec(t.Context(), envs.Command{Script: "true", Login: true, Timeout: time.Millisecond}, envs.ExecOptions{})
+	if envs.KindOf(err) != envs.ErrTimeout {
 		t.Errorf("got %v", err)
 	}
 }

@@ -35,25 +35,6 @@ func (e *env) Mkdir(ctx context.Context, path string, opts envs.MkdirOptions) er
 	})
 }
 
-func (e *env) Remove(ctx context.Context, path string, opts envs.RemoveOptions) error {
-	return e.onPath(ctx, "remove", path, func(_ context.Context, path string) error {
-		path = trimSlashes(path) // "link/" would follow the link
-		if _, name := split(path); name == "" || name == "." || name == ".." {
-			return fault.New(envs.ErrInvalid, `refusing to remove "/", "." or "..": name the directory itself`)
-		}
-		err := os.Remove(path)
-		if opts.Recursive && err != nil {
-			if stat, statErr := os.Lstat(path); statErr == nil && stat.IsDir() {
-				err = os.RemoveAll(path)
-			}
-		}
-		if kind := envs.KindOf(err); opts.MissingOK && (kind == envs.ErrNotFound || kind == envs.ErrNotDirectory) {
-			return nil
-		}
-		return err
-	})
-}
-
 func (e *env) Rename(ctx context.Context, from, to string) error {
 	return e.onPath(ctx, "rename", from, func(_ context.Context, from string) error {
 		if to == "" {

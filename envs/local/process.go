@@ -29,12 +29,14 @@ func (e *env) Start(ctx context.Context, cmd envs.Command, opts envs.StartOption
 	if err != nil {
 		return nil, name(err)
 	}
+	limited, cancel := withTimeout(visit, cmd.Timeout)
 	defer func() {
 		if err != nil {
+			cancel()
 			visit.Leave()
 		}
 	}()
-	spec, err := e.prepare(visit, cmd)
+	spec, err := e.prepare(limited, cmd)
 	if err != nil {
 		return nil, name(err)
 	}
@@ -60,7 +62,8 @@ func (e *env) Start(ctx context.Context, cmd envs.Command, opts envs.StartOption
 	go func() {
 		defer visit.Leave()
 		defer close(p.done)
-		exit, err := p.finish(visit, cmd.Timeout)
+		defer cancel()
+		exit, err := p.finish(limited)
 		p.exit, p.err = exit, name(err)
 	}()
 	return p, nil

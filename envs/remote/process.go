@@ -39,12 +39,14 @@ func (e *env) Start(ctx context.Context, cmd envs.Command, opts envs.StartOption
 		defer x.Leave()
 		defer close(p.done)
 		exit, err := x.reply()
-		if cut := cmp.Or(data.Drained(x), stderr.Drained(x)); cut != nil {
+		cut := cmp.Or(data.Drained(x), stderr.Drained(x))
+		switch {
+		case cut != nil && envs.KindOf(cut) != envs.ErrConnectionLost: // which spares what has arrived
 			p.err = x.name(cut)
-		} else if p.err = err; exit != nil {
-			p.exit = *exit
-		} else if err == nil {
-			p.err = x.name(errNonsense)
+		case exit != nil:
+			p.exit, p.err = *exit, err
+		default:
+			p.err = cmp.Or(err, x.name(errNonsense))
 		}
 	}()
 	return p, nil

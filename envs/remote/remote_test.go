@@ -113,3 +113,22 @@ func TestOversizedRequestFailsAlone(t *testing.T) {
 	}
 	must(t, envs.WriteFile(t.Context(), env, "file", nil))
 }
+
+func TestResultThatHasArrivedSurvivesALoss(t *testing.T) {
+	link := testenv.Serve(t, testenv.Local(t))
+	env := testenv.Connect(t, link)
+	process, err := env.Start(t.Context(), envs.Command{Script: "echo important; exit 3"}, envs.StartOptions{})
+	must(t, err)
+	// The worker forgets the process just before it replies.
+	eventually(t, "the reply was sent", func() bool { return process.Signal(t.Context(), "BOGUS") == nil })
+	for range 20 {
+		must(t, envs.WriteFile(t.Context(), env, "later", nil))
+	}
+	link.Close()
+	<-env.Done()
+	output, err := io.ReadAll(process.Stdout())
+	must(t, err)
+	if exit, err := process.Wait(); string(output) != "important\n" || exit.Code != 3 || err != nil {
+		t.Errorf("got %q, %+v, %v", output, exit, err)
+	}
+}

@@ -13,7 +13,7 @@ import (
 const exitBrokenPipe = exitSignal + int(syscall.SIGPIPE)
 
 func notifyStop(c chan<- os.Signal) {
-	signal.Notify(c, syscall.SIGINT, syscall.SIGTERM)
+	signal.Notify(c, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signal.Notify(c, syscall.SIGHUP)
 	}

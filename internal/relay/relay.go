@@ -17,8 +17,9 @@ type Options struct {
 	// Stdin is the command's input, or nil for none.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
-	// Interrupt, once closed, sends the command INT.
-	Interrupt <-chan struct{}
+	// Interrupt, unless nil, is called once the command runs. Closing the channel
+	// that it returns sends the command INT.
+	Interrupt func() <-chan struct{}
 }
 
 // Run runs cmd to its end. If one of the caller's streams fails, the command is
@@ -36,9 +37,13 @@ func Run(ctx context.Context, env envs.Processes, cmd envs.Command, opts Options
 	if err != nil {
 		return envs.Exit{Code: -1}, err
 	}
+	var interrupt <-chan struct{}
+	if opts.Interrupt != nil {
+		interrupt = opts.Interrupt()
+	}
 	signaller.Go(func() {
 		select {
-		case <-opts.Interrupt:
+		case <-interrupt:
 			_ = process.Signal(ctx, envs.SignalINT) // Wait reports whatever makes this fail.
 		case <-ctx.Done():
 		}

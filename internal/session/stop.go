@@ -21,6 +21,18 @@ func Stop(id int) {
 	}
 }
 
+// Stop is [Stop] for l's session. It reports whether l has exited, which it may
+// not have if it now runs as another user or is stuck in the kernel.
+func (l *Leader) Stop() (exited bool) {
+	Stop(l.pid)
+	select {
+	case <-l.exited:
+		return true
+	case <-time.After(Grace):
+		return false
+	}
+}
+
 // Kill is Stop without the warning. It gives up after [Grace] on processes that
 // are stuck in the kernel.
 func Kill(id int) { repeatUntilEmpty(id, unix.SIGKILL) }

@@ -37,7 +37,7 @@ func (p *Pipe) ReadContext(ctx context.Context, b []byte) (int, error) {
 		return 0, err
 	}
 	n := copy(b, p.unread)
-	p.unread = p.unread[n:]
+	p.consume(n)
 	return n, nil
 }
 
@@ -52,14 +52,25 @@ func (p *Pipe) WriteTo(w io.Writer) (copied int64, err error) {
 			return copied, err
 		}
 		n, err := w.Write(p.unread)
-		p.unread = p.unread[n:]
+		p.consume(n)
 		if copied += int64(n); err != nil {
 			return copied, err
 		}
 	}
 }
 
+func (p *Pipe) consume(n int) {
+	if p.unread = p.unread[n:]; len(p.unread) == 0 {
+		p.markRead()
+	}
+}
+
 func (p *Pipe) fill(ctx context.Context) (err error) {
+	p.call.mu.Lock()
+	if p.refusing {
+		p.unread = nil
+	}
+	p.call.mu.Unlock()
 	for len(p.unread) == 0 && err == nil {
 		p.current.Release()
 		p.current, err = p.Receive(ctx)

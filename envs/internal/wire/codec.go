@@ -87,4 +87,10 @@ type farCause struct {
 }
 
 func (c *farCause) Error() string { return c.message }
-func (c *farCause) Unwrap() error { return c.kind }
+
+func (c *farCause) Unwrap() error {
+	if c.kind == envs.ErrUnknown {
+		return nil
+	}
+	return c.kind
+}

@@ -24,7 +24,7 @@ var (
 	Write   = Method[OnPath[envs.WriteOptions], None]{Name: "write", Settles: true} // content on Data
 	ReadDir = Method[OnPath[None], None]{Name: "list"}                              // pages of envs.FileInfo
 	Mkdir   = Method[OnPath[envs.MkdirOptions], None]{Name: "mkdir"}
-	Remove  = Method[OnPath[envs.RemoveOptions], None]{Name: "remove"}
+	Remove  = Method[OnPath[envs.RemoveOptions], None]{Name: "remove", Settles: true}
 	Rename  = Method[OnPath[string], None]{Name: "rename"}
 )
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
+	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/buffer"
 	"github.com/awf/awf/envs/internal/fault"
 )
@@ -28,10 +29,12 @@ type Stream struct {
 	// The rest is guarded by call.mu. Sending:
 	credit         int
 	ended, refused bool
+	sending        bool // messages must reach the link in the order in which they took credit
 	// Receiving:
 	queue               []Message
 	allowance, consumed int // the sender's credit as we know it, and what we owe
 	peerEnded, refusing bool
+	partlyRead          bool // a Pipe holds the rest of a message
 }
 
 // Message is what one frame of a stream carries.
@@ -82,18 +85,23 @@ func (s *Stream) accept(f frame) error {
 }
 
 // Receive returns the next message. After the last it returns io.EOF if the
-// stream or the call ended well, and otherwise the call's error.
+// stream or the call ended well, and otherwise the call's error. What arrived
+// before the connection was lost is still delivered.
 func (s *Stream) Receive(ctx context.Context) (Message, error) {
 	s.call.mu.Lock()
 	defer s.call.mu.Unlock()
 	for {
+		cut, giveUp := fault.Done(ctx), ctx.Done()
+		if envs.KindOf(cut) == envs.ErrConnectionLost {
+			cut, giveUp = nil, nil // the call is about to finish
+		}
 		switch {
 		case s.refusing:
 			return Message{}, io.ErrClosedPipe
 		case s.peerEnded && len(s.queue) == 0:
 			return Message{}, io.EOF
-		case ctx.Err() != nil:
-			return Message{}, fault.Done(ctx)
+		case cut != nil:
+			return Message{}, cut
 		case len(s.queue) > 0:
 			return s.pop(), nil
 		case s.call.finished() && s.call.err != nil:
@@ -101,7 +109,7 @@ func (s *Stream) Receive(ctx context.Context) (Message, error) {
 		case s.call.finished():
 			return Message{}, io.EOF
 		}
-		s.call.await(ctx.Done())
+		s.call.await(giveUp)
 	}
 }
 
@@ -114,10 +122,16 @@ func (s *Stream) pop() Message {
 		s.allowance += s.consumed
 		s.consumed = 0
 	}
-	if len(s.queue) == 0 {
-		s.call.broadcast()
-	}
+	s.partlyRead = m.payload != nil
 	return m
+}
+
+// markRead notes that the last message has been passed on whole.
+func (s *Stream) markRead() {
+	s.call.mu.Lock()
+	defer s.call.mu.Unlock()
+	s.partlyRead = false
+	s.call.broadcast()
 }
 
 // send waits for credit and for its turn on the link. It returns
@@ -130,11 +144,12 @@ func (s *Stream) send(ctx context.Context, body cbor.RawMessage, payload []byte)
 	if err == nil {
 		err = s.call.conn.out.send(ctx, s.call.done, frame)
 	}
+	s.call.mu.Lock()
+	defer s.call.mu.Unlock()
+	s.sending = false
+	s.call.broadcast()
 	if err != nil {
-		s.call.mu.Lock()
-		defer s.call.mu.Unlock()
 		s.credit += cost(body, payload)
-		s.call.broadcast()
 		if s.call.finished() && s.call.err != nil {
 			return s.call.err
 		}
@@ -153,7 +168,8 @@ func (s *Stream) reserve(ctx context.Context, amount int) error {
 			return s.call.err
 		case s.ended || s.refused || s.call.finished():
 			return io.ErrClosedPipe
-		case s.credit > 0:
+		case s.credit > 0 && !s.sending:
+			s.sending = true
 			s.credit -= amount
 			return nil
 		}
@@ -177,11 +193,11 @@ func (s *Stream) announce(flag *bool, kind frameKind) {
 	s.call.broadcast()
 }
 
-// Drained waits until all that has arrived has been received or refused.
+// Drained waits until all that has arrived has been read from a Pipe, or refused.
 func (s *Stream) Drained(ctx context.Context) error {
 	s.call.mu.Lock()
 	defer s.call.mu.Unlock()
-	for len(s.queue) > 0 && !s.refusing {
+	for (len(s.queue) > 0 || s.partlyRead) && !s.refusing {
 		if err := fault.Done(ctx); err != nil {
 			return err
 		}
