@@ -10,14 +10,11 @@ package awf
 import (
 	"context"
 	"fmt"
-	"io"
 	"io/fs"
-	"log/slog"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/local"
 	"github.com/awf/awf/envs/remote"
-	"github.com/awf/awf/internal/workers"
 	"github.com/awf/awf/transport"
 )
 
@@ -28,25 +25,12 @@ type Options struct {
 	// current directory on this one. It is not checked until a call needs it.
 	Dir string
 
-	// ConfigFile, Identities, Port, Jump and SSHOptions are ssh's -F, -i, -p, -J
-	// and -o. A port in the target overrides Port.
-	ConfigFile string
-	Identities []string
-	Port       int
-	Jump       string
-	SSHOptions []string
+	// Transport says how to reach a remote target.
+	Transport transport.Options
 
-	// RemoteDir is where the worker is installed, by default ~/.cache/awf.
-	RemoteDir string
 	// Workers holds, at its top, files that this version of [BuildWorker] wrote.
 	// A program that embeds them needs no Go to run.
 	Workers fs.FS
-
-	// Notices receives lines that explain a delay to the user, such as that a
-	// worker is being built. Nil is silent.
-	Notices io.Writer
-	// Log receives the steps of connecting, at the debug level. Nil is silent.
-	Log *slog.Logger
 }
 
 // Open returns the environment of a target: "local", "[user@]host" or
@@ -76,19 +60,11 @@ func Open(ctx context.Context, target string, opts Options) (envs.ExecutionEnv, 
 }
 
 func connect(ctx context.Context, target transport.Target, opts Options) (envs.ExecutionEnv, error) {
-	supplier, err := catalog.Supplier(workers.Options{Prebuilt: opts.Workers, Notices: opts.Notices})
+	supplier, err := Workers(opts)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", target.Name(), err)
 	}
-	conn, err := transport.Dial(ctx, target, supplier, transport.Options{
-		ConfigFile: opts.ConfigFile,
-		Identities: opts.Identities,
-		Port:       opts.Port,
-		Jump:       opts.Jump,
-		SSHOptions: opts.SSHOptions,
-		RemoteDir:  opts.RemoteDir,
-		Log:        opts.Log,
-	})
+	conn, err := transport.Dial(ctx, target, supplier, opts.Transport)
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/testhost"
 	"github.com/awf/awf/internal/workers/workerstest"
+	"github.com/awf/awf/transport"
 )
 
 func TestMain(m *testing.M) {
@@ -34,7 +35,7 @@ func TestMain(m *testing.M) {
 }
 
 func options(h *testhost.Host) awf.Options {
-	return awf.Options{ConfigFile: h.ConfigFile, Identities: []string{h.IdentityFile}, SSHOptions: h.SSHOptions()}
+	return awf.Options{Transport: transport.Options{ConfigFile: h.ConfigFile, Identities: []string{h.IdentityFile}, SSHOptions: h.SSHOptions()}}
 }
 
 func open(t *testing.T, target string, opts awf.Options) envs.ExecutionEnv {
@@ -104,9 +105,9 @@ func TestCallersWorkers(t *testing.T) {
 	h := testhost.InProcess(t, testhost.Options{})
 	var notices bytes.Buffer
 	opts := options(h)
-	opts.Workers, opts.Notices, opts.RemoteDir = os.DirFS(dir), &notices, t.TempDir()
+	opts.Workers, opts.Transport.Notices, opts.Transport.RemoteDir = os.DirFS(dir), &notices, t.TempDir()
 	contact(t, h, opts)
-	if installed, _ := os.ReadDir(opts.RemoteDir); len(installed) != 1 || notices.Len() > 0 {
+	if installed, _ := os.ReadDir(opts.Transport.RemoteDir); len(installed) != 1 || notices.Len() > 0 {
 		t.Errorf("installed %v, with notices %q", installed, &notices)
 	}
 }

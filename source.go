@@ -5,6 +5,7 @@ import (
 	"embed"
 
 	"github.com/awf/awf/internal/workers"
+	"github.com/awf/awf/transport"
 )
 
 // workerSource is all that cmd/awf-worker is built from; a test names what is
@@ -17,6 +18,12 @@ import (
 var workerSource embed.FS
 
 var catalog = workers.NewCatalog(workerSource)
+
+// Workers returns the workers that [Open] would install, for use with package
+// transport.
+func Workers(opts Options) (transport.Workers, error) {
+	return catalog.Supplier(workers.Options{Prebuilt: opts.Workers, Notices: opts.Transport.Notices})
+}
 
 // BuildWorker builds the worker for a platform with the local Go toolchain, and
 // writes it, compressed with gzip, into dir under the name that

@@ -1,12 +1,11 @@
 package transport
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"sync"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 
@@ -15,50 +14,49 @@ import (
 	"github.com/awf/awf/transport/internal/bootstrap"
 	"github.com/awf/awf/transport/internal/login"
 	"github.com/awf/awf/transport/internal/sshconfig"
+	"github.com/awf/awf/transport/internal/watchdog"
 )
 
-// dialNative starts the worker over x/crypto/ssh, in one login and one session.
-func dialNative(ctx context.Context, target Target, workers Workers, opts Options) (*bootstrap.Conn, error) {
-	flags := sshconfig.Flags{
-		ConfigFile: opts.ConfigFile,
-		Identities: opts.Identities,
-		Port:       cmp.Or(target.Port, opts.Port),
-		Jump:       opts.Jump,
-		Options:    opts.SSHOptions,
-	}
-	host, err := sshconfig.Resolve(ctx, target.User, target.Host, flags)
-	if err != nil {
-		return nil, err
-	}
+// nativeRoute is one login over x/crypto/ssh.
+type nativeRoute struct {
+	client *login.Client
+	host   *sshconfig.Host
+}
+
+func dialNative(ctx context.Context, host *sshconfig.Host, flags sshconfig.Flags, opts Options) (route, error) {
 	dialer := &login.Dialer{Flags: flags, Log: opts.Log}
 	client, err := dialer.Dial(ctx, host)
 	if err != nil {
 		return nil, err
 	}
-	launch := func(ctx context.Context, argv []string) (bootstrap.Process, error) {
-		return startSession(ctx, client, bootstrap.ShellLine(argv))
-	}
-	conn, err := bootstrap.Start(ctx, launch, workers, bootstrap.Options{
-		Dir:     opts.RemoteDir,
-		Timeout: host.ConnectTimeout,
-		Log:     opts.Log,
-	})
-	if err != nil {
-		_ = client.Close()
-		return nil, err
-	}
-	return conn, nil
+	return &nativeRoute{client, host}, nil
 }
 
-// session is the one command of an SSH connection. It is a bare channel, since
+func (r *nativeRoute) start(ctx context.Context, argv []string) (command, error) {
+	return startSession(ctx, r.client, "exec", bootstrap.ShellLine(argv))
+}
+
+func (r *nativeRoute) subsystem(ctx context.Context, name string) (command, error) {
+	return startSession(ctx, r.client, "subsystem", name)
+}
+
+// ConnectTimeout may lengthen the waits after the login, but to ssh it is no limit on them.
+func (r *nativeRoute) patience() time.Duration {
+	return max(r.host.ConnectTimeout, watchdog.DefaultLimit)
+}
+
+func (r *nativeRoute) close() { r.client.Close() }
+
+// session is a command on an SSH connection. It is a bare channel, since
 // ssh.Session would only add pipes.
 type session struct {
-	channel  ssh.Channel
-	client   *login.Client
-	requests sync.WaitGroup
+	channel ssh.Channel
+	client  *login.Client
+	ended   chan struct{}
+	code    int
 }
 
-func startSession(ctx context.Context, client *login.Client, line string) (bootstrap.Process, error) {
+func startSession(ctx context.Context, client *login.Client, kind, line string) (command, error) {
 	// Neither step below has a time limit of its own.
 	defer context.AfterFunc(ctx, func() { _ = client.Close() })()
 
@@ -69,16 +67,20 @@ func startSession(ctx context.Context, client *login.Client, line string) (boots
 	} else if err != nil {
 		return nil, fmt.Errorf("the connection ended before a session opened: %w", err)
 	}
-	s := &session{channel: channel, client: client}
-	s.requests.Go(func() { ssh.DiscardRequests(requests) })
+	s := &session{channel: channel, client: client, ended: make(chan struct{}), code: -1}
+	go s.serve(requests)
 
-	accepted, err := channel.SendRequest("exec", true, ssh.Marshal(struct{ Command string }{line}))
+	accepted, err := channel.SendRequest(kind, true, ssh.Marshal(struct{ Command string }{line}))
 	if err != nil {
 		_ = s.Close()
 		return nil, fmt.Errorf("the connection ended before a command started: %w", err)
 	}
 	if !accepted {
-		_ = s.Close()
+		_ = channel.Close()
+		<-s.ended
+		if kind == "subsystem" {
+			return nil, fmt.Errorf("the server has no %s: %w", line, errors.ErrUnsupported)
+		}
 		return nil, hint.With(errors.New("the server refused to run a command"),
 			"awf needs an account that may run commands, not only sftp or forwarding")
 	}
@@ -89,9 +91,34 @@ func (s *session) Read(p []byte) (int, error)  { return s.channel.Read(p) }
 func (s *session) Write(p []byte) (int, error) { return s.channel.Write(p) }
 func (s *session) Stderr() io.Reader           { return s.channel.Stderr() }
 
-// Close drops the connection, because closing the channel would wait for the host.
+func (s *session) closeWrite() error { return s.channel.CloseWrite() }
+
+func (s *session) serve(requests <-chan *ssh.Request) {
+	defer close(s.ended)
+	for request := range requests {
+		var exit struct{ Code uint32 }
+		if request.Type == "exit-status" && ssh.Unmarshal(request.Payload, &exit) == nil {
+			s.code = int(exit.Code)
+		}
+		_ = request.Reply(false, nil) // does nothing unless one is wanted
+	}
+}
+
+func (s *session) wait() (int, error) {
+	if <-s.ended; s.code < 0 {
+		return -1, errors.New("the session ended without an exit code")
+	}
+	return s.code, nil
+}
+
+// Close drops the connection under a command that still runs, because closing
+// its channel would wait for the host.
 func (s *session) Close() error {
-	_ = s.client.Close() // fails only if the connection is gone already
-	s.requests.Wait()
+	select {
+	case <-s.ended:
+	default:
+		_ = s.client.Close() // fails only if the connection is gone already
+		<-s.ended
+	}
 	return nil
 }

@@ -5,29 +5,11 @@ package transport
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"log/slog"
 
+	"github.com/awf/awf/internal/stage"
 	"github.com/awf/awf/transport/internal/bootstrap"
 )
-
-// Options adjusts [Dial]. The zero value connects as ssh would.
-type Options struct {
-	// ConfigFile, Identities, Port, Jump and SSHOptions are ssh's -F, -i, -p, -J
-	// and -o. A port in the target overrides Port.
-	ConfigFile string
-	Identities []string
-	Port       int
-	Jump       string
-	SSHOptions []string
-
-	// RemoteDir is where the worker is installed, by default ~/.cache/awf. A
-	// relative path starts at home.
-	RemoteDir string
-	// Log receives the steps of connecting, at the debug level. Nil is silent.
-	Log *slog.Logger
-}
 
 // Workers supplies the workers of one build.
 type Workers interface {
@@ -41,29 +23,35 @@ type Workers interface {
 // Dial logs in to a target and starts the worker. The context covers only that.
 // Errors start with the target's name.
 func Dial(ctx context.Context, target Target, workers Workers, opts Options) (*Conn, error) {
-	conn, err := dial(ctx, target, workers, opts)
+	opts = opts.withDefaults(target)
+	r, err := reach(ctx, target, opts)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", target.Name(), err)
 	}
-	return &Conn{conn}, nil
+	stream, err := startWorker(ctx, r, workers, opts)
+	if err != nil {
+		r.close()
+		return nil, fmt.Errorf("%s: %w", target.Name(), err)
+	}
+	return &Conn{stream, r}, nil
 }
 
-func dial(ctx context.Context, target Target, workers Workers, opts Options) (*bootstrap.Conn, error) {
-	if target.Local {
-		return nil, errors.New("this machine needs no transport")
-	}
-	if err := target.checkNames(); err != nil {
-		return nil, err
-	}
-	if opts.Log != nil {
-		opts.Log = opts.Log.With("target", target.Name())
-	}
-	return dialNative(ctx, target, workers, opts)
+func startWorker(ctx context.Context, r route, workers Workers, opts Options) (*bootstrap.Conn, error) {
+	stage.Enter(ctx, stage.Install)
+	launch := func(ctx context.Context, argv []string) (bootstrap.Process, error) { return r.start(ctx, argv) }
+	return bootstrap.Start(ctx, launch, workers, bootstrap.Options{
+		Dir:      opts.RemoteDir,
+		Path:     opts.WorkerPath,
+		Patience: r.patience(),
+		Notices:  opts.Notices,
+		Log:      opts.Log,
+	})
 }
 
 // Conn is the standard input and output of a running worker.
 type Conn struct {
 	stream *bootstrap.Conn
+	route  route
 }
 
 // Read reads what the worker wrote.
@@ -74,7 +62,10 @@ func (c *Conn) Write(p []byte) (int, error) { return c.stream.Write(p) }
 
 // Close ends the connection without waiting for the host, and interrupts Read
 // and Write. Closing twice is harmless.
-func (c *Conn) Close() error { return c.stream.Close() }
+func (c *Conn) Close() error {
+	defer c.route.close()
+	return c.stream.Close()
+}
 
 // Diagnostics returns the last 4 KiB of the worker's stderr, as the host sent it.
 func (c *Conn) Diagnostics() string { return c.stream.Diagnostics() }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -17,7 +18,7 @@ import (
 
 // connection holds the flags of every command that connects.
 type connection struct {
-	options awf.Options
+	options transport.Options
 	verbose bool
 }
 
@@ -30,9 +31,13 @@ func connectionFlags(flags *pflag.FlagSet) *connection {
 	shared.StringVarP(&o.ConfigFile, "ssh-config", "F", "", "use this SSH configuration `FILE` (default $AWF_SSH_CONFIG)")
 	shared.StringArrayVarP(&o.Identities, "identity", "i", nil, "log in with the key in `FILE`; may be repeated")
 	shared.FuncP("port", "p", "connect to this `PORT`", c.setPort)
-	shared.StringVarP(&o.Jump, "jump", "J", "", "connect through these `HOSTS` (not supported)")
+	shared.StringVarP(&o.Jump, "jump", "J", "", "connect through these `HOSTS`")
 	shared.StringArrayVarP(&o.SSHOptions, "ssh-option", "o", nil, "set an ssh_config `OPTION=VALUE`; may be repeated")
+	shared.Func("ssh", "use this SSH `CLIENT`: native or openssh (default: native where it suffices)", c.setClient)
+	shared.StringVar(&o.Via, "via", "", "reach the target through `COMMAND` instead of SSH; %h is its name")
+	shared.BoolVar(&o.Sudo, "sudo", false, "work as root, by sudo -n")
 	shared.StringVar(&o.RemoteDir, "remote-dir", "", "keep the worker in `DIR` on the host (default ~/.cache/awf)")
+	shared.StringVar(&o.WorkerPath, "worker-path", "", "run the worker at `PATH` on the host, and install none")
 	shared.BoolVarP(&c.verbose, "verbose", "v", false, "log what is happening")
 	cli.AddSection(flags, shared)
 	return c
@@ -47,16 +52,27 @@ func (c *connection) setPort(s string) error {
 	return nil
 }
 
-func (c *connection) open(ctx context.Context, call *cli.Call, target string) (envs.ExecutionEnv, error) {
-	options := c.options
-	if options.ConfigFile == "" {
-		options.ConfigFile = os.Getenv("AWF_SSH_CONFIG")
+func (c *connection) setClient(s string) error {
+	c.options.SSH = transport.Client(s)
+	if c.options.SSH != transport.ClientNative && c.options.SSH != transport.ClientOpenSSH {
+		return fmt.Errorf("%q is neither native nor openssh", s)
 	}
+	return nil
+}
+
+// resolve returns the options that the flags and the variables ask for.
+func (c *connection) resolve(call *cli.Call) awf.Options {
+	options := c.options
+	options.ConfigFile = cmp.Or(options.ConfigFile, os.Getenv("AWF_SSH_CONFIG"))
 	options.Notices = call.Stderr
 	if c.verbose {
 		options.Log = slog.New(slog.NewTextHandler(call.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	}
-	env, err := awf.Open(ctx, target, options)
+	return awf.Options{Transport: options}
+}
+
+func (c *connection) open(ctx context.Context, call *cli.Call, target string) (envs.ExecutionEnv, error) {
+	env, err := awf.Open(ctx, target, c.resolve(call))
 	if err != nil && ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}

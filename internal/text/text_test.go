@@ -2,6 +2,7 @@ package text
 
 import (
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -48,5 +49,17 @@ func TestTail(t *testing.T) {
 		if got := Tail([]byte(c.in), c.bytes, c.lines); string(got) != c.want {
 			t.Errorf("Tail(%q, %d, %d) = %q, want %q", c.in, c.bytes, c.lines, got, c.want)
 		}
+	}
+}
+
+func TestSplit(t *testing.T) {
+	want := []string{"a", "", "b c", "it's", `"\x`, "d e", "$HOME"}
+	for _, line := range []string{Quote(want...), ` a "" "b c" it\'s "\"\x"	d\ e $HOME `} {
+		if got, err := Split(line); !slices.Equal(got, want) {
+			t.Errorf("Split(%s) = %q, %v", line, got, err)
+		}
+	}
+	if got, err := Split("a 'b"); err == nil {
+		t.Errorf("an open quote gave %q", got)
 	}
 }

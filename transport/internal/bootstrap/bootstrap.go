@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"io"
 	"log/slog"
 	"time"
@@ -20,6 +21,12 @@ const defaultTimeout = 15 * time.Second
 type Process interface {
 	io.ReadWriteCloser
 	Stderr() io.Reader
+}
+
+// Explainer is a Process that may know better why the script never reported.
+// It gets the error so far and all that the host printed, and returns an error.
+type Explainer interface {
+	Explain(err error, output string) error
 }
 
 // Launcher starts argv on a host. Its context covers only the start.
@@ -35,8 +42,12 @@ type Workers interface {
 type Options struct {
 	// Dir replaces ~/.cache/awf. A relative path starts at home.
 	Dir string
-	// Timeout limits each wait for the host; the default is 15 seconds.
-	Timeout time.Duration
+	// Path names a worker to run as it is, in place of an installed one.
+	Path string
+	// Patience limits each wait for the host; the default is 15 seconds.
+	Patience time.Duration
+	// Notices, unless nil, receives lines for the user.
+	Notices io.Writer
 	// Log, unless nil, receives the steps.
 	Log *slog.Logger
 }
@@ -50,7 +61,7 @@ func Start(ctx context.Context, launch Launcher, workers Workers, opts Options) 
 		return nil, err
 	}
 
-	ctx, dog := newWatchdog(ctx, cmp.Or(opts.Timeout, defaultTimeout))
+	ctx, dog := newWatchdog(ctx, cmp.Or(opts.Patience, defaultTimeout))
 	defer dog.stop()
 	dog.expect(stageSession)
 	process, err := launch(ctx, argv)
@@ -71,6 +82,9 @@ func Start(ctx context.Context, launch Launcher, workers Workers, opts Options) 
 		err = d.withOutput(context.Cause(ctx))
 	}
 	if err != nil {
+		if explainer, ok := process.(Explainer); ok && !d.started && !errors.Is(err, context.Canceled) {
+			err = explainer.Explain(err, d.output())
+		}
 		_ = d.conn.Close()
 		return nil, err
 	}

@@ -63,6 +63,7 @@ type Host struct {
 	ProxyJump     string
 	ProxyCommand  string
 	BatchMode     bool
+	ControlPath   string
 
 	ConnectTimeout      time.Duration
 	ServerAliveInterval time.Duration

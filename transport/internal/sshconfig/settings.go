@@ -45,6 +45,7 @@ func (s settings) host(name string, me account) (*Host, error) {
 		User:          s.first("user"),
 		AddressFamily: choose(&d, "addressfamily", map[string]string{"": "any", "any": "any", "inet": "inet", "inet6": "inet6"}),
 		ProxyJump:     s.optional("proxyjump"),
+		ControlPath:   s.optional("controlpath"),
 		BatchMode:     choose(&d, "batchmode", booleans),
 
 		ConnectTimeout:      d.duration("connecttimeout"),

@@ -1,0 +1,79 @@
+package transport
+
+import (
+	"context"
+	"io"
+	"log/slog"
+)
+
+// Options says how to reach a target. The zero value connects as ssh would.
+type Options struct {
+	// ConfigFile, Identities, Port, Jump and SSHOptions are ssh's -F, -i, -p, -J
+	// and -o. A port in the target overrides Port.
+	ConfigFile string
+	Identities []string
+	Port       int
+	Jump       string
+	SSHOptions []string
+
+	// SSH chooses the SSH client.
+	SSH Client
+	// Via replaces SSH with a command that passes its further arguments and its
+	// standard streams on, such as "docker exec -i %h". It is split into words as
+	// a shell would; then %h, %r and %p stand for the target's host, user and port.
+	Via string
+	// Sudo runs the worker under sudo -n, so that files and commands are root's.
+	Sudo bool
+	// Bastions, unless nil, shares logins to jump hosts with other connections.
+	Bastions *Bastions
+
+	// RemoteDir is where the worker is installed, by default ~/.cache/awf. A
+	// relative path starts at home.
+	RemoteDir string
+	// WorkerPath names a worker that is already on the host. Nothing is installed.
+	WorkerPath string
+
+	// Prompt and ConfirmHostKey replace the questions that the native client asks
+	// on the terminal or through SSH_ASKPASS. They are called one at a time, and
+	// never with BatchMode=yes. ConfirmHostKey decides on a key that is not on
+	// record, which is recorded if it accepts.
+	Prompt         func(ctx context.Context, p Prompt) (answer string, err error)
+	ConfirmHostKey func(ctx context.Context, k HostKey) (accept bool, err error)
+
+	// Notices receives lines that the user should see: warnings, and reasons for a
+	// delay. Nil is silent.
+	Notices io.Writer
+	// Log receives the steps of connecting, at the debug level. Nil is silent.
+	Log *slog.Logger
+}
+
+// Client is an implementation of SSH.
+type Client string
+
+// The SSH clients.
+const (
+	// ClientAuto is ClientNative, unless the host's configuration needs something
+	// that only OpenSSH has.
+	ClientAuto    Client = ""
+	ClientNative  Client = "native"
+	ClientOpenSSH Client = "openssh"
+)
+
+// Prompt is a request for a password, a passphrase or a code.
+type Prompt struct {
+	// Host is the target or jump host that is being logged in to.
+	Host string
+	// Text is the question, safe to print.
+	Text string
+	// Echo says that the answer may be shown as it is typed.
+	Echo bool
+}
+
+// HostKey is a key that a host has shown.
+type HostKey struct {
+	Host string
+	// Type is the key's algorithm, such as "ssh-ed25519".
+	Type string
+	// Fingerprint is as ssh-keygen -l prints it.
+	Fingerprint string
+}

@@ -1,0 +1,48 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/text"
+	"github.com/awf/awf/transport/internal/bootstrap"
+)
+
+// sudoRoute runs every command as root. The whole bootstrap does, in root's own
+// home, so that root never runs a file that the user could have replaced.
+type sudoRoute struct{ route }
+
+func (r sudoRoute) start(ctx context.Context, argv []string) (command, error) {
+	c, err := r.route.start(ctx, slices.Concat([]string{"sudo", "-n", "-H", "--"}, argv))
+	if err != nil {
+		return nil, err
+	}
+	return sudoCommand{c}, nil
+}
+
+func (r sudoRoute) subsystem(_ context.Context, name string) (command, error) {
+	return nil, fmt.Errorf("%s cannot run under sudo: %w", name, errors.ErrUnsupported)
+}
+
+type sudoCommand struct{ command }
+
+// Explain implements bootstrap.Explainer.
+func (c sudoCommand) Explain(err error, output string) error {
+	const needs = "--sudo needs a sudoers rule that lets this user run sh with NOPASSWD and without requiretty"
+	for line := range strings.Lines(output) {
+		switch line = strings.TrimSpace(line); {
+		case strings.Contains(line, "password is required"), strings.Contains(line, "authentication is required"):
+			return hint.With(errors.New("sudo wants a password"), needs)
+		case strings.Contains(line, "sudo") && !strings.Contains(line, "unable to resolve host"), strings.HasPrefix(line, "Sorry, user"):
+			return hint.With(fmt.Errorf("sudo failed: %s", text.Escape(line)), needs)
+		}
+	}
+	if inner, ok := c.command.(bootstrap.Explainer); ok {
+		return inner.Explain(err, output)
+	}
+	return err
+}

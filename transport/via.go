@@ -1,0 +1,80 @@
+package transport
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/text"
+	"github.com/awf/awf/transport/internal/watchdog"
+)
+
+const viaAdvice = "--via takes a command that runs its further arguments and passes stdin on, such as 'docker exec -i %h'"
+
+// viaRoute appends each command to a prefix that the user gave.
+type viaRoute struct {
+	prefix []string
+	limit  time.Duration
+}
+
+func newViaRoute(target Target, opts Options) (route, error) {
+	prefix, err := text.Split(opts.Via)
+	if err == nil && len(prefix) == 0 {
+		err = errors.New("it is blank")
+	}
+	if err != nil {
+		return nil, hint.With(fmt.Errorf("bad command %q: %w", opts.Via, err), "%s", viaAdvice)
+	}
+	tokens := strings.NewReplacer("%%", "%", "%h", target.Host, "%r", target.User, "%p", strconv.Itoa(cmp.Or(target.Port, opts.Port, 22)))
+	for i, word := range prefix {
+		prefix[i] = tokens.Replace(word)
+	}
+	return &viaRoute{prefix, cmp.Or(connectTimeout(opts.SSHOptions), watchdog.DefaultLimit)}, nil
+}
+
+// connectTimeout reads the one SSH option that applies without SSH: a job may
+// wait in a queue for long.
+func connectTimeout(options []string) time.Duration {
+	for _, option := range options {
+		words := strings.Fields(strings.ToLower(strings.Replace(option, "=", " ", 1)))
+		if len(words) == 2 && words[0] == "connecttimeout" {
+			limit, err := time.ParseDuration(words[1])
+			if err != nil {
+				limit, _ = time.ParseDuration(words[1] + "s")
+			}
+			return max(limit, 0)
+		}
+	}
+	return 0
+}
+
+func (r *viaRoute) start(_ context.Context, argv []string) (command, error) {
+	p, err := startProgram(slices.Concat(r.prefix, argv))
+	if err != nil {
+		return nil, hint.With(err, "%s", viaAdvice)
+	}
+	return viaCommand{p}, nil
+}
+
+func (r *viaRoute) subsystem(_ context.Context, name string) (command, error) {
+	return nil, fmt.Errorf("%s needs SSH: %w", name, errors.ErrUnsupported)
+}
+
+func (r *viaRoute) patience() time.Duration { return r.limit }
+func (r *viaRoute) close()                  {}
+
+type viaCommand struct{ *program }
+
+// Explain implements bootstrap.Explainer.
+func (c viaCommand) Explain(err error, _ string) error {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return hint.With(err, "if the command waits in a queue, allow longer with -o ConnectTimeout=SECONDS; it must not buffer its output")
+	}
+	return hint.With(err, "%s", viaAdvice)
+}
