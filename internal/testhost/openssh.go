@@ -24,7 +24,9 @@ func OpenSSH(t testing.TB, opts Options) *Host {
 	}
 	h := newHost(t, opts)
 	d := daemon{program: sshd, config: h.writeServerConfig(t, opts), logFile: filepath.Join(h.dir, "sshd.log")}
-	h.logins = func() int { return strings.Count(d.log(), "\nAccepted ") - strings.Count(d.log(), "\nAccepted certificate ") }
+	h.logins = func() int {
+		return strings.Count(d.log(), "\nAccepted ") - strings.Count(d.log(), "\nAccepted certificate ")
+	}
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("sshd's log:\n%s", d.log())

@@ -3,7 +3,7 @@ package hostkeys
 import (
 	"bytes"
 	"crypto/hmac"
-	"crypto/sha1" //nolint:gosec // the format of hashed names fixes it
+	"crypto/sha1" // the format of hashed names fixes it
 	"encoding/base64"
 	"strings"
 

@@ -62,7 +62,7 @@ func (d *Dialer) dial(ctx context.Context, host *sshconfig.Host) (*Client, error
 		}
 		log.Debug("dropped before authentication; trying again", "host", host.Name, "attempt", n)
 		select {
-		case <-time.After(pause/2 + rand.N(pause)): //nolint:gosec // jitter
+		case <-time.After(pause/2 + rand.N(pause)):
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}

@@ -53,7 +53,7 @@ func loadKeyring(ctx context.Context, host *sshconfig.Host, limit time.Duration)
 	var files []key
 	for _, file := range host.IdentityFiles {
 		signer, err := r.readKey(file)
-		if err != nil && !(errors.Is(err, fs.ErrNotExist) && isDefaultKey(file)) {
+		if unasked := errors.Is(err, fs.ErrNotExist) && isDefaultKey(file); err != nil && !unasked {
 			r.skip(file, err)
 		}
 		if err == nil {

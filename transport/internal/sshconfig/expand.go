@@ -2,7 +2,7 @@ package sshconfig
 
 import (
 	"cmp"
-	"crypto/sha1" //nolint:gosec // %C is defined as a SHA-1, and only names files
+	"crypto/sha1" // %C is defined as a SHA-1, and only names files
 	"fmt"
 	"os"
 	"os/user"
@@ -82,7 +82,7 @@ func (x expander) tokens() map[string]string {
 	port := strconv.Itoa(h.Port)
 	return map[string]string{
 		"%%": "%",
-		"%C": fmt.Sprintf("%x", sha1.Sum([]byte(local+h.HostName+port+h.User))), //nolint:gosec // see the import
+		"%C": fmt.Sprintf("%x", sha1.Sum([]byte(local+h.HostName+port+h.User))),
 		"%d": x.me.home,
 		"%h": h.HostName,
 		"%i": strconv.Itoa(os.Getuid()),
