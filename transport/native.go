@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -23,8 +24,21 @@ type nativeRoute struct {
 	host   *sshconfig.Host
 }
 
-func dialNative(ctx context.Context, host *sshconfig.Host, flags sshconfig.Flags, opts Options) (route, error) {
-	dialer := &login.Dialer{Flags: flags, Log: opts.Log}
+func dialNative(ctx context.Context, host *sshconfig.Host, opts Options, fallback bool) (route, error) {
+	dialer := login.Dialer{ConfigFile: opts.ConfigFile, Fallback: fallback, Notices: opts.Notices, Log: opts.Log}
+	if opts.Pool != nil {
+		dialer.Pool = &opts.Pool.shared
+	}
+	if opts.Prompt != nil {
+		dialer.Ask = func(ctx context.Context, host, question string, echo bool) (string, error) {
+			return opts.Prompt(ctx, Prompt{Host: host, Text: question, Echo: echo})
+		}
+	}
+	if opts.ConfirmHostKey != nil {
+		dialer.Confirm = func(ctx context.Context, host, keyType, fingerprint string) (bool, error) {
+			return opts.ConfirmHostKey(ctx, HostKey{Host: host, Type: keyType, Fingerprint: fingerprint})
+		}
+	}
 	client, err := dialer.Dial(ctx, host)
 	if err != nil {
 		return nil, err
@@ -33,11 +47,11 @@ func dialNative(ctx context.Context, host *sshconfig.Host, flags sshconfig.Flags
 }
 
 func (r *nativeRoute) start(ctx context.Context, argv []string) (command, error) {
-	return startSession(ctx, r.client, "exec", bootstrap.ShellLine(argv))
+	return r.open(ctx, "exec", bootstrap.ShellLine(argv))
 }
 
 func (r *nativeRoute) subsystem(ctx context.Context, name string) (command, error) {
-	return startSession(ctx, r.client, "subsystem", name)
+	return r.open(ctx, "subsystem", name)
 }
 
 // ConnectTimeout may lengthen the waits after the login, but to ssh it is no limit on them.
@@ -56,7 +70,8 @@ type session struct {
 	code    int
 }
 
-func startSession(ctx context.Context, client *login.Client, kind, line string) (command, error) {
+func (r *nativeRoute) open(ctx context.Context, kind, line string) (command, error) {
+	client := r.client
 	// Neither step below has a time limit of its own.
 	defer context.AfterFunc(ctx, func() { _ = client.Close() })()
 
@@ -70,6 +85,14 @@ func startSession(ctx context.Context, client *login.Client, kind, line string) 
 	s := &session{channel: channel, client: client, ended: make(chan struct{}), code: -1}
 	go s.serve(requests)
 
+	// Like ssh, these wait for no answer: a server may refuse them.
+	if client.ForwardsAgent {
+		_, _ = channel.SendRequest("auth-agent-req@openssh.com", false, nil)
+	}
+	for _, entry := range r.host.Env {
+		name, value, _ := strings.Cut(entry, "=")
+		_, _ = channel.SendRequest("env", false, ssh.Marshal(struct{ Name, Value string }{name, value}))
+	}
 	accepted, err := channel.SendRequest(kind, true, ssh.Marshal(struct{ Command string }{line}))
 	if err != nil {
 		_ = s.Close()
@@ -87,7 +110,19 @@ func startSession(ctx context.Context, client *login.Client, kind, line string) 
 	return s, nil
 }
 
-func (s *session) Read(p []byte) (int, error)  { return s.channel.Read(p) }
+// Read tells a failed connection from the command's end; to a channel both are EOF.
+func (s *session) Read(p []byte) (int, error) {
+	n, err := s.channel.Read(p)
+	if failure := s.client.Failure(); err == io.EOF && failure != nil {
+		if _, unfinished := s.wait(); unfinished != nil && failure == io.EOF {
+			err = errors.New("the connection was closed")
+		} else if unfinished != nil {
+			err = failure
+		}
+	}
+	return n, err
+}
+
 func (s *session) Write(p []byte) (int, error) { return s.channel.Write(p) }
 func (s *session) Stderr() io.Reader           { return s.channel.Stderr() }
 

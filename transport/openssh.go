@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -12,13 +13,11 @@ import (
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/transport/internal/bootstrap"
+	"github.com/awf/awf/transport/internal/program"
+	"github.com/awf/awf/transport/internal/prompt"
 	"github.com/awf/awf/transport/internal/sshconfig"
 	"github.com/awf/awf/transport/internal/watchdog"
 )
-
-// promptTime is added to the first wait when ssh may be asking a question, which
-// we cannot see. It is what sshd allows for a login by default.
-const promptTime = 2 * time.Minute
 
 // openSSHRoute runs the system's ssh for each command.
 type openSSHRoute struct {
@@ -28,7 +27,7 @@ type openSSHRoute struct {
 }
 
 func newOpenSSHRoute(target Target, host *sshconfig.Host, flags sshconfig.Flags) (route, error) {
-	if _, err := exec.LookPath("ssh"); err != nil {
+	if !hasOpenSSH() {
 		return nil, hint.With(errors.New("there is no ssh program in PATH"), "install OpenSSH's client, or use --ssh native")
 	}
 	return &openSSHRoute{target, flags, host}, nil
@@ -53,11 +52,11 @@ func (r *openSSHRoute) run(last string, first ...string) (command, error) {
 	if r.host.ConnectTimeout == 0 {
 		first = append(first, "-o", fmt.Sprint("ConnectTimeout=", watchdog.DefaultLimit.Seconds()))
 	}
-	p, err := startProgram(append(sshArgv(r.target, r.flags, first...), last))
+	p, err := program.Start(append(sshArgv(r.target, r.flags, first...), last))
 	if err != nil {
 		return nil, err
 	}
-	return openSSHCommand{p, sshArgv(r.target, r.flags, "-v")}, nil
+	return openSSHCommand{carried{p}, sshArgv(r.target, r.flags, "-v")}, nil
 }
 
 func (r *openSSHRoute) start(_ context.Context, argv []string) (command, error) {
@@ -71,8 +70,8 @@ func (r *openSSHRoute) subsystem(_ context.Context, name string) (command, error
 // The first wait covers ssh's connecting as well as the shell's start.
 func (r *openSSHRoute) patience() time.Duration {
 	limit := watchdog.DefaultLimit + max(r.host.ConnectTimeout, watchdog.DefaultLimit)
-	if !r.host.BatchMode {
-		limit += promptTime
+	if !r.host.BatchMode && prompt.Available() {
+		limit += prompt.UnseenTime
 	}
 	return limit
 }
@@ -80,18 +79,13 @@ func (r *openSSHRoute) patience() time.Duration {
 func (r *openSSHRoute) close() {}
 
 type openSSHCommand struct {
-	*program
+	carried
 	verbose []string
 }
 
 // Explain implements bootstrap.Explainer: ssh's own failures exit with 255.
 func (c openSSHCommand) Explain(err error, output string) error {
-	select {
-	case <-c.exited:
-	case <-time.After(exitGrace):
-		return err
-	}
-	if c.cmd.ProcessState.ExitCode() != 255 {
+	if !c.Exited() || c.Wait() != 255 {
 		return err
 	}
 	lines := strings.FieldsFunc(output, func(r rune) bool { return r == '\r' || r == '\n' })
@@ -99,20 +93,18 @@ func (c openSSHCommand) Explain(err error, output string) error {
 		"see why with: %s true", text.Escape(text.Quote(c.verbose...)))
 }
 
-// needsOpenSSH names what host's configuration needs that the native client
-// lacks, or returns "".
-func needsOpenSSH(ctx context.Context, target Target, host *sshconfig.Host, flags sshconfig.Flags) string {
-	if need := host.BeyondNative(); need != "" {
-		return need
-	}
-	if host.ControlPath == "" {
-		return ""
+func hasOpenSSH() bool {
+	_, err := exec.LookPath("ssh")
+	return err == nil
+}
+
+// hasLiveMaster reports whether ssh could share a login that the user has made.
+func hasLiveMaster(ctx context.Context, target Target, host *sshconfig.Host, flags sshconfig.Flags) bool {
+	if _, err := os.Stat(host.ControlPath); err != nil {
+		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, watchdog.DefaultLimit)
 	defer cancel()
 	check := sshArgv(target, flags, "-O", "check")
-	if exec.CommandContext(ctx, check[0], check[1:]...).Run() == nil {
-		return "a live ControlMaster"
-	}
-	return ""
+	return exec.CommandContext(ctx, check[0], check[1:]...).Run() == nil
 }

@@ -24,8 +24,8 @@ type Options struct {
 	Via string
 	// Sudo runs the worker under sudo -n, so that files and commands are root's.
 	Sudo bool
-	// Bastions, unless nil, shares logins to jump hosts with other connections.
-	Bastions *Bastions
+	// Pool, unless nil, is shared with other connections.
+	Pool *Pool
 
 	// RemoteDir is where the worker is installed, by default ~/.cache/awf. A
 	// relative path starts at home.

@@ -12,6 +12,8 @@ import (
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/stage"
 	"github.com/awf/awf/transport/internal/bootstrap"
+	"github.com/awf/awf/transport/internal/login"
+	"github.com/awf/awf/transport/internal/program"
 	"github.com/awf/awf/transport/internal/sshconfig"
 )
 
@@ -36,6 +38,12 @@ type command interface {
 	// wait returns the exit code, after both outputs have been read to their end.
 	wait() (code int, err error)
 }
+
+// carried is a command that a program on this machine carries to the target.
+type carried struct{ *program.Program }
+
+func (c carried) closeWrite() error  { return c.CloseWrite() }
+func (c carried) wait() (int, error) { return c.Wait(), nil }
 
 // reach picks the route to a target, and logs in if that takes a login.
 func reach(ctx context.Context, target Target, opts Options) (route, error) {
@@ -65,13 +73,16 @@ func reachAsUser(ctx context.Context, target Target, opts Options) (route, error
 	if opts.SSH == ClientOpenSSH {
 		return newOpenSSHRoute(target, host, flags)
 	}
-	if opts.SSH == ClientAuto {
-		if need := needsOpenSSH(ctx, target, host, flags); need != "" {
-			opts.Log.Debug("using the system's ssh", "for", need)
-			return newOpenSSHRoute(target, host, flags)
+	fallback := opts.SSH == ClientAuto && hasOpenSSH()
+	need := login.NeedsOpenSSH("a live ControlMaster")
+	if !fallback || !hasLiveMaster(ctx, target, host, flags) {
+		r, err := dialNative(ctx, host, opts, fallback)
+		if !fallback || !errors.As(err, &need) {
+			return r, err
 		}
 	}
-	return dialNative(ctx, host, flags, opts)
+	opts.Log.Debug("using the system's ssh", "for", string(need))
+	return newOpenSSHRoute(target, host, flags)
 }
 
 func (o Options) check() error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/text"
+	"github.com/awf/awf/transport/internal/program"
 	"github.com/awf/awf/transport/internal/watchdog"
 )
 
@@ -55,11 +56,11 @@ func connectTimeout(options []string) time.Duration {
 }
 
 func (r *viaRoute) start(_ context.Context, argv []string) (command, error) {
-	p, err := startProgram(slices.Concat(r.prefix, argv))
+	p, err := program.Start(slices.Concat(r.prefix, argv))
 	if err != nil {
 		return nil, hint.With(err, "%s", viaAdvice)
 	}
-	return viaCommand{p}, nil
+	return viaCommand{carried{p}}, nil
 }
 
 func (r *viaRoute) subsystem(_ context.Context, name string) (command, error) {
@@ -69,7 +70,7 @@ func (r *viaRoute) subsystem(_ context.Context, name string) (command, error) {
 func (r *viaRoute) patience() time.Duration { return r.limit }
 func (r *viaRoute) close()                  {}
 
-type viaCommand struct{ *program }
+type viaCommand struct{ carried }
 
 // Explain implements bootstrap.Explainer.
 func (c viaCommand) Explain(err error, _ string) error {

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"strconv"
+	"sync"
 
 	"github.com/spf13/pflag"
 
@@ -20,6 +21,8 @@ import (
 type connection struct {
 	options transport.Options
 	verbose bool
+	pool    transport.Pool
+	closing sync.Once
 }
 
 // connectionFlags declares them. Call it after declaring the command's own flags,
@@ -65,6 +68,8 @@ func (c *connection) resolve(call *cli.Call) awf.Options {
 	options := c.options
 	options.ConfigFile = cmp.Or(options.ConfigFile, os.Getenv("AWF_SSH_CONFIG"))
 	options.Notices = call.Stderr
+	options.Pool = &c.pool
+	c.closing.Do(func() { call.Cleanup(func() { c.pool.Close() }) })
 	if c.verbose {
 		options.Log = slog.New(slog.NewTextHandler(call.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	}

@@ -54,8 +54,12 @@ type Call struct {
 	// Args holds the positional words before "--", and Rest all words after it.
 	Args, Rest []string
 
-	signals *signals
+	signals  *signals
+	cleanups []func()
 }
+
+// Cleanup has fn called when the action has returned, the latest first.
+func (c *Call) Cleanup(fn func()) { c.cleanups = append(c.cleanups, fn) }
 
 // Main runs the command that args name and returns the exit code.
 func (a *App) Main(args []string, streams Streams) int {
@@ -133,6 +137,11 @@ func (c *Command) run(ctx context.Context, args []string, call *Call) error {
 	if dash := flags.ArgsLenAtDash(); dash >= 0 {
 		call.Args, call.Rest = call.Args[:dash:dash], call.Args[dash:]
 	}
+	defer func() {
+		for _, fn := range slices.Backward(call.cleanups) {
+			fn()
+		}
+	}()
 	return action(ctx, call)
 }
 

@@ -6,7 +6,6 @@ package hostkeys
 
 import (
 	"fmt"
-	"log/slog"
 	"net"
 	"os"
 	"slices"
@@ -19,8 +18,8 @@ import (
 
 // Checker holds what was on record about one host when Load was called.
 type Checker struct {
-	host *sshconfig.Host
-	log  *slog.Logger
+	host   *sshconfig.Host
+	notify func(message string)
 
 	bareName string  // the alias or host name, which certificates must list
 	name     string  // what known_hosts calls the host: bareName, with any unusual port
@@ -28,9 +27,10 @@ type Checker struct {
 	portless []entry // for bareName, where that differs
 }
 
-// Load reads the host's known_hosts files. One that cannot be read counts as empty.
-func Load(host *sshconfig.Host, log *slog.Logger) *Checker {
-	c := &Checker{host: host, log: log, bareName: host.HostKeyAlias, name: host.HostKeyAlias}
+// Load reads the host's known_hosts files. One that cannot be read counts as
+// empty. Whatever the user should know goes to notify.
+func Load(host *sshconfig.Host, notify func(message string)) *Checker {
+	c := &Checker{host: host, notify: notify, bareName: host.HostKeyAlias, name: host.HostKeyAlias}
 	if host.HostKeyAlias == "" {
 		c.bareName = strings.ToLower(host.HostName)
 		c.name = c.bareName
@@ -41,7 +41,7 @@ func Load(host *sshconfig.Host, log *slog.Logger) *Checker {
 	for _, file := range slices.Concat(host.UserKnownHostsFiles, host.GlobalKnownHostsFiles) {
 		content, err := os.ReadFile(file)
 		if err != nil && !os.IsNotExist(err) {
-			log.Warn("cannot read known hosts", "error", err)
+			notify("cannot read known hosts: " + err.Error())
 		}
 		c.entries = append(c.entries, parse(file, content, c.name)...)
 		if c.name != c.bareName {
@@ -93,7 +93,7 @@ func (c *Checker) Check(remote net.Addr, key ssh.PublicKey) (suspect bool, err e
 	case v.status == revoked:
 		return false, revokedError(key, v.entry.place())
 	case v.status == changed && policy == sshconfig.Off:
-		c.log.Warn("the host key has changed; going on because StrictHostKeyChecking is off", "host", c.host.Name, "recorded", v.entry.place())
+		c.notify("warning: the host key is not the one at " + v.entry.place() + "; going on without passwords or agent forwarding, since StrictHostKeyChecking is off")
 		return true, nil
 	case v.status == changed:
 		return false, c.changedError(key, v.entry)

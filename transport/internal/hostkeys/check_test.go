@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -43,7 +42,7 @@ func ecdsaKey() ssh.PublicKey {
 
 func load(name string, port int, file string, policy sshconfig.Strictness) *Checker {
 	host := &sshconfig.Host{HostName: name, Port: port, UserKnownHostsFiles: []string{file}, StrictHostKeyChecking: policy}
-	return Load(host, slog.New(slog.DiscardHandler))
+	return Load(host, func(string) {})
 }
 
 // sshVerdict has ssh judge the server's key by the given file. With no method

@@ -10,8 +10,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/awf/awf/internal/flock"
 )
 
 // Accept records key in the user's first known_hosts file. As with ssh, a
@@ -22,10 +25,12 @@ func (c *Checker) Accept(key ssh.PublicKey) {
 	}
 	file, key := c.host.UserKnownHostsFiles[0], plainKey(key)
 	if err := record(file, c.name, key, c.host.HashKnownHosts); err != nil {
-		c.log.Warn("cannot record the host key", "host", c.host.Name, "error", err)
+		c.notify("warning: cannot record the host key: " + err.Error())
 		return
 	}
-	c.log.Info("recorded a new host key", "host", c.host.Name, "key", describe(key), "file", file)
+	if file != os.DevNull {
+		c.notify("recorded its key, " + describe(key) + ", in " + file)
+	}
 }
 
 // record appends a line, unless another login has just done so. It never
@@ -60,6 +65,17 @@ func record(file, name string, key ssh.PublicKey, hashed bool) (err error) {
 		err = errors.Join(err, f.Truncate(int64(len(content))))
 	}
 	return err
+}
+
+// lock tries for a while to keep other writers out until f is closed. Going
+// without, as some NFS homes demand, risks no more than a repeated line.
+func lock(f *os.File) {
+	for range 400 {
+		if locked, err := flock.TryLock(f); locked || err != nil {
+			return
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
 }
 
 // formatLine also hashes a name that would be read back as a pattern or as several fields.

@@ -3,31 +3,53 @@ package login
 import (
 	"bytes"
 	"context"
-	"log/slog"
 	"net"
-	"strings"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/awf/awf/internal/stage"
 	"github.com/awf/awf/transport/internal/hostkeys"
+	"github.com/awf/awf/transport/internal/prompt"
 	"github.com/awf/awf/transport/internal/sshconfig"
+	"github.com/awf/awf/transport/internal/watchdog"
 )
+
+// step is a part of a login, worded to follow "waiting for".
+type step string
+
+const (
+	connecting     step = "a connection"
+	greeting       step = "the server's greeting"
+	exchanging     step = "the key exchange"
+	authenticating step = "authentication"
+)
+
+// slowLogin is when the user is shown what has been said so far.
+const slowLogin = 2 * time.Second
 
 // attempt is one try at a login, on one connection.
 type attempt struct {
+	*Dialer
 	host *sshconfig.Host
-	log  *slog.Logger
+	via  *Client // the jump host, if any
 	keys *keyring
 
-	watch   *watchdog
+	// ctx is here because x/crypto's callbacks take none.
+	ctx     context.Context
+	dog     *watchdog.Dog
+	step    atomic.Pointer[step]
+	aside   aside
 	link    *link
 	known   *hostkeys.Checker
 	hostKey ssh.PublicKey // set once it has passed the check
-	offered []key
+	suspect bool          // it has changed, yet the configuration lets it through
+	authState
 }
 
 func (a *attempt) run(ctx context.Context) (*Client, error) {
-	a.known = hostkeys.Load(a.host, a.log)
+	a.known = hostkeys.Load(a.host, a.notice)
 	config, err := algorithms(a.host)
 	if err != nil {
 		return nil, err
@@ -36,89 +58,93 @@ func (a *attempt) run(ctx context.Context) (*Client, error) {
 	config.HostKeyAlgorithms = a.known.Prefer(config.HostKeyAlgorithms)
 	config.HostKeyCallback = a.checkHostKey
 	config.AuthCallback = a.nextMethod
+	config.BannerCallback = func(banner string) error {
+		_, err := a.aside.Write([]byte(banner))
+		return err
+	}
+	a.keys.unlock = a.unlock
 
-	ctx, a.watch = startWatchdog(ctx, stageLimit(a.host))
-	defer a.watch.stop()
-	conn, err := a.connect(ctx)
-	if err != nil {
+	a.ctx, a.dog = watchdog.Start(ctx)
+	defer a.dog.Stop()
+	defer a.aside.reveal(nil)
+	defer time.AfterFunc(slowLogin, func() { a.aside.reveal(a.notice) }).Stop()
+	a.enter(connecting)
+	conn, err := a.connect(a.ctx)
+	if err != nil && a.ctx.Err() != nil {
+		return nil, context.Cause(a.ctx)
+	} else if err != nil {
 		return nil, err
 	}
-	a.watch.enter(greeting)
-	a.link = newLink(conn, func() { a.watch.enter(exchanging) })
+	a.enter(greeting)
+	a.link = newLink(conn, func() { a.enter(exchanging) })
 
 	// Closing, unlike a deadline, interrupts every kind of connection.
-	disarm := context.AfterFunc(ctx, func() {
+	disarm := context.AfterFunc(a.ctx, func() {
 		_ = conn.Close()
 		a.keys.close()
 	})
 	session, channels, requests, err := ssh.NewClientConn(a.link, a.host.Addr(), config)
+	var client *Client
+	if err == nil {
+		client = newClient(ssh.NewClient(session, channels, requests), a.link, a.host)
+	}
 	if !disarm() {
-		if err == nil {
-			_ = newClient(ssh.NewClient(session, channels, requests), a.link, a.host).Close()
+		if client != nil {
+			client.Close()
 		}
-		return nil, context.Cause(ctx)
+		return nil, context.Cause(a.ctx)
 	}
 	if err != nil {
 		return nil, a.explain(err)
 	}
-	a.log.Debug("logged in", "host", a.host.Name, "user", a.host.User, "address", conn.RemoteAddr())
-	return newClient(ssh.NewClient(session, channels, requests), a.link, a.host), nil
+	client.Prompted = a.prompted || a.via != nil && a.via.Prompted
+	if a.host.ForwardAgent != "" && !a.suspect {
+		client.forwardAgent(a.host.ForwardAgent)
+	}
+	a.Log.Debug("logged in", "host", a.host.Name, "user", a.host.User, "address", conn.RemoteAddr())
+	return client, nil
 }
 
-func (a *attempt) connect(ctx context.Context) (net.Conn, error) {
-	network := "tcp"
-	switch a.host.AddressFamily {
-	case "inet":
-		network = "tcp4"
-	case "inet6":
-		network = "tcp6"
+func (a *attempt) notice(message string) { a.notify(a.host, message) }
+
+// enter starts the clock for a step.
+func (a *attempt) enter(s step) {
+	a.step.Store(&s)
+	limit, check := stageLimit(a.host), "check that the host is up and that nothing blocks its SSH port"
+	switch s {
+	case connecting:
+		stage.Enter(a.ctx, stage.Connect)
+	case greeting:
+		if a.host.ProxyCommand != "" && a.host.ConnectTimeout == 0 && !a.host.BatchMode && prompt.Available() {
+			limit += prompt.UnseenTime
+		}
+	case exchanging:
+		stage.Enter(a.ctx, stage.HostKey)
+	case authenticating:
+		stage.Enter(a.ctx, stage.Auth)
+		// To ssh, ConnectTimeout is no limit on this, and a key may need a touch.
+		limit, check = max(limit, a.minAuthLimit), "check that the host is not overloaded and that your SSH agent is not waiting for you"
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, network, a.host.Addr())
-	switch {
-	case err == nil:
-		return conn, nil
-	case ctx.Err() != nil:
-		return nil, context.Cause(ctx)
-	}
-	return nil, unreachableError(a.host, err)
+	a.dog.Expect(watchdog.Wait{For: string(s), Advice: check + ", or allow longer with -o ConnectTimeout=SECONDS"}, limit)
 }
 
 // checkHostKey is called again each time the session's keys are renewed.
-func (a *attempt) checkHostKey(_ string, remote net.Addr, key ssh.PublicKey) error {
+func (a *attempt) checkHostKey(_ string, remote net.Addr, key ssh.PublicKey) (err error) {
 	if a.hostKey != nil {
 		if !bytes.Equal(key.Marshal(), a.hostKey.Marshal()) {
 			return hostkeys.ErrChanged
 		}
 		return nil
 	}
-	// Keys are all we offer, and a suspect server learns nothing from a signature.
-	if _, err := a.known.Check(remote, key); err != nil {
-		return final{err}
-	}
-	a.hostKey = key
-	a.watch.enter(authenticating)
-	return nil
-}
-
-// nextMethod offers one key at a time, so that a failure can say which were
-// tried, and a key that cannot sign does not stand in the way of the next.
-func (a *attempt) nextMethod(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
-	if err := a.link.failure(); err != nil {
-		return nil, err
-	}
-	for _, method := range state.AllowedMethods {
-		if method == "publickey" && len(a.offered) < len(a.keys.keys) {
-			next := a.keys.keys[len(a.offered)]
-			a.offered = append(a.offered, next)
-			a.log.Debug("offering a key", "host", a.host.Name, "key", next.name)
-			return ssh.PublicKeys(next.signer), nil
+	if a.suspect, err = a.known.Check(remote, key); err != nil {
+		if err = a.confirmHostKey(remote, key, err); err != nil {
+			return final{err}
 		}
 	}
-	return nil, final{a.refusedError(state)}
+	a.hostKey = key
+	a.enter(authenticating)
+	return nil
 }
 
 // final carries an error that is already fit for the user through x/crypto's wrapping.
 type final struct{ error }
-
-// isDisconnect recognises the server's parting message, whose type x/crypto hides.
-func isDisconnect(err error) bool { return strings.Contains(err.Error(), "ssh: disconnect, reason") }

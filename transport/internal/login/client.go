@@ -21,12 +21,18 @@ const defaultAliveInterval = 15 * time.Second
 // answering, and Wait then says so.
 type Client struct {
 	*ssh.Client
+	// Prompted says that the login involved the user, as another would.
+	Prompted bool
+	// ForwardsAgent says that a session may ask for the agent.
+	ForwardsAgent bool
+
 	link    *link
+	release func() // lets go of the jump host
 	running sync.WaitGroup
 }
 
 func newClient(client *ssh.Client, link *link, host *sshconfig.Host) *Client {
-	c := &Client{Client: client, link: link}
+	c := &Client{Client: client, link: link, release: func() {}}
 	probes, ended := make(chan struct{}, 1), make(chan struct{})
 	c.running.Go(func() {
 		_ = c.Wait()
@@ -50,11 +56,15 @@ func newClient(client *ssh.Client, link *link, host *sshconfig.Host) *Client {
 func (c *Client) Close() error {
 	err := c.Client.Close()
 	c.running.Wait()
+	c.release()
 	if errors.Is(err, net.ErrClosed) {
 		return nil
 	}
 	return err
 }
+
+// Failure returns why the connection has failed, or nil if it has not.
+func (c *Client) Failure() error { return c.link.failure() }
 
 // monitor asks for a probe after each silent interval, and gives up once
 // patience of them have gone unanswered. Any data counts as an answer, since

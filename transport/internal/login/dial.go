@@ -6,17 +6,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"math/rand/v2"
 	"time"
 
 	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/transport/internal/sshconfig"
+	"github.com/awf/awf/transport/internal/watchdog"
 )
 
 const (
-	defaultStageLimit = 15 * time.Second
-
 	// A busy sshd drops new connections at random (MaxStartups). These allow it
 	// about three seconds to admit us.
 	maxAttempts = 7
@@ -25,42 +26,91 @@ const (
 
 // Dialer logs in to hosts. The zero value works, and it is safe for concurrent use.
 type Dialer struct {
-	// Flags are those that the hosts were resolved with.
-	Flags sshconfig.Flags
-	// Log receives progress and warnings. Nil discards them.
-	Log *slog.Logger
+	// ConfigFile is the one flag that, as in ssh, applies to jump hosts too.
+	ConfigFile string
+	// Pool, unless nil, is shared with other dialers.
+	Pool *Pool
+	// Fallback makes a login that takes OpenSSH itself fail with [NeedsOpenSSH],
+	// rather than try what is left.
+	Fallback bool
+	// Ask and Confirm replace the questions on the terminal.
+	Ask     func(ctx context.Context, host, question string, echo bool) (string, error)
+	Confirm func(ctx context.Context, host, keyType, fingerprint string) (bool, error)
+	// Notices receives lines for the user, and Log the steps. Nil discards them.
+	Notices io.Writer
+	Log     *slog.Logger
+
+	minAuthLimit time.Duration
 }
 
-// Dial connects to host, checks its key and authenticates. Each stage has the
-// host's ConnectTimeout, or 15 seconds. Once Dial returns, ctx has no effect on
-// the client. Errors are one line, usually with a hint, and leave it to the
-// caller to name the host.
-func (d *Dialer) Dial(ctx context.Context, host *sshconfig.Host) (*Client, error) {
-	if err := checkSupported(host); err != nil {
-		return nil, err
+// NeedsOpenSSH names what only OpenSSH's own client can do for a login.
+type NeedsOpenSSH string
+
+func (n NeedsOpenSSH) Error() string {
+	return "its SSH configuration uses " + string(n) + ", which takes the system's ssh"
+}
+
+// Hint names the fix.
+func (NeedsOpenSSH) Hint() string { return "install OpenSSH's client, and leave out --ssh native" }
+
+// Dial connects to host, checks its key and authenticates, with a time limit on
+// each stage. Once it returns, ctx has no effect on the client. Errors are one
+// line, usually with a hint, and leave it to the caller to name the host.
+func (d Dialer) Dial(ctx context.Context, host *sshconfig.Host) (*Client, error) {
+	d.Log = cmp.Or(d.Log, slog.New(slog.DiscardHandler))
+	d.minAuthLimit = cmp.Or(d.minAuthLimit, watchdog.DefaultLimit)
+	if d.Pool == nil {
+		d.Pool = new(Pool)
+		defer d.Pool.Close()
 	}
-	client, err := d.dial(ctx, host)
-	if err != nil && host.Unread != "" && ctx.Err() == nil {
-		note := host.Unread + " was not read, because ssh is not installed"
-		if advice := hint.Of(err); advice != "" {
-			note = advice + " (" + note + ")"
-		}
-		return nil, hint.With(err, "%s", note)
+	if host.Unread == "" {
+		return d.dial(ctx, host, nil)
+	}
+	note := host.Unread + " was not read, because ssh is not installed"
+	client, err := d.dial(ctx, host, nil)
+	switch {
+	case err == nil:
+		d.notify(host, note)
+	case hint.Of(err) != "":
+		err = hint.With(err, "%s (%s)", hint.Of(err), note)
+	case ctx.Err() == nil:
+		err = hint.With(err, "%s", note)
 	}
 	return client, err
 }
 
-func (d *Dialer) dial(ctx context.Context, host *sshconfig.Host) (*Client, error) {
-	log := cmp.Or(d.Log, slog.New(slog.DiscardHandler))
+// dial is also called for each jump host; behind lists the jumps that wait for it.
+func (d *Dialer) dial(ctx context.Context, host *sshconfig.Host, behind []string) (*Client, error) {
+	if need, essential := host.BeyondNative(); essential || need != "" && d.Fallback {
+		return nil, NeedsOpenSSH(need)
+	}
+	var via *Client
+	release := func() {}
+	if host.ProxyJump != "" {
+		var err error
+		if via, release, err = d.jump(ctx, host, behind); err != nil {
+			return nil, err
+		}
+	}
+	client, err := d.retry(ctx, host, via)
+	if err != nil {
+		release()
+		return nil, err
+	}
+	client.release = release
+	return client, nil
+}
+
+func (d *Dialer) retry(ctx context.Context, host *sshconfig.Host, via *Client) (*Client, error) {
 	keys := loadKeyring(ctx, host, stageLimit(host))
 	defer keys.close()
 	for n, pause := 1, firstPause; ; n, pause = n+1, 2*pause {
-		a := attempt{host: host, log: log, keys: keys}
+		a := attempt{Dialer: d, host: host, via: via, keys: keys}
 		client, err := a.run(ctx)
 		if !errors.Is(err, errDropped) || n == maxAttempts {
 			return client, err
 		}
-		log.Debug("dropped before authentication; trying again", "host", host.Name, "attempt", n)
+		d.Log.Debug("dropped before authentication; trying again", "host", host.Name, "attempt", n)
 		select {
 		case <-time.After(pause/2 + rand.N(pause)):
 		case <-ctx.Done():
@@ -69,24 +119,12 @@ func (d *Dialer) dial(ctx context.Context, host *sshconfig.Host) (*Client, error
 	}
 }
 
-func stageLimit(host *sshconfig.Host) time.Duration {
-	return cmp.Or(host.ConnectTimeout, defaultStageLimit)
+func (d *Dialer) notify(host *sshconfig.Host, message string) {
+	if d.Notices != nil {
+		fmt.Fprintf(d.Notices, "awf: %s: %s\n", host.Name, text.EscapeLines(message))
+	}
 }
 
-// checkSupported refuses settings that cannot safely be ignored: without them
-// we might reach another machine, or trust another key.
-func checkSupported(host *sshconfig.Host) error {
-	var keyword string
-	switch {
-	case host.ProxyJump != "":
-		keyword = "ProxyJump"
-	case host.ProxyCommand != "":
-		keyword = "ProxyCommand"
-	case host.KnownHostsCommand != "":
-		keyword = "KnownHostsCommand"
-	default:
-		return nil
-	}
-	return hint.With(fmt.Errorf("its SSH configuration uses %s, which awf does not support", keyword),
-		"if the host can be reached without it, add -o %s=none", keyword)
+func stageLimit(host *sshconfig.Host) time.Duration {
+	return cmp.Or(host.ConnectTimeout, watchdog.DefaultLimit)
 }

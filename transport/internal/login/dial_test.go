@@ -151,18 +151,9 @@ func TestUnreachable(t *testing.T) {
 	refuse(t, host, "cannot connect to "+host.Addr()+": connection refused")
 }
 
-func TestProxiesAreRefused(t *testing.T) {
-	h := testhost.InProcess(t, testhost.Options{})
-	refuse(t, configure(t, h, "ProxyJump=127.0.0.1"), "ProxyJump")
-	refuse(t, configure(t, h, "ProxyCommand=false"), "ProxyCommand")
-	if h.BytesIn() != 0 {
-		t.Error("connected directly")
-	}
-}
-
 func TestSilenceNamesTheStage(t *testing.T) {
 	h := testhost.InProcess(t, testhost.Options{})
-	for want, handle := range map[stage]func(net.Conn){
+	for want, handle := range map[step]func(net.Conn){
 		greeting: func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) },
 		exchanging: func(conn net.Conn) {
 			fmt.Fprint(conn, "welcome\r\nSSH-2.0-quiet\r\n")
@@ -182,7 +173,10 @@ func TestSilenceNamesTheStage(t *testing.T) {
 			t.Parallel()
 			host := configure(t, h, "ConnectTimeout=1", "NoHostAuthenticationForLocalhost=yes")
 			host.Port = serve(t, handle)
-			refuse(t, host, "timed out after 1s while "+string(want))
+			_, err := Dialer{minAuthLimit: time.Second}.Dial(t.Context(), host)
+			if !errors.Is(err, context.DeadlineExceeded) || err.Error() != "timed out after 1s waiting for "+string(want) {
+				t.Errorf("got %v", err)
+			}
 		})
 	}
 }

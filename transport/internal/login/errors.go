@@ -1,6 +1,7 @@
 package login
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -37,22 +38,25 @@ func (a *attempt) explain(err error) error {
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
 		return mismatchError(mismatch)
 	}
-	stage, said := a.watch.stage(), text.Escape(a.link.said())
+	step, said := *a.step.Load(), text.Escape(cmp.Or(a.link.said(), a.aside.String()))
 	reason := text.Escape(rootCause(err).Error())
 	switch {
 	case isDisconnect(err) && len(a.offered) > 0:
 		return hint.With(fmt.Errorf("the server ended the login as %s (%s); tried %s", a.host.User, reason, names(a.offered)),
 			"offer only the right key, with -i FILE -o IdentitiesOnly=yes")
 	case isDisconnect(err) || a.link.failure() == nil:
-		if said != "" {
+		if a.link.said() != "" {
 			reason = fmt.Sprintf("it said %q", a.link.said())
 		}
-		return hint.With(fmt.Errorf("SSH failed while %s: %s", stage, reason),
+		return hint.With(fmt.Errorf("SSH failed while waiting for %s: %s", step, reason),
 			"check that an SSH server listens on port %d, and what its log says", a.host.Port)
-	case stage == authenticating:
+	case step == authenticating:
 		return hint.With(errors.New("the connection was lost while authenticating"), "the server's log may say why")
+	case a.host.ProxyCommand != "":
+		return hint.With(fmt.Errorf("the ProxyCommand ended while waiting for %s: %s", step, cmp.Or(said, "it said nothing")),
+			"this should print an SSH greeting: %s", text.Escape(a.host.ProxyCommand))
 	}
-	err = fmt.Errorf("%w while %s", errDropped, stage)
+	err = fmt.Errorf("%w before %s", errDropped, step)
 	if said != "" {
 		err = fmt.Errorf("%w; it said: %s", err, said)
 	}
@@ -74,32 +78,49 @@ func mismatchError(mismatch *ssh.AlgorithmNegotiationError) error {
 		"if you trust one of those, allow it with -o %s=NAME", keyword)
 }
 
+// isDisconnect recognises the server's parting message, whose type x/crypto hides.
+func isDisconnect(err error) bool { return strings.Contains(err.Error(), "ssh: disconnect, reason") }
+
 // refusedError says what was tried, once nothing is left to try.
 func (a *attempt) refusedError(state *ssh.ClientAuthContext) error {
-	takesKeys := slices.Contains(state.AllowedMethods, "publickey")
+	takes := func(method string) bool { return slices.Contains(state.AllowedMethods, method) }
 	methods := strings.Join(state.AllowedMethods, " or ")
-	var what string
+	var parts []string
 	switch {
 	case len(state.PartialSuccessMethods) > 0:
-		what = "the server accepted a key but also wants " + methods
-	case !takesKeys:
-		what = "the server takes no keys, only " + methods
+		parts = append(parts, "the server accepted "+strings.Join(state.PartialSuccessMethods, " and ")+" but also wants "+methods)
+	case !takes(byKey):
+		parts = append(parts, "the server takes no keys, only "+methods)
 	case len(a.offered) == 0:
-		what = "there is no key to offer"
+		parts = append(parts, "there is no key to offer")
 	default:
-		what = "tried " + names(a.offered)
+		parts = append(parts, "tried "+names(a.offered))
 	}
-	if takesKeys && len(a.keys.skipped) > 0 {
-		what += "; could not use " + strings.Join(a.keys.skipped, ", ")
+	typed := a.passwords > 0 || a.askedLastRound
+	if typed {
+		parts = append(parts, "what you typed was refused")
 	}
+	if takes(byKey) && len(a.keys.skipped) > 0 {
+		parts = append(parts, "could not use "+strings.Join(a.keys.skipped, ", "))
+	}
+
 	advice := "check the user name, then name the right key with -i FILE or add yours to the host's authorized_keys"
+	takesSecret := takes(byPassword) || takes(byQuestions)
 	switch {
-	case !takesKeys:
-		advice = "awf logs in with keys alone: ask the host's administrator to allow that"
+	case typed:
+		advice = "check the user name and the password"
 	case a.keys.locked != "":
 		advice = "give the key to your agent: " + text.Quote("ssh-add", a.keys.locked)
+	case takesSecret && a.suspect:
+		advice = "no password goes to a host whose key has changed: correct known_hosts first"
+	case takesSecret && !a.canAsk() && takes(byKey):
+		advice += "; a password needs a terminal or SSH_ASKPASS, and BatchMode off"
+	case takesSecret && !a.canAsk():
+		advice = "a password needs a terminal or SSH_ASKPASS, and BatchMode off"
+	case !takes(byKey):
+		advice = "allow one of those in your SSH configuration, or try --ssh openssh"
 	}
-	return hint.With(errors.New(text.Escape("permission denied for "+a.host.User+": "+what)), "%s", advice)
+	return hint.With(errors.New(text.Escape("permission denied for "+a.host.User+": "+strings.Join(parts, "; "))), "%s", advice)
 }
 
 func names(keys []key) string {

@@ -29,8 +29,10 @@ type key struct {
 // servers hang up after a few tries.
 type keyring struct {
 	keys    []key
-	skipped []string // what could not be used, and why
-	locked  string   // a key file that needs a passphrase
+	skipped []string     // what could not be used, and why
+	locked  string       // a key file that could not be unlocked
+	blind   []*lockedKey // encrypted keys whose public halves are unknown
+	unlock  func(file string, content []byte) (ssh.Signer, error)
 
 	accepted  []string // PubkeyAcceptedAlgorithms
 	agent     net.Conn
@@ -56,7 +58,9 @@ func loadKeyring(ctx context.Context, host *sshconfig.Host, limit time.Duration)
 		if unasked := errors.Is(err, fs.ErrNotExist) && isDefaultKey(file); err != nil && !unasked {
 			r.skip(file, err)
 		}
-		if err == nil {
+		if locked, ok := signer.(*lockedKey); ok && locked.public == nil {
+			r.blind = append(r.blind, locked)
+		} else if err == nil {
 			files = append(files, key{file, signer})
 			r.add(key{file, signer})
 		}
@@ -104,7 +108,7 @@ func (r *keyring) openAgent(ctx context.Context, socket string, limit time.Durat
 }
 
 // readKey returns a signer for a key file. For a key that is encrypted, kept in
-// hardware or present only as its public half, that takes the agent.
+// hardware or present only as its public half, it looks in the agent first.
 func (r *keyring) readKey(file string) (ssh.Signer, error) {
 	content, err := os.ReadFile(file)
 	if err == nil {
@@ -126,8 +130,7 @@ func (r *keyring) readKey(file string) (ssh.Signer, error) {
 		}
 	}
 	if isEncrypted {
-		r.locked = file
-		return nil, errors.New("it needs a passphrase")
+		return &lockedKey{r, file, content, public}, nil
 	}
 	return nil, err
 }

@@ -71,10 +71,10 @@ func TestAgent(t *testing.T) {
 
 func TestCrowdedAgent(t *testing.T) {
 	testhost.Each(t, testhost.Options{}, func(t *testing.T, h *testhost.Host) {
-		host := configure(t, h, "IdentitiesOnly=no", "IdentityAgent="+startAgent(t, 10, privateKey(h.IdentityFile)))
+		host := configure(t, h, "IdentitiesOnly=no", "IdentityAgent="+startAgent(t, 30, privateKey(h.IdentityFile)))
 		ring := loadKeyring(t.Context(), host, time.Minute)
 		ring.close()
-		if len(ring.keys) != 11 || ring.keys[0].name != h.IdentityFile {
+		if len(ring.keys) != 31 || ring.keys[0].name != h.IdentityFile {
 			t.Errorf("would offer %s", names(ring.keys))
 		}
 		host.IdentityFiles = []string{h.IdentityFile + ".pub"}
@@ -118,7 +118,7 @@ func TestRSAKeysAndCertificates(t *testing.T) {
 
 func TestServerThatWantsTwoKeys(t *testing.T) {
 	h := testhost.OpenSSH(t, testhost.Options{Config: []string{"AuthenticationMethods publickey,publickey"}})
-	refuse(t, configure(t, h), "accepted a key but also wants publickey")
+	refuse(t, configure(t, h), "accepted publickey but also wants publickey")
 	second := t.TempDir() + "/second"
 	write(t, h.AuthorizedKeys, string(must(os.ReadFile(h.AuthorizedKeys)))+testhost.KeyLine(testhost.WriteKey(t, second).PublicKey()))
 	connect(t, configure(t, h, "IdentityFile="+second))

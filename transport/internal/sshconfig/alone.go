@@ -65,11 +65,14 @@ func (f Flags) settings() (settings, error) {
 
 func (s settings) addDefaults() {
 	for keyword, values := range map[string][]string{
-		"port":                 {"22"},
-		"serveralivecountmax":  {"3"},
-		"identityfile":         {"~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ed25519"},
-		"userknownhostsfile":   {"~/.ssh/known_hosts", "~/.ssh/known_hosts2"},
-		"globalknownhostsfile": {"/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2"},
+		"port":                         {"22"},
+		"serveralivecountmax":          {"3"},
+		"numberofpasswordprompts":      {"3"},
+		"passwordauthentication":       {"yes"},
+		"kbdinteractiveauthentication": {"yes"},
+		"identityfile":                 {"~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ed25519"},
+		"userknownhostsfile":           {"~/.ssh/known_hosts", "~/.ssh/known_hosts2"},
+		"globalknownhostsfile":         {"/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2"},
 	} {
 		if len(s[keyword]) == 0 {
 			s[keyword] = values

@@ -69,6 +69,17 @@ type Host struct {
 	ServerAliveInterval time.Duration
 	ServerAliveCountMax int
 
+	// Env holds, as NAME=value, what SendEnv and SetEnv pass to the server.
+	Env []string
+	// ForwardAgent is the socket of the agent to forward, if any.
+	ForwardAgent string
+
+	PreferredAuthentications     string
+	PasswordAuthentication       bool
+	KbdInteractiveAuthentication bool
+	GSSAPIAuthentication         bool
+	NumberOfPasswordPrompts      int
+
 	PubkeyAuthentication bool
 	IdentityFiles        []string
 	CertificateFiles     []string
@@ -78,7 +89,6 @@ type Host struct {
 	HostKeyAlias                     string
 	UserKnownHostsFiles              []string
 	GlobalKnownHostsFiles            []string
-	KnownHostsCommand                string // not expanded: its tokens depend on the key
 	RevokedHostKeys                  string
 	StrictHostKeyChecking            Strictness
 	HashKnownHosts                   bool
@@ -90,6 +100,8 @@ type Host struct {
 	HostKeyAlgorithms        []string
 	PubkeyAcceptedAlgorithms []string
 	CASignatureAlgorithms    []string
+
+	settings settings
 }
 
 // Addr returns the host's address, for net.Dial.

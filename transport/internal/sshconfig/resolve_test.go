@@ -1,6 +1,7 @@
 package sshconfig
 
 import (
+	"encoding/pem"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -73,7 +74,8 @@ func TestFlagsMeanTheSameWithoutSSH(t *testing.T) {
 		{"HostName %h.Invalid", "HostKeyAlias=Other", "StrictHostKeyChecking = accept-new", "HashKnownHosts=Yes"},
 		{`UserKnownHostsFile="/a b/%h" /c`, "GlobalKnownHostsFile=none", "IdentityFile=/k/%r", "CertificateFile=/c/%p"},
 		{"ConnectTimeout=1m30", "ServerAliveInterval=7", "ServerAliveCountMax=2", "IdentityAgent=none", "AddressFamily=inet"},
-		{"ProxyCommand=nc %h %p", "PubkeyAuthentication=no", "StrictHostKeyChecking=off", "BatchMode=yes"},
+		{"ProxyCommand=nc %h %p", "PubkeyAuthentication=no", "StrictHostKeyChecking=off", "BatchMode=yes", "ServerAliveInterval=1"},
+		{"ProxyJump=%r@a", "ForwardAgent=/agent", `SetEnv=A="b c" D=e`, "PasswordAuthentication=no", "NumberOfPasswordPrompts=1"},
 	} {
 		t.Run(fmt.Sprint(options), func(t *testing.T) {
 			flags := Flags{ConfigFile: os.DevNull, Identities: []string{key}, Port: 2200, Options: append(options, "UserKnownHostsFile=/kh")}
@@ -81,7 +83,7 @@ func TestFlagsMeanTheSameWithoutSSH(t *testing.T) {
 			t.Setenv("PATH", "")
 			got := resolve(t, "ann", "Web", flags)
 			for _, h := range []*Host{got, want} {
-				h.Ciphers, h.KexAlgorithms, h.MACs = nil, nil, nil
+				h.settings, h.Ciphers, h.KexAlgorithms, h.MACs = nil, nil, nil, nil
 				h.HostKeyAlgorithms, h.PubkeyAcceptedAlgorithms, h.CASignatureAlgorithms = nil, nil, nil
 				if len(h.GlobalKnownHostsFiles) == 2 {
 					h.GlobalKnownHostsFiles = nil // the defaults depend on how ssh was built
@@ -89,6 +91,16 @@ func TestFlagsMeanTheSameWithoutSSH(t *testing.T) {
 			}
 			equal(t, "host", *got, *want)
 		})
+	}
+}
+
+func TestWhatIsBeyondNative(t *testing.T) {
+	fido := write(t, t.TempDir()+"/id", string(pem.EncodeToMemory(&pem.Block{Type: "OPENSSH PRIVATE KEY", Bytes: []byte("openssh-key-v1\x00sk-ssh-ed25519@openssh.com")})))
+	for option, want := range map[string]string{
+		"GSSAPIAuthentication=yes": "", "PKCS11Provider=none": "", "PKCS11Provider=/lib/p.so": "PKCS11Provider", "IdentityFile=" + fido: "a FIDO key file",
+	} {
+		got, _ := resolve(t, "ann", "web", Flags{ConfigFile: os.DevNull, Options: []string{"IdentityFile=/none", option}}).BeyondNative()
+		equal(t, option, got, want)
 	}
 }
 

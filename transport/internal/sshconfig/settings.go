@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,24 +34,37 @@ func (s settings) optional(keyword string) string {
 	return ""
 }
 
+// enabled reports whether a keyword, in any letter case, is set to anything but off.
+func (s settings) enabled(keyword string) bool {
+	return !slices.Contains([]string{"", "none", "no", "false"}, strings.ToLower(s.first(strings.ToLower(keyword))))
+}
+
 func isNone(value string) bool { return strings.EqualFold(value, "none") }
 
 // host gives the settings their types.
 func (s settings) host(name string, me account) (*Host, error) {
 	d := decoder{settings: s}
 	h := &Host{
+		settings:      s,
 		Name:          name,
 		HostName:      s.first("hostname"),
 		Port:          d.number("port", 1, 65535),
 		User:          s.first("user"),
 		AddressFamily: choose(&d, "addressfamily", map[string]string{"": "any", "any": "any", "inet": "inet", "inet6": "inet6"}),
-		ProxyJump:     s.optional("proxyjump"),
 		ControlPath:   s.optional("controlpath"),
 		BatchMode:     choose(&d, "batchmode", booleans),
 
 		ConnectTimeout:      d.duration("connecttimeout"),
 		ServerAliveInterval: d.duration("serveraliveinterval"),
 		ServerAliveCountMax: d.number("serveralivecountmax", 0, 1<<31-1),
+
+		Env: s.environment(),
+
+		PreferredAuthentications:     s.first("preferredauthentications"),
+		PasswordAuthentication:       s.enabled("passwordauthentication"),
+		KbdInteractiveAuthentication: s.enabled("kbdinteractiveauthentication"),
+		GSSAPIAuthentication:         s.enabled("gssapiauthentication"),
+		NumberOfPasswordPrompts:      d.number("numberofpasswordprompts", 0, 1<<31-1),
 
 		PubkeyAuthentication: choose(&d, "pubkeyauthentication", pubkeyModes),
 		IdentitiesOnly:       choose(&d, "identitiesonly", booleans),
@@ -59,7 +73,6 @@ func (s settings) host(name string, me account) (*Host, error) {
 		HostKeyAlias:                     strings.ToLower(s.first("hostkeyalias")),
 		UserKnownHostsFiles:              d.paths("userknownhostsfile", me),
 		GlobalKnownHostsFiles:            d.paths("globalknownhostsfile", me),
-		KnownHostsCommand:                s.optional("knownhostscommand"),
 		RevokedHostKeys:                  me.expandTilde(s.optional("revokedhostkeys")),
 		StrictHostKeyChecking:            choose(&d, "stricthostkeychecking", strictnesses),
 		HashKnownHosts:                   choose(&d, "hashknownhosts", booleans),
@@ -73,15 +86,35 @@ func (s settings) host(name string, me account) (*Host, error) {
 		PubkeyAcceptedAlgorithms: append(d.list("pubkeyacceptedalgorithms"), d.list("pubkeyacceptedkeytypes")...),
 		CASignatureAlgorithms:    d.list("casignaturealgorithms"),
 	}
+	if forward := s.first("forwardagent"); booleans[strings.ToLower(forward)] {
+		h.ForwardAgent = h.IdentityAgent
+	} else if s.enabled("forwardagent") {
+		h.ForwardAgent = agentSocket(forward, me)
+	}
 	x := expander{h, me}
-	var identityErr, certificateErr, proxyErr error
+	var identityErr, certificateErr, jumpErr, proxyErr error
+	h.ProxyJump, jumpErr = x.command(s.optional("proxyjump"))
 	h.IdentityFiles, identityErr = x.paths(s["identityfile"])
 	h.CertificateFiles, certificateErr = x.paths(s["certificatefile"])
 	h.ProxyCommand, proxyErr = x.command(s.optional("proxycommand"))
-	if err := cmp.Or(d.err, identityErr, certificateErr, proxyErr); err != nil {
+	if err := cmp.Or(d.err, identityErr, certificateErr, jumpErr, proxyErr); err != nil {
 		return nil, fmt.Errorf("bad SSH configuration: %w", err)
 	}
 	return h, nil
+}
+
+func (s settings) environment() []string {
+	var env []string
+	for _, entry := range os.Environ() {
+		name, _, _ := strings.Cut(entry, "=")
+		if slices.ContainsFunc(s["sendenv"], func(pattern string) bool {
+			matched, _ := path.Match(pattern, name) // a bad pattern matches nothing
+			return matched
+		}) {
+			env = append(env, entry)
+		}
+	}
+	return append(env, s["setenv"]...)
 }
 
 func agentSocket(value string, me account) string {
@@ -148,8 +181,8 @@ func (d *decoder) list(keyword string) []string {
 
 func (d *decoder) paths(keyword string, me account) []string {
 	paths := slices.DeleteFunc(slices.Clone(d.settings[keyword]), isNone)
-	for i, path := range paths {
-		paths[i] = me.expandTilde(path)
+	for i, p := range paths {
+		paths[i] = me.expandTilde(p)
 	}
 	return paths
 }

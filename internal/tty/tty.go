@@ -1,0 +1,102 @@
+//go:build unix
+
+// Package tty reads from a terminal in ways that can be cancelled.
+package tty
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+)
+
+// Open opens the controlling terminal, whatever the standard streams are.
+func Open() (*os.File, error) { return os.OpenFile("/dev/tty", os.O_RDWR, 0) }
+
+// Reader returns a reader of file whose Read gives up when ctx is done, having
+// consumed nothing. It leaves the descriptor's mode alone, since others share it.
+func Reader(ctx context.Context, file *os.File) io.Reader { return reader{ctx, file} }
+
+type reader struct {
+	ctx  context.Context
+	file *os.File
+}
+
+func (r reader) Read(p []byte) (int, error) {
+	fd := int(r.file.Fd())
+	for r.ctx.Err() == nil {
+		// On macOS, select is the only call that can wait for a terminal.
+		var readable unix.FdSet
+		readable.Set(fd)
+		timeout := unix.NsecToTimeval(int64(50 * time.Millisecond))
+		if n, err := unix.Select(fd+1, &readable, nil, nil, &timeout); n > 0 || err != nil && !errors.Is(err, unix.EINTR) {
+			return r.file.Read(p)
+		}
+	}
+	return 0, context.Cause(r.ctx)
+}
+
+// ErrInterrupted reports Ctrl-C at a prompt.
+var ErrInterrupted = errors.New("interrupted")
+
+// Keys is [Reader] for a line editor on a raw terminal: it yields one byte at a
+// time, so that nothing after the line is consumed, and fails at Ctrl-C.
+func Keys(ctx context.Context, file *os.File) io.Reader { return keys{Reader(ctx, file)} }
+
+type keys struct{ io.Reader }
+
+func (k keys) Read(p []byte) (int, error) {
+	const ctrlC = 3
+	n, err := k.Reader.Read(p[:min(len(p), 1)])
+	if n == 1 && p[0] == ctrlC {
+		return 0, ErrInterrupted
+	}
+	return n, err
+}
+
+// Interrupt does what Ctrl-C would have done had the terminal not been raw, and
+// gives a handler a moment to cancel ctx.
+func Interrupt(ctx context.Context) {
+	_ = unix.Kill(os.Getpid(), unix.SIGINT) // cannot fail for oneself
+	select {
+	case <-ctx.Done():
+	case <-time.After(time.Second):
+	}
+}
+
+// ReadLine asks a question on a terminal, and restores it however that ends.
+func ReadLine(ctx context.Context, terminal *os.File, question string, echo bool) (answer string, err error) {
+	fd := int(terminal.Fd())
+	saved, err := term.MakeRaw(fd)
+	if err != nil {
+		return "", err
+	}
+	last := strings.LastIndexByte(question, '\n') + 1
+	editor := term.NewTerminal(struct {
+		io.Reader
+		io.Writer
+	}{Keys(ctx, terminal), terminal}, question[last:])
+	if width, height, err := term.GetSize(fd); err == nil && width > 0 {
+		_ = editor.SetSize(width, height) // writes nothing yet
+	}
+	if _, err = io.WriteString(editor, question[:last]); err == nil && echo {
+		answer, err = editor.ReadLine()
+	} else if err == nil {
+		answer, err = editor.ReadPassword(question[last:])
+	}
+	if err != nil {
+		_, _ = io.WriteString(terminal, "\r\n")
+	}
+	if restoreErr := term.Restore(fd, saved); err == nil {
+		err = restoreErr
+	}
+	if errors.Is(err, ErrInterrupted) {
+		Interrupt(ctx)
+	}
+	return answer, err
+}

@@ -1,0 +1,75 @@
+package login
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/stage"
+	"github.com/awf/awf/internal/text"
+	"github.com/awf/awf/transport/internal/sshconfig"
+)
+
+const maxJumps = 16
+
+// jump returns a login to the last of host's jump hosts.
+func (d *Dialer) jump(ctx context.Context, host *sshconfig.Host, behind []string) (via *Client, release func(), err error) {
+	if slices.Contains(behind, host.ProxyJump) || len(behind) == maxJumps {
+		return nil, nil, hint.With(errors.New("the jump hosts lead in a circle"), "set ProxyJump none for the first of them, above any Host * block")
+	}
+	stage.Enter(ctx, stage.Connect)
+	ctx = stage.Observe(ctx, nil)
+	return d.Pool.share(ctx, d.ConfigFile+"\x00"+host.ProxyJump, func() (*Client, error) {
+		hop, err := sshconfig.ResolveJump(ctx, host.ProxyJump, d.ConfigFile)
+		if err != nil {
+			return nil, fmt.Errorf("jump host %s: %w", text.Escape(host.ProxyJump), err)
+		}
+		// Whoever wants no prompt, or no long wait, wants none on the way either.
+		hop.BatchMode = hop.BatchMode || host.BatchMode
+		hop.ConnectTimeout = cmp.Or(hop.ConnectTimeout, host.ConnectTimeout)
+		client, err := d.dial(ctx, hop, append(behind, host.ProxyJump))
+		if err != nil {
+			err = fmt.Errorf("jump host %s: %w", hop.Name, err)
+			if advice := hint.Of(err); advice != "" && len(behind) == 0 {
+				err = hint.With(err, "%s (flags do not apply to a jump host: set its options in your SSH configuration)", advice)
+			}
+		}
+		return client, err
+	})
+}
+
+// tunnel connects to host from the machine that c is logged in to.
+func (c *Client) tunnel(ctx context.Context, host *sshconfig.Host) (net.Conn, error) {
+	channel, err := c.DialContext(ctx, "tcp", host.Addr())
+	if refusal, ok := errors.AsType[*ssh.OpenChannelError](err); ok {
+		advice := "check that the host is up, and that the jump host knows it by that name"
+		if refusal.Reason == ssh.Prohibited {
+			advice = "the jump host must allow it: see AllowTcpForwarding and PermitOpen in its sshd_config"
+		}
+		return nil, hint.With(fmt.Errorf("the jump host cannot connect to %s: %s", text.Escape(host.Addr()), text.Escape(refusal.Message)), "%s", advice)
+	} else if err != nil {
+		return nil, fmt.Errorf("lost the jump host: %w", err)
+	}
+	// Closing a channel takes an answer from the jump host; closing a pipe does not.
+	near, far := net.Pipe()
+	c.running.Go(func() { c.splice(far, channel) })
+	return near, nil
+}
+
+// splice copies both ways until either side ends, and closes both.
+func (c *Client) splice(a, b io.ReadWriteCloser) {
+	pump := func(to, from io.ReadWriteCloser) {
+		_, _ = io.Copy(to, from) // the ends see why
+		to.Close()
+		from.Close()
+	}
+	c.running.Go(func() { pump(a, b) })
+	pump(b, a)
+}

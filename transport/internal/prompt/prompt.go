@@ -1,0 +1,85 @@
+// Package prompt asks the user a question as ssh does: on the terminal or
+// through SSH_ASKPASS, and never on stdin, which belongs to the remote command.
+package prompt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/awf/awf/internal/tty"
+)
+
+// UnseenTime is allowed for another program's questions, which we cannot see.
+// It is what sshd allows for a login by default.
+const UnseenTime = 2 * time.Minute
+
+// Available reports whether there is any way to ask.
+func Available() bool { return askpass() != "" || hasTerminal() }
+
+func hasTerminal() bool {
+	terminal, err := tty.Open()
+	if err == nil {
+		terminal.Close()
+	}
+	return err == nil
+}
+
+// askpass returns the program to ask through, or "" if none is to be used.
+func askpass() string {
+	switch os.Getenv("SSH_ASKPASS_REQUIRE") {
+	case "never":
+		return ""
+	case "force", "prefer":
+	default:
+		if hasTerminal() {
+			return ""
+		}
+	}
+	return os.Getenv("SSH_ASKPASS")
+}
+
+// Ask returns the answer to a question, without its line end.
+func Ask(ctx context.Context, question string, echo bool) (string, error) {
+	if program := askpass(); program != "" {
+		cmd := exec.CommandContext(ctx, program, question)
+		cmd.WaitDelay = time.Second
+		out, err := cmd.Output()
+		if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+			return "", fmt.Errorf("SSH_ASKPASS gave no answer: %w", err)
+		}
+		answer, _, _ := strings.Cut(string(out), "\n")
+		return strings.TrimSuffix(answer, "\r"), nil
+	}
+	terminal, err := tty.Open()
+	if err != nil {
+		return "", err
+	}
+	defer terminal.Close()
+	answer, err := tty.ReadLine(ctx, terminal, question, echo)
+	if err != nil {
+		return "", fmt.Errorf("the terminal gave no answer: %w", err)
+	}
+	return answer, nil
+}
+
+// ConfirmHostKey asks whether to trust a key, until the answer is yes, no, or
+// the fingerprint itself.
+func ConfirmHostKey(ctx context.Context, host, keyType, fingerprint string) (bool, error) {
+	question := fmt.Sprintf("%s is not a known host. Its %s key has the fingerprint\n  %s\nTrust and record it (yes/no/[fingerprint])? ", host, keyType, fingerprint)
+	for range 3 {
+		answer, err := Ask(ctx, question, true)
+		switch answer = strings.TrimSpace(answer); {
+		case err != nil, answer == "", strings.EqualFold(answer, "no"):
+			return false, err
+		case strings.EqualFold(answer, "yes"), answer == fingerprint:
+			return true, nil
+		}
+		question = "Please type yes, no or the fingerprint: "
+	}
+	return false, nil
+}
