@@ -70,17 +70,18 @@ func TestAgent(t *testing.T) {
 }
 
 func TestCrowdedAgent(t *testing.T) {
-	h := testhost.OpenSSH(t, testhost.Options{})
-	host := configure(t, h, "IdentitiesOnly=no", "IdentityAgent="+startAgent(t, 30, privateKey(h.IdentityFile)))
-	ring := loadKeyring(t.Context(), host, time.Minute)
-	ring.close()
-	if len(ring.keys) != 31 || ring.keys[0].name != h.IdentityFile {
-		t.Errorf("would offer %s", names(ring.keys))
-	}
-	host.IdentityFiles = []string{h.IdentityFile + ".pub"}
-	connect(t, host)
-	host.IdentityFiles = nil
-	refuse(t, host, "authentication failures", "agent key SHA256:", "IdentitiesOnly=yes")
+	testhost.Each(t, testhost.Options{}, func(t *testing.T, h *testhost.Host) {
+		host := configure(t, h, "IdentitiesOnly=no", "IdentityAgent="+startAgent(t, 30, privateKey(h.IdentityFile)))
+		ring := loadKeyring(t.Context(), host, time.Minute)
+		ring.close()
+		if len(ring.keys) != 31 || ring.keys[0].name != h.IdentityFile {
+			t.Errorf("would offer %s", names(ring.keys))
+		}
+		host.IdentityFiles = []string{h.IdentityFile + ".pub"}
+		connect(t, host)
+		host.IdentityFiles = nil
+		refuse(t, host, "authentication failures", "agent key SHA256:", "IdentitiesOnly=yes")
+	})
 }
 
 func TestEncryptedKeyNeedsTheAgent(t *testing.T) {

@@ -73,7 +73,7 @@ func TestFlagsMeanTheSameWithoutSSH(t *testing.T) {
 		{"User=bob", "user carol", "Port=9"},
 		{"HostName %h.Invalid", "HostKeyAlias=Other", "StrictHostKeyChecking = accept-new", "HashKnownHosts=Yes"},
 		{`UserKnownHostsFile="/a b/%h" /c`, "GlobalKnownHostsFile=none", "IdentityFile=/k/%r", "CertificateFile=/c/%p"},
-		{"ConnectTimeout=1m30", "BatchMode=yes", "ServerAliveInterval=7", "ServerAliveCountMax=2", "IdentityAgent=none", "AddressFamily=inet"},
+		{"ConnectTimeout=1m30", "ServerAliveInterval=7", "ServerAliveCountMax=2", "IdentityAgent=none", "AddressFamily=inet"},
 		{"ProxyCommand=nc %h %p", "PubkeyAuthentication=no", "StrictHostKeyChecking=off", "BatchMode=yes", "ServerAliveInterval=1"},
 		{"ProxyJump=%r@a", "ForwardAgent=/agent", `SetEnv=A="b c" D=e`, "PasswordAuthentication=no", "NumberOfPasswordPrompts=1"},
 	} {
