@@ -22,6 +22,7 @@ import (
 type nativeRoute struct {
 	client *login.Client
 	host   *sshconfig.Host
+	used   bool // it has had a session
 }
 
 func dialNative(ctx context.Context, host *sshconfig.Host, opts Options, fallback bool) (route, error) {
@@ -43,7 +44,7 @@ func dialNative(ctx context.Context, host *sshconfig.Host, opts Options, fallbac
 	if err != nil {
 		return nil, err
 	}
-	return &nativeRoute{client, host}, nil
+	return &nativeRoute{client: client, host: host}, nil
 }
 
 func (r *nativeRoute) start(ctx context.Context, argv []string) (command, error) {
@@ -76,6 +77,12 @@ func (r *nativeRoute) open(ctx context.Context, kind, line string) (command, err
 	defer context.AfterFunc(ctx, func() { _ = client.Close() })()
 
 	channel, requests, err := client.OpenChannel("session", nil)
+	// A server that allows one session may count the last a moment longer.
+	for pause := 10 * time.Millisecond; err != nil && r.used && pause < time.Second && client.Failure() == nil; pause *= 2 {
+		time.Sleep(pause)
+		channel, requests, err = client.OpenChannel("session", nil)
+	}
+	r.used = true
 	if refusal, ok := errors.AsType[*ssh.OpenChannelError](err); ok {
 		return nil, hint.With(fmt.Errorf("the server refused a session: %s", text.Escape(refusal.Message)),
 			"awf needs an account that may run commands; see MaxSessions in the server's configuration")
@@ -114,7 +121,7 @@ func (r *nativeRoute) open(ctx context.Context, kind, line string) (command, err
 func (s *session) Read(p []byte) (int, error) {
 	n, err := s.channel.Read(p)
 	if failure := s.client.Failure(); err == io.EOF && failure != nil {
-		if _, unfinished := s.wait(); unfinished != nil && failure == io.EOF {
+		if _, unfinished := s.Wait(); unfinished != nil && failure == io.EOF {
 			err = errors.New("the connection was closed")
 		} else if unfinished != nil {
 			err = failure
@@ -126,7 +133,7 @@ func (s *session) Read(p []byte) (int, error) {
 func (s *session) Write(p []byte) (int, error) { return s.channel.Write(p) }
 func (s *session) Stderr() io.Reader           { return s.channel.Stderr() }
 
-func (s *session) closeWrite() error { return s.channel.CloseWrite() }
+func (s *session) CloseWrite() error { return s.channel.CloseWrite() }
 
 func (s *session) serve(requests <-chan *ssh.Request) {
 	defer close(s.ended)
@@ -139,7 +146,7 @@ func (s *session) serve(requests <-chan *ssh.Request) {
 	}
 }
 
-func (s *session) wait() (int, error) {
+func (s *session) Wait() (int, error) {
 	if <-s.ended; s.code < 0 {
 		return -1, errors.New("the session ended without an exit code")
 	}

@@ -52,11 +52,14 @@ func (r *openSSHRoute) run(last string, first ...string) (command, error) {
 	if r.host.ConnectTimeout == 0 {
 		first = append(first, "-o", fmt.Sprint("ConnectTimeout=", watchdog.DefaultLimit.Seconds()))
 	}
+	if r.host.ServerAliveInterval == 0 {
+		first = append(first, "-o", "ServerAliveInterval=15")
+	}
 	p, err := program.Start(append(sshArgv(r.target, r.flags, first...), last))
 	if err != nil {
 		return nil, err
 	}
-	return openSSHCommand{carried{p}, sshArgv(r.target, r.flags, "-v")}, nil
+	return openSSHCommand{p, sshArgv(r.target, r.flags, "-v")}, nil
 }
 
 func (r *openSSHRoute) start(_ context.Context, argv []string) (command, error) {
@@ -79,13 +82,15 @@ func (r *openSSHRoute) patience() time.Duration {
 func (r *openSSHRoute) close() {}
 
 type openSSHCommand struct {
-	carried
+	*program.Program
 	verbose []string
 }
 
 // Explain implements bootstrap.Explainer: ssh's own failures exit with 255.
 func (c openSSHCommand) Explain(err error, output string) error {
-	if !c.Exited() || c.Wait() != 255 {
+	if !c.Exited() {
+		return err
+	} else if code, _ := c.Wait(); code != 255 {
 		return err
 	}
 	lines := strings.FieldsFunc(output, func(r rune) bool { return r == '\r' || r == '\n' })

@@ -13,7 +13,6 @@ import (
 	"github.com/awf/awf/internal/stage"
 	"github.com/awf/awf/transport/internal/bootstrap"
 	"github.com/awf/awf/transport/internal/login"
-	"github.com/awf/awf/transport/internal/program"
 	"github.com/awf/awf/transport/internal/sshconfig"
 )
 
@@ -29,21 +28,9 @@ type route interface {
 	close()
 }
 
-// A command runs on a target. It must be closed; doing so before wait has
-// returned may end its route too.
-type command interface {
-	bootstrap.Process
-	// closeWrite sends EOF.
-	closeWrite() error
-	// wait returns the exit code, after both outputs have been read to their end.
-	wait() (code int, err error)
-}
-
-// carried is a command that a program on this machine carries to the target.
-type carried struct{ *program.Program }
-
-func (c carried) closeWrite() error  { return c.CloseWrite() }
-func (c carried) wait() (int, error) { return c.Wait(), nil }
+// A command runs on a target. It must be closed; doing so before it has ended may
+// end its route too.
+type command = bootstrap.Process
 
 // reach picks the route to a target, and logs in if that takes a login.
 func reach(ctx context.Context, target Target, opts Options) (route, error) {

@@ -37,7 +37,8 @@ func (c sudoCommand) Explain(err error, output string) error {
 		switch line = strings.TrimSpace(line); {
 		case strings.Contains(line, "password is required"), strings.Contains(line, "authentication is required"):
 			return hint.With(errors.New("sudo wants a password"), needs)
-		case strings.Contains(line, "sudo") && !strings.Contains(line, "unable to resolve host"), strings.HasPrefix(line, "Sorry, user"):
+		case strings.Contains(line, "unable to resolve host"): // only a warning
+		case strings.Contains(line, "sudo:"), strings.Contains(line, "sudo-rs:"), strings.HasSuffix(line, ": sudo"), strings.Contains(line, "sudoers"), strings.HasPrefix(line, "Sorry, user"):
 			return hint.With(fmt.Errorf("sudo failed: %s", text.Escape(line)), needs)
 		}
 	}

@@ -28,7 +28,8 @@ func Dial(ctx context.Context, target Target, workers Workers, opts Options) (*C
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", target.Name(), err)
 	}
-	stream, err := startWorker(ctx, r, workers, opts)
+	stage.Enter(ctx, stage.Install)
+	stream, err := bootstrap.Start(ctx, r.start, workers, opts.bootstrap(r))
 	if err != nil {
 		r.close()
 		return nil, fmt.Errorf("%s: %w", target.Name(), err)
@@ -36,16 +37,8 @@ func Dial(ctx context.Context, target Target, workers Workers, opts Options) (*C
 	return &Conn{stream, r}, nil
 }
 
-func startWorker(ctx context.Context, r route, workers Workers, opts Options) (*bootstrap.Conn, error) {
-	stage.Enter(ctx, stage.Install)
-	launch := func(ctx context.Context, argv []string) (bootstrap.Process, error) { return r.start(ctx, argv) }
-	return bootstrap.Start(ctx, launch, workers, bootstrap.Options{
-		Dir:      opts.RemoteDir,
-		Path:     opts.WorkerPath,
-		Patience: r.patience(),
-		Notices:  opts.Notices,
-		Log:      opts.Log,
-	})
+func (o Options) bootstrap(r route) bootstrap.Options {
+	return bootstrap.Options{Dir: o.RemoteDir, Path: o.WorkerPath, Patience: r.patience(), Notices: o.Notices, Log: o.Log}
 }
 
 // Conn is the standard input and output of a running worker.

@@ -60,7 +60,7 @@ func (r *viaRoute) start(_ context.Context, argv []string) (command, error) {
 	if err != nil {
 		return nil, hint.With(err, "%s", viaAdvice)
 	}
-	return viaCommand{carried{p}}, nil
+	return viaCommand{p}, nil
 }
 
 func (r *viaRoute) subsystem(_ context.Context, name string) (command, error) {
@@ -70,7 +70,7 @@ func (r *viaRoute) subsystem(_ context.Context, name string) (command, error) {
 func (r *viaRoute) patience() time.Duration { return r.limit }
 func (r *viaRoute) close()                  {}
 
-type viaCommand struct{ carried }
+type viaCommand struct{ *program.Program }
 
 // Explain implements bootstrap.Explainer.
 func (c viaCommand) Explain(err error, _ string) error {

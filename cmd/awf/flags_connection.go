@@ -91,3 +91,12 @@ func checkTarget(target string) error {
 	}
 	return nil
 }
+
+// expectTarget returns the first positional word. More names those that follow it.
+func expectTarget(call *cli.Call, more ...string) (string, error) {
+	call.Args = append(call.Args, call.Rest...)
+	if err := call.Expect(append([]string{"TARGET"}, more...)...); err != nil {
+		return "", err
+	}
+	return call.Args[0], checkTarget(call.Args[0])
+}

@@ -125,3 +125,10 @@ func TestConfigurationAsPeopleWriteIt(t *testing.T) {
 		m.awf(t, "exec", "--ssh", "native", "-F", dir+"/config", target, "--", "true").exits(code)
 	}
 }
+
+func TestKeyThatOnlySSHCanRead(t *testing.T) {
+	m := openSSHMachine(t, testhost.Options{})
+	m.command(t, "ssh-keygen", "-p", "-a", "1", "-Z", "aes256-gcm@openssh.com", "-P", "", "-N", "secret", "-f", m.host.IdentityFile).exits(0)
+	m.env = append(m.env, "SSH_ASKPASS_REQUIRE=force", "SSH_ASKPASS="+profile(t, "echo secret; exit"))
+	m.awf(t, "exec", m.target, "-o", "BatchMode=no", "--", "true").exits(0)
+}

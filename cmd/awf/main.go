@@ -16,6 +16,11 @@ var app = &cli.App{
 	Commands: []*cli.Command{
 		execCommand,
 		runCommand,
+		workerInstallCommand,
+		workerStatusCommand,
+		workerUninstallCommand,
+		workerBuildCommand,
+		doctorCommand,
 		helpCommand,
 		versionCommand,
 	},

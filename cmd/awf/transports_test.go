@@ -72,6 +72,10 @@ func TestSystemSSHIsChosenWhereNeeded(t *testing.T) {
 		t.Error("KnownHostsCommand was ignored")
 	}
 
+	if !usesSystemSSH("-o", "Ciphers=aes128-ctr", "-o", "MACs=umac-128-etm@openssh.com") || usesSystemSSH("-o", "MACs=umac-128-etm@openssh.com") {
+		t.Error("a MAC that only OpenSSH has must take it exactly when a MAC is needed")
+	}
+
 	master := m.command(t, "ssh", "-F", m.host.ConfigFile, "-o", control, "-M", "-N", m.host.Alias).start()
 	defer master.Wait() //nolint:errcheck // It is killed.
 	defer master.signal(syscall.SIGTERM)

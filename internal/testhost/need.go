@@ -30,3 +30,16 @@ func find(program string) (path string, ok bool) {
 	}
 	return "", false
 }
+
+// Unshare returns a command prefix that gives a program mounts of its own. Where
+// that cannot be had, it skips or fails as [Need] does.
+func Unshare(t testing.TB) string {
+	t.Helper()
+	unshare := Need(t, "unshare")
+	if err := exec.Command(unshare, "-rm", "true").Run(); err != nil && os.Getenv("AWF_TEST_NO_SKIP") == "1" {
+		t.Fatalf("cannot make a mount namespace: %v", err)
+	} else if err != nil {
+		t.Skipf("cannot make a mount namespace: %v", err)
+	}
+	return unshare + " -rm"
+}

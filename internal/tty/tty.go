@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"runtime"
 	"strings"
 	"time"
 
@@ -30,15 +31,26 @@ type reader struct {
 func (r reader) Read(p []byte) (int, error) {
 	fd := int(r.file.Fd())
 	for r.ctx.Err() == nil {
-		// On macOS, select is the only call that can wait for a terminal.
-		var readable unix.FdSet
-		readable.Set(fd)
-		timeout := unix.NsecToTimeval(int64(50 * time.Millisecond))
-		if n, err := unix.Select(fd+1, &readable, nil, nil, &timeout); n > 0 || err != nil && !errors.Is(err, unix.EINTR) {
+		if awaitInput(fd, 50*time.Millisecond) {
 			return r.file.Read(p)
 		}
 	}
 	return 0, context.Cause(r.ctx)
+}
+
+// awaitInput reports whether a read would return at once, if only to fail.
+func awaitInput(fd int, limit time.Duration) bool {
+	var n int
+	var err error
+	// On macOS only select can wait for a terminal, but it takes no high descriptor.
+	if runtime.GOOS == "darwin" && fd < unix.FD_SETSIZE {
+		var readable unix.FdSet
+		readable.Set(fd)
+		n, err = unix.Select(fd+1, &readable, nil, nil, new(unix.NsecToTimeval(limit.Nanoseconds())))
+	} else {
+		n, err = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(limit.Milliseconds()))
+	}
+	return n > 0 || err != nil && !errors.Is(err, unix.EINTR)
 }
 
 // ErrInterrupted reports Ctrl-C at a prompt.

@@ -12,15 +12,19 @@ import (
 	"io"
 	"log/slog"
 	"time"
-)
 
-const defaultTimeout = 15 * time.Second
+	"github.com/awf/awf/transport/internal/watchdog"
+)
 
 // Process is a command that runs on a host. Read and Write are its stdout and
 // stdin. Close is prompt, and interrupts them and the reading of Stderr.
 type Process interface {
 	io.ReadWriteCloser
 	Stderr() io.Reader
+	// CloseWrite sends EOF.
+	CloseWrite() error
+	// Wait returns the exit code, once both outputs have been read.
+	Wait() (code int, err error)
 }
 
 // Explainer is a Process that may know better why the script never reported.
@@ -48,6 +52,8 @@ type Options struct {
 	Patience time.Duration
 	// Notices, unless nil, receives lines for the user.
 	Notices io.Writer
+	// Progress, unless nil, follows an upload.
+	Progress func(sent, total int64)
 	// Log, unless nil, receives the steps.
 	Log *slog.Logger
 }
@@ -55,40 +61,56 @@ type Options struct {
 // Start returns a stream to a worker that has not yet been read from or written
 // to. The context covers only the start.
 func Start(ctx context.Context, launch Launcher, workers Workers, opts Options) (*Conn, error) {
-	marker := newMarker()
-	argv, err := command(marker, workers.Build(), opts.Dir)
+	mode := []string{"serve"}
+	if opts.Path != "" {
+		mode = []string{"run", fromHome(opts.Path)}
+	}
+	d, err := converse(ctx, launch, workers, opts, mode...)
+	if err != nil {
+		return nil, err
+	}
+	return d.conn, nil
+}
+
+// converse runs the script. Only in a mode that serves does it leave it running.
+func converse(ctx context.Context, launch Launcher, workers Workers, opts Options, mode ...string) (*dialogue, error) {
+	opts.Patience = cmp.Or(opts.Patience, watchdog.DefaultLimit)
+	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
+	d := &dialogue{Options: opts, marker: newMarker(), workers: workers, serves: mode[0] == "serve" || mode[0] == "run"}
+	argv, err := command(d.marker, workers.Build(), opts.Dir, mode)
 	if err != nil {
 		return nil, err
 	}
 
-	ctx, dog := newWatchdog(ctx, cmp.Or(opts.Patience, defaultTimeout))
-	defer dog.stop()
-	dog.expect(stageSession)
+	ctx, d.dog = watchdog.Start(ctx)
+	defer d.dog.Stop()
+	d.dog.Expect(forSession, d.Patience)
 	process, err := launch(ctx, argv)
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-
-	d := &dialogue{
-		conn:    newConn(process),
-		marker:  marker,
-		workers: workers,
-		dog:     dog,
-		log:     cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
-	}
+	d.conn = newConn(process)
 	keep := context.AfterFunc(ctx, func() { _ = d.conn.Close() })
-	err = d.run(ctx)
+	if err = d.run(ctx); !d.serves {
+		Finish(process) // so that the login stays fit for another command
+	}
 	if !keep() {
 		err = d.withOutput(context.Cause(ctx))
 	}
-	if err != nil {
-		if explainer, ok := process.(Explainer); ok && !d.started && !errors.Is(err, context.Canceled) {
-			err = explainer.Explain(err, d.output())
-		}
-		_ = d.conn.Close()
-		return nil, err
+	if explainer, ok := process.(Explainer); ok && err != nil && !d.started && !errors.Is(err, context.Canceled) {
+		err = explainer.Explain(err, d.output())
 	}
-	return d.conn, nil
+	if err != nil || !d.serves {
+		_ = d.conn.Close()
+	}
+	return d, err
+}
+
+// Finish sends EOF and waits for a process, whose stderr must be read meanwhile.
+func Finish(p Process) {
+	_ = p.CloseWrite() // it may have ended already
+	_, _ = io.Copy(io.Discard, p)
+	_, _ = p.Wait()
 }
 
 // newMarker returns what tells the script's lines from a start-up file's. It

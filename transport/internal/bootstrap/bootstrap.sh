@@ -1,14 +1,25 @@
 #!/bin/sh
 # Starts the worker, after receiving it if no intact one is installed.
 #
-#   usage: sh -c SCRIPT awf MARKER BUILD TOKEN DIR
+#   usage: sh -c SCRIPT awf MARKER BUILD TOKEN DIR MODE [FILE [SHA256]]
+#
+# The modes are:
+#
+#   serve     as above
+#   run       start the worker FILE as it is
+#   receive   as serve, but only name the worker
+#   offer     as receive, but make an empty upload for another program to fill
+#   adopt     verify and install the filled upload FILE
+#   list, remove, purge
 #
 # It reports in lines that start with MARKER:
 #
 #   host SYSTEM MACHINE   first
 #   skip REASON           a directory cannot hold the worker
 #   need gzip|plain       send "SIZE SHA256", a newline and the worker
+#   intact|broken FILE    a worker that was listed or removed
 #   fail REASON           the end
+#   have|fill FILE, done  the end, in the other modes
 #   ready                 what follows is the worker's
 #
 # Comments are dropped and the lines joined. To pass through every login shell,
@@ -19,6 +30,7 @@
 
 awf_marker=$1
 awf_token=$3
+awf_mode=$5
 
 # Reports $1, and on the same line $2, a program's message of any shape.
 # shellcheck disable=SC2086
@@ -33,13 +45,25 @@ awf_fail() {
 	exit 1
 }
 
-# Becomes an intact worker from the directory $1, if it has one. Only the token
-# proves anything: an empty file exits 0, and a damaged worker may well start.
+# Only the token proves anything: an empty file exits 0, and a damaged worker may
+# well start. Another user's file is not even tried.
+awf_intact() {
+	[ -h "$1" ] && return 1
+	[ -f "$1" ] && [ -O "$1" ] && { [ "$("$1" check "$1")" = "$awf_token" ]; } </dev/null 2>/dev/null
+}
+
+awf_become() {
+	echo "$awf_marker ready"
+	exec "$1" serve
+}
+
+# Ends the script with an intact worker from the directory $1, if it has one.
 awf_run() {
 	for awf_file in "$1/$awf_stem"-*; do
-		if [ -f "$awf_file" ] && { [ "$("$awf_file" check "$awf_file")" = "$awf_token" ]; } </dev/null 2>/dev/null; then
-			echo "$awf_marker ready"
-			exec "$awf_file" serve
+		if awf_intact "$awf_file"; then
+			[ "$awf_mode" = serve ] && awf_become "$awf_file"
+			awf_say "have $awf_file"
+			exit 0
 		fi
 	done
 }
@@ -66,8 +90,14 @@ awf_prepare() {
 		echo "belongs to someone else, is open to others or is a link"
 		return 1
 	}
+	case $(ls -ld "$1/.") in d???????w[-x]*) echo "anyone may write there" && return 1 ;; esac
 	true >"$awf_upload" && chmod 700 "$awf_upload" || return
-	"$awf_upload" 2>/dev/null || {
+	[ -O "$awf_upload" ] || {
+		echo "files made there belong to someone else"
+		return 1
+	}
+	# Busybox without /proc cannot run an empty file anywhere, but says 127.
+	"$awf_upload" 2>/dev/null || [ $? = 127 ] || {
 		echo "programs cannot run there (noexec)"
 		return 1
 	}
@@ -83,20 +113,38 @@ awf_receive() {
 	}
 }
 
+# Installs the upload, whose SHA-256 must be $1, and ends the script.
+awf_adopt() {
+	if awf_error=$("$awf_upload" install "$awf_upload" "$1" "$awf_stem" 2>&1 </dev/null); then
+		awf_run "${awf_upload%/*}"
+	fi
+	rm -f "$awf_upload"
+	awf_fail "the uploaded worker does not run: ${awf_error:-it did not pass its self-check}"
+}
+
 awf_install() {
 	awf_upload=$1/upload-$awf_marker
 	if awf_error=$(awf_prepare "$1" "$2" 2>&1 </dev/null); then
+		[ "$awf_mode" = offer ] && awf_say "fill $awf_upload" && exit 0
 		echo "$awf_marker need $awf_format"
-		if read -r awf_size awf_sum && awf_error=$(awf_receive "$awf_size" 2>&1); then
-			if awf_error=$("$awf_upload" install "$awf_upload" "$awf_sum" "$awf_stem" 2>&1 </dev/null); then
-				awf_run "$1"
-			fi
-			rm -f "$awf_upload"
-			awf_fail "the uploaded worker does not run: ${awf_error:-it did not pass its self-check}"
-		fi
+		read -r awf_size awf_sum && awf_error=$(awf_receive "$awf_size" 2>&1) && awf_adopt "$awf_sum"
 	fi
 	rm -f "$awf_upload" 2>/dev/null
 	awf_say "skip $1:" "$awf_error"
+}
+
+# Lists, or removes, the workers of every build in the directory $1.
+awf_manage() {
+	[ -d "$1" ] && awf_safe "$1" "$2" || return
+	for awf_file in "$1"/worker-????????????????-*-????????; do
+		[ -f "$awf_file" ] || continue
+		awf_intact "$awf_file" && awf_state=intact || awf_state=broken
+		[ "$awf_mode" = list ] || rm -f "$awf_file" || awf_fail "cannot remove $awf_file"
+		awf_say "$awf_state $awf_file"
+	done
+	[ "$awf_mode" = list ] && return
+	rm -f "$1"/upload-????????????????
+	[ "$2" = chosen ] || rmdir "$1" 2>/dev/null
 }
 
 # Calls the function $1 for each directory to fall back on.
@@ -117,10 +165,33 @@ case $4 in
 /*) awf_dir=$4 ;;
 *) [ -d "${HOME-}" ] && awf_dir=$HOME/${4:-.cache/awf} || awf_dir= ;;
 esac
+case $awf_mode in
+run)
+	case $6 in /*) awf_file=$6 ;; *) awf_file=${HOME-.}/$6 ;; esac
+	[ -f "$awf_file" ] && [ -x "$awf_file" ] && awf_become "$awf_file"
+	awf_fail "the given worker, $awf_file, is not an executable file"
+	;;
+adopt)
+	awf_upload=$6
+	awf_adopt "$7"
+	;;
+list | remove | purge)
+	awf_user=$(id -u)
+	awf_manage "$awf_dir" $awf_trust
+	awf_elsewhere awf_manage
+	awf_tasks=${AWF_STATE_DIR:-${XDG_STATE_HOME:-$HOME/.local/state}/awf}/tasks/$(uname -n)
+	if [ "$awf_mode" = purge ]; then
+		rm -rf "$awf_tasks" || awf_fail "cannot remove $awf_tasks"
+	fi
+	awf_say "done"
+	exit 0
+	;;
+esac
 [ -n "$awf_dir" ] && awf_find "$awf_dir" $awf_trust
 
+# A directory that the user chose is never passed over for another.
 awf_user=$(id -u)
-awf_elsewhere awf_find
+[ -n "$4" ] || awf_elsewhere awf_find
 
 for awf_tool in head cat mkdir chmod; do
 	command -v $awf_tool >/dev/null || awf_fail "cannot receive the worker: the host has no $awf_tool in $PATH"
@@ -135,5 +206,5 @@ if [ -n "$awf_dir" ]; then
 else
 	awf_say "skip ${HOME:-HOME}: the home directory does not exist"
 fi
-awf_elsewhere awf_install
+[ -n "$4" ] || awf_elsewhere awf_install
 awf_fail

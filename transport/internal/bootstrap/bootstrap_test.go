@@ -200,3 +200,21 @@ func TestCancel(t *testing.T) {
 		t.Errorf("got %v, want context.Canceled", err)
 	}
 }
+
+func TestChosenDirectoryIsTheOnlyOne(t *testing.T) {
+	h := newHost(t)
+	h.home += "/missing"
+	var notices strings.Builder
+	h.opts.Notices = &notices
+	h.wantInstall(h.fallback("tmp"))
+	if strings.Count(notices.String(), "temporary directory") != 1 {
+		t.Errorf("the fallback was announced as %q", &notices)
+	}
+	h.opts.Dir = h.root + "/chosen"
+	worker := h.wantInstall(h.opts.Dir)
+	must(t, os.Chmod(h.opts.Dir, 0o777))
+	if os.Chown(worker, 12345, -1) != nil {
+		must(t, os.Remove(worker))
+	}
+	h.wantFailure(h.opts.Dir + ": anyone may write there")
+}

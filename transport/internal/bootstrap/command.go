@@ -3,6 +3,7 @@ package bootstrap
 import (
 	_ "embed"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -14,14 +15,22 @@ var script string
 
 // command returns the argv that runs the script. The script cannot travel on
 // stdin, where dash and busybox would read past its end.
-func command(marker, build, dir string) ([]string, error) {
-	if strings.ContainsFunc(dir, unicode.IsControl) {
-		return nil, fmt.Errorf("the remote directory %q holds a control character", dir)
+func command(marker, build, dir string, mode []string) ([]string, error) {
+	args := append([]string{fromHome(dir)}, mode...)
+	for _, arg := range args {
+		if strings.ContainsFunc(arg, unicode.IsControl) {
+			return nil, fmt.Errorf("the remote path %q holds a control character", arg)
+		}
 	}
-	if dir == "~" || strings.HasPrefix(dir, "~/") {
-		dir = "." + dir[1:]
+	return append([]string{"sh", "-c", oneLine(script), "awf", marker, build, install.Token}, args...), nil
+}
+
+// fromHome rewrites a leading "~", since the script starts relative paths at home.
+func fromHome(path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return "." + path[1:]
 	}
-	return []string{"sh", "-c", oneLine(script), "awf", marker, build, install.Token, dir}, nil
+	return path
 }
 
 // oneLine drops a script's comment lines and joins the others.
@@ -33,12 +42,12 @@ func oneLine(script string) string {
 			continue
 		}
 		b.WriteString(line)
-		switch lastWord := line[strings.LastIndex(line, " ")+1:]; lastWord {
-		case "{", "do", "then", "else", "in", ";;":
-			b.WriteString(" ")
-		default:
-			b.WriteString("; ")
+		lastWord := line[strings.LastIndex(line, " ")+1:]
+		isPattern := strings.HasSuffix(line, ")") && !strings.Contains(line, "(")
+		if !isPattern && !slices.Contains([]string{"{", "do", "then", "else", "in", ";;"}, lastWord) {
+			b.WriteString(";")
 		}
+		b.WriteString(" ")
 	}
 	return strings.TrimSuffix(b.String(), "; ")
 }

@@ -3,6 +3,7 @@ package bootstrap
 import (
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/awf/awf/internal/hint"
@@ -16,10 +17,12 @@ var errWindows = hint.With(errors.New("the host runs Windows, which awf does not
 	"connect to an SSH server inside WSL instead")
 
 // ended explains a stream that ended before the worker started.
-func (d *dialogue) ended() error {
+func (d *dialogue) ended(cause error) error {
 	d.conn.awaitStderr()
 	output := d.output()
 	switch {
+	case cause != io.EOF:
+		return d.withOutput(fmt.Errorf("the connection was lost before the worker started: %v", cause))
 	case d.started:
 		return d.withOutput(errors.New("the connection ended before the worker started"))
 	case strings.Contains(output, "sftp connections only"):
@@ -40,6 +43,9 @@ func (d *dialogue) failed(reason string) error {
 	err := d.withOutput(fmt.Errorf("%s (on %s)", text.Escape(reason), text.Escape(d.uname)))
 	if strings.HasPrefix(reason, "the uploaded worker") {
 		return hint.With(err, "if AWF_WORKER is set, it must name an awf-worker built for that platform")
+	}
+	if strings.HasPrefix(reason, "the given worker") {
+		return hint.With(err, "make one with awf worker build and copy it there, or leave out --worker-path")
 	}
 	return err
 }

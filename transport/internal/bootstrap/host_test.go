@@ -95,7 +95,7 @@ func (h *host) launch(_ context.Context, argv []string) (Process, error) {
 
 type process struct {
 	io.Reader
-	stdin  io.Writer
+	stdin  io.WriteCloser
 	stderr io.Reader
 	sent   *atomic.Int64
 	kill   func()
@@ -106,7 +106,9 @@ func (p *process) Write(b []byte) (int, error) {
 	return p.stdin.Write(b)
 }
 
-func (p *process) Stderr() io.Reader { return p.stderr }
+func (p *process) Stderr() io.Reader  { return p.stderr }
+func (p *process) CloseWrite() error  { return p.stdin.Close() }
+func (p *process) Wait() (int, error) { return 0, p.Close() }
 
 func (p *process) Close() error {
 	p.kill()

@@ -2,7 +2,6 @@ package login
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -24,6 +23,9 @@ func algorithms(host *sshconfig.Host) (*ssh.ClientConfig, error) {
 	ciphers, cipherErr := usable("Ciphers", host.Ciphers,
 		slices.Concat(good.Ciphers, weak.Ciphers), ssh.CipherAES128GCM, ssh.CipherAES256GCM)
 	macs, macErr := usable("MACs", withoutStockSHA1(host.MACs), slices.Concat(good.MACs, weak.MACs))
+	if aead := slices.DeleteFunc(slices.Clone(ciphers), needsMAC); macErr != nil && len(aead) > 0 {
+		ciphers, macErr = aead, nil
+	}
 	hostKeys, hostKeyErr := usable("HostKeyAlgorithms", host.HostKeyAlgorithms, slices.Concat(good.HostKeys, weak.HostKeys))
 	if err := cmp.Or(kexErr, cipherErr, macErr, hostKeyErr); err != nil {
 		return nil, err
@@ -34,6 +36,8 @@ func algorithms(host *sshconfig.Host) (*ssh.ClientConfig, error) {
 	}, nil
 }
 
+func needsMAC(cipher string) bool { return !strings.HasSuffix(cipher, "@openssh.com") }
+
 // usable never returns an empty list, which x/crypto would take to mean its defaults.
 func usable(keyword string, configured, available []string, fastest ...string) ([]string, error) {
 	var list []string
@@ -43,8 +47,8 @@ func usable(keyword string, configured, available []string, fastest ...string) (
 		}
 	}
 	if len(list) == 0 {
-		return nil, hint.With(fmt.Errorf("awf supports none of the configured %s (%s)", keyword, strings.Join(configured, ",")),
-			"allow one that it does, such as -o %s=%s", keyword, available[0])
+		return nil, hint.With(NeedsOpenSSH(keyword+" "+strings.Join(configured, ",")),
+			"leave out --ssh native, or allow one that awf's own client has: %s", strings.Join(available, ","))
 	}
 	return list, nil
 }

@@ -51,21 +51,27 @@ func (a *attempt) nextMethod(state *ssh.ClientAuthContext) (ssh.AuthMethod, erro
 				a.Log.Debug("offering a key", "host", a.host.Name, "key", next.name)
 				return ssh.PublicKeys(next.signer), nil
 			}
-		} else if next := a.nextSecret(method); next != nil && !a.couldUseKerberos(state) {
+		} else if next := a.nextSecret(method); next != nil && a.beyondUs(state) == "" {
 			return next, nil
 		}
 	}
-	if a.couldUseKerberos(state) {
-		return nil, final{NeedsOpenSSH("GSSAPI")}
+	if need := a.beyondUs(state); need != "" {
+		return nil, final{need}
 	}
 	return nil, final{a.refusedError(state)}
 }
 
-// couldUseKerberos is asked only once keys have failed, and looks for a ticket,
-// because distributions turn GSSAPIAuthentication on for everybody.
-func (a *attempt) couldUseKerberos(state *ssh.ClientAuthContext) bool {
-	return a.Fallback && a.host.GSSAPIAuthentication && slices.Contains(state.AllowedMethods, byKerberos) &&
-		exec.CommandContext(a.ctx, "klist", "-s").Run() == nil
+// beyondUs names what OpenSSH could still try once our keys have failed.
+func (a *attempt) beyondUs(state *ssh.ClientAuthContext) NeedsOpenSSH {
+	switch {
+	case !a.Fallback:
+	case a.keys.foreign != "" && slices.Contains(state.AllowedMethods, byKey):
+		return NeedsOpenSSH("the format of " + a.keys.foreign)
+	// Distributions turn GSSAPIAuthentication on for everybody, so it takes a ticket too.
+	case a.host.GSSAPIAuthentication && slices.Contains(state.AllowedMethods, byKerberos) && exec.CommandContext(a.ctx, "klist", "-s").Run() == nil:
+		return "GSSAPI"
+	}
+	return ""
 }
 
 // nextSecret returns a try in which the user types something, or nil.

@@ -63,11 +63,14 @@ func (d Dialer) Dial(ctx context.Context, host *sshconfig.Host) (*Client, error)
 		d.Pool = new(Pool)
 		defer d.Pool.Close()
 	}
-	if host.Unread == "" {
-		return d.dial(ctx, host, nil)
+	chain, err := d.resolveJumps(ctx, host)
+	if err != nil {
+		return nil, err
+	} else if host.Unread == "" {
+		return d.dial(ctx, chain)
 	}
 	note := host.Unread + " was not read, because ssh is not installed"
-	client, err := d.dial(ctx, host, nil)
+	client, err := d.dial(ctx, chain)
 	switch {
 	case err == nil:
 		d.notify(host, note)
@@ -79,8 +82,9 @@ func (d Dialer) Dial(ctx context.Context, host *sshconfig.Host) (*Client, error)
 	return client, err
 }
 
-// dial is also called for each jump host; behind lists the jumps that wait for it.
-func (d *Dialer) dial(ctx context.Context, host *sshconfig.Host, behind []string) (*Client, error) {
+// dial logs in to the first host of chain, through the others.
+func (d *Dialer) dial(ctx context.Context, chain []*sshconfig.Host) (*Client, error) {
+	host := chain[0]
 	if need, essential := host.BeyondNative(); essential || need != "" && d.Fallback {
 		return nil, NeedsOpenSSH(need)
 	}
@@ -88,7 +92,7 @@ func (d *Dialer) dial(ctx context.Context, host *sshconfig.Host, behind []string
 	release := func() {}
 	if host.ProxyJump != "" {
 		var err error
-		if via, release, err = d.jump(ctx, host, behind); err != nil {
+		if via, release, err = d.jump(ctx, chain); err != nil {
 			return nil, err
 		}
 	}

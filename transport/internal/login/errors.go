@@ -36,6 +36,13 @@ func (a *attempt) explain(err error) error {
 		return worded.error
 	}
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
+		// ssh has algorithms that x/crypto lacks, and a user may have added SHA-1.
+		configured := slices.Concat(a.host.KexAlgorithms, a.host.Ciphers, a.host.MACs, a.host.HostKeyAlgorithms)
+		for _, offered := range mismatch.RequestedAlgorithms {
+			if a.Fallback && slices.Contains(configured, offered) {
+				return NeedsOpenSSH(offered)
+			}
+		}
 		return mismatchError(mismatch)
 	}
 	step, said := *a.step.Load(), text.Escape(cmp.Or(a.link.said(), a.aside.String()))

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"slices"
+	"strings"
 
 	"golang.org/x/crypto/ssh"
 
@@ -19,29 +19,43 @@ import (
 
 const maxJumps = 16
 
-// jump returns a login to the last of host's jump hosts.
-func (d *Dialer) jump(ctx context.Context, host *sshconfig.Host, behind []string) (via *Client, release func(), err error) {
-	if slices.Contains(behind, host.ProxyJump) || len(behind) == maxJumps {
-		return nil, nil, hint.With(errors.New("the jump hosts lead in a circle"), "set ProxyJump none for the first of them, above any Host * block")
-	}
-	stage.Enter(ctx, stage.Connect)
-	ctx = stage.Observe(ctx, nil)
-	return d.Pool.share(ctx, d.ConfigFile+"\x00"+host.ProxyJump, func() (*Client, error) {
-		hop, err := sshconfig.ResolveJump(ctx, host.ProxyJump, d.ConfigFile)
+// resolveJumps returns host followed by the jump hosts that lead to it, the
+// nearest to it first. Knowing them all before any is dialled keeps logins that
+// share a pool from waiting for each other in a circle.
+func (d *Dialer) resolveJumps(ctx context.Context, host *sshconfig.Host) ([]*sshconfig.Host, error) {
+	chain := []*sshconfig.Host{host}
+	for host.ProxyJump != "" {
+		if len(chain) > maxJumps {
+			return nil, hint.With(errors.New("the jump hosts lead in a circle"), "set ProxyJump none for the first of them, above any Host * block")
+		}
+		hop, err := d.Pool.resolve(ctx, host.ProxyJump, d.ConfigFile)
 		if err != nil {
 			return nil, fmt.Errorf("jump host %s: %w", text.Escape(host.ProxyJump), err)
 		}
 		// Whoever wants no prompt, or no long wait, wants none on the way either.
 		hop.BatchMode = hop.BatchMode || host.BatchMode
 		hop.ConnectTimeout = cmp.Or(hop.ConnectTimeout, host.ConnectTimeout)
-		client, err := d.dial(ctx, hop, append(behind, host.ProxyJump))
-		if err != nil {
-			err = fmt.Errorf("jump host %s: %w", hop.Name, err)
-			if advice := hint.Of(err); advice != "" && len(behind) == 0 {
-				err = hint.With(err, "%s (flags do not apply to a jump host: set its options in your SSH configuration)", advice)
-			}
+		host = &hop
+		chain = append(chain, host)
+	}
+	return chain, nil
+}
+
+// jump returns a login to the jump host of chain[0].
+func (d *Dialer) jump(ctx context.Context, chain []*sshconfig.Host) (via *Client, release func(), err error) {
+	stage.Enter(ctx, stage.Connect)
+	ctx = stage.Observe(ctx, nil)
+	return d.Pool.share(ctx, d.ConfigFile+"\x00"+chain[0].ProxyJump, func() (*Client, error) {
+		client, err := d.dial(ctx, chain[1:])
+		if err == nil {
+			return client, nil
 		}
-		return client, err
+		const note = " (flags do not apply to a jump host: set its options in your SSH configuration)"
+		err = fmt.Errorf("jump host %s: %w", chain[1].Name, err)
+		if advice := hint.Of(err); advice != "" {
+			err = hint.With(err, "%s", strings.TrimSuffix(advice, note)+note)
+		}
+		return nil, err
 	})
 }
 

@@ -3,6 +3,7 @@ package login
 import (
 	"bytes"
 	"context"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -31,6 +32,7 @@ type keyring struct {
 	keys    []key
 	skipped []string     // what could not be used, and why
 	locked  string       // a key file that could not be unlocked
+	foreign string       // a key file in a format that x/crypto cannot read
 	blind   []*lockedKey // encrypted keys whose public halves are unknown
 	unlock  func(file string, content []byte) (ssh.Signer, error)
 
@@ -128,6 +130,11 @@ func (r *keyring) readKey(file string) (ssh.Signer, error) {
 		if signer, ok := findKey(r.agentKeys, public); ok {
 			return signer, nil
 		}
+	}
+	if block, _ := pem.Decode(content); block != nil && strings.HasSuffix(block.Type, "PRIVATE KEY") &&
+		(!isEncrypted || bytes.Contains(block.Bytes[:min(len(block.Bytes), 64)], []byte("@openssh.com\x00\x00\x00\x06bcrypt"))) {
+		r.foreign = file // PKCS #8 with a passphrase, or one of OpenSSH's AEAD ciphers
+		return nil, errors.New("only the system's ssh can read its format")
 	}
 	if isEncrypted {
 		return &lockedKey{r, file, content, public}, nil

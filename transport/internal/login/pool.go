@@ -5,12 +5,15 @@ import (
 	"sync"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/awf/awf/transport/internal/sshconfig"
 )
 
 // Pool holds logins to jump hosts, and unlocked keys. The zero value is ready.
 type Pool struct {
 	mu       sync.Mutex
 	bastions map[string]*bastion
+	resolved map[string]sshconfig.Host
 	unlocked map[string]ssh.Signer // by the content of the key file
 }
 
@@ -27,11 +30,33 @@ type bastion struct {
 func (p *Pool) Close() {
 	p.mu.Lock()
 	bastions := p.bastions
-	p.bastions, p.unlocked = nil, nil
+	p.bastions, p.resolved, p.unlocked = nil, nil, nil
 	p.mu.Unlock()
 	for _, b := range bastions {
 		p.release(b)
 	}
+}
+
+// resolve remembers the configuration of jump hosts, each of which costs an ssh -G.
+func (p *Pool) resolve(ctx context.Context, list, configFile string) (sshconfig.Host, error) {
+	key := configFile + "\x00" + list
+	p.mu.Lock()
+	known, ok := p.resolved[key]
+	p.mu.Unlock()
+	if ok {
+		return known, nil
+	}
+	host, err := sshconfig.ResolveJump(ctx, list, configFile)
+	if err != nil {
+		return known, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.resolved == nil {
+		p.resolved = map[string]sshconfig.Host{}
+	}
+	p.resolved[key] = *host
+	return *host, nil
 }
 
 // share returns the live login under key, or makes it with dial. Callers that

@@ -69,9 +69,9 @@ func (p *Program) Stderr() io.Reader { return p.stderr }
 func (p *Program) CloseWrite() error { return p.stdin.Close() }
 
 // Wait returns the exit code, which is -1 after a signal.
-func (p *Program) Wait() int {
+func (p *Program) Wait() (int, error) {
 	<-p.exited
-	return p.cmd.ProcessState.ExitCode()
+	return p.cmd.ProcessState.ExitCode(), nil
 }
 
 // Exited reports whether the program has exited, or does so in a moment.

@@ -47,6 +47,10 @@ func (h *Host) Overrides() []string {
 			overrides = append(overrides, o[0]+"="+o[1])
 		}
 	}
+	// A master that does not persist would take other people's sessions down with it.
+	if !h.settings.enabled("ControlPersist") {
+		overrides = append(overrides, "ControlMaster=no")
+	}
 	if kind := h.settings.first("sessiontype"); kind != "" && kind != "default" {
 		overrides = append(overrides, "SessionType=default")
 	}

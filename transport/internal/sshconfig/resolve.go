@@ -14,6 +14,7 @@ import (
 
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/text"
+	"github.com/awf/awf/transport/internal/prompt"
 )
 
 // resolveTimeout bounds ssh -G, which may run Match commands and look up names.
@@ -62,7 +63,11 @@ func resolveWithSSH(ctx context.Context, program, user, name string, flags Flags
 }
 
 func runSSH(ctx context.Context, program string, args []string) (stdout string, err error) {
-	limited, cancel := context.WithTimeout(ctx, resolveTimeout)
+	limit := resolveTimeout
+	if prompt.Available() { // a Match command may log the user in somewhere
+		limit += prompt.UnseenTime
+	}
+	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(limited, program, args...)
@@ -75,7 +80,7 @@ func runSSH(ctx context.Context, program string, args []string) (stdout string, 
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
 	case limited.Err() != nil:
-		err = fmt.Errorf("timed out after %v reading the SSH configuration", resolveTimeout)
+		err = fmt.Errorf("timed out after %v reading the SSH configuration", limit)
 	case stderr.Len() > 0:
 		lines := strings.FieldsFunc(stderr.String(), func(r rune) bool { return r == '\r' || r == '\n' })
 		err = fmt.Errorf("bad SSH configuration: %s", text.Escape(strings.Join(lines, "; ")))

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/pflag"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/cli"
+	"github.com/awf/awf/internal/doctor"
+)
+
+var doctorCommand = &cli.Command{
+	Name:     "doctor",
+	Summary:  "Find out why a connection fails, or is slow",
+	Usage:    []string{"TARGET [FLAGS]"},
+	Details:  "\nIt times each step of connecting, and names the fix for the one that fails.",
+	Examples: []cli.Example{{Purpose: "Check a host", Line: "awf doctor web1"}},
+	Setup: func(flags *pflag.FlagSet) cli.Action {
+		asJSON := cli.JSONFlag(flags)
+		conn := connectionFlags(flags)
+		return func(ctx context.Context, call *cli.Call) error {
+			target, err := expectTarget(call)
+			if err != nil {
+				return err
+			}
+			report := doctor.Examine(ctx, target, func(ctx context.Context) (envs.ExecutionEnv, error) {
+				return conn.open(ctx, call, target)
+			})
+			if !*asJSON {
+				report.Print(call.Stdout)
+			} else if err := call.PrintJSON(report); err != nil {
+				return err
+			}
+			if !report.OK {
+				return cli.Exit(1, nil)
+			}
+			return nil
+		}
+	},
+}

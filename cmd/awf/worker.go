@@ -1,0 +1,138 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/spf13/pflag"
+
+	"github.com/awf/awf"
+	"github.com/awf/awf/internal/cli"
+	"github.com/awf/awf/internal/progress"
+	"github.com/awf/awf/internal/text"
+	"github.com/awf/awf/transport"
+)
+
+var workerInstallCommand = &cli.Command{
+	Name:     "worker install",
+	Summary:  "Put the worker on a host ahead of time",
+	Usage:    []string{"TARGET [FLAGS]"},
+	Details:  "\nAny command does this by itself when it has to.",
+	Examples: []cli.Example{{Purpose: "Install it with sftp", Line: "awf worker install web1 --method sftp"}},
+	Setup: func(flags *pflag.FlagSet) cli.Action {
+		method := flags.String("method", "", "upload by `METHOD`: scp, sftp or stdin (default: the first that works)")
+		return onWorkerHost(flags, func(ctx context.Context, h workerHost) error {
+			switch transport.Method(*method) {
+			case "", transport.MethodSCP, transport.MethodSFTP, transport.MethodStdin:
+			default:
+				return cli.Usagef("--method is scp, sftp or stdin, not %q", *method)
+			}
+			bar := progress.New(h.Stderr, h.name)
+			done, err := transport.Install(ctx, h.target, h.workers, h.options, transport.InstallOptions{Method: transport.Method(*method), Progress: bar.Set})
+			bar.Close()
+			if err != nil {
+				return err
+			}
+			report := struct {
+				Target string            `json:"target"`
+				Path   string            `json:"path"`
+				Method *transport.Method `json:"method"`
+			}{Target: h.name, Path: done.Path}
+			how := "already installed"
+			if done.Method != "" {
+				report.Method, how = &done.Method, "installed by "+string(done.Method)
+			}
+			if h.asJSON {
+				return h.PrintJSON(report)
+			}
+			_, err = fmt.Fprintf(h.Stdout, "%s: %s: %s\n", h.name, how, text.Escape(done.Path))
+			return err
+		})
+	},
+}
+
+var workerStatusCommand = &cli.Command{
+	Name:     "worker status",
+	Summary:  "List the workers on a host",
+	Usage:    []string{"TARGET [FLAGS]"},
+	Examples: []cli.Example{{Purpose: "See what is installed", Line: "awf worker status web1"}},
+	Setup: func(flags *pflag.FlagSet) cli.Action {
+		return onWorkerHost(flags, func(ctx context.Context, h workerHost) error {
+			workers, err := transport.Installed(ctx, h.target, h.workers, h.options)
+			if err != nil {
+				return err
+			}
+			return h.list(workers, "")
+		})
+	},
+}
+
+var workerUninstallCommand = &cli.Command{
+	Name:     "worker uninstall",
+	Summary:  "Remove every worker from a host",
+	Usage:    []string{"TARGET [FLAGS]"},
+	Examples: []cli.Example{{Purpose: "Remove all that awf keeps there", Line: "awf worker uninstall web1 --purge"}},
+	Setup: func(flags *pflag.FlagSet) cli.Action {
+		purge := flags.Bool("purge", false, "remove the host's task records and logs too")
+		return onWorkerHost(flags, func(ctx context.Context, h workerHost) error {
+			workers, err := transport.Uninstall(ctx, h.target, h.workers, h.options, transport.UninstallOptions{Purge: *purge})
+			if err != nil {
+				return err
+			}
+			return h.list(workers, "removed")
+		})
+	},
+}
+
+// workerHost is what the worker commands know about their target.
+type workerHost struct {
+	*cli.Call
+	name    string
+	target  transport.Target
+	workers transport.Workers
+	options transport.Options
+	asJSON  bool
+}
+
+func onWorkerHost(flags *pflag.FlagSet, action func(context.Context, workerHost) error) cli.Action {
+	asJSON := cli.JSONFlag(flags)
+	conn := connectionFlags(flags)
+	return func(ctx context.Context, call *cli.Call) (err error) {
+		options := conn.resolve(call)
+		h := workerHost{Call: call, options: options.Transport, asJSON: *asJSON}
+		if h.name, err = expectTarget(call); err != nil {
+			return err
+		}
+		if h.target, _ = transport.ParseTarget(h.name); h.target.Local {
+			return cli.Usagef("this machine needs no worker: name a host")
+		}
+		if h.workers, err = awf.Workers(options); err != nil {
+			return err
+		}
+		return action(ctx, h)
+	}
+}
+
+// list prints workers, each with label or else its state.
+func (h workerHost) list(workers []transport.InstalledWorker, label string) error {
+	if h.asJSON {
+		return h.PrintJSON(struct {
+			Target  string                      `json:"target"`
+			Workers []transport.InstalledWorker `json:"workers"`
+		}{h.name, workers})
+	}
+	if len(workers) == 0 {
+		fmt.Fprintf(h.Stdout, "%s: no worker is installed\n", h.name)
+	}
+	for _, w := range workers {
+		state := "another build"
+		if !w.Intact {
+			state = "damaged, or for another platform"
+		} else if w.Current {
+			state = "this build"
+		}
+		fmt.Fprintf(h.Stdout, "%s: %s: %s\n", h.name, cmp.Or(label, state), text.Escape(w.Path))
+	}
+	return nil
+}

@@ -1,0 +1,59 @@
+package transport
+
+import (
+	"context"
+	"path"
+	"strings"
+
+	"github.com/awf/awf/transport/internal/bootstrap"
+)
+
+// InstalledWorker is a worker on a host.
+type InstalledWorker struct {
+	Path string `json:"path"`
+	// Build is as [Workers.Build] gives it, and Platform as uname does: "Linux-x86_64".
+	Build    string `json:"build"`
+	Platform string `json:"platform"`
+	// Current says that it is of the caller's build.
+	Current bool `json:"current"`
+	// Intact says that it runs on this host and passes its self-check.
+	Intact bool `json:"intact"`
+}
+
+// Installed lists the workers of every build on a target.
+func Installed(ctx context.Context, target Target, workers Workers, opts Options) ([]InstalledWorker, error) {
+	return manage(ctx, target, workers, opts, bootstrap.List)
+}
+
+// UninstallOptions adjusts [Uninstall].
+type UninstallOptions struct {
+	// Purge removes the host's task records too.
+	Purge bool
+}
+
+// Uninstall removes the workers of every build from a target, and returns them.
+// Those that are running go on.
+func Uninstall(ctx context.Context, target Target, workers Workers, opts Options, uninstall UninstallOptions) ([]InstalledWorker, error) {
+	if uninstall.Purge {
+		return manage(ctx, target, workers, opts, bootstrap.Purge)
+	}
+	return manage(ctx, target, workers, opts, bootstrap.Remove)
+}
+
+func manage(ctx context.Context, target Target, workers Workers, opts Options, action bootstrap.Action) ([]InstalledWorker, error) {
+	list := []InstalledWorker{}
+	err := onRoute(ctx, target, opts, func(r route, opts Options) error {
+		found, err := bootstrap.Manage(ctx, r.start, workers, opts.bootstrap(r), action)
+		for _, f := range found {
+			// The name is worker-BUILD-SYSTEM-MACHINE-CRC.
+			if parts := strings.Split(path.Base(f.Path), "-"); len(parts) >= 4 {
+				list = append(list, InstalledWorker{
+					Path: f.Path, Build: parts[1], Platform: strings.Join(parts[2:len(parts)-1], "-"),
+					Current: parts[1] == workers.Build(), Intact: f.Intact,
+				})
+			}
+		}
+		return err
+	})
+	return list, err
+}

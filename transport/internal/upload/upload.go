@@ -1,0 +1,65 @@
+// Package upload writes one file to a host with the protocols of scp and sftp.
+package upload
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/pkg/sftp"
+
+	"github.com/awf/awf/internal/text"
+)
+
+// SCP sends size bytes of content to the "scp -t FILE" at the other end of peer.
+func SCP(peer io.ReadWriter, content io.Reader, size int64) error {
+	answers := bufio.NewReader(peer)
+	for _, message := range []io.Reader{
+		strings.NewReader(""),
+		strings.NewReader(fmt.Sprintf("C0700 %d upload\n", size)),
+		io.MultiReader(content, strings.NewReader("\x00")),
+	} {
+		if _, err := io.Copy(peer, message); err != nil {
+			return err
+		}
+		if err := awaitAck(answers); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func awaitAck(answers *bufio.Reader) error {
+	switch code, err := answers.ReadByte(); {
+	case err != nil:
+		return fmt.Errorf("it did not answer: %w", err)
+	case code == 0:
+		return nil
+	case code <= 2: // a warning or an error, and its text
+		message, _ := answers.ReadSlice('\n')
+		return errors.New(text.Escape(strings.TrimSpace(string(message))))
+	}
+	return errors.New("something else, such as a start-up file, printed first")
+}
+
+// SFTP writes content over the file at path, through the SFTP server that reads
+// toPeer and writes fromPeer. It closes toPeer.
+func SFTP(fromPeer io.Reader, toPeer io.WriteCloser, path string, content io.Reader) error {
+	client, err := sftp.NewClientPipe(fromPeer, toPeer)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	file, err := client.OpenFile(path, os.O_WRONLY)
+	if err != nil {
+		return err
+	}
+	// Unless told otherwise, pkg/sftp waits a round trip for each 32 KiB.
+	if _, err := file.ReadFromWithConcurrency(content, 64); err != nil {
+		return err
+	}
+	return file.Close()
+}
