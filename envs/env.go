@@ -28,7 +28,10 @@ import (
 // connection. It will gain methods; wrap one by embedding it.
 type ExecutionEnv interface {
 	Files
+	Trees
+	Watching
 	Processes
+	Network
 
 	// Info describes the machine. It costs no round trip.
 	Info() Info

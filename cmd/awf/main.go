@@ -15,6 +15,11 @@ var app = &cli.App{
 	Summary: "awf runs commands and workflows on any machine that ssh can reach.",
 	Commands: []*cli.Command{
 		execCommand,
+		shellCommand,
+		lsCommand,
+		watchCommand,
+		fetchCommand,
+		forwardCommand,
 		runCommand,
 		workerInstallCommand,
 		workerStatusCommand,

@@ -40,7 +40,10 @@ func Serve(ctx context.Context, env envs.ExecutionEnv, conn io.ReadWriteCloser, 
 
 	handlers := wire.Handlers{}
 	s.handleFiles(handlers)
+	s.handleTrees(handlers)
+	s.handleWatch(handlers)
 	s.handleProcesses(handlers)
+	s.handleNetwork(handlers)
 	return wire.Serve(ctx, conn, opts.Build, env.Info(), handlers)
 }
 

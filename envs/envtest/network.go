@@ -1,0 +1,3 @@
+package envtest
+
+var networkCases []testCase

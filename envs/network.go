@@ -1,0 +1,4 @@
+package envs
+
+// Network is a part of an [ExecutionEnv].
+type Network interface{}

@@ -1,0 +1,4 @@
+package envs
+
+// Watching is a part of an [ExecutionEnv].
+type Watching interface{}

@@ -1,0 +1,5 @@
+package worker
+
+import "github.com/awf/awf/envs/internal/wire"
+
+func (s *server) handleNetwork(wire.Handlers) {}
