@@ -1,5 +1,65 @@
 package worker
 
-import "github.com/awf/awf/envs/internal/wire"
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
 
-func (s *server) handleTrees(wire.Handlers) {}
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/wire"
+)
+
+// resultDelay is the longest that a result waits for others to fill its page.
+const resultDelay = 50 * time.Millisecond
+
+func (s *server) handleTrees(h wire.Handlers) {
+	serveSearch(h, wire.Walk, s.env.Walk)
+}
+
+// serveSearch serves a method that streams what it finds in a tree.
+func serveSearch[Options, Result any](h wire.Handlers, m wire.Method[wire.OnPath[Options], envs.Summary], search func(context.Context, string, Options, func(Result) error) (envs.Summary, error)) {
+	m.Handle(h, func(ctx context.Context, call *wire.Call, r wire.OnPath[Options]) (envs.Summary, error) {
+		pages := &timelyPager[Result]{pager: wire.NewPager[Result](ctx, call.Stream(wire.Events))}
+		var flusher sync.WaitGroup
+		defer flusher.Wait()
+		ended := make(chan struct{})
+		defer close(ended)
+		flusher.Go(func() { pages.flushUntil(ended) })
+
+		summary, err := search(ctx, r.Path, r.Options, pages.add)
+		return summary, cmp.Or(err, pages.flush())
+	})
+}
+
+// timelyPager sends a page also when the search finds nothing more for a while.
+type timelyPager[T any] struct {
+	mu    sync.Mutex
+	pager *wire.Pager[T]
+	err   error
+}
+
+func (p *timelyPager[T]) add(item T) error {
+	return p.do(func() error { return p.pager.Add(item) })
+}
+
+func (p *timelyPager[T]) flush() error { return p.do(p.pager.Flush) }
+
+func (p *timelyPager[T]) do(step func() error) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.err == nil {
+		p.err = step()
+	}
+	return p.err
+}
+
+func (p *timelyPager[T]) flushUntil(ended <-chan struct{}) {
+	for p.flush() == nil {
+		select {
+		case <-ended:
+			return
+		case <-time.After(resultDelay):
+		}
+	}
+}

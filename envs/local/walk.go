@@ -1,0 +1,170 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/envs/internal/ignore"
+)
+
+const (
+	maxUnreadable = 1000
+	maxIgnoreFile = 16 << 20
+)
+
+func (e *env) Walk(ctx context.Context, root string, opts envs.WalkOptions, visit func(envs.Entry) error) (envs.Summary, error) {
+	w := treeWalk{limit: opts.Limit}
+	err := e.onPath(ctx, "walk", root, func(ctx context.Context, root string) error {
+		if err := w.prepare(e.Info(), root, opts.Filter, opts.Pattern); err != nil {
+			return err
+		}
+		return w.run(ctx, func(path string, entry fs.DirEntry) error {
+			stat, err := entry.Info()
+			if err != nil {
+				w.skip(path, err)
+				return nil
+			}
+			return w.report(func() error { return visit(envs.Entry{Path: path, FileInfo: fileInfo(w.abs(path), stat)}) })
+		})
+	})
+	return w.summary, err
+}
+
+// A treeWalk is one pass over a tree, and its tally.
+type treeWalk struct {
+	root   string
+	filter *ignore.Dir
+	glob   pathGlob
+
+	limit, reported int
+	summary         envs.Summary
+}
+
+// A treeVisitor is given an entry and its path from the root.
+type treeVisitor func(path string, entry fs.DirEntry) error
+
+// errLimitReached unwinds a walk. It never reaches the caller.
+var errLimitReached = errors.New("the limit is reached")
+
+func (w *treeWalk) prepare(info envs.Info, root string, filter envs.Filter, pattern string) (err error) {
+	if w.limit < 0 {
+		return fault.New(envs.ErrInvalid, "the limit cannot be negative")
+	}
+	if w.glob, err = parsePathGlob(pattern); err != nil {
+		return err
+	}
+	w.root = root
+	opts := ignore.Options{Exclude: filter.Exclude, Gitignore: filter.Gitignore, SkipHidden: filter.SkipHidden}
+	if filter.Gitignore {
+		// The rules above a tree are those above where it really is.
+		if _, err = os.Stat(root); err != nil {
+			return err
+		} else if root, err = filepath.EvalSymlinks(root); err != nil {
+			return err
+		}
+		read := func(path string) ([]byte, error) { return readIgnoreFile(path, 0) }
+		opts.GlobalIgnore = ignore.GlobalFile(info.Home, info.Getenv("XDG_CONFIG_HOME"), read)
+	}
+	w.filter, err = ignore.Root(root, opts, func(path string) ([]byte, error) {
+		if filepath.Base(path) == ".gitignore" && path != opts.GlobalIgnore {
+			return readIgnoreFile(path, openNoFollow) // as git does
+		}
+		return readIgnoreFile(path, 0)
+	})
+	if err != nil {
+		return fault.New(envs.ErrInvalid, "%w", err)
+	}
+	return nil
+}
+
+func readIgnoreFile(path string, flag int) ([]byte, error) {
+	file, _, err := openRegular(path, os.O_RDONLY|flag)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, maxIgnoreFile))
+}
+
+// run visits the entries that the filter keeps and the glob matches.
+func (w *treeWalk) run(ctx context.Context, visit treeVisitor) error {
+	entries, err := sortedEntries(w.root, 0)
+	if err != nil {
+		return err
+	}
+	return unlessLimitReached(w.descend(ctx, "", entries, w.filter, visit))
+}
+
+func unlessLimitReached(err error) error {
+	if err == errLimitReached {
+		return nil
+	}
+	return err
+}
+
+func (w *treeWalk) descend(ctx context.Context, prefix string, entries []fs.DirEntry, filter *ignore.Dir, visit treeVisitor) error {
+	for _, entry := range entries {
+		if err := fault.Done(ctx); err != nil {
+			return err
+		}
+		if filter.Skips(entry.Name(), entry.IsDir()) {
+			continue
+		}
+		path := prefix + entry.Name()
+		if w.glob.matches(path, entry.IsDir()) {
+			if err := visit(path, entry); err != nil {
+				return err
+			}
+		}
+		if !entry.IsDir() || !w.glob.reachesBelow(path) {
+			continue
+		}
+		// The directory may have become a link since it was listed.
+		if below, err := sortedEntries(w.abs(path), openNoFollow); err != nil {
+			w.skip(path, err)
+		} else if err := w.descend(ctx, path+"/", below, filter.Enter(entry.Name()), visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func sortedEntries(path string, flag int) ([]fs.DirEntry, error) {
+	dir, err := os.OpenFile(path, os.O_RDONLY|openDirOnly|flag, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	entries, err := dir.ReadDir(-1)
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	return entries, err
+}
+
+func (w *treeWalk) abs(path string) string { return w.root + "/" + path }
+
+// report delivers one result, unless it is the first beyond the limit.
+func (w *treeWalk) report(deliver func() error) error {
+	if w.limit > 0 && w.reported == w.limit {
+		w.summary.Truncated = true
+		return errLimitReached
+	}
+	w.reported++
+	return fault.Callback(deliver())
+}
+
+// skip notes that path could not be read, unless it has merely vanished.
+func (w *treeWalk) skip(path string, err error) {
+	noted := w.summary.Unreadable
+	if errors.Is(err, fs.ErrNotExist) || len(noted) == maxUnreadable || len(noted) > 0 && noted[len(noted)-1].Path == path {
+		return
+	}
+	w.summary.Unreadable = append(noted, envs.Unreadable{Path: path, Kind: envs.KindOf(err), Message: fault.Wrap("", "", err).Error()})
+}
