@@ -1,5 +1,27 @@
 package worker
 
-import "github.com/awf/awf/envs/internal/wire"
+import (
+	"context"
 
-func (s *server) handleWatch(wire.Handlers) {}
+	"github.com/awf/awf/envs/internal/wire"
+)
+
+func (s *server) handleWatch(h wire.Handlers) { wire.Watch.Handle(h, s.watch) }
+
+func (s *server) watch(ctx context.Context, call *wire.Call, r wire.WatchRequest) (wire.None, error) {
+	watcher, err := s.env.Watch(ctx, r.Targets, r.Options)
+	if err != nil {
+		return wire.None{}, err
+	}
+	defer watcher.Close()
+	var event wire.WatchEvent
+	for {
+		event.Mode = watcher.Mode()
+		if err := wire.Send(ctx, call.Stream(wire.Events), event, nil); err != nil {
+			return wire.None{}, err
+		}
+		if event.Changes, err = watcher.Next(ctx); err != nil {
+			return wire.None{}, err
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package watch
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/envs/internal/scope"
+	"github.com/awf/awf/envs/internal/sealed"
+)
+
+// Publish hands changes to a watcher's caller. It never blocks.
+type Publish func(envs.Changes, envs.WatchMode)
+
+type feed struct {
+	sealed.Marker
+	visit   scope.Visit
+	subject string
+	arrived chan struct{} // holds a token if pending may have something
+	done    chan struct{}
+
+	mu      sync.Mutex
+	pending batch
+	mode    envs.WatchMode
+}
+
+// NewFeed returns a watcher that delivers what produce publishes. It owns the
+// visit, whose end must make produce return.
+func NewFeed(visit scope.Visit, subject string, mode envs.WatchMode, produce func(Publish) error) envs.Watcher {
+	f := &feed{visit: visit, subject: subject, mode: mode, arrived: make(chan struct{}, 1), done: make(chan struct{})}
+	go func() {
+		defer close(f.done)
+		defer visit.Leave()
+		visit.Stop(produce(f.publish))
+	}()
+	return f
+}
+
+func (f *feed) publish(changes envs.Changes, mode envs.WatchMode) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, path := range changes.Paths {
+		f.pending.add(path)
+	}
+	f.pending.overflow = f.pending.overflow || changes.Overflow
+	f.mode = mode
+	wake(f.arrived)
+}
+
+func (f *feed) Next(ctx context.Context) (envs.Changes, error) {
+	for {
+		if err := cmp.Or(fault.Done(f.visit), fault.Done(ctx)); err != nil {
+			wake(f.arrived) // the token may be meant for a concurrent call
+			return envs.Changes{}, fault.Wrap(Op, f.subject, err)
+		}
+		if changes, ok := f.take(); ok {
+			return changes, nil
+		}
+		select {
+		case <-f.arrived:
+		case <-f.visit.Done():
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (f *feed) take() (changes envs.Changes, ok bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	ok = !f.pending.empty()
+	return f.pending.take(), ok
+}
+
+func (f *feed) Mode() envs.WatchMode {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.mode
+}
+
+func (f *feed) Close() error {
+	f.visit.Stop(fault.New(envs.ErrAborted, "the watcher was closed"))
+	<-f.done
+	return nil
+}
+
+// wake leaves a token in c, unless one is there.
+func wake(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

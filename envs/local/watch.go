@@ -1,0 +1,27 @@
+package local
+
+import (
+	"context"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/envs/internal/watch"
+)
+
+func (e *env) Watch(ctx context.Context, targets []envs.WatchTarget, opts envs.WatchOptions) (envs.Watcher, error) {
+	targets, err := watch.Prepare(e.State, targets, opts)
+	if err != nil {
+		return nil, err
+	}
+	subject := watch.Subject(targets)
+	visit, err := e.Enter(ctx)
+	if err != nil {
+		return nil, fault.Wrap(watch.Op, subject, err)
+	}
+	monitor, err := watch.Cover(visit, targets, opts)
+	if err != nil {
+		visit.Leave()
+		return nil, fault.Wrap(watch.Op, subject, err)
+	}
+	return watch.NewFeed(visit, subject, monitor.Mode(), monitor.Run), nil
+}
