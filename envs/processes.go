@@ -12,8 +12,9 @@ import (
 //
 // Each command leads a session of its own. Cancelling its context, its timeout,
 // closing its scope and a lost connection all stop it: every process of the
-// session gets TERM, then KILL after 2 seconds. What a command that ended by
-// itself left running is left alone, and its further output is discarded.
+// session gets TERM, then KILL after 2 seconds; on a terminal, HUP comes first.
+// What a command that ended by itself left running is left alone, and its further
+// output is discarded.
 type Processes interface {
 	// Start starts a command, which runs until it ends or ctx is done.
 	Start(ctx context.Context, cmd Command, opts StartOptions) (Process, error)
@@ -74,23 +75,39 @@ func (e Exit) OK() bool { return e.Code == 0 }
 type StartOptions struct {
 	// MergeStderr sends stderr to stdout, in the order written.
 	MergeStderr bool
+	// Terminal, unless nil, runs the command on a pseudo-terminal of this size. All
+	// its output is then on Stdout, with the echo of its input. TERM is
+	// xterm-256color unless [Command.Env] sets it.
+	Terminal *Size
+}
+
+// Size is a terminal's size in characters, up to 65,535 each way. Zero stands for
+// 24 rows, or 80 columns.
+type Size struct {
+	Rows, Cols int
 }
 
 // Process is a running command. A slow reader slows it down and loses nothing.
 type Process interface {
-	// Stdin is the command's input. Closing it sends EOF.
+	// Stdin is the command's input. Closing it sends EOF; on a terminal it types
+	// the EOF character, which like Ctrl-D ends only one reader's input.
 	Stdin() io.WriteCloser
 
 	// Stdout and Stderr are its output. They reach EOF once the command's first
 	// process has exited and all that it wrote has been read, even if a child
 	// still holds them. If the command is cancelled or the connection lost they
-	// end with that error instead. Closing one breaks the command's pipe.
+	// end with that error instead. Closing one breaks the command's pipe, or hangs
+	// up its terminal, when it next writes.
 	Stdout() io.ReadCloser
 	Stderr() io.ReadCloser
 
-	// Signal signals the command's process group, as a terminal would. It does
-	// nothing to a command that has ended.
+	// Signal signals the command's process group or, on a terminal, the group in
+	// the foreground. It does nothing to a command that has ended.
 	Signal(ctx context.Context, sig Signal) error
+
+	// Resize changes the size of the command's terminal; without one it fails with
+	// [ErrInvalid]. It does nothing to a command that has ended.
+	Resize(ctx context.Context, size Size) error
 
 	// Wait reports the exit after the last byte of output, so the output must be
 	// read or closed. It returns an error only if the command did not end by

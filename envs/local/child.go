@@ -10,6 +10,8 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/envs/internal/terminal"
+	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/session"
 )
 
@@ -19,13 +21,17 @@ type plumbing struct {
 	stdin bool
 	// A nil stderr shares stdout's pipe. Each is closed after its last byte.
 	stdout, stderr io.WriteCloser
+	// terminal, unless nil, asks for one in place of all pipes. It feeds stdout.
+	terminal *envs.Size
 }
 
 // child is a started command. Its owner must call finish.
 type child struct {
 	leader *session.Leader
-	stdin  *os.File
-	pumps  []*pump
+	// A command has at most one of stdin and terminal.
+	stdin    *os.File
+	terminal *session.Pty
+	pumps    []*pump
 }
 
 var unknownExit = envs.Exit{Code: -1}
@@ -34,7 +40,7 @@ func (m *machine) spawn(ctx context.Context, spec session.Spec, streams plumbing
 	c := new(child)
 	theirs, err := c.connect(streams)
 	if err == nil {
-		spec.Files = theirs
+		spec.Files, spec.Terminal = theirs, c.terminal
 		c.leader, err = session.Start(spec)
 	}
 	for _, file := range theirs {
@@ -55,6 +61,9 @@ func (m *machine) spawn(ctx context.Context, spec session.Spec, streams plumbing
 
 // connect makes the pipes and returns the command's ends, also on failure.
 func (c *child) connect(streams plumbing) (theirs []*os.File, err error) {
+	if streams.terminal != nil {
+		return nil, c.connectTerminal(*streams.terminal, streams.stdout)
+	}
 	var input *os.File
 	if streams.stdin {
 		input, c.stdin, err = os.Pipe()
@@ -74,9 +83,18 @@ func (c *child) connect(streams plumbing) (theirs []*os.File, err error) {
 			return theirs, err
 		}
 		theirs = append(theirs, output)
-		c.pumps = append(c.pumps, &pump{source: ours, sink: sink})
+		c.pumps = append(c.pumps, &pump{source: &outputPipe{file: ours}, sink: sink})
 	}
 	return theirs, nil
+}
+
+func (c *child) connectTerminal(size envs.Size, sink io.WriteCloser) (err error) {
+	if c.terminal, err = session.OpenPty(terminal.Dimensions(size)); err != nil {
+		// Not wrapped: a spawn_error that is also not_found means the program.
+		return hint.With(fmt.Errorf("cannot open a terminal: %v", err), "the machine needs /dev/pts mounted and a free pseudo-terminal")
+	}
+	c.pumps = []*pump{{source: c.terminal, sink: sink}}
+	return nil
 }
 
 // withTimeout returns ctx bounded by a command's timeout, if it has one.
@@ -104,7 +122,7 @@ func (c *child) finish(limited context.Context) (exit envs.Exit, err error) {
 	}
 	c.stdin.Close()
 	for _, p := range c.pumps {
-		p.drain()
+		p.source.Drain()
 	}
 	for _, p := range c.pumps {
 		if cut := <-p.delivered; cut != nil {

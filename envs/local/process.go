@@ -5,17 +5,21 @@ import (
 	"errors"
 	"io"
 	"os"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/envs/internal/output"
 	"github.com/awf/awf/envs/internal/sealed"
+	"github.com/awf/awf/envs/internal/terminal"
+	"github.com/awf/awf/internal/session"
 )
 
 type process struct {
 	sealed.Marker
 	*child
+	input          input
 	stdout, stderr *io.PipeReader
 
 	done chan struct{}
@@ -36,6 +40,12 @@ func (e *env) Start(ctx context.Context, cmd envs.Command, opts envs.StartOption
 			visit.Leave()
 		}
 	}()
+	if opts.Terminal != nil {
+		if err := terminal.CheckSize(*opts.Terminal); err != nil {
+			return nil, name(err)
+		}
+		cmd.Env = terminal.Variables(cmd.Env)
+	}
 	spec, err := e.prepare(limited, cmd)
 	if err != nil {
 		return nil, name(err)
@@ -45,14 +55,18 @@ func (e *env) Start(ctx context.Context, cmd envs.Command, opts envs.StartOption
 	var stdout, stderr *io.PipeWriter
 	p.stdout, stdout = io.Pipe()
 	p.stderr, stderr = io.Pipe()
-	streams := plumbing{stdin: true, stdout: stdout}
-	if opts.MergeStderr {
+	streams := plumbing{stdin: true, stdout: stdout, terminal: opts.Terminal}
+	if opts.MergeStderr || opts.Terminal != nil {
 		stderr.Close()
 	} else {
 		streams.stderr = stderr
 	}
 	if p.child, err = e.spawn(visit, spec, streams); err != nil {
 		return nil, name(err)
+	}
+	p.input.to = p.stdin
+	if p.terminal != nil {
+		p.input.to = keyboard{p.terminal}
 	}
 	context.AfterFunc(visit, func() {
 		// A pipe keeps the first reason it is closed with, so EOF stays EOF.
@@ -69,7 +83,7 @@ func (e *env) Start(ctx context.Context, cmd envs.Command, opts envs.StartOption
 	return p, nil
 }
 
-func (p *process) Stdin() io.WriteCloser { return input{p.stdin} }
+func (p *process) Stdin() io.WriteCloser { return &p.input }
 func (p *process) Stdout() io.ReadCloser { return p.stdout }
 func (p *process) Stderr() io.ReadCloser { return p.stderr }
 
@@ -84,23 +98,47 @@ func (p *process) Signal(ctx context.Context, sig envs.Signal) error {
 	return fault.Wrap("signal", string(sig), err)
 }
 
+func (p *process) Resize(ctx context.Context, size envs.Size) error {
+	err := terminal.CheckResize(ctx, p.terminal != nil, size)
+	if err == nil {
+		err = p.terminal.Resize(terminal.Dimensions(size))
+	}
+	if errors.Is(err, os.ErrClosed) {
+		return nil
+	}
+	return fault.Wrap("resize", "", err)
+}
+
 func (p *process) Wait() (envs.Exit, error) {
 	<-p.done
 	return p.exit, p.err
 }
 
 // input is a command's stdin, with the same errors as a remote one has.
-type input struct{ pipe *os.File }
+type input struct {
+	to     io.WriteCloser
+	closed atomic.Bool
+}
 
-func (i input) Write(data []byte) (int, error) {
-	n, err := i.pipe.Write(data)
+func (i *input) Write(data []byte) (int, error) {
+	if i.closed.Load() {
+		return 0, io.ErrClosedPipe
+	}
+	n, err := i.to.Write(data)
 	if err != nil {
 		err = io.ErrClosedPipe
 	}
 	return n, err
 }
 
-func (i input) Close() error {
-	i.pipe.Close() // the command's end may have closed it already
+func (i *input) Close() error {
+	if !i.closed.Swap(true) {
+		i.to.Close() // the command's end may have closed it already
+	}
 	return nil
 }
+
+// keyboard is a terminal's input, which has no end but a key that stands for one.
+type keyboard struct{ *session.Pty }
+
+func (k keyboard) Close() error { return k.TypeEOF() }

@@ -14,14 +14,21 @@ import (
 // pipeSize is the most that one read from a pipe usually yields.
 const pipeSize = 64 << 10
 
-// A pump moves one of a command's outputs to its sink, at the sink's pace.
+// A source is our end of a command's output: a pipe or a terminal.
 //
-// It cannot wait for EOF, which a child of the command may put off for ever; nor
-// can it stop after a delay, as exec.Cmd.WaitDelay does, which loses output
-// under a slow reader. Instead, once the command has exited, it delivers exactly
-// what the pipe holds at that moment.
+// Its reader cannot wait until nobody holds the other end, which a child of the
+// command may put off for ever; nor can it stop after a delay, as
+// exec.Cmd.WaitDelay does, which loses output under a slow reader.
+type source interface {
+	io.ReadCloser
+	// Drain, called once the command has exited, makes Read report EOF after what
+	// has been written so far. Reading on yields what its children write later.
+	Drain()
+}
+
+// A pump moves one of a command's outputs to its sink, at the sink's pace.
 type pump struct {
-	source *os.File
+	source source
 	sink   io.WriteCloser
 	// delivered receives nil after the last byte, or why ctx cut the output short.
 	delivered chan error
@@ -30,15 +37,15 @@ type pump struct {
 func (p *pump) start(ctx context.Context, m *machine) {
 	p.delivered = make(chan error, 1)
 	go func() {
-		sourceEnded, err := p.deliver()
+		err := p.deliver()
 		cut := fault.Done(ctx)
 		if err == nil && cut == nil {
 			p.sink.Close()
 		}
 		// A command that is being stopped, and whatever one leaves behind, must
 		// not block on a full pipe or die of a broken one.
-		if !sourceEnded && (err == nil || cut != nil) {
-			m.discard(p.source)
+		if err == nil || cut != nil {
+			m.discard(p.source, err != nil)
 		} else {
 			p.source.Close()
 		}
@@ -46,42 +53,58 @@ func (p *pump) start(ctx context.Context, m *machine) {
 	}()
 }
 
-// drain tells the pump that the command has exited.
-func (p *pump) drain() {
-	_ = p.source.SetReadDeadline(time.Unix(1, 0)) // fails only if the pump is done
-}
-
 // deliver copies the command's output. Its error is the sink's.
-func (p *pump) deliver() (sourceEnded bool, err error) {
+func (p *pump) deliver() error {
 	chunk := buffer.Get(pipeSize)
 	defer chunk.Release()
-	var source io.Reader = p.source
 	for {
-		n, readErr := source.Read(chunk.Bytes)
+		n, readErr := p.source.Read(chunk.Bytes)
 		if n > 0 {
 			if _, err := p.sink.Write(chunk.Bytes[:n]); err != nil {
-				return false, err
+				return err
 			}
 		}
-		if errors.Is(readErr, os.ErrDeadlineExceeded) {
-			_ = p.source.SetReadDeadline(time.Time{})
-			source = io.LimitReader(p.source, pendingBytes(p.source))
-		} else if readErr != nil {
-			return source == io.Reader(p.source), nil
+		if readErr != nil {
+			return nil
 		}
 	}
 }
 
-// discard reads source to its end, or to the environment's, and closes it.
-func (m *machine) discard(source *os.File) {
+// discard reads from to its very end, or to the environment's, and closes it.
+// Undelivered says that the EOF which follows the command's own output is yet to come.
+func (m *machine) discard(from source, undelivered bool) {
 	m.background.Go(func() {
-		defer source.Close()
-		defer context.AfterFunc(m.life, func() { source.Close() })()
-		for {
-			if _, err := io.Copy(io.Discard, source); !errors.Is(err, os.ErrDeadlineExceeded) {
-				return
-			}
-			_ = source.SetReadDeadline(time.Time{})
+		defer from.Close()
+		defer context.AfterFunc(m.life, func() { from.Close() })()
+		if undelivered {
+			_, _ = io.Copy(io.Discard, from)
 		}
+		_, _ = io.Copy(io.Discard, from)
 	})
+}
+
+// outputPipe is the source for a command without a terminal.
+type outputPipe struct {
+	file *os.File
+	// pending is what the pipe held when Read learned of Drain.
+	pending io.Reader
+}
+
+func (p *outputPipe) Drain()       { _ = p.file.SetReadDeadline(time.Unix(1, 0)) } // fails only after Close
+func (p *outputPipe) Close() error { return p.file.Close() }
+
+func (p *outputPipe) Read(b []byte) (int, error) {
+	if p.pending == nil {
+		n, err := p.file.Read(b)
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
+			return n, err
+		}
+		_ = p.file.SetReadDeadline(time.Time{})
+		p.pending = io.LimitReader(p.file, pendingBytes(p.file))
+	}
+	n, err := p.pending.Read(b)
+	if err != nil {
+		p.pending = nil
+	}
+	return n, err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/envs/internal/output"
 	"github.com/awf/awf/envs/internal/sealed"
+	"github.com/awf/awf/envs/internal/terminal"
 	"github.com/awf/awf/envs/internal/wire"
 )
 
@@ -16,6 +17,7 @@ type process struct {
 	sealed.Marker
 	env            *env
 	id             uint64
+	hasTerminal    bool
 	stdin          *wire.Pipe
 	stdout, stderr reader
 
@@ -32,7 +34,7 @@ func (e *env) Start(ctx context.Context, cmd envs.Command, opts envs.StartOption
 	}
 	data, stderr := x.pipe(wire.Data), x.pipe(wire.Stderr)
 	p := &process{
-		env: e, id: x.call.ID(), done: make(chan struct{}), exit: unknownExit,
+		env: e, id: x.call.ID(), hasTerminal: opts.Terminal != nil, done: make(chan struct{}), exit: unknownExit,
 		stdin: data, stdout: reader{data, x.name}, stderr: reader{stderr, x.name},
 	}
 	go func() {
@@ -62,6 +64,18 @@ func (p *process) Signal(ctx context.Context, sig envs.Signal) error {
 		return fault.Wrap(wire.Signal.Name, string(sig), fault.Done(ctx))
 	default:
 		return failure(ask(ctx, p.env, wire.Signal, string(sig), wire.OnHandle[envs.Signal]{Handle: p.id, Options: sig}))
+	}
+}
+
+func (p *process) Resize(ctx context.Context, size envs.Size) error {
+	if err := terminal.CheckResize(ctx, p.hasTerminal, size); err != nil {
+		return fault.Wrap(wire.Resize.Name, "", err)
+	}
+	select {
+	case <-p.done:
+		return nil
+	default:
+		return failure(ask(ctx, p.env, wire.Resize, "", wire.OnHandle[envs.Size]{Handle: p.id, Options: size}))
 	}
 }
 

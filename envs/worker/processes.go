@@ -13,6 +13,7 @@ func (s *server) handleProcesses(h wire.Handlers) {
 	wire.Exec.Handle(h, s.exec)
 	wire.Start.Handle(h, s.start)
 	wire.Signal.Handle(h, s.signal)
+	wire.Resize.Handle(h, s.resize)
 }
 
 func (s *server) exec(ctx context.Context, call *wire.Call, r wire.ExecRequest) (*envs.Result, error) {
@@ -59,6 +60,14 @@ func (s *server) signal(ctx context.Context, _ *wire.Call, r wire.OnHandle[envs.
 		return wire.None{}, nil
 	}
 	return wire.None{}, process.Signal(ctx, r.Options)
+}
+
+func (s *server) resize(ctx context.Context, _ *wire.Call, r wire.OnHandle[envs.Size]) (wire.None, error) {
+	process, running := s.processes.find(r.Handle)
+	if !running {
+		return wire.None{}, nil
+	}
+	return wire.None{}, process.Resize(ctx, r.Options)
 }
 
 // receive copies from the client. Only its clean EOF is passed on as one.

@@ -1,11 +1,12 @@
 //go:build unix
 
-// Package session runs a process as the leader of a POSIX session, and ends
-// whole sessions. Signalling a process group is not enough: timeout(1) and
-// shells with job control put their children in groups of their own.
+// Package session runs a process as the leader of a POSIX session, on pipes or a
+// terminal, and ends whole sessions. Signalling a process group is not enough:
+// timeout(1) and shells with job control put their children in groups of their own.
 package session
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"runtime"
@@ -24,17 +25,18 @@ type Spec struct {
 	Argv []string
 	Env  []string
 	Dir  string
-	// Files become descriptors 0, 1, 2 and so on.
+	// Terminal, unless nil, becomes the controlling terminal and descriptors 0 to 2.
+	Terminal *Pty
+	// Files become the next descriptors: without a Terminal, 0, 1, 2 and so on.
 	Files []*os.File
-	// Terminal makes descriptor 0 the controlling terminal.
-	Terminal bool
 }
 
 // Leader is the first process of a session. Until Reap it stays a zombie after
 // its exit, so that its id, which is the session's, cannot be given to another.
 type Leader struct {
-	pid    int
-	exited chan struct{}
+	pid      int
+	terminal *Pty // or nil
+	exited   chan struct{}
 
 	mu     sync.Mutex
 	reaped bool
@@ -42,7 +44,12 @@ type Leader struct {
 
 // Start starts a session. The caller must call Reap.
 func Start(spec Spec) (*Leader, error) {
-	attr := &syscall.ProcAttr{Dir: spec.Dir, Env: spec.Env, Sys: &syscall.SysProcAttr{Setsid: true, Setctty: spec.Terminal}}
+	attr := &syscall.ProcAttr{Dir: spec.Dir, Env: spec.Env, Sys: &syscall.SysProcAttr{Setsid: true}}
+	if spec.Terminal != nil {
+		slave := spec.Terminal.slave
+		spec.Files = append([]*os.File{slave, slave, slave}, spec.Files...)
+		attr.Sys.Setctty = true
+	}
 	for _, f := range spec.Files {
 		attr.Files = append(attr.Files, f.Fd())
 	}
@@ -57,7 +64,7 @@ func Start(spec Spec) (*Leader, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Leader{pid: pid, exited: make(chan struct{})}
+	l := &Leader{pid: pid, terminal: spec.Terminal, exited: make(chan struct{})}
 	go func() {
 		awaitExit(pid)
 		close(l.exited)
@@ -71,8 +78,9 @@ func (l *Leader) ID() int { return l.pid }
 // Exited is closed once the leader has exited.
 func (l *Leader) Exited() <-chan struct{} { return l.exited }
 
-// Signal sends the named signal ("TERM") to the leader's process group, unless
-// the leader has been reaped. An unknown name is EINVAL.
+// Signal sends the named signal ("TERM") to the terminal's foreground process
+// group, or else the leader's, unless the leader has been reaped. An unknown name
+// is EINVAL.
 func (l *Leader) Signal(name string) error {
 	sig := unix.SignalNum("SIG" + name)
 	if sig == 0 {
@@ -83,7 +91,11 @@ func (l *Leader) Signal(name string) error {
 	if l.reaped {
 		return nil
 	}
-	if err := unix.Kill(-l.pid, sig); !errors.Is(err, unix.ESRCH) {
+	group := l.pid
+	if l.terminal != nil {
+		group = cmp.Or(l.terminal.foreground(), group)
+	}
+	if err := unix.Kill(-group, sig); !errors.Is(err, unix.ESRCH) {
 		return err
 	}
 	return nil

@@ -11,6 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const getModes, setModes = unix.TIOCGETA, unix.TIOCSETA
+
 // awaitExit returns once the child has exited, and leaves it unreaped.
 func awaitExit(pid int) {
 	queue, err := unix.Kqueue()

@@ -8,6 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const getModes, setModes = unix.TCGETS, unix.TCSETS
+
 // awaitExit returns once the child has exited, and leaves it unreaped.
 func awaitExit(pid int) {
 	var info unix.Siginfo

@@ -21,9 +21,13 @@ func Stop(id int) {
 	}
 }
 
-// Stop is [Stop] for l's session. It reports whether l has exited, which it may
-// not have if it now runs as another user or is stuck in the kernel.
+// Stop is [Stop] for l's session, after a HUP if it has a terminal. It reports
+// whether l has exited, which it may not have if it now runs as another user or is
+// stuck in the kernel.
 func (l *Leader) Stop() (exited bool) {
+	if l.terminal != nil {
+		signalAll(l.pid, unix.SIGHUP) // An interactive shell ignores TERM.
+	}
 	Stop(l.pid)
 	select {
 	case <-l.exited:
