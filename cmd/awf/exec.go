@@ -19,6 +19,9 @@ var execCommand = &cli.Command{
 TARGET is local, [user@]host or ssh://[user@]host[:port]. ARGV arrives as it is:
 no shell reads it there. Ctrl-C is passed on, and a second one stops the command.
 
+With -t the command has a terminal, as in awf shell, and all its output goes to
+stdout.
+
 The exit code is the command's own, or 128+n if signal n killed it, 124 on a
 timeout, 126 if it cannot start, 127 if it is not found, and 255 if the host
 could not be reached or was lost.`,
@@ -26,6 +29,7 @@ could not be reached or was lost.`,
 		{Purpose: "Run a program", Line: "awf exec web1 -- uname -a"},
 		{Purpose: "Run a script in a directory, for ten minutes at most", Line: "awf exec web1 -C app --timeout 10m -c 'git pull && make'"},
 		{Purpose: "Send it input", Line: "awf exec me@db1 -- psql < schema.sql"},
+		{Purpose: "Run a full-screen program", Line: "awf exec web1 -t -- top"},
 	},
 	Setup: setupExec,
 }
@@ -33,6 +37,7 @@ could not be reached or was lost.`,
 func setupExec(flags *pflag.FlagSet) cli.Action {
 	line := commandFlags(flags)
 	noStdin := flags.BoolP("no-stdin", "n", false, "give the command no input")
+	terminal := flags.BoolP("tty", "t", false, "run the command on a terminal")
 	var timeout cli.Duration
 	flags.Var(&timeout, "timeout", "stop the command after `DURATION`, such as 90s or 1d")
 	asJSON := cli.JSONFlag(flags)
@@ -44,7 +49,7 @@ func setupExec(flags *pflag.FlagSet) cli.Action {
 			return err
 		}
 		command.Timeout = time.Duration(timeout)
-		streams := relay.Options{Stdin: call.Stdin, Stdout: call.Stdout, Stderr: call.Stderr}
+		streams := relay.Options{Stdin: call.Stdin, Stdout: call.Stdout, Stderr: call.Stderr, Terminal: *terminal}
 		if *noStdin {
 			streams.Stdin = nil
 		}
@@ -68,6 +73,10 @@ func execOn(ctx context.Context, call *cli.Call, conn *connection, target string
 		return relay.Unreachable(err)
 	}
 	defer env.Close()
+	return relayCommand(ctx, call, env, target, command, streams)
+}
+
+func relayCommand(ctx context.Context, call *cli.Call, env envs.Processes, target string, command envs.Command, streams relay.Options) error {
 	streams.Interrupt = call.DivertInterrupt
 	exit, err := relay.Run(ctx, env, command, streams)
 	return relay.Status(target, exit, err)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -115,20 +116,34 @@ func TestClosedStdoutEndsTheCommand(t *testing.T) {
 	})
 }
 
+// startReady starts a script that prints "ready", and returns its further output.
+// Until that has come through, awf may not know that the command runs, and a
+// Ctrl-C would be its own.
+func (p *process) startReady() io.Reader {
+	p.t.Helper()
+	stdout := bufio.NewReader(p.startPiped())
+	if line, err := stdout.ReadString('\n'); strings.TrimSpace(line) != "ready" {
+		p.t.Fatalf("the first line is %q, %v", line, err)
+	}
+	return stdout
+}
+
 func TestInterruptReachesTheCommand(t *testing.T) {
 	eachMachine(t, func(t *testing.T, m *machine) {
-		p := m.script(t, "trap 'echo caught; exit 9' INT; echo $$ >pid; while :; do sleep 0.1; done").start()
-		m.number(t, "pid")
+		p := m.script(t, "trap 'echo caught; exit 9' INT; echo ready; while :; do sleep 0.1; done")
+		stdout := p.startReady()
 		p.signal(syscall.SIGINT)
-		if stdout, _ := p.exits(9); stdout != "caught\n" {
-			t.Errorf("stdout is %q", stdout)
+		if rest, err := io.ReadAll(stdout); string(rest) != "caught\n" {
+			t.Errorf("stdout is %q, %v", rest, err)
 		}
+		p.exits(9)
 	})
 }
 
 func TestSecondInterruptStopsTheCommand(t *testing.T) {
 	eachMachine(t, func(t *testing.T, m *machine) {
-		p := m.script(t, "trap 'echo 1 >caught' INT; echo $$ >pid; while :; do sleep 0.1; done").start()
+		p := m.script(t, "trap 'echo 1 >caught' INT; echo $$ >pid; echo ready; while :; do sleep 0.1; done")
+		p.startReady()
 		pid := m.number(t, "pid")
 		p.signal(syscall.SIGINT)
 		m.number(t, "caught")
@@ -170,5 +185,14 @@ func TestCutConnectionSaysTheCommandMayHaveRun(t *testing.T) {
 		_, stderr := p.exits(255)
 		wantError(t, stderr, "127.0.0.1", "may have run")
 		awaitGone(t, pid)
+	})
+}
+
+func TestInterruptReachesATerminalWithoutAKeyboard(t *testing.T) {
+	eachMachine(t, func(t *testing.T, m *machine) {
+		p := m.awf(t, "exec", m.target, "-t", "-c", "trap 'exit 9' INT; echo ready; while :; do sleep 0.1; done")
+		p.startReady()
+		p.signal(syscall.SIGINT)
+		p.exits(9)
 	})
 }

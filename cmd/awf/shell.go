@@ -1,5 +1,54 @@
 package main
 
-import "github.com/awf/awf/internal/cli"
+import (
+	"context"
 
-var shellCommand = &cli.Command{Name: "shell"}
+	"github.com/spf13/pflag"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/cli"
+	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/relay"
+	"github.com/awf/awf/internal/text"
+)
+
+var shellCommand = &cli.Command{
+	Name:    "shell",
+	Summary: "Open a login shell on a machine",
+	Usage:   []string{"TARGET [FLAGS]"},
+	Details: `
+Every key goes to the shell, Ctrl-C too. To leave a session that is stuck, type
+Enter, ~ and a full stop. At the start of a line, ~~ types one ~.
+
+If stdin is not a terminal, the shell gets none either, and reads its commands
+from stdin. The exit codes are those of awf exec.`,
+	Examples: []cli.Example{
+		{Purpose: "Log in", Line: "awf shell web1"},
+		{Purpose: "Start in a directory, with a variable set", Line: "awf shell web1 -C app -e RAILS_ENV=production"},
+	},
+	Setup: setupShell,
+}
+
+func setupShell(flags *pflag.FlagSet) cli.Action {
+	var command envs.Command
+	flags.StringVarP(&command.Dir, "cwd", "C", "", "start in `DIR`")
+	flags.VarP((*cli.Variables)(&command.Env), "setenv", "e", "set the variable `NAME=VALUE`; may be repeated")
+	conn := connectionFlags(flags)
+
+	return func(ctx context.Context, call *cli.Call) error {
+		target, err := expectTarget(call)
+		if len(call.Args) > 1 {
+			return hint.With(err, "to run a command on a terminal: awf exec %s -t -- %s", text.Quote(call.Args[0]), text.Quote(call.Args[1:]...))
+		} else if err != nil {
+			return err
+		}
+		env, err := conn.open(ctx, call, target)
+		if err != nil {
+			return relay.Unreachable(err)
+		}
+		defer env.Close()
+		command.Argv = []string{env.Info().Shell, "-l"} // tcsh takes -l only alone
+		streams := relay.Options{Stdin: call.Stdin, Stdout: call.Stdout, Stderr: call.Stderr, Terminal: relay.IsTerminal(call.Stdin)}
+		return relayCommand(ctx, call, env, target, command, streams)
+	}
+}

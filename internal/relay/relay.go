@@ -1,11 +1,13 @@
 // Package relay runs a command in an environment as if it were a child of this
-// process: streams, Ctrl-C and exit code.
+// process: streams, terminal, Ctrl-C and exit code.
 package relay
 
 import (
 	"context"
 	"errors"
 	"io"
+	"maps"
+	"os"
 	"sync"
 	"syscall"
 
@@ -17,6 +19,9 @@ type Options struct {
 	// Stdin is the command's input, or nil for none.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Terminal runs the command on one, as [Attach] connects it, with this process's
+	// TERM. Stderr is then not used, and typing "~." stops the command.
+	Terminal bool
 	// Interrupt, unless nil, is called once the command runs. Closing the channel
 	// that it returns sends the command INT.
 	Interrupt func() <-chan struct{}
@@ -33,7 +38,12 @@ func Run(ctx context.Context, env envs.Processes, cmd envs.Command, opts Options
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 
-	process, err := env.Start(ctx, cmd, envs.StartOptions{})
+	var start envs.StartOptions
+	console := Console{Stdin: opts.Stdin, Stdout: opts.Stdout, Detach: DetachTilde()}
+	if opts.Terminal {
+		start.Terminal, cmd.Env = new(console.Size()), withTERM(cmd.Env)
+	}
+	process, err := env.Start(ctx, cmd, start)
 	if err != nil {
 		return envs.Exit{Code: -1}, err
 	}
@@ -49,6 +59,33 @@ func Run(ctx context.Context, env envs.Processes, cmd envs.Command, opts Options
 		}
 	})
 
+	if !opts.Terminal {
+		connect(ctx, cancel, process, opts)
+	} else if err := Attach(ctx, console, process); err != nil {
+		cancel(err)
+	}
+
+	process.Stdout().Close()
+	process.Stderr().Close()
+	exit, err := process.Wait()
+	if ctx.Err() != nil {
+		return envs.Exit{Code: -1}, context.Cause(ctx)
+	}
+	return exit, err
+}
+
+// withTERM adds this process's TERM, if it has one, to variables that lack it.
+func withTERM(own map[string]string) map[string]string {
+	variables := map[string]string{}
+	if name := os.Getenv("TERM"); name != "" {
+		variables["TERM"] = name
+	}
+	maps.Copy(variables, own)
+	return variables
+}
+
+// connect serves a command's pipes until its output ends or ctx is done.
+func connect(ctx context.Context, cancel context.CancelCauseFunc, process envs.Process, opts Options) {
 	go func() {
 		if err := feed(process.Stdin(), opts.Stdin); err != nil {
 			cancel(streamError(err))
@@ -70,14 +107,6 @@ func Run(ctx context.Context, env envs.Processes, cmd envs.Command, opts Options
 		case <-ctx.Done():
 		}
 	}
-
-	process.Stdout().Close()
-	process.Stderr().Close()
-	exit, err := process.Wait()
-	if ctx.Err() != nil {
-		return envs.Exit{Code: -1}, context.Cause(ctx)
-	}
-	return exit, err
 }
 
 // feed passes input on. It sends no EOF after a failed read, lest the command take

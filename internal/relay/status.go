@@ -38,7 +38,7 @@ func Status(target string, exit envs.Exit, err error) error {
 	switch {
 	case kind == envs.ErrConnectionLost:
 		return cli.Exit(exitNoHost, hint.With(err, "the command may have run, in whole or in part; check before running it again"))
-	case kind == envs.ErrCallback:
+	case kind == envs.ErrCallback || errors.Is(err, ErrDetached):
 		return cli.Exit(exitNoHost, err)
 	case kind == envs.ErrTimeout:
 		return cli.Exit(exitTimeout, err)

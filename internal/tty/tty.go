@@ -1,6 +1,7 @@
 //go:build unix
 
-// Package tty reads from a terminal in ways that can be cancelled.
+// Package tty deals with the user's terminal: it reads from it in ways that can be
+// cancelled, and keeps track of its modes.
 package tty
 
 import (
@@ -8,7 +9,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"runtime"
 	"strings"
 	"time"
 
@@ -18,40 +18,6 @@ import (
 
 // Open opens the controlling terminal, whatever the standard streams are.
 func Open() (*os.File, error) { return os.OpenFile("/dev/tty", os.O_RDWR, 0) }
-
-// Reader returns a reader of file whose Read gives up when ctx is done, having
-// consumed nothing. It leaves the descriptor's mode alone, since others share it.
-func Reader(ctx context.Context, file *os.File) io.Reader { return reader{ctx, file} }
-
-type reader struct {
-	ctx  context.Context
-	file *os.File
-}
-
-func (r reader) Read(p []byte) (int, error) {
-	fd := int(r.file.Fd())
-	for r.ctx.Err() == nil {
-		if awaitInput(fd, 50*time.Millisecond) {
-			return r.file.Read(p)
-		}
-	}
-	return 0, context.Cause(r.ctx)
-}
-
-// awaitInput reports whether a read would return at once, if only to fail.
-func awaitInput(fd int, limit time.Duration) bool {
-	var n int
-	var err error
-	// On macOS only select can wait for a terminal, but it takes no high descriptor.
-	if runtime.GOOS == "darwin" && fd < unix.FD_SETSIZE {
-		var readable unix.FdSet
-		readable.Set(fd)
-		n, err = unix.Select(fd+1, &readable, nil, nil, new(unix.NsecToTimeval(limit.Nanoseconds())))
-	} else {
-		n, err = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(limit.Milliseconds()))
-	}
-	return n > 0 || err != nil && !errors.Is(err, unix.EINTR)
-}
 
 // ErrInterrupted reports Ctrl-C at a prompt.
 var ErrInterrupted = errors.New("interrupted")
