@@ -35,6 +35,39 @@ type WalkOptions struct {
 	Limit int
 }
 
+// GrepOptions adjusts [Trees.Grep].
+type GrepOptions struct {
+	Filter
+	// Pattern is a regular expression in RE2's syntax, or with Literal plain
+	// bytes. It is matched against each line without its LF or CRLF.
+	Pattern    string
+	Literal    bool
+	IgnoreCase bool
+	// Glob, unless empty, selects the files to search, as [WalkOptions.Pattern]
+	// does, except that one without a slash matches names at any depth.
+	Glob string
+	// Context is how many lines to report on each side of a match, at most 100.
+	Context int
+	// Limit, unless zero, is the most matches to report.
+	Limit int
+}
+
+// Match is a line that holds the pattern.
+type Match struct {
+	// Path is relative to the root, and "." if the root is the file itself.
+	Path string
+	// Line and Column, which counts bytes, place the line's first match. Both
+	// start at 1.
+	Line, Column int64
+	// Text is the line without its ending. Of a line over 1,000 bytes it is the
+	// part around the match, and Clipped is set.
+	Text    string
+	Clipped bool
+	// Before and After hold the first 1,000 bytes of the neighbouring lines,
+	// whether or not those match too.
+	Before, After []string
+}
+
 // Summary says how complete a walk or a search was.
 type Summary struct {
 	// Truncated says that a limit left results out.
@@ -60,4 +93,10 @@ type Trees interface {
 	// if that is a link, and no other link. Entries that vanish are skipped. A
 	// root that cannot be read is an error; anything below it goes in the Summary.
 	Walk(ctx context.Context, root string, opts WalkOptions, visit func(Entry) error) (Summary, error)
+
+	// Grep reports the matching lines of the regular files that Walk would find,
+	// in that order, or of root if that is a file. It skips binary files: those
+	// with a NUL in their first 8,000 bytes. Its memory does not grow with the
+	// size of a file or a line.
+	Grep(ctx context.Context, root string, opts GrepOptions, visit func(Match) error) (Summary, error)
 }

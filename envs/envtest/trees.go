@@ -10,6 +10,9 @@ import (
 var treeCases = []testCase{
 	walkIsOrderedWithMetadata, walkFollowsOnlyItsRoot, walkKeepsOddNames, walkMatchesPatterns, walkFilters,
 	walkFollowsGitignore, walkStopsAtItsLimit, walkPagesAndStopsWithItsCaller, walkNotesWhatItCannotRead, walkRefusesBadInput,
+	globKeepsThePatternsPrefix, globFiltersAndLimits,
+	grepFindsLinesInOrder, grepTakesExpressionsAndLiterals, grepSelectsFiles, grepSkipsWhatIsNotText, grepGivesContext,
+	grepClipsLongLines, grepReadsProcFiles, grepStopsAtItsLimit, grepStopsWithItsCaller, grepNotesWhatItCannotRead, grepRefusesBadInput,
 }
 
 // touch makes empty files, and their directories.

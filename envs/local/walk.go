@@ -32,7 +32,7 @@ func (e *env) Walk(ctx context.Context, root string, opts envs.WalkOptions, visi
 				w.skip(path, err)
 				return nil
 			}
-			return w.report(func() error { return visit(envs.Entry{Path: path, FileInfo: fileInfo(w.abs(path), stat)}) })
+			return w.report(ctx, func() error { return visit(envs.Entry{Path: path, FileInfo: fileInfo(w.abs(path), stat)}) })
 		})
 	})
 	return w.summary, err
@@ -151,7 +151,10 @@ func sortedEntries(path string, flag int) ([]fs.DirEntry, error) {
 func (w *treeWalk) abs(path string) string { return w.root + "/" + path }
 
 // report delivers one result, unless it is the first beyond the limit.
-func (w *treeWalk) report(deliver func() error) error {
+func (w *treeWalk) report(ctx context.Context, deliver func() error) error {
+	if err := fault.Done(ctx); err != nil {
+		return err
+	}
 	if w.limit > 0 && w.reported == w.limit {
 		w.summary.Truncated = true
 		return errLimitReached

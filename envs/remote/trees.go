@@ -15,6 +15,13 @@ func (e *env) Walk(ctx context.Context, root string, opts envs.WalkOptions, visi
 	return searchTree(ctx, e, wire.Walk, root, opts, opts.Limit, plausible, visit)
 }
 
+func (e *env) Grep(ctx context.Context, root string, opts envs.GrepOptions, visit func(envs.Match) error) (envs.Summary, error) {
+	plausible := func(m envs.Match) bool {
+		return (m.Path == "." || isBelow(m.Path)) && m.Line > int64(len(m.Before)) && max(len(m.Before), len(m.After)) <= opts.Context
+	}
+	return searchTree(ctx, e, wire.Grep, root, opts, opts.Limit, plausible, visit)
+}
+
 // searchTree makes a call that streams what it finds in a tree. Callers join the
 // paths to directories of their own, so none may lead elsewhere.
 func searchTree[Options, Result any](ctx context.Context, e *env, m wire.Method[wire.OnPath[Options], envs.Summary], root string, opts Options, limit int, plausible func(Result) bool, visit func(Result) error) (envs.Summary, error) {

@@ -15,6 +15,7 @@ const resultDelay = 50 * time.Millisecond
 
 func (s *server) handleTrees(h wire.Handlers) {
 	serveSearch(h, wire.Walk, s.env.Walk)
+	serveSearch(h, wire.Grep, s.env.Grep)
 }
 
 // serveSearch serves a method that streams what it finds in a tree.

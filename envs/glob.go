@@ -1,0 +1,76 @@
+package envs
+
+import (
+	"context"
+	"errors"
+	"strings"
+)
+
+// GlobOptions adjusts [Glob].
+type GlobOptions struct {
+	// Filter applies below the last directory that the pattern names without a
+	// wildcard.
+	Filter
+	// Limit, unless zero, is the most paths to return.
+	Limit int
+}
+
+// Glob returns the paths that match pattern, in the order of [Trees.Walk]. The
+// syntax is that of [WalkOptions.Pattern], but the pattern may be absolute or start
+// with "~/" or "../". The paths, also those in the Summary, start as it does. Links
+// are followed only before its first wildcard, and a directory there that does not
+// exist is no error.
+func Glob(ctx context.Context, env Trees, pattern string, opts GlobOptions) ([]string, Summary, error) {
+	if pattern == "" {
+		return nil, Summary{}, &Error{Kind: ErrInvalid, Op: "glob", Err: errEmptyGlob}
+	}
+	dir, rest := splitGlob(pattern)
+	root, walk := dir, WalkOptions{Filter: opts.Filter, Pattern: rest, Limit: opts.Limit}
+	if dir == "" {
+		root = "."
+	}
+	if rest == "" {
+		walk.Pattern = "." // Nothing matches it, so the walk only proves that dir is there.
+	}
+	var paths []string
+	summary, err := env.Walk(ctx, root, walk, func(entry Entry) error {
+		if dir == "" && strings.HasPrefix(entry.Path+"/", "~/") {
+			entry.Path = "./" + entry.Path // or it would mean the home directory
+		}
+		paths = append(paths, dir+entry.Path)
+		return nil
+	})
+	switch kind := KindOf(err); {
+	case kind == ErrNotFound || kind == ErrNotDirectory:
+		return nil, Summary{}, nil
+	case err != nil:
+		return nil, Summary{}, err
+	case rest == "":
+		paths = []string{dir}
+	}
+	for i := range summary.Unreadable {
+		summary.Unreadable[i].Path = dir + summary.Unreadable[i].Path
+	}
+	return paths, summary, nil
+}
+
+var errEmptyGlob = errors.New("the pattern is empty")
+
+// splitGlob parts a pattern into a directory without wildcards, unescaped and
+// with its last slash, and the rest.
+func splitGlob(pattern string) (dir, rest string) {
+	if name := pattern[strings.LastIndexByte(pattern, '/')+1:]; pattern == "~" || name == "." || name == ".." {
+		pattern += "/" // No walk reports these names.
+	}
+	var literal []byte
+	rest = pattern
+	for i := 0; i < len(pattern) && !strings.ContainsRune("*?[{", rune(pattern[i])); i++ {
+		if pattern[i] == '\\' && i+1 < len(pattern) {
+			i++
+		}
+		if literal = append(literal, pattern[i]); pattern[i] == '/' {
+			dir, rest = string(literal), pattern[i+1:]
+		}
+	}
+	return dir, rest
+}

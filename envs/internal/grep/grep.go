@@ -1,0 +1,154 @@
+// Package grep finds the lines of a file that match a pattern, in memory that
+// depends on neither the size of the file nor that of a line.
+package grep
+
+import (
+	"bytes"
+	"context"
+	"io"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
+)
+
+const (
+	chunkSize = 256 << 10
+	// maxPattern leaves most of a chunk new when chunks overlap by a needle.
+	maxPattern = chunkSize / 4
+	// maxContext and maxText keep a match well within one message.
+	maxContext = 100
+	maxText    = 1000
+	// sniffSize is how far git looks for a NUL.
+	sniffSize = 8000
+)
+
+var (
+	newline       = []byte("\n")
+	byteOrderMark = []byte("\ufeff")
+)
+
+// Searcher searches one file at a time.
+type Searcher struct {
+	pattern *pattern
+	context int
+	buffer  []byte
+}
+
+// New reads Pattern, Literal, IgnoreCase and Context from opts.
+func New(opts envs.GrepOptions) (*Searcher, error) {
+	if opts.Context < 0 || opts.Context > maxContext {
+		return nil, fault.New(envs.ErrInvalid, "the context must be from 0 to %d lines", maxContext)
+	}
+	p, err := compile(opts)
+	if err != nil {
+		return nil, err
+	}
+	return &Searcher{p, opts.Context, make([]byte, chunkSize)}, nil
+}
+
+// Search calls found for each matching line, unless the file is binary. It leaves
+// Match.Path empty, and returns an error from found as it is.
+func (s *Searcher) Search(ctx context.Context, file io.ReaderAt, found func(envs.Match) error) error {
+	file = cancellable{ctx, file}
+	out := &collector{context: s.context, deliver: found}
+	for offset := int64(0); ; {
+		chunk, last, err := readAt(file, s.buffer, offset)
+		if err != nil {
+			return err
+		}
+		if offset == 0 {
+			if bytes.IndexByte(chunk[:min(len(chunk), sniffSize)], 0) >= 0 {
+				return nil
+			} else if bytes.HasPrefix(chunk, byteOrderMark) {
+				offset, chunk = int64(len(byteOrderMark)), chunk[len(byteOrderMark):]
+			}
+		}
+		switch whole := bytes.LastIndexByte(chunk, '\n') + 1; {
+		case last:
+			if err := s.searchLines(chunk, out); err != nil {
+				return err
+			}
+			return out.flush()
+		case whole > 0:
+			offset, err = offset+int64(whole), s.searchLines(chunk[:whole], out)
+		default:
+			offset, err = s.searchLongLine(file, offset, out)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// searchLines looks at a line only if it holds a needle or is context.
+func (s *Searcher) searchLines(chunk []byte, out *collector) error {
+	needles := s.pattern.scan(chunk)
+	for at := 0; at < len(chunk); {
+		if !out.wantsContext() {
+			candidate := len(chunk)
+			if hit := needles.next(at); hit >= 0 {
+				candidate = at + bytes.LastIndexByte(chunk[at:hit], '\n') + 1
+			}
+			resume := at + startOfLastLines(chunk[at:candidate], s.context)
+			out.line += int64(bytes.Count(chunk[at:resume], newline))
+			for line := range bytes.Lines(chunk[resume:candidate]) {
+				out.remember(withoutEnding(line))
+			}
+			if at = candidate; at == len(chunk) {
+				break
+			}
+		}
+		line := chunk[at:]
+		if end := bytes.IndexByte(line, '\n'); end >= 0 {
+			line = line[:end+1]
+		}
+		at += len(line)
+		line = withoutEnding(line)
+		var match *envs.Match
+		if start, end, ok := s.pattern.find(line); ok {
+			from, to := around(int64(start), int64(end), int64(len(line)))
+			match = newMatch(line[from:to], from, int64(start), int64(len(line)))
+		}
+		if err := out.add(line, match); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// startOfLastLines returns where the last n lines of text start.
+func startOfLastLines(text []byte, n int) int {
+	start := len(text)
+	for ; n > 0 && start > 0; n-- {
+		start = bytes.LastIndexByte(text[:start-1], '\n') + 1
+	}
+	return start
+}
+
+func withoutEnding(line []byte) []byte {
+	if line, ended := bytes.CutSuffix(line, newline); ended {
+		return bytes.TrimSuffix(line, []byte("\r"))
+	}
+	return line
+}
+
+// readAt fills as much of buffer as it can, and says whether the file ends there.
+func readAt(file io.ReaderAt, buffer []byte, offset int64) (data []byte, last bool, err error) {
+	n, err := file.ReadAt(buffer, offset)
+	if err == io.EOF {
+		return buffer[:n], true, nil
+	}
+	return buffer[:n], false, err
+}
+
+type cancellable struct {
+	ctx  context.Context
+	file io.ReaderAt
+}
+
+func (c cancellable) ReadAt(p []byte, offset int64) (int, error) {
+	if err := fault.Done(c.ctx); err != nil {
+		return 0, err
+	}
+	return c.file.ReadAt(p, offset)
+}
