@@ -1,0 +1,126 @@
+package script
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"go.starlark.net/starlark"
+
+	"github.com/awf/awf/envs"
+)
+
+// defaultSearchLimit keeps a careless pattern from filling the memory.
+const defaultSearchLimit = 100_000
+
+// searchArgs holds the arguments that glob and grep share.
+type searchArgs struct {
+	exclude           patternsArg
+	gitignore, hidden bool
+	limit             int
+}
+
+// unpack reads a call's own arguments, and after them the shared ones.
+func (a *searchArgs) unpack(c call, own ...any) error {
+	a.hidden, a.limit = true, defaultSearchLimit
+	return c.unpack(append(own, "exclude??", &a.exclude, "gitignore?", &a.gitignore, "hidden?", &a.hidden, "limit??", &a.limit)...)
+}
+
+func (a *searchArgs) filter() envs.Filter {
+	return envs.Filter{Exclude: a.exclude, Gitignore: a.gitignore, SkipHidden: !a.hidden}
+}
+
+func (e *envValue) glob(c call) (starlark.Value, error) {
+	var pattern string
+	var args searchArgs
+	if err := args.unpack(c, "pattern", &pattern); err != nil {
+		return nil, err
+	}
+	var paths []string
+	var summary envs.Summary
+	err := e.do(func(ctx context.Context, env envs.ExecutionEnv) (err error) {
+		paths, summary, err = envs.Glob(ctx, env, pattern, envs.GlobOptions{Filter: args.filter(), Limit: args.limit})
+		return err
+	})
+	return searchResult("paths", stringList(paths), summary), err
+}
+
+func (e *envValue) grep(c call) (starlark.Value, error) {
+	root := "."
+	var opts envs.GrepOptions
+	var args searchArgs
+	err := args.unpack(c, "pattern", &opts.Pattern, "path?", &root,
+		"literal?", &opts.Literal, "ignore_case?", &opts.IgnoreCase, "glob??", &opts.Glob, "context?", &opts.Context)
+	if err != nil {
+		return nil, err
+	}
+	opts.Filter, opts.Limit = args.filter(), args.limit
+	var matches []starlark.Value
+	var summary envs.Summary
+	err = e.do(func(ctx context.Context, env envs.ExecutionEnv) (err error) {
+		summary, err = env.Grep(ctx, root, opts, func(match envs.Match) error {
+			match.Path = fromRoot(root, match.Path)
+			matches = append(matches, matchRecord(match))
+			return nil
+		})
+		return err
+	})
+	for i, skipped := range summary.Unreadable {
+		summary.Unreadable[i].Path = fromRoot(root, skipped.Path)
+	}
+	return searchResult("matches", starlark.NewList(matches), summary), err
+}
+
+// fromRoot returns a path that other calls accept. It does not clean root, in
+// which ".." may follow a link.
+func fromRoot(root, path string) string {
+	switch {
+	case path == ".":
+		return root
+	case root == "." && !strings.HasPrefix(path+"/", "~/"):
+		return path
+	}
+	return strings.TrimSuffix(root, "/") + "/" + path
+}
+
+func matchRecord(match envs.Match) starlark.Value {
+	return record("match", starlark.StringDict{
+		"path":    starlark.String(match.Path),
+		"line":    starlark.MakeInt64(match.Line),
+		"column":  starlark.MakeInt64(match.Column),
+		"text":    starlark.String(match.Text),
+		"clipped": starlark.Bool(match.Clipped),
+		"before":  stringList(match.Before),
+		"after":   stringList(match.After),
+	})
+}
+
+func searchResult(field string, found *starlark.List, summary envs.Summary) starlark.Value {
+	unreadable := make([]string, len(summary.Unreadable))
+	for i, skipped := range summary.Unreadable {
+		unreadable[i] = skipped.Path
+	}
+	return record("search", starlark.StringDict{
+		field:        found,
+		"truncated":  starlark.Bool(summary.Truncated),
+		"unreadable": stringList(unreadable),
+	})
+}
+
+// patternsArg is an argument that is one string, or a list of them.
+type patternsArg []string
+
+func (p *patternsArg) Unpack(v starlark.Value) error {
+	items, ok := v.(starlark.Iterable)
+	if !ok {
+		items = starlark.Tuple{v}
+	}
+	for item := range starlark.Elements(items) {
+		pattern, ok := item.(starlark.String)
+		if !ok {
+			return fmt.Errorf("got %s, want a string or a list of strings", item.Type())
+		}
+		*p = append(*p, string(pattern))
+	}
+	return nil
+}
