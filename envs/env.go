@@ -29,6 +29,7 @@ import (
 type ExecutionEnv interface {
 	Files
 	Trees
+	Packing
 	Watching
 	Processes
 	Network

@@ -15,9 +15,22 @@ type Files interface {
 	// Stat describes a file. It does not follow a last link unless asked.
 	Stat(ctx context.Context, path string, opts StatOptions) (FileInfo, error)
 
+	// Canonical returns the absolute path of an existing file, with links resolved.
+	Canonical(ctx context.Context, path string) (string, error)
+
 	// Read copies a regular file, or a range of it, to w, and returns the number
 	// of bytes copied. Files that report no size, as in /proc, are read whole.
 	Read(ctx context.Context, path string, w io.Writer, opts ReadOptions) (int64, error)
+
+	// Open opens a regular file for reading, until it is closed or ctx is done.
+	Open(ctx context.Context, path string, opts OpenOptions) (File, error)
+
+	// ScanLines counts a file's lines and finds the bytes of those from start up
+	// to end, counted from 0, without moving the file or holding it in memory.
+	ScanLines(ctx context.Context, path string, start, end int64) (LineRange, error)
+
+	// Hash returns the SHA-256 of a file, or of each of its blocks.
+	Hash(ctx context.Context, path string, opts HashOptions) ([]Digest, error)
 
 	// Write stores what r yields, creating the file and its parents as needed.
 	//
@@ -41,6 +54,15 @@ type Files interface {
 
 	// Rename moves a file within one file system, replacing a file at to.
 	Rename(ctx context.Context, from, to string) error
+
+	// Truncate, Chmod, Chtimes and Symlink are as in package os.
+	Truncate(ctx context.Context, path string, size int64) error
+	Chmod(ctx context.Context, path string, mode fs.FileMode) error
+	Chtimes(ctx context.Context, path string, accessed, modified time.Time) error
+	Symlink(ctx context.Context, target, path string) error
+
+	// Flush returns once a file or a directory is safely on disk.
+	Flush(ctx context.Context, path string) error
 
 	sealed.Interface
 }
@@ -104,6 +126,40 @@ type ReadOptions struct {
 	Limit int64
 }
 
+// OpenOptions adjusts [Files.Open].
+type OpenOptions struct {
+	// NoFollow refuses a symbolic link, with [ErrInvalid].
+	NoFollow bool
+}
+
+// File is an open file. It survives a rename or a removal, and reads ahead when
+// read in sequence. Closing it twice is harmless.
+type File interface {
+	io.ReadSeekCloser
+	io.ReaderAt
+	Stat() (FileInfo, error)
+
+	sealed.Interface
+}
+
+// LineRange is the outcome of [Files.ScanLines].
+type LineRange struct {
+	// Lines counts all lines of the file, an unterminated last one too.
+	Lines int64
+	// Offset and Length locate the lines that were asked for and exist.
+	Offset, Length int64
+}
+
+// Digest is a SHA-256.
+type Digest [32]byte
+
+// HashOptions adjusts [Files.Hash].
+type HashOptions struct {
+	// BlockSize, unless zero, asks for a digest of each block, of which there may
+	// be 65,536. An empty file has none.
+	BlockSize int64
+}
+
 // WriteMode says where [Files.Write] puts its bytes.
 type WriteMode string
 
@@ -112,6 +168,7 @@ const (
 	WriteReplace WriteMode = ""         // replace the file as a whole
 	WriteInPlace WriteMode = "in_place" // empty the file and fill it again
 	WriteAppend  WriteMode = "append"   // add to its end
+	WriteNew     WriteMode = "new"      // create it, or fail with ErrExists
 	WriteAt      WriteMode = "at"       // overwrite it from WriteOptions.Offset on
 )
 

@@ -3,6 +3,7 @@ package envs
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 )
@@ -56,4 +57,13 @@ func List(ctx context.Context, env Files, path string) ([]FileInfo, error) {
 	}
 	slices.SortFunc(entries, func(a, b FileInfo) int { return strings.Compare(a.Name, b.Name) })
 	return entries, nil
+}
+
+// ReadLink returns what a symbolic link holds.
+func ReadLink(ctx context.Context, env Files, path string) (string, error) {
+	info, err := env.Stat(ctx, path, StatOptions{})
+	if err == nil && info.Kind() != KindSymlink {
+		err = &Error{Kind: ErrInvalid, Op: "readlink", Path: path, Err: errors.New("not a symbolic link")}
+	}
+	return info.Target, err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	mathrand "math/rand/v2"
@@ -67,7 +68,7 @@ func (f *fixture) fails(err error, kind envs.ErrorKind, also ...error) {
 func equal[T any](f *fixture, got, want T) {
 	f.Helper()
 	if !reflect.DeepEqual(got, want) {
-		f.Fatalf("got %.300v, want %.300v", got, want)
+		f.Fatalf("got %.2000s, want %.2000s", fmt.Sprintf("%+v", got), fmt.Sprintf("%+v", want))
 	}
 }
 

@@ -156,3 +156,17 @@ func TestNextWriteSweepsWhatAKilledWorkerLeft(t *testing.T) {
 		t.Errorf("the directory holds %q", got)
 	}
 }
+
+func TestCopyOntoAFullDisk(t *testing.T) {
+	t.Parallel()
+	source, env := testenv.Local(t), mounted(t)
+	sh(t, source, "head -c 2000000 /dev/urandom >medium; head -c 20000000 /dev/zero >large; printf new >small")
+	sh(t, env, "printf old >medium; printf old >large")
+	report, err := envs.Copy(t.Context(), envs.Location{Env: source, Path: "."}, envs.Location{Env: env, Path: "."}, envs.CopyOptions{})
+	if envs.KindOf(err) != envs.ErrNoSpace || report.Failed != 2 {
+		t.Errorf("got %+v, %v", report, err)
+	}
+	if got, want := sh(t, env, "ls -A; cat *"), "large\nmedium\nsmall\noldoldnew"; got != want {
+		t.Errorf("got %.50q, want %q", got, want)
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -53,4 +54,16 @@ func hasOwnAttributes(path string) bool {
 		}
 	}
 	return false
+}
+
+// setLinkTime sets the time of a link itself, where the system can.
+func setLinkTime(dir *os.Root, name string, modified time.Time) {
+	parent, err := dir.Open(".")
+	if err != nil {
+		return
+	}
+	defer parent.Close()
+	if spec, err := unix.TimeToTimespec(modified); err == nil {
+		_ = unix.UtimesNanoAt(int(parent.Fd()), name, []unix.Timespec{spec, spec}, unix.AT_SYMLINK_NOFOLLOW)
+	}
 }

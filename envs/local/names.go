@@ -45,4 +45,8 @@ func (e *env) Rename(ctx context.Context, from, to string) error {
 	})
 }
 
+func (e *env) Symlink(ctx context.Context, target, path string) error {
+	return e.onPath(ctx, "symlink", path, func(_ context.Context, path string) error { return os.Symlink(target, path) })
+}
+
 func trimSlashes(path string) string { return cmp.Or(strings.TrimRight(path, "/"), "/") }

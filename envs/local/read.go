@@ -56,10 +56,15 @@ func orUnlimited(n int64) int64 {
 // openRegular opens a regular file and refuses any other, without waiting for
 // the other end of a FIFO.
 func openRegular(path string, flag int) (*os.File, fs.FileInfo, error) {
-	file, err := os.OpenFile(path, flag|openNoWait, 0o666)
+	return createRegular(path, flag, 0)
+}
+
+// createRegular is openRegular for flags that may create the file.
+func createRegular(path string, flag int, mode fs.FileMode) (*os.File, fs.FileInfo, error) {
+	file, err := os.OpenFile(path, flag|openNoWait, mode)
 	if err != nil {
 		// Sockets and unread FIFOs fail to open, each system with an errno of its own.
-		if stat, statErr := os.Stat(path); statErr == nil && !stat.Mode().IsRegular() {
+		if stat, statErr := os.Stat(path); statErr == nil && flag&os.O_EXCL == 0 && !stat.Mode().IsRegular() {
 			err = notRegular(stat)
 		}
 		return nil, nil, err

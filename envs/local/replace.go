@@ -14,7 +14,7 @@ import (
 
 // replace gives the file at path the content that fill writes. The file is not
 // touched until all of that content is on disk, even if it cannot be renamed.
-func (e *env) replace(path string, mode fs.FileMode, fill func(*os.File) error) error {
+func (e *env) replace(path string, mode fs.FileMode, evenReadOnly bool, fill func(*os.File) error) error {
 	path, old, err := followLinks(path)
 	if err != nil {
 		return err
@@ -28,16 +28,17 @@ func (e *env) replace(path string, mode fs.FileMode, fill func(*os.File) error) 
 		if !old.Mode().IsRegular() {
 			return notRegular(old)
 		}
-		if err := checkWritable(path); err != nil {
+		if err := checkWritable(path); err != nil && !evenReadOnly {
 			return err // a rename would get around the file's permissions
 		}
 		createMode = 0o600
 	}
 
-	draft, err := newDraft(dir, path, createMode)
+	_, name := split(path)
+	draft, err := newDraft(anywhere{}, dir, name, createMode)
 	canRename := err == nil && (old == nil || canStandIn(draft.File, path, old))
 	if kind := envs.KindOf(err); old != nil && (kind == envs.ErrPermissionDenied || kind == envs.ErrNotFound) {
-		draft, err = newDraft(e.Info().TempDir, path, createMode) // a closed directory, or /proc
+		draft, err = newDraft(anywhere{}, e.Info().TempDir, name, createMode) // a closed directory, or /proc
 	}
 	if err != nil {
 		return err
@@ -109,7 +110,7 @@ func overwrite(path string, content *os.File, mode fs.FileMode) (err error) {
 		}
 	}
 	if mode != 0 && mode != old.Mode() {
-		if err := file.Chmod(mode); err != nil {
+		if err := file.Chmod(mode); err != nil && !errors.Is(err, fs.ErrPermission) { // another's file keeps its own
 			return err
 		}
 	}

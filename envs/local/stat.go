@@ -32,6 +32,17 @@ func (e *env) Stat(ctx context.Context, path string, opts envs.StatOptions) (inf
 	return info, err
 }
 
+func (e *env) Canonical(ctx context.Context, path string) (resolved string, err error) {
+	err = e.onPath(ctx, "canonical", path, func(_ context.Context, path string) error {
+		// The kernel's errors have kinds, and those of EvalSymlinks do not.
+		if _, err = os.Stat(path); err == nil {
+			resolved, err = filepath.EvalSymlinks(path)
+		}
+		return err
+	})
+	return resolved, err
+}
+
 func (e *env) ReadDir(ctx context.Context, path string) iter.Seq2[envs.FileInfo, error] {
 	return func(yield func(envs.FileInfo, error) bool) {
 		err := e.onPath(ctx, "list", path, func(ctx context.Context, path string) error {

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -18,8 +19,8 @@ func (e *env) Write(ctx context.Context, path string, r io.Reader, opts envs.Wri
 		if opts.Offset < 0 || opts.Offset > 0 && opts.How != envs.WriteAt {
 			return fault.New(envs.ErrInvalid, "an offset needs WriteAt, and cannot be negative")
 		}
-		if _, name := split(path); name == "" || name == "." || name == ".." {
-			return syscall.EISDIR
+		if err := checkFileName(path); err != nil {
+			return err
 		}
 		fill := func(file *os.File) error {
 			_, err := fault.Copy(ctx, file, fault.CallerReader{R: r})
@@ -27,11 +28,13 @@ func (e *env) Write(ctx context.Context, path string, r io.Reader, opts envs.Wri
 		}
 		switch opts.How {
 		case envs.WriteReplace:
-			return e.replace(path, opts.Mode, fill)
+			return e.replace(path, opts.Mode, false, fill)
 		case envs.WriteInPlace:
 			return writeInPlace(path, os.O_TRUNC, opts, fill)
 		case envs.WriteAppend:
 			return writeInPlace(path, os.O_APPEND, opts, fill)
+		case envs.WriteNew:
+			return writeInPlace(path, os.O_EXCL, opts, fill)
 		case envs.WriteAt:
 			return writeInPlace(path, 0, opts, fill)
 		}
@@ -39,12 +42,21 @@ func (e *env) Write(ctx context.Context, path string, r io.Reader, opts envs.Wri
 	})
 }
 
+// checkFileName refuses a path that can only be a directory's.
+func checkFileName(path string) error {
+	if _, name := split(path); name == "" || name == "." || name == ".." {
+		return syscall.EISDIR
+	}
+	return nil
+}
+
 func writeInPlace(path string, flag int, opts envs.WriteOptions, fill func(*os.File) error) (err error) {
 	flag |= os.O_WRONLY | os.O_CREATE
-	file, _, err := openRegular(path, flag)
+	mode := cmp.Or(opts.Mode.Perm(), 0o666)
+	file, _, err := createRegular(path, flag, mode)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = makeParents(path); err == nil {
-			file, _, err = openRegular(path, flag)
+			file, _, err = createRegular(path, flag, mode)
 		}
 	}
 	if err != nil {

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"iter"
 	"strings"
+	"time"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
@@ -38,6 +40,42 @@ func (e *env) Remove(ctx context.Context, path string, opts envs.RemoveOptions) 
 
 func (e *env) Rename(ctx context.Context, from, to string) error {
 	return failure(askPath(ctx, e, wire.Rename, from, e.Resolve(to)))
+}
+
+func (e *env) Canonical(ctx context.Context, path string) (string, error) {
+	return askPath(ctx, e, wire.Canonical, path, wire.None{})
+}
+
+func (e *env) ScanLines(ctx context.Context, path string, start, end int64) (envs.LineRange, error) {
+	return askPath(ctx, e, wire.ScanLines, path, wire.Span{Start: start, End: end})
+}
+
+func (e *env) Hash(ctx context.Context, path string, opts envs.HashOptions) ([]envs.Digest, error) {
+	digests, err := askPath(ctx, e, wire.Hash, path, opts)
+	if err == nil && opts.BlockSize == 0 && len(digests) != 1 {
+		return nil, fault.Wrap(wire.Hash.Name, path, errNonsense)
+	}
+	return digests, err
+}
+
+func (e *env) Truncate(ctx context.Context, path string, size int64) error {
+	return failure(askPath(ctx, e, wire.Truncate, path, size))
+}
+
+func (e *env) Chmod(ctx context.Context, path string, mode fs.FileMode) error {
+	return failure(askPath(ctx, e, wire.Chmod, path, mode))
+}
+
+func (e *env) Chtimes(ctx context.Context, path string, accessed, modified time.Time) error {
+	return failure(askPath(ctx, e, wire.Chtimes, path, wire.Times{Accessed: accessed, Modified: modified}))
+}
+
+func (e *env) Symlink(ctx context.Context, target, path string) error {
+	return failure(askPath(ctx, e, wire.Symlink, path, target))
+}
+
+func (e *env) Flush(ctx context.Context, path string) error {
+	return failure(askPath(ctx, e, wire.Flush, path, wire.None{}))
 }
 
 func (e *env) Read(ctx context.Context, path string, w io.Writer, opts envs.ReadOptions) (copied int64, err error) {

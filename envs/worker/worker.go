@@ -19,6 +19,7 @@ type Options struct {
 
 type server struct {
 	env       envs.ExecutionEnv
+	files     handles[envs.File]
 	processes handles[envs.Process]
 }
 

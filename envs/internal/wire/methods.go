@@ -1,6 +1,11 @@
 package wire
 
-import "github.com/awf/awf/envs"
+import (
+	"io/fs"
+	"time"
+
+	"github.com/awf/awf/envs"
+)
 
 // None is a request, event or reply that says nothing.
 type None struct{}
@@ -26,7 +31,52 @@ var (
 	Mkdir   = Method[OnPath[envs.MkdirOptions], None]{Name: "mkdir"}
 	Remove  = Method[OnPath[envs.RemoveOptions], None]{Name: "remove", Settles: true}
 	Rename  = Method[OnPath[string], None]{Name: "rename"}
+
+	Canonical = Method[OnPath[None], string]{Name: "canonical"}
+	ScanLines = Method[OnPath[Span], envs.LineRange]{Name: "scan"}
+	Hash      = Method[OnPath[envs.HashOptions], []envs.Digest]{Name: "hash"}
+	Truncate  = Method[OnPath[int64], None]{Name: "truncate"}
+	Chmod     = Method[OnPath[fs.FileMode], None]{Name: "chmod"}
+	Chtimes   = Method[OnPath[Times], None]{Name: "chtimes"}
+	Symlink   = Method[OnPath[string], None]{Name: "symlink"}
+	Flush     = Method[OnPath[None], None]{Name: "flush"}
+
+	Open     = Method[OnPath[envs.OpenOptions], None]{Name: "open"} // opens a handle
+	FileRead = Method[OnHandle[Span], None]{Name: "pread"}          // content on Data
+	FileStat = Method[OnHandle[None], envs.FileInfo]{Name: "fstat"}
+
+	// Pack and Unpack first take pages of paths on Events. Unpack sends pages of Unpacked.
+	Pack   = Method[OnPath[envs.Filter], None]{Name: "pack"}
+	Unpack = Method[OnPath[UnpackRequest], None]{Name: "unpack", Settles: true}
 )
+
+// Span is a range of lines or bytes that excludes its end.
+type Span struct{ Start, End int64 }
+
+// Times holds the arguments of envs.Files.Chtimes.
+type Times struct{ Accessed, Modified time.Time }
+
+// UnpackRequest says whether the caller wants to hear of each entry.
+type UnpackRequest struct{ Report bool }
+
+// Unpacked is envs.Change on the wire.
+type Unpacked struct {
+	_       struct{} `cbor:",toarray"`
+	Path    string
+	Action  envs.Action
+	Size    int64
+	Failure *failure
+}
+
+// ToUnpacked converts a change for the wire.
+func ToUnpacked(c envs.Change) Unpacked {
+	return Unpacked{Path: c.Path, Action: c.Action, Size: c.Size, Failure: toFailure(c.Err)}
+}
+
+// Change undoes [ToUnpacked].
+func (u Unpacked) Change() envs.Change {
+	return envs.Change{Path: u.Path, Action: u.Action, Size: u.Size, Err: u.Failure.toError()}
+}
 
 // The methods on processes.
 var (

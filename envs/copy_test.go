@@ -1,0 +1,96 @@
+package envs_test
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"math/rand/v2"
+	"net"
+	"os"
+	"sync/atomic"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/testenv"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// metered is a link that counts what is sent, and is cut past a limit.
+type metered struct {
+	net.Conn
+	sent  atomic.Int64
+	limit int64
+}
+
+func (m *metered) Write(p []byte) (int, error) {
+	if m.sent.Add(int64(len(p))) > m.limit {
+		m.Close()
+	}
+	return m.Conn.Write(p)
+}
+
+func largeFile(t *testing.T, env envs.ExecutionEnv, path string) []byte {
+	content := make([]byte, 24<<20+7)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
+	must(t, envs.WriteFile(t.Context(), env, path, content))
+	return content
+}
+
+func TestCutCopyKeepsTheOldFileAndResumes(t *testing.T) {
+	here, there := testenv.Local(t), testenv.Local(t)
+	content := largeFile(t, here, "big")
+	must(t, envs.WriteFile(t.Context(), there, "big", []byte("old")))
+	attempt := func(limit int64) (sent int64, err error) {
+		t.Run("", func(t *testing.T) { // whose end waits for the worker
+			link := &metered{Conn: testenv.Serve(t, there), limit: limit}
+			_, err = envs.Copy(t.Context(), envs.Location{Env: here, Path: "big"}, envs.Location{Env: testenv.Connect(t, link), Path: "big"}, envs.CopyOptions{})
+			sent = link.sent.Load()
+		})
+		return sent, err
+	}
+	if _, err := attempt(20 << 20); envs.KindOf(err) != envs.ErrConnectionLost {
+		t.Fatalf("got %v", err)
+	}
+	if got, _ := envs.ReadText(t.Context(), there, "big"); got != "old" {
+		t.Fatalf("the file holds %.10q", got)
+	}
+	sent, err := attempt(1 << 40)
+	must(t, err)
+	got, _ := envs.ReadFile(t.Context(), there, "big")
+	if entries, _ := envs.List(t.Context(), there, "."); sent > 12<<20 || !bytes.Equal(got, content) || len(entries) != 1 {
+		t.Errorf("resuming sent %d bytes, and left %d bytes in %d files", sent, len(got), len(entries))
+	}
+}
+
+// twoFaced lists one tree and packs another.
+type twoFaced struct {
+	envs.ExecutionEnv
+	packed string
+}
+
+func (f twoFaced) Pack(ctx context.Context, _ string, w io.Writer, _ envs.PackOptions) error {
+	return f.ExecutionEnv.Pack(ctx, f.packed, w, envs.PackOptions{})
+}
+
+func TestPlantedLinksDoNotLeadALargeFileAstray(t *testing.T) {
+	source, here, outside := testenv.Local(t), testenv.Local(t), t.TempDir()
+	largeFile(t, source, "listed/dir/big")
+	largeFile(t, source, "listed/top")
+	must(t, source.Mkdir(t.Context(), "packed", envs.MkdirOptions{}))
+	must(t, source.Symlink(t.Context(), outside, "packed/dir"))
+	must(t, source.Symlink(t.Context(), outside+"/file", "packed/.top.awf-partial"))
+	report, _ := envs.Copy(t.Context(), envs.Location{Env: twoFaced{source, "packed"}, Path: "listed"}, envs.Location{Env: here, Path: "dst"}, envs.CopyOptions{})
+	if strays, _ := os.ReadDir(outside); len(strays) > 0 || report.Failed != 1 {
+		t.Errorf("%v landed outside; %+v", strays, report)
+	}
+}

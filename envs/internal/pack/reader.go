@@ -1,0 +1,123 @@
+package pack
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"io"
+	"io/fs"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/buffer"
+	"github.com/awf/awf/envs/internal/fault"
+)
+
+// Reader reads a stream of unknown origin, in bounded memory: for each entry
+// Next, and then Finish.
+type Reader struct {
+	zstd    *zstd.Decoder
+	r       *bufio.Reader
+	pending *Entry // whose Finish is due
+	err     error
+}
+
+// NewReader starts reading a stream. The reader must be closed.
+func NewReader(r io.Reader) (*Reader, error) {
+	decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window), zstd.WithDecoderMaxMemory(8*window))
+	if err != nil {
+		return nil, err
+	}
+	reader := &Reader{zstd: decoder, r: bufio.NewReaderSize(decoder, buffer.Chunk)}
+	if reader.string() != magic {
+		reader.fail(errors.New("it does not start as one"))
+	}
+	return reader, nil
+}
+
+// Close frees the reader.
+func (r *Reader) Close() { r.zstd.Close() }
+
+// Err returns why the stream itself broke, if it did.
+func (r *Reader) Err() error { return r.err }
+
+func (r *Reader) fail(err error) {
+	if _, ours := errors.AsType[*envs.Error](err); r.err == nil && ours {
+		r.err = err
+	} else if r.err == nil && err != nil {
+		r.err = fault.New(envs.ErrInvalid, "the packed stream is damaged or cut short: %v", err)
+	}
+}
+
+func (r *Reader) number() int64 {
+	if r.err != nil {
+		return 0
+	}
+	n, err := binary.ReadVarint(r.r)
+	r.fail(err)
+	return n
+}
+
+func (r *Reader) string() string {
+	size := r.number()
+	if size < 0 || size > maxString {
+		r.fail(errors.New("a name is too long"))
+	}
+	if r.err != nil {
+		return ""
+	}
+	data := make([]byte, size)
+	_, err := io.ReadFull(r.r, data)
+	r.fail(err)
+	return string(data)
+}
+
+// Next returns the next entry, or false at the end or if the stream broke.
+func (r *Reader) Next() (e Entry, ok bool) {
+	if e.Path = r.string(); e.Path == "" {
+		return e, false
+	}
+	e.Mode, e.ModTime, e.Target = fs.FileMode(r.number()), time.Unix(r.number(), r.number()), r.string()
+	r.pending = &e
+	return e, r.err == nil
+}
+
+// Finish copies a file's content to w, and returns nil only if the entry is
+// whole. It reads all of the entry even if w fails. Again, it does nothing.
+func (r *Reader) Finish(w io.Writer) (size int64, err error) {
+	e := r.pending
+	if r.pending = nil; e == nil {
+		return 0, r.err
+	}
+	if e.Mode.IsRegular() {
+		size, err = r.content(w)
+	}
+	kind, message := r.string(), r.string()
+	if r.err != nil {
+		return size, r.err
+	} else if kind != "" {
+		return size, &envs.Error{Kind: envs.ErrorKind(kind), Op: "pack", Path: e.Path, Err: errors.New(message)}
+	}
+	return size, err
+}
+
+func (r *Reader) content(w io.Writer) (size int64, err error) {
+	var crc uint32
+	for left := r.number(); left > 0 && r.err == nil; {
+		data, readErr := r.r.Peek(int(min(left, buffer.Chunk)))
+		if r.fail(readErr); err == nil {
+			_, err = w.Write(data)
+		}
+		crc, size = updateCRC(crc, data), size+int64(len(data))
+		_, _ = r.r.Discard(len(data)) // they are buffered
+		if left -= int64(len(data)); left == 0 {
+			left = r.number()
+		}
+	}
+	if r.number() != int64(crc) && err == nil {
+		err = fault.New(envs.ErrInvalid, "its checksum is wrong")
+	}
+	return size, err
+}

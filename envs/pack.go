@@ -1,0 +1,66 @@
+package envs
+
+import (
+	"context"
+	"io"
+
+	"github.com/awf/awf/envs/internal/sealed"
+)
+
+// Packing is the part of an [ExecutionEnv] that moves trees as one compressed
+// stream. Most programs want [Copy] or [Sync], which are built on it.
+type Packing interface {
+	// Pack writes the tree at root to w: files, directories and links, with modes
+	// and times. Root itself, which is followed if it is a link and may be a
+	// file, is the entry ".". A file that cannot be read does not stop it: the
+	// stream carries the failure, and Unpack reports it.
+	Pack(ctx context.Context, root string, w io.Writer, opts PackOptions) error
+
+	// Unpack stores a stream from Pack at root, verifying each file's checksum and
+	// putting it in place atomically. Whatever the stream holds, nothing lands
+	// outside root. A root directory that exists keeps its mode.
+	Unpack(ctx context.Context, root string, r io.Reader, opts UnpackOptions) error
+
+	sealed.Interface
+}
+
+// PackOptions adjusts [Packing.Pack].
+type PackOptions struct {
+	// Paths, unless empty, names the entries to pack, relative to root and with
+	// each directory before what it holds. Otherwise Filter chooses them.
+	Paths []string
+	Filter
+}
+
+// UnpackOptions adjusts [Packing.Unpack].
+type UnpackOptions struct {
+	// Remove names entries to delete afterwards, each directory before what it
+	// holds. A directory that still holds something else stays.
+	Remove []string
+	// OnChange hears of each entry, one at a time. An entry that fails never stops
+	// the others; without OnChange, the first failure is returned at the end.
+	OnChange func(Change)
+}
+
+// Action is what happened to an entry of a tree.
+type Action string
+
+// The actions.
+const (
+	ActionCopied  Action = "copied"
+	ActionDeleted Action = "deleted"
+	ActionSkipped Action = "skipped" // a FIFO, a socket or a device
+	ActionFailed  Action = "failed"
+)
+
+// Change is the fate of one entry of a tree.
+type Change struct {
+	// Path is relative to the root of the tree, which is ".".
+	Path   string
+	Action Action
+	// Size is that of a file's content.
+	Size int64
+	// Err says why it failed or was skipped. Its Op is "pack" if the fault was
+	// at the source.
+	Err error
+}

@@ -1,0 +1,103 @@
+package remote
+
+import (
+	"context"
+	"io"
+	"math"
+	"sync"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/handle"
+	"github.com/awf/awf/envs/internal/wire"
+)
+
+// firstRead is what a read fetches until the reader proves to be sequential. After
+// that only the stream's credit limits how far ahead the worker reads.
+const firstRead = 64 << 10
+
+type openFile struct {
+	env     *env
+	handle  *exchange[wire.OnPath[envs.OpenOptions], wire.None]
+	running sync.WaitGroup
+
+	// ahead is the stream that ReadNext consumes, now at position.
+	ahead         *wire.Pipe
+	stopAhead     func(error)
+	position, end int64
+}
+
+func (e *env) Open(ctx context.Context, path string, opts envs.OpenOptions) (envs.File, error) {
+	path = e.Resolve(path)
+	x, _, err := open[wire.None](ctx, e, wire.Open, path, wire.OnPath[envs.OpenOptions]{Path: path, Options: opts})
+	if err != nil {
+		return nil, err
+	}
+	f := &openFile{env: e, handle: x, position: -1}
+	f.running.Go(func() {
+		defer x.Leave()
+		_, _ = x.reply() // comes only when the handle ends, which its calls report
+	})
+	return handle.File(x, path, f), nil
+}
+
+func (f *openFile) Release() {
+	f.handle.Stop(handle.ErrClosed)
+	f.running.Wait()
+}
+
+func (f *openFile) Stat() (envs.FileInfo, error) {
+	return ask(f.handle, f.env, wire.FileStat, f.handle.subject, wire.OnHandle[wire.None]{Handle: f.handle.call.ID()})
+}
+
+func (f *openFile) span(start, length int64) wire.OnHandle[wire.Span] {
+	return wire.OnHandle[wire.Span]{Handle: f.handle.call.ID(), Options: wire.Span{Start: start, End: start + min(length, math.MaxInt64-start)}}
+}
+
+func (f *openFile) ReadAt(p []byte, offset int64) (n int, err error) {
+	_, err = converse(f.handle, f.env, wire.FileRead, f.handle.subject, f.span(offset, int64(len(p))), func(ctx context.Context, call *wire.Call) error {
+		return wire.EachPayload(ctx, call.Stream(wire.Data), func(data []byte) error {
+			n += copy(p[n:], data)
+			return nil
+		})
+	})
+	if err == nil && n < len(p) {
+		err = io.EOF
+	}
+	return n, err
+}
+
+func (f *openFile) ReadNext(p []byte, offset int64) (int, error) {
+	if offset != f.position || f.ahead == nil || offset >= f.end {
+		length := int64(max(firstRead, len(p)))
+		if offset == f.position {
+			length = math.MaxInt64
+		}
+		if err := f.fetch(offset, length); err != nil {
+			return 0, err
+		}
+	}
+	n, err := f.ahead.Read(p)
+	if f.position += int64(n); err != nil {
+		f.stopAhead(nil)
+		f.ahead = nil // the file may grow
+	}
+	return n, err
+}
+
+func (f *openFile) fetch(offset, length int64) error {
+	if f.ahead != nil {
+		f.stopAhead(nil)
+	}
+	request := f.span(offset, length)
+	x, err := begin(f.handle, f.env, wire.FileRead, f.handle.subject, request)
+	if err != nil {
+		f.ahead = nil
+		return err
+	}
+	context.AfterFunc(x, func() {
+		x.call.Cancel()
+		x.Leave()
+	})
+	f.ahead, f.stopAhead, f.position, f.end = x.pipe(wire.Data), x.Stop, offset, request.Options.End
+	return nil
+}

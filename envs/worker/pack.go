@@ -1,0 +1,41 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/wire"
+)
+
+// receivePaths reads a list that may be too long for a request.
+func receivePaths(ctx context.Context, call *wire.Call) (paths []string, err error) {
+	err = wire.EachItem(ctx, call.Stream(wire.Events), func(path string) error {
+		paths = append(paths, path)
+		return nil
+	})
+	return paths, err
+}
+
+func (s *server) pack(ctx context.Context, call *wire.Call, r wire.OnPath[envs.Filter]) (wire.None, error) {
+	paths, err := receivePaths(ctx, call)
+	if err != nil {
+		return wire.None{}, err
+	}
+	return wire.None{}, s.env.Pack(ctx, r.Path, call.Stream(wire.Data).Pipe(ctx), envs.PackOptions{Paths: paths, Filter: r.Options})
+}
+
+func (s *server) unpack(ctx context.Context, call *wire.Call, r wire.OnPath[wire.UnpackRequest]) (wire.None, error) {
+	remove, err := receivePaths(ctx, call)
+	if err != nil {
+		return wire.None{}, err
+	}
+	opts := envs.UnpackOptions{Remove: remove}
+	pager := wire.NewPager[wire.Unpacked](ctx, call.Stream(wire.Events))
+	var unsent error
+	if r.Options.Report {
+		opts.OnChange = func(change envs.Change) { unsent = cmp.Or(unsent, pager.Add(wire.ToUnpacked(change))) }
+	}
+	err = s.env.Unpack(ctx, r.Path, call.Stream(wire.Data).Pipe(ctx), opts)
+	return wire.None{}, cmp.Or(err, unsent, pager.Flush())
+}
