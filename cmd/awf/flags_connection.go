@@ -27,13 +27,15 @@ type connection struct {
 
 // connectionFlags declares them. Call it after declaring the command's own flags,
 // which then keep their letters.
-func connectionFlags(flags *pflag.FlagSet) *connection {
+func connectionFlags(flags *pflag.FlagSet) *connection { return connectionFlagsWithPort(flags, "p") }
+
+func connectionFlagsWithPort(flags *pflag.FlagSet, portLetter string) *connection {
 	c := new(connection)
 	o := &c.options
 	shared := cli.NewSection("Connection flags")
 	shared.StringVarP(&o.ConfigFile, "ssh-config", "F", "", "use this SSH configuration `FILE` (default $AWF_SSH_CONFIG)")
 	shared.StringArrayVarP(&o.Identities, "identity", "i", nil, "log in with the key in `FILE`; may be repeated")
-	shared.FuncP("port", "p", "connect to this `PORT`", c.setPort)
+	shared.FuncP("port", portLetter, "connect to this `PORT`", c.setPort)
 	shared.StringVarP(&o.Jump, "jump", "J", "", "connect through these `HOSTS`")
 	shared.StringArrayVarP(&o.SSHOptions, "ssh-option", "o", nil, "set an ssh_config `OPTION=VALUE`; may be repeated")
 	shared.Func("ssh", "use this SSH `CLIENT`: native or openssh (default: native where it suffices)", c.setClient)

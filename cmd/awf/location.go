@@ -2,7 +2,11 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/cli"
@@ -39,4 +43,47 @@ func hostError(target string, err error) error {
 		return relay.Unreachable(err)
 	}
 	return err
+}
+
+// locate connects to the machines of places, each once and all at the same time.
+func (c *connection) locate(ctx context.Context, call *cli.Call, places ...place) ([]envs.Location, error) {
+	var targets []string
+	for _, p := range places {
+		if !slices.Contains(targets, p.target) {
+			targets = append(targets, p.target)
+		}
+	}
+	opened := make([]envs.ExecutionEnv, len(targets))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, target := range targets {
+		group.Go(func() (err error) {
+			opened[i], err = c.open(ctx, call, target)
+			return err
+		})
+	}
+	err := group.Wait()
+	for _, env := range opened {
+		if env != nil {
+			call.Cleanup(func() { env.Close() })
+		}
+	}
+	if err != nil {
+		return nil, relay.Unreachable(err)
+	}
+	locations := make([]envs.Location, len(places))
+	for i, p := range places {
+		locations[i] = envs.Location{Env: opened[slices.Index(targets, p.target)], Path: p.path}
+	}
+	return locations, nil
+}
+
+// locateWords is locate for the positional words of a command.
+func (c *connection) locateWords(ctx context.Context, call *cli.Call, words []string) (_ []envs.Location, err error) {
+	places := make([]place, len(words))
+	for i, word := range words {
+		if places[i], err = parsePlace(word); err != nil {
+			return nil, err
+		}
+	}
+	return c.locate(ctx, call, places...)
 }

@@ -16,6 +16,8 @@ var app = &cli.App{
 	Commands: []*cli.Command{
 		execCommand,
 		shellCommand,
+		cpCommand,
+		syncCommand,
 		lsCommand,
 		watchCommand,
 		fetchCommand,

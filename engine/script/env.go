@@ -21,16 +21,19 @@ type envValue struct {
 }
 
 var envMethods = map[string]func(*envValue, call) (starlark.Value, error){
-	"append": (*envValue).append,
-	"exec":   (*envValue).exec,
-	"exists": (*envValue).exists,
-	"list":   (*envValue).list,
-	"mkdir":  (*envValue).mkdir,
-	"read":   (*envValue).read,
-	"remove": (*envValue).remove,
-	"rename": (*envValue).rename,
-	"stat":   (*envValue).stat,
-	"write":  (*envValue).write,
+	"append":   (*envValue).append,
+	"exec":     (*envValue).exec,
+	"exists":   (*envValue).exists,
+	"glob":     (*envValue).glob,
+	"grep":     (*envValue).grep,
+	"list":     (*envValue).list,
+	"mkdir":    (*envValue).mkdir,
+	"read":     (*envValue).read,
+	"remove":   (*envValue).remove,
+	"rename":   (*envValue).rename,
+	"stat":     (*envValue).stat,
+	"temp_dir": (*envValue).tempDir,
+	"write":    (*envValue).write,
 }
 
 // infoFields are the attributes that need a connection.

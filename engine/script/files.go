@@ -112,6 +112,19 @@ func (e *envValue) rename(c call) (starlark.Value, error) {
 	})
 }
 
+func (e *envValue) tempDir(c call) (starlark.Value, error) {
+	opts := envs.TempOptions{Prefix: "awf-"}
+	if err := c.unpack("prefix?", &opts.Prefix, "suffix?", &opts.Suffix); err != nil {
+		return nil, err
+	}
+	var path string
+	err := e.do(func(ctx context.Context, env envs.ExecutionEnv) (err error) {
+		path, err = envs.TempDir(ctx, env, opts)
+		return err
+	})
+	return starlark.String(path), err
+}
+
 func entry(info envs.FileInfo) starlark.Value {
 	return record("entry", starlark.StringDict{
 		"name":     starlark.String(info.Name),

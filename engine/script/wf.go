@@ -18,6 +18,7 @@ func (in *interpreter) workflow() starlark.Value {
 		"env":   &envValue{in, in.run.Env()},
 		"local": &envValue{in, in.run.Local()},
 		"catch": builtin("catch", in.catch),
+		"copy":  builtin("copy", in.copy),
 		"log":   builtin("log", in.log),
 		"open":  builtin("open", in.open),
 		"sleep": builtin("sleep", in.sleep),

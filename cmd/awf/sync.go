@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/pflag"
+
+	"github.com/awf/awf/internal/cli"
+	"github.com/awf/awf/internal/copying"
+)
+
+var syncCommand = &cli.Command{
+	Name:    "sync",
+	Summary: "Make a directory hold what another holds",
+	Usage:   []string{"SRC DST [FLAGS]"},
+	Details: `
+Each of SRC and DST is TARGET:PATH or a local path. Only files whose size or time
+differs are sent. A trailing slash changes nothing: DST gets what SRC holds.`,
+	Examples: []cli.Example{
+		{Purpose: "Keep a host's copy of a checkout current", Line: "awf sync . dev:app --gitignore --delete --watch"},
+		{Purpose: "See what would change", Line: "awf sync site web1:/srv/site --delete --dry-run"},
+	},
+	Setup: setupSync,
+}
+
+func setupSync(flags *pflag.FlagSet) cli.Action {
+	job := new(copying.Job)
+	flags.BoolVar(&job.Options.Delete, "delete", false, "remove from DST what SRC lacks, unless it is excluded or ignored")
+	flags.StringArrayVar(&job.Options.Exclude, "exclude", nil, "leave out what matches `GLOB`, as in .gitignore; may be repeated")
+	flags.BoolVar(&job.Options.Gitignore, "gitignore", false, "leave out what git ignores, and .git")
+	flags.BoolVar(&job.Options.Checksum, "checksum", false, "compare content, not size and time")
+	flags.BoolVarP(&job.Options.DryRun, "dry-run", "n", false, "list the changes and make none")
+	watch := flags.Bool("watch", false, "sync again after each change of SRC")
+	flags.BoolVarP(&job.Quiet, "quiet", "q", false, "print only failures")
+	asJSON := cli.JSONFlag(flags)
+	conn := connectionFlags(flags)
+
+	return func(ctx context.Context, call *cli.Call) error {
+		call.Args = append(call.Args, call.Rest...)
+		if err := call.Expect("SRC", "DST"); err != nil {
+			return err
+		}
+		places, err := conn.locateWords(ctx, call, call.Args)
+		if err != nil {
+			return err
+		}
+		if job.Call, job.JSON = call, *asJSON; *watch {
+			return job.Watch(ctx, places[0], places[1])
+		}
+		return job.Sync(ctx, places[0], places[1])
+	}
+}
