@@ -50,8 +50,8 @@ const (
 	// WatchNative is told by the kernel.
 	WatchNative WatchMode = "native"
 	// WatchPolling compares metadata: on network and FUSE file systems, once the
-	// kernel has run out of watches, or on request. It cannot name a file that
-	// came and went between two polls.
+	// kernel has run out of watches, or on request. Of a file that came and went
+	// between two polls, it can name only the directory.
 	WatchPolling WatchMode = "polling"
 )
 

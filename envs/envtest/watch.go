@@ -114,6 +114,7 @@ func watchReportsEveryKindOfChange(f *fixture) {
 		w.sees("touch -t 200001010000 a d", "a", "d")
 		w.sees("mv a d/c; rm b", "a", "b", "d/c")
 		w.sees("rm -r d; touch d", "d", "d/c")
+		w.sees("touch brief; rm brief", map[bool]string{false: "brief", true: "."}[f.opts.Poll])
 		if f.env.Info().OS != "darwin" { // whose names must be UTF-8
 			w.sees(`touch "$(printf 'x\377\ny')"`, "x\xff\ny")
 		}

@@ -21,7 +21,6 @@ type directory struct {
 	name    string
 	rel     string // the path from the target
 	entries map[string]*entry
-	listed  int // the number of names, excluded ones among them
 	watch   subscription
 	dropped bool
 }
@@ -40,34 +39,29 @@ func (r *root) compare(e *entry, parent *directory, name string, deep bool) {
 		r.failed(e)
 		return
 	}
-	before, replaced := e.stamp, !e.sameFile(now)
 	now.recent = now.recent && r.polling()
+	replaced := !e.sameFile(now)
+	// A directory's times follow its entries. To a poll they are the only trace
+	// of one that came and went; the kernel names it.
+	if replaced || e.mayDiffer(now) && (r.polling() || !now.mode.IsDir()) {
+		r.report(rel)
+	}
 	e.stamp = now
-	changed := replaced || before.mayDiffer(now)
 
-	covered := now.mode.IsDir() && (parent == nil || r.target.Recursive)
-	var namesChanged bool
-	if !covered {
+	if !now.mode.IsDir() || parent != nil && !r.target.Recursive {
 		e.dropEntries()
 		e.failing = false
-	} else if e.dir == nil {
+		return
+	}
+	if e.dir == nil {
 		e.dir = &directory{root: r, parent: parent, name: name, rel: rel, entries: map[string]*entry{}}
 	}
-	if covered && (deep || replaced || e.dir.watch.lapsed()) {
-		namesChanged, err = e.dir.scan(now.id)
-		if err != nil && !outOfSight(err) {
+	if deep || replaced || e.dir.watch.lapsed() {
+		if err := e.dir.scan(now.id); err != nil && !outOfSight(err) {
 			r.failed(e)
 		} else {
 			e.failing = false
 		}
-	}
-	// A directory's times follow its entries. That is news only if neither the
-	// kernel nor the entries have told it.
-	if now.mode.IsDir() && !replaced && (namesChanged || !r.polling()) {
-		return
-	}
-	if changed {
-		r.report(rel)
 	}
 }
 
@@ -95,8 +89,8 @@ func (d *directory) drop(name string) {
 	d.root.report(filepath.Join(d.rel, name))
 }
 
-// scan compares all beneath d, and reports whether its own names have changed.
-func (d *directory) scan(id fileID) (namesChanged bool, err error) {
+// scan compares all beneath d.
+func (d *directory) scan(id fileID) error {
 	path := filepath.Join(d.root.real, d.rel)
 	if !d.root.polling() {
 		// Before listing, so that each name is in the list or in an event.
@@ -104,40 +98,36 @@ func (d *directory) scan(id fileID) (namesChanged bool, err error) {
 	}
 	list, err := os.ReadDir(path)
 	if err != nil {
-		return false, err
+		return err
 	}
-	namesChanged, d.listed = len(list) != d.listed, len(list)
 	present := make(map[string]bool, len(list))
 	for _, item := range list {
 		if d.root.ctx.Err() != nil {
-			return false, nil
+			return nil
 		}
 		if name := item.Name(); !excludes(&d.root.target, name) {
 			present[name] = true
-			namesChanged = d.update(name, true) || namesChanged
+			d.update(name, true)
 		}
 	}
 	for name := range d.entries {
 		if !present[name] {
 			d.drop(name)
-			namesChanged = true
 		}
 	}
-	return namesChanged, nil
+	return nil
 }
 
-// update compares one entry, and reports whether the name is now another file's.
-func (d *directory) update(name string, deep bool) bool {
+// update compares one entry.
+func (d *directory) update(name string, deep bool) {
 	e := d.entries[name]
 	if e == nil {
 		e = new(entry)
 		d.entries[name] = e
 	}
-	before := e.id
 	if d.root.compare(e, d, name, deep); !e.exists && !e.failing {
 		delete(d.entries, name)
 	}
-	return e.id != before
 }
 
 func (d *directory) changed(name string) {
