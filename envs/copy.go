@@ -147,7 +147,7 @@ func (c *copier) carryOut(ctx context.Context, p *plan) error {
 		return nil
 	}
 	// Deleting waits until all of the source has been read. This also puts right
-	// the directories that large files have gone into.
+	// the times of the directories that large files have gone into.
 	return c.transfer(ctx, p, p.paths(isDir), p.extra)
 }
 
@@ -163,7 +163,7 @@ func (c *copier) transfer(ctx context.Context, p *plan, paths, remove []string) 
 			return c.from.name(c.from.Pack(ctx, c.from.root, w, PackOptions{Paths: paths}))
 		},
 		func(r io.Reader) error {
-			err := c.to.Unpack(ctx, c.to.root, r, UnpackOptions{Remove: remove, OnChange: func(change Change) {
+			err := c.to.Unpack(ctx, c.to.root, r, UnpackOptions{Remove: remove, Replace: c.compare || c.opts.Delete, OnChange: func(change Change) {
 				if e, ok := errors.AsType[*Error](change.Err); ok && e.Op == "pack" {
 					c.sourceFailure(change.Path, &Error{Kind: e.Kind, Op: "read", Path: c.from.at(change.Path), Err: e.Err})
 				} else if change.Action != ActionCopied || p.isChanged[change.Path] {

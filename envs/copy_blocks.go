@@ -3,12 +3,13 @@ package envs
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -23,13 +24,12 @@ const (
 	spansAtOnce   = 2
 )
 
-// partialOf names the file in which a large one is put together.
-func partialOf(file string) string {
-	dir, name := path.Split(file)
-	if len(name) > 200 {
-		name = fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
-	}
-	return dir + "." + name + ".awf-partial"
+// partialOf names the file in which an entry is put together for target. The name
+// includes the source, so that two copies to one place cannot mix their blocks.
+func (c *copier) partialOf(entry, target string) string {
+	dir, name := path.Split(target)
+	source := crc32.ChecksumIEEE([]byte(c.from.Info().Hostname + ":" + c.from.at(entry)))
+	return fmt.Sprintf("%s.%s.%08x.awf-partial", dir, strings.ToValidUTF8(name[:min(len(name), 200)], ""), source)
 }
 
 // blockCopy is the copy of one large file.
@@ -52,6 +52,8 @@ func (c *copier) copyLarge(ctx context.Context, entry Entry) error {
 	b := &blockCopy{copier: c, entry: entry, source: c.from.at(entry.Path), blockSize: max(minBlock, entry.Size/maxBlocks+1)}
 	err := b.locate(ctx)
 	if err == nil {
+		b.partial = c.partialOf(entry.Path, b.target)
+		defer b.openDir(ctx)()
 		if err = b.run(ctx); err != nil && !isFatal(err) {
 			// Nothing can resume this, and it may be what fills the disk.
 			_ = c.to.Remove(ctx, b.partial, RemoveOptions{})
@@ -76,26 +78,54 @@ func (c *copier) copyLarge(ctx context.Context, entry Entry) error {
 // locate settles where the file goes. Unlike Unpack, the calls that write it follow
 // links, and the stream that has gone before may have planted some.
 func (b *blockCopy) locate(ctx context.Context) error {
+	if b.entry.Path == "." {
+		return b.locateRoot(ctx)
+	}
 	root, err := b.to.Canonical(ctx, b.to.root)
-	if b.entry.Path == "." && KindOf(err) == ErrNotFound {
-		root, err = b.to.root, nil
+	if err != nil {
+		return err
 	}
 	b.target = path.Join(root, b.entry.Path)
-	b.partial = partialOf(b.target)
-	if err != nil || b.entry.Path == "." {
-		return err
-	}
-	dir := path.Dir(b.target)
-	if resolved, err := b.to.Canonical(ctx, dir); err != nil {
-		return err
-	} else if resolved != dir {
-		return &Error{Kind: ErrInvalid, Op: "copy to", Path: b.target, Err: errors.New("a link is in its path")}
-	}
-	info, err := b.to.Stat(ctx, dir, StatOptions{})
-	if err == nil && info.Mode&0o700 != 0o700 && path.Dir(b.entry.Path) != "." {
-		err = b.to.Chmod(ctx, dir, info.Mode|0o700) // until the last transfer
+	resolved, err := b.to.Canonical(ctx, path.Dir(b.target))
+	if err == nil && resolved != path.Dir(b.target) {
+		err = &Error{Kind: ErrInvalid, Op: "copy to", Path: b.target, Err: errors.New("a link is in its path")}
 	}
 	return err
+}
+
+// locateRoot follows links, and refuses what is not a file, as Write does.
+func (b *blockCopy) locateRoot(ctx context.Context) error {
+	b.target = b.to.root
+	for range 40 {
+		info, err := b.to.Stat(ctx, b.target, StatOptions{})
+		switch {
+		case KindOf(err) == ErrNotFound || err == nil && info.Kind() == KindFile:
+			return nil
+		case err != nil:
+			return err
+		case info.Kind() == KindDir:
+			return &Error{Kind: ErrIsDirectory, Op: "copy to", Path: b.target}
+		case info.Kind() != KindSymlink:
+			return &Error{Kind: ErrInvalid, Op: "copy to", Path: b.target, Err: fmt.Errorf("is a %s, not a regular file", info.Kind())}
+		case path.IsAbs(info.Target):
+			b.target = info.Target
+		default:
+			dir, _ := path.Split(b.target)
+			b.target = dir + info.Target
+		}
+	}
+	return &Error{Kind: ErrInvalid, Op: "copy to", Path: b.to.root, Err: errors.New("too many links")}
+}
+
+// openDir makes a directory of the tree writable, until restore is called. If it
+// cannot, writing will say so.
+func (b *blockCopy) openDir(ctx context.Context) (restore func()) {
+	if dir := path.Dir(b.target); b.entry.Path != "." {
+		if info, err := b.to.Stat(ctx, dir, StatOptions{}); err == nil && info.Mode&0o700 != 0o700 && b.to.Chmod(ctx, dir, info.Mode|0o700) == nil {
+			return func() { _ = b.to.Chmod(ctx, dir, info.Mode) }
+		}
+	}
+	return func() {}
 }
 
 func (b *blockCopy) run(ctx context.Context) error {
@@ -134,6 +164,9 @@ func (b *blockCopy) run(ctx context.Context) error {
 	}
 	if err == nil {
 		err = b.to.Rename(ctx, b.partial, b.target)
+		if KindOf(err) == ErrExists && b.entry.Path != "." && b.to.Remove(ctx, b.target, RemoveOptions{}) == nil {
+			err = b.to.Rename(ctx, b.partial, b.target) // an empty directory was in the way
+		}
 	}
 	return err
 }
@@ -188,7 +221,7 @@ func (b *blockCopy) verify(ctx context.Context, wanted func() ([]Digest, error))
 	have, err := b.to.Hash(ctx, b.partial, HashOptions{BlockSize: b.blockSize})
 	want, sourceErr := wanted()
 	if err = cmp.Or(err, flushing.Wait(), sourceErr); err == nil && !slices.Equal(want, have) {
-		err = errSource{&Error{Kind: ErrInvalid, Op: "read", Path: b.source, Err: errors.New("it changed while it was being copied")}}
+		err = errSource{&Error{Kind: ErrInvalid, Op: "read", Path: b.source, Err: errors.New("it, or its copy, changed while it was being copied")}}
 	}
 	return err
 }

@@ -2,6 +2,8 @@ package envs
 
 import (
 	"context"
+	"errors"
+	"io"
 	"io/fs"
 	"path"
 	"slices"
@@ -19,7 +21,7 @@ func (c *copier) findExtra(ctx context.Context, p *plan, existing *listing) erro
 	}
 	var unread error
 	read := func(file string) ([]byte, error) {
-		if inner, within := strings.CutPrefix(path.Dir(file), c.from.root+"/"); within && !strings.Contains(inner, ".git") {
+		if inner, within := strings.CutPrefix(path.Dir(file), p.source.canonical+"/"); within && !strings.Contains(inner, ".git") {
 			if _, listed := p.source.find(inner); !listed {
 				return nil, fs.ErrNotExist
 			}
@@ -34,7 +36,7 @@ func (c *copier) findExtra(ctx context.Context, p *plan, existing *listing) erro
 	if info := c.from.Info(); c.opts.Gitignore {
 		global = ignore.GlobalFile(info.Home, info.Getenv("XDG_CONFIG_HOME"), read)
 	}
-	top, err := ignore.Root(c.from.root, ignore.Options{
+	top, err := ignore.Root(p.source.canonical, ignore.Options{
 		Exclude: c.opts.Exclude, Gitignore: c.opts.Gitignore, SkipHidden: c.opts.SkipHidden,
 		GlobalIgnore: global,
 	}, read)
@@ -45,7 +47,7 @@ func (c *copier) findExtra(ctx context.Context, p *plan, existing *listing) erro
 	resumable := map[string]bool{}
 	for _, entry := range p.changed {
 		if !isSmall(entry) {
-			resumable[partialOf(entry.Path)] = true
+			resumable[c.partialOf(entry.Path, entry.Path)] = true
 		}
 	}
 	rules := map[string]*ignore.Dir{".": top} // of the directories that are not protected
@@ -58,9 +60,14 @@ func (c *copier) findExtra(ctx context.Context, p *plan, existing *listing) erro
 		}
 		if isDir(entry) {
 			rules[entry.Path] = rules[dir].Enter(name)
-			blocked[entry.Path] = blocked[dir] || inSource && wanted.Kind() != KindDir
+			blocked[entry.Path] = blocked[dir]
 		}
-		if inSource {
+		if isDir(entry) && inSource && wanted.Kind() != KindDir {
+			if blocked[entry.Path] = true; !c.canReplace(ctx, p, entry.Path, wanted) {
+				rules[entry.Path] = nil
+			}
+		}
+		if inSource || c.opts.Gitignore && name == ".gitignore" && c.stillProtects(ctx, existing, dir) {
 			continue
 		}
 		if p.touchAbove(entry.Path); blocked[dir] && !c.opts.DryRun {
@@ -70,4 +77,26 @@ func (c *copier) findExtra(ctx context.Context, p *plan, existing *listing) erro
 		}
 	}
 	return unread
+}
+
+// canReplace reports whether a directory may be emptied for what the source has there.
+func (c *copier) canReplace(ctx context.Context, p *plan, entry string, with FileInfo) bool {
+	if with.Kind() != KindFile {
+		return p.isChanged[entry]
+	}
+	_, err := c.from.Read(ctx, c.from.at(entry), io.Discard, ReadOptions{Length: 1})
+	return err == nil
+}
+
+// stillProtects reports whether the destination's dir holds more than was listed.
+// Without its ignore file, the next pass would delete that.
+func (c *copier) stillProtects(ctx context.Context, existing *listing, dir string) bool {
+	unlisted := errors.New("unlisted")
+	_, err := c.to.Walk(ctx, c.to.at(dir), WalkOptions{Filter: Filter{Exclude: []string{".git"}}}, func(e Entry) error {
+		if _, listed := existing.find(path.Join(dir, e.Path)); !listed {
+			return unlisted
+		}
+		return nil
+	})
+	return err != nil
 }

@@ -8,64 +8,19 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/awf/awf/envs/internal/owners"
 )
 
 const (
 	// largeFile is the size from which a file goes by blocks.
 	largeFile = 16 << 20
-	// maxEntries bounds the memory that a listing can claim.
-	maxEntries = 5_000_000
 	// comparers is how many files are compared at once, to hide the round trips.
 	comparers = 32
 )
-
-// listing is a tree's entries, starting with ".", each directory before what it holds.
-type listing struct {
-	entries    []Entry
-	index      map[string]int
-	unreadable []Unreadable
-}
-
-func (l *listing) find(entry string) (FileInfo, bool) {
-	if i, ok := l.index[entry]; ok {
-		return l.entries[i].FileInfo, true
-	}
-	return FileInfo{}, false
-}
-
-// list takes one round trip.
-func (s side) list(ctx context.Context, filter Filter) (*listing, error) {
-	l := &listing{entries: []Entry{{Path: "."}}, index: map[string]int{".": 0}}
-	var root FileInfo
-	var stat errgroup.Group
-	stat.Go(func() (err error) {
-		root, err = s.Stat(ctx, s.root, StatOptions{Follow: true})
-		return err
-	})
-	summary, err := s.Walk(ctx, s.root, WalkOptions{Filter: filter}, func(entry Entry) error {
-		dir := path.Dir(entry.Path)
-		_, repeated := l.index[entry.Path]
-		if parent, listed := l.find(dir); repeated || dir != "." && (!listed || parent.Kind() != KindDir) {
-			return fmt.Errorf("the listing is no tree at %q", entry.Path)
-		} else if len(l.entries) == maxEntries {
-			return &Error{Kind: ErrTooLarge, Err: fmt.Errorf("more than %d entries: copy it in parts", maxEntries)}
-		}
-		l.index[entry.Path] = len(l.entries)
-		l.entries = append(l.entries, entry)
-		return nil
-	})
-	if statErr := stat.Wait(); statErr != nil {
-		return &listing{}, statErr
-	}
-	if l.entries[0].FileInfo, l.unreadable = root, summary.Unreadable; root.Kind() != KindDir {
-		return &listing{entries: l.entries[:1], index: map[string]int{".": 0}}, nil
-	}
-	return l, err
-}
 
 // plan is what a copy has to do.
 type plan struct {
@@ -98,24 +53,27 @@ func (p *plan) touchAbove(entry string) {
 }
 
 func (c *copier) plan(ctx context.Context) (*plan, error) {
-	if err := c.separate(); err != nil {
-		return nil, err
-	}
 	p := &plan{isChanged: map[string]bool{}, touched: map[string]bool{}}
-	existing := &listing{}
+	var existing *listing
 	var listing errgroup.Group
-	if c.compare || c.opts.Delete {
-		listing.Go(func() (err error) {
-			if existing, err = c.to.list(ctx, c.opts.Filter); KindOf(err) == ErrNotFound {
-				return nil
-			}
-			return c.to.name(err)
-		})
-	}
+	listing.Go(func() (err error) {
+		if existing, err = c.to.list(ctx, c.opts.Filter, c.compare || c.opts.Delete); KindOf(err) == ErrNotFound {
+			return nil
+		}
+		return c.to.name(err)
+	})
 	var err error
-	p.source, err = c.from.list(ctx, c.opts.Filter)
+	p.source, err = c.from.list(ctx, c.opts.Filter, true)
 	if err = cmp.Or(c.from.name(err), listing.Wait()); err != nil {
 		return nil, err
+	}
+	if err := c.separate(p.source, existing); err != nil {
+		return nil, err
+	}
+	if c.to.Info().User == "root" {
+		for i, entry := range p.source.entries {
+			p.source.entries[i].Mode = owners.ModeUnderRoot(entry.Mode, entry.UID)
+		}
 	}
 	for _, missed := range p.source.unreadable {
 		c.sourceFailure(missed.Path, &Error{Kind: missed.Kind, Op: "read", Path: c.from.at(missed.Path), Err: errors.New(missed.Message)})
@@ -145,23 +103,16 @@ func (c *copier) plan(ctx context.Context) (*plan, error) {
 }
 
 // separate keeps a tree from being copied into itself, or deleted by its own copy.
-func (c *copier) separate() error {
-	if from, to := c.from.Info(), c.to.Info(); from.ID != to.ID || from.Hostname != to.Hostname {
+func (c *copier) separate(source, existing *listing) error {
+	if len(existing.entries) == 0 || c.from.Info().Hostname != c.to.Info().Hostname {
 		return nil
 	}
-	inner, within := strings.CutPrefix(c.to.root, strings.TrimSuffix(c.from.root, "/")+"/")
-	if within {
-		c.opts.Exclude = append(slices.Clip(c.opts.Exclude), ExcludePath(inner))
-	} else if c.opts.Delete && strings.HasPrefix(c.from.root, strings.TrimSuffix(c.to.root, "/")+"/") {
+	if inner, within := source.holds(existing); within {
+		source.drop(inner)
+	} else if _, within := existing.holds(source); within && c.opts.Delete {
 		return c.to.name(&Error{Kind: ErrInvalid, Op: "copy to", Path: c.to.root, Err: errors.New("it holds the source, which would be deleted")})
 	}
 	return nil
-}
-
-// ExcludePath returns the pattern for [Filter.Exclude] that matches just one
-// path, relative to the root of a tree.
-func ExcludePath(relative string) string {
-	return "/" + strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `).Replace(relative)
 }
 
 // findUnchanged says which entries of source need not be sent. A file that differs

@@ -3,6 +3,8 @@ package envs_test
 import (
 	"bytes"
 	"context"
+	"fmt"
+	"hash/crc32"
 	"io"
 	"math/rand/v2"
 	"net"
@@ -88,7 +90,8 @@ func TestPlantedLinksDoNotLeadALargeFileAstray(t *testing.T) {
 	largeFile(t, source, "listed/top")
 	must(t, source.Mkdir(t.Context(), "packed", envs.MkdirOptions{}))
 	must(t, source.Symlink(t.Context(), outside, "packed/dir"))
-	must(t, source.Symlink(t.Context(), outside+"/file", "packed/.top.awf-partial"))
+	id := crc32.ChecksumIEEE([]byte(source.Info().Hostname + ":" + envs.Abs(source, "listed/top")))
+	must(t, source.Symlink(t.Context(), outside+"/file", fmt.Sprintf("packed/.top.%08x.awf-partial", id)))
 	report, _ := envs.Copy(t.Context(), envs.Location{Env: twoFaced{source, "packed"}, Path: "listed"}, envs.Location{Env: here, Path: "dst"}, envs.CopyOptions{})
 	if strays, _ := os.ReadDir(outside); len(strays) > 0 || report.Failed != 1 {
 		t.Errorf("%v landed outside; %+v", strays, report)

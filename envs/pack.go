@@ -37,6 +37,8 @@ type UnpackOptions struct {
 	// Remove names entries to delete afterwards, each directory before what it
 	// holds. A directory that still holds something else stays.
 	Remove []string
+	// Replace lets a directory replace a file or a link of its name.
+	Replace bool
 	// OnChange hears of each entry, one at a time. An entry that fails never stops
 	// the others; without OnChange, the first failure is returned at the end.
 	OnChange func(Change)

@@ -16,6 +16,7 @@ import (
 var copyCases = []testCase{
 	treesComeBackIdentical, packTakesAFilterOrPaths, cutStreamLeavesTheOldFile, nothingLandsOutsideTheRoot,
 	syncSendsOnlyChanges, syncReplacesOtherKinds, deleteSparesWhatIsIgnored, failedSourceStopsDeleting, treeIsNotCopiedIntoItself,
+	largeAndSmallFilesMeetTheSameDestinations, copyKeepsAFileInADirectorysWay, setuidIsNotGivenToRoot,
 }
 
 // describe returns all that a copy keeps of a tree.
@@ -165,6 +166,12 @@ func deleteSparesWhatIsIgnored(f *fixture) {
 	opts := envs.CopyOptions{Delete: true, Filter: envs.Filter{Gitignore: true, Exclude: []string{"*.log"}}}
 	equal(f, f.sync(opts).Deleted, 5)
 	equal(f, f.files("dst"), "./.git/HEAD ./.gitignore ./build/out ./kept ./my.local ./old/a.log")
+
+	// An ignore file that only the destination has goes on protecting.
+	f.sh("mkdir dst/data; echo '*.db' >dst/data/.gitignore; touch dst/data/a.db")
+	f.sync(opts)
+	f.sync(opts)
+	equal(f, f.files("dst/data"), "./.gitignore ./a.db")
 }
 
 func failedSourceStopsDeleting(f *fixture) {
@@ -188,5 +195,37 @@ func treeIsNotCopiedIntoItself(f *fixture) {
 		f.ok(errOf(envs.Sync(f.ctx, f.at("src"), f.at("src/[a] copy"), envs.CopyOptions{})))
 	}
 	equal(f, f.names("src/[a] copy"), []string{"file"})
-	f.fails(errOf(envs.Sync(f.ctx, f.at("src"), f.at("."), envs.CopyOptions{Delete: true})), envs.ErrInvalid)
+	f.sh("ln -s . link")
+	f.fails(errOf(envs.Sync(f.ctx, f.at("link/src"), f.at("."), envs.CopyOptions{Delete: true})), envs.ErrInvalid)
+}
+
+func largeAndSmallFilesMeetTheSameDestinations(f *fixture) {
+	for _, size := range []int64{1, 16 << 20} {
+		f.sh("rm -rf ./*; mkdir -p src dst/file/deep; : >src/file; mkfifo fifo; ln -s made dangling")
+		f.ok(f.env.Truncate(f.ctx, "src/file", size))
+		copyTo := func(path string) error {
+			return errOf(envs.Copy(f.ctx, f.at("src/file"), f.at(path), envs.CopyOptions{}))
+		}
+		f.fails(copyTo("fifo"), envs.ErrInvalid)
+		f.fails(copyTo("dst"), envs.ErrIsDirectory)
+		f.ok(copyTo("dangling"))
+		f.sync(envs.CopyOptions{Delete: true})
+		equal(f, []int64{f.stat("made").Size, f.stat("dst/file").Size}, []int64{size, size})
+	}
+}
+
+func copyKeepsAFileInADirectorysWay(f *fixture) {
+	f.sh("mkdir -p src/x dst; echo precious >dst/x")
+	f.fails(errOf(envs.Copy(f.ctx, f.at("src"), f.at("dst"), envs.CopyOptions{})), envs.ErrNotDirectory)
+	equal(f, f.read("dst/x"), "precious\n")
+}
+
+func setuidIsNotGivenToRoot(f *fixture) {
+	if f.write("src/program", ""); !f.isRoot() || !f.exec(script("chown 12345 src/program && chmod 6755 src/program"), envs.ExecOptions{}).OK() {
+		f.Skip("only root can give a file away")
+	}
+	for range 2 {
+		f.sync(envs.CopyOptions{})
+		equal(f, f.perm("dst/program"), 0o755)
+	}
 }

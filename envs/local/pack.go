@@ -73,6 +73,7 @@ func packEntry(ctx context.Context, stream *pack.Writer, root, path string) erro
 	}
 	if err == nil {
 		entry.Mode, entry.ModTime = info.Mode(), info.ModTime()
+		entry.UID, _ = owner(info)
 	}
 	stream.Begin(entry)
 	if file != nil {

@@ -39,7 +39,7 @@ func (e *env) Unpack(ctx context.Context, root string, r io.Reader, opts envs.Un
 				report(envs.Change{Path: ".", Size: size, Err: err})
 			}
 		} else if more {
-			err = unpackTree(ctx, stream, root, first, opts.Remove, report)
+			err = unpackTree(ctx, stream, root, first, opts, report)
 		}
 		return cmp.Or(stream.Err(), err, firstFailure)
 	})

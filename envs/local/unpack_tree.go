@@ -22,9 +22,10 @@ const maxDirs = 1 << 20
 
 // unpacker stores entries below a root that they cannot leave.
 type unpacker struct {
-	root   *os.Root
-	stream *pack.Reader
-	report func(envs.Change)
+	root    *os.Root
+	stream  *pack.Reader
+	report  func(envs.Change)
+	replace bool
 
 	parent     *os.Root // the last entry's directory, which is usually the next one's
 	parentPath string
@@ -32,14 +33,14 @@ type unpacker struct {
 	dirs []pack.Entry
 }
 
-func unpackTree(ctx context.Context, stream *pack.Reader, root string, entry pack.Entry, remove []string, report func(envs.Change)) error {
+func unpackTree(ctx context.Context, stream *pack.Reader, root string, entry pack.Entry, opts envs.UnpackOptions, report func(envs.Change)) error {
 	existing, err := os.Stat(root)
 	if err != nil {
 		err = os.MkdirAll(root, 0o777)
 	} else if existing.IsDir() && entry.Path == "." {
 		entry.Mode = existing.Mode() // it may be a home, whose mode sshd minds
 	}
-	u := unpacker{stream: stream, report: report}
+	u := unpacker{stream: stream, report: report, replace: opts.Replace}
 	if err == nil {
 		u.root, err = os.OpenRoot(root)
 	}
@@ -59,7 +60,7 @@ func unpackTree(ctx context.Context, stream *pack.Reader, root string, entry pac
 		report(change)
 	}
 	if stream.Err() == nil {
-		u.remove(ctx, remove)
+		u.remove(ctx, opts.Remove)
 	}
 	return fault.Done(ctx)
 }
@@ -161,7 +162,9 @@ func (u *unpacker) overEmptyDir(name string, rename func() error) error {
 func (u *unpacker) storeDir(name string, entry pack.Entry) error {
 	stat, err := u.parent.Lstat(name)
 	if err == nil && !stat.IsDir() {
-		if err := u.parent.Remove(name); err != nil {
+		if !u.replace {
+			return fault.New(envs.ErrNotDirectory, "a %s is in the way of this directory", envs.FileInfo{Mode: stat.Mode()}.Kind())
+		} else if err := u.parent.Remove(name); err != nil {
 			return err
 		}
 	}

@@ -35,7 +35,7 @@ func (e *env) Pack(ctx context.Context, root string, w io.Writer, opts envs.Pack
 }
 
 func (e *env) Unpack(ctx context.Context, root string, r io.Reader, opts envs.UnpackOptions) error {
-	request := wire.UnpackRequest{Report: opts.OnChange != nil}
+	request := wire.UnpackRequest{Replace: opts.Replace, Report: opts.OnChange != nil}
 	return failure(conversePath(ctx, e, wire.Unpack, root, request, func(ctx context.Context, call *wire.Call) error {
 		ctx, stop := fault.WithStop(ctx)
 		defer stop(nil)

@@ -30,7 +30,7 @@ func (s *server) unpack(ctx context.Context, call *wire.Call, r wire.OnPath[wire
 	if err != nil {
 		return wire.None{}, err
 	}
-	opts := envs.UnpackOptions{Remove: remove}
+	opts := envs.UnpackOptions{Remove: remove, Replace: r.Options.Replace}
 	pager := wire.NewPager[wire.Unpacked](ctx, call.Stream(wire.Events))
 	var unsent error
 	if r.Options.Report {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -33,16 +34,27 @@ func (j *Job) Copy(ctx context.Context, sources []envs.Location, dst envs.Locati
 		if recursive {
 			copy = envs.Copy
 		}
-		group, ctx := errgroup.WithContext(ctx)
+		// What "dir/." holds goes last: a link among it could lead another source astray.
+		contents := slices.IndexFunc(sources, isContents)
+		group, others := errgroup.WithContext(ctx)
 		group.SetLimit(sourcesAtOnce)
 		for i, source := range sources {
-			group.Go(func() error {
-				_, err := j.run(ctx, copy, source, targets[i])
-				return err
-			})
+			if i != contents {
+				group.Go(func() error {
+					_, err := j.run(others, copy, source, targets[i])
+					return err
+				})
+			}
 		}
-		return group.Wait()
+		if err = group.Wait(); err == nil && contents >= 0 {
+			_, err = j.run(ctx, copy, sources[contents], targets[contents])
+		}
+		return err
 	})
+}
+
+func isContents(source envs.Location) bool {
+	return path.Base(source.Path) == "." || envs.Abs(source.Env, source.Path) == "/"
 }
 
 func copyFile(ctx context.Context, from, to envs.Location, opts envs.CopyOptions) (envs.CopyReport, error) {
@@ -91,7 +103,7 @@ func destinations(ctx context.Context, sources []envs.Location, dst envs.Locatio
 	taken := map[string]bool{}
 	for i, source := range sources {
 		base := path.Base(envs.Abs(source.Env, source.Path))
-		if path.Base(source.Path) == "." { // "dir/." means what it holds
+		if isContents(source) {
 			base = "."
 		}
 		if taken[base] {

@@ -34,7 +34,7 @@ func (j *Job) Watch(ctx context.Context, from, to envs.Location) error {
 		if strings.HasPrefix(pattern, "!") {
 			target.Exclude = nil // it may take back any of them
 			break
-		} else if !strings.Contains(pattern, "/") {
+		} else if !strings.ContainsAny(pattern, `/[\`) {
 			target.Exclude = append(target.Exclude, pattern)
 		}
 	}

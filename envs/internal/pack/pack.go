@@ -2,7 +2,7 @@
 // zstd stream. Unlike tar, it lets a file fail or change size part-way, and gives
 // each its own checksum, which can be verified before the file is put in place.
 //
-//	entry   = path mode seconds nanoseconds target [chunk... 0 crc32c] failure
+//	entry   = path mode uid seconds nanoseconds target [chunk... 0 crc32c] failure
 //	failure = kind message, both empty if there was none
 //
 // Numbers are varints, and strings and chunks start with their length. Only a
@@ -25,6 +25,7 @@ const (
 type Entry struct {
 	Path    string
 	Mode    fs.FileMode
+	UID     uint32
 	ModTime time.Time
 	Target  string
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"os"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
@@ -13,6 +14,7 @@ import (
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/buffer"
 	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/envs/internal/owners"
 )
 
 // Reader reads a stream of unknown origin, in bounded memory: for each entry
@@ -79,7 +81,10 @@ func (r *Reader) Next() (e Entry, ok bool) {
 	if e.Path = r.string(); e.Path == "" {
 		return e, false
 	}
-	e.Mode, e.ModTime, e.Target = fs.FileMode(r.number()), time.Unix(r.number(), r.number()), r.string()
+	e.Mode, e.UID, e.ModTime, e.Target = fs.FileMode(r.number()), uint32(r.number()), time.Unix(r.number(), r.number()), r.string()
+	if os.Geteuid() == 0 {
+		e.Mode = owners.ModeUnderRoot(e.Mode, e.UID)
+	}
 	r.pending = &e
 	return e, r.err == nil
 }

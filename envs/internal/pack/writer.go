@@ -35,7 +35,7 @@ func appendString(b []byte, s string) []byte {
 func (w *Writer) Begin(e Entry) {
 	w.isFile, w.crc = e.Mode.IsRegular(), 0
 	w.buf = appendString(w.buf, e.Path)
-	for _, n := range []int64{int64(e.Mode), e.ModTime.Unix(), int64(e.ModTime.Nanosecond())} {
+	for _, n := range []int64{int64(e.Mode), int64(e.UID), e.ModTime.Unix(), int64(e.ModTime.Nanosecond())} {
 		w.buf = binary.AppendVarint(w.buf, n)
 	}
 	w.buf = appendString(w.buf, e.Target)

@@ -56,8 +56,8 @@ type Span struct{ Start, End int64 }
 // Times holds the arguments of envs.Files.Chtimes.
 type Times struct{ Accessed, Modified time.Time }
 
-// UnpackRequest says whether the caller wants to hear of each entry.
-type UnpackRequest struct{ Report bool }
+// UnpackRequest is envs.UnpackOptions with a flag in place of the callback.
+type UnpackRequest struct{ Replace, Report bool }
 
 // Unpacked is envs.Change on the wire.
 type Unpacked struct {

@@ -1,0 +1,89 @@
+package envs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// maxEntries bounds the memory that a listing can claim.
+const maxEntries = 5_000_000
+
+// listing is a tree's entries, starting with ".", each directory before what it holds.
+type listing struct {
+	entries    []Entry
+	index      map[string]int
+	unreadable []Unreadable
+	canonical  string // the root, with links resolved
+}
+
+func (l *listing) find(entry string) (FileInfo, bool) {
+	if i, ok := l.index[entry]; ok {
+		return l.entries[i].FileInfo, true
+	}
+	return FileInfo{}, false
+}
+
+// list takes one round trip. Unless deep, it lists only the root.
+func (s side) list(ctx context.Context, filter Filter, deep bool) (*listing, error) {
+	l := &listing{entries: []Entry{{Path: "."}}, index: map[string]int{".": 0}}
+	var root FileInfo
+	var stat errgroup.Group
+	var canonicalErr, walkErr error
+	stat.Go(func() (err error) {
+		root, err = s.Stat(ctx, s.root, StatOptions{Follow: true})
+		return err
+	})
+	stat.Go(func() error {
+		l.canonical, canonicalErr = s.Canonical(ctx, s.root)
+		return nil
+	})
+	if deep {
+		walkErr = s.walk(ctx, l, filter)
+	}
+	if err := cmp.Or(stat.Wait(), canonicalErr); err != nil {
+		return &listing{}, err
+	}
+	if l.entries[0].FileInfo = root; root.Kind() != KindDir {
+		l.entries, l.index, walkErr = l.entries[:1], map[string]int{".": 0}, nil
+	}
+	return l, walkErr
+}
+
+func (s side) walk(ctx context.Context, l *listing, filter Filter) error {
+	summary, err := s.Walk(ctx, s.root, WalkOptions{Filter: filter}, func(entry Entry) error {
+		dir := path.Dir(entry.Path)
+		_, repeated := l.index[entry.Path]
+		if parent, listed := l.find(dir); repeated || dir != "." && (!listed || parent.Kind() != KindDir) {
+			return fmt.Errorf("the listing is no tree at %q", entry.Path)
+		} else if len(l.entries) == maxEntries {
+			return &Error{Kind: ErrTooLarge, Err: fmt.Errorf("more than %d entries: copy it in parts", maxEntries)}
+		}
+		l.index[entry.Path] = len(l.entries)
+		l.entries = append(l.entries, entry)
+		return nil
+	})
+	l.unreadable = summary.Unreadable
+	return err
+}
+
+// holds returns where the root of other lies within l, if it does. The times tell
+// a tree from its likeness on a machine of the same name.
+func (l *listing) holds(other *listing) (inner string, ok bool) {
+	inner, ok = strings.CutPrefix(other.canonical, strings.TrimSuffix(l.canonical, "/")+"/")
+	found, listed := l.find(inner)
+	return inner, ok && listed && found.ModTime.Equal(other.entries[0].ModTime)
+}
+
+func (l *listing) drop(dir string) {
+	l.entries = slices.DeleteFunc(l.entries, func(e Entry) bool { return strings.HasPrefix(e.Path+"/", dir+"/") })
+	clear(l.index)
+	for i, entry := range l.entries {
+		l.index[entry.Path] = i
+	}
+}

@@ -1,0 +1,13 @@
+// Package owners holds the one rule for files that change hands in a copy.
+package owners
+
+import "io/fs"
+
+// ModeUnderRoot returns the mode for root's copy of a file that uid owns: another
+// user's set-id program must not become root's.
+func ModeUnderRoot(mode fs.FileMode, uid uint32) fs.FileMode {
+	if uid != 0 && mode.IsRegular() {
+		mode &^= fs.ModeSetuid | fs.ModeSetgid
+	}
+	return mode
+}
