@@ -5,6 +5,7 @@ package local
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"os"
 	"os/user"
 	"runtime"
@@ -36,6 +37,7 @@ type machine struct {
 	end        context.CancelFunc
 	background sync.WaitGroup
 	login      loginCache
+	transport  *http.Transport
 }
 
 // New returns an environment on this machine, which starts in the process's
@@ -47,7 +49,9 @@ func New(opts Options) (envs.ExecutionEnv, error) {
 	info.Dir = cmp.Or(cwd, info.Home)
 	m := &machine{login: loginCache{turn: make(chan struct{}, 1)}}
 	m.life, m.end = context.WithCancel(context.Background())
-	return &env{scope.New(info), m}, nil
+	root := &env{scope.New(info), m}
+	m.transport = newTransport(root)
+	return root, nil
 }
 
 // describe prefers variables to the user database, which a static binary can

@@ -1,0 +1,98 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"crypto/x509"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/web"
+	"github.com/awf/awf/internal/hint"
+)
+
+// newTransport returns the HTTP client that all scopes share. Its connections are
+// handles of root, so the idle ones are closed with the environment.
+func newTransport(root *env) *http.Transport {
+	return &http.Transport{
+		Proxy: proxyOf(root.Info()),
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			raw, err := root.connect(ctx, network, address)
+			if err != nil {
+				return nil, err
+			}
+			return root.adopt(raw, func(idle net.Conn) { idle.Close() })
+		},
+		ForceAttemptHTTP2:      true,
+		DisableCompression:     true,
+		MaxIdleConns:           100,
+		MaxIdleConnsPerHost:    16,
+		IdleConnTimeout:        90 * time.Second,
+		TLSHandshakeTimeout:    30 * time.Second,
+		ExpectContinueTimeout:  time.Second,
+		MaxResponseHeaderBytes: 1 << 20, // fits a frame's header
+	}
+}
+
+// proxyOf reads the variables that curl reads, in either case.
+func proxyOf(info envs.Info) func(*http.Request) (*url.URL, error) {
+	get := func(name string) string { return cmp.Or(info.Getenv(name), info.Getenv(strings.ToUpper(name))) }
+	config := httpproxy.Config{
+		HTTPProxy:  cmp.Or(get("http_proxy"), get("all_proxy")),
+		HTTPSProxy: cmp.Or(get("https_proxy"), get("all_proxy")),
+		NoProxy:    get("no_proxy"),
+	}
+	proxy := config.ProxyFunc()
+	return func(r *http.Request) (*url.URL, error) { return proxy(r.URL) }
+}
+
+func (e *env) RoundTrip(request *http.Request) (*http.Response, error) {
+	if err := web.Check(request); err != nil {
+		return nil, web.Refuse(request, err)
+	}
+	visit, err := e.Enter(request.Context())
+	if err != nil {
+		return nil, web.Refuse(request, err)
+	}
+	trip := web.NewTrip(visit, request)
+	// The transport does not return while the request's body blocks.
+	context.AfterFunc(visit, trip.CloseUpload)
+
+	outgoing := request.WithContext(visit)
+	outgoing.Body, outgoing.GetBody = trip.Upload(), nil
+	if outgoing.Header == nil {
+		outgoing.Header = http.Header{}
+	}
+	response, err := e.transport.RoundTrip(outgoing)
+	if err != nil {
+		defer visit.Leave()
+		defer trip.CloseUpload()
+		return nil, trip.Fail(explainFetch(err))
+	}
+	body := response.Body
+	context.AfterFunc(visit, func() {
+		defer visit.Leave()
+		body.Close()
+	})
+	// The body writes its trailers into this very value.
+	response.Body, response.Request, response.TLS = trip.Download(body), request, nil
+	return response, nil
+}
+
+func explainFetch(err error) error {
+	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+		return hint.With(err, "add the issuer to that machine's certificates, or name it in SSL_CERT_FILE there")
+	}
+	if errors.Is(err, io.EOF) {
+		return errors.New("the server closed the connection without a response")
+	}
+	return classify(err)
+}

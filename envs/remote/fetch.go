@@ -1,0 +1,87 @@
+package remote
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"sync"
+
+	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/envs/internal/web"
+	"github.com/awf/awf/envs/internal/wire"
+)
+
+func (e *env) RoundTrip(request *http.Request) (*http.Response, error) {
+	if err := web.Check(request); err != nil {
+		return nil, web.Refuse(request, err)
+	}
+	x, err := begin(request.Context(), e, wire.Fetch, request.URL.Host, wire.FetchRequest{
+		Method: request.Method, URL: request.URL.String(), Host: request.Host,
+		Header: request.Header, Trailer: request.Trailer, HasBody: web.HasBody(request),
+		ContentLength: request.ContentLength, TransferEncoding: request.TransferEncoding, Close: request.Close,
+	})
+	if err != nil {
+		return nil, web.Refuse(request, err)
+	}
+	trip := web.NewTrip(x.Visit, request)
+	var uploading sync.WaitGroup
+	if body := trip.Upload(); body != nil {
+		uploading.Go(func() { sendBody(x, x.call, body, request.Trailer) })
+	}
+	context.AfterFunc(x, func() {
+		defer x.Leave()
+		x.call.Cancel()
+		trip.CloseUpload()
+		uploading.Wait()
+	})
+
+	head, err := wire.Receive[wire.FetchResponse](x, x.events())
+	if err == io.EOF {
+		err = errNonsense
+	}
+	if err != nil {
+		return nil, trip.Fail(err)
+	}
+	response := &http.Response{
+		Status: head.Status, StatusCode: head.StatusCode,
+		Proto: head.Proto, ProtoMajor: head.ProtoMajor, ProtoMinor: head.ProtoMinor,
+		Header: head.Header, Trailer: head.Trailer,
+		ContentLength: head.ContentLength, TransferEncoding: head.TransferEncoding, Close: head.Close,
+		Request: request,
+	}
+	response.Body = trip.Download(responseBody{x, x.pipe(wire.Data), response})
+	return response, nil
+}
+
+// sendBody reports no failure: the body's own ends the trip, and any other means
+// that the server has answered early or that the call has failed.
+func sendBody(ctx context.Context, call *wire.Call, body io.ReadCloser, trailer http.Header) {
+	defer body.Close()
+	data := call.Stream(wire.Data).Pipe(ctx)
+	_, err := fault.Copy(ctx, data, body)
+	if err == nil && len(trailer) > 0 {
+		err = wire.Send(ctx, call.Stream(wire.Events), trailer, nil)
+	}
+	if err == nil {
+		data.End()
+	}
+}
+
+// responseBody is what the worker downloads. At its end it fills in the trailer.
+type responseBody struct {
+	x        *exchange[wire.FetchRequest, http.Header]
+	data     *wire.Pipe
+	response *http.Response
+}
+
+func (b responseBody) Read(p []byte) (int, error) {
+	n, err := b.data.Read(p)
+	if err == io.EOF {
+		trailer, err := b.x.reply()
+		if err != nil {
+			return n, err
+		}
+		b.response.Trailer = trailer
+	}
+	return n, err
+}
