@@ -1,5 +1,92 @@
 package main
 
-import "github.com/awf/awf/internal/cli"
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
 
-var fetchCommand = &cli.Command{Name: "fetch"}
+	"github.com/spf13/pflag"
+
+	"github.com/awf/awf/internal/cli"
+	"github.com/awf/awf/internal/relay"
+)
+
+// exitHTTPFailure is curl's exit code for -f.
+const exitHTTPFailure = 22
+
+var fetchCommand = &cli.Command{
+	Name:    "fetch",
+	Summary: "Make an HTTP request from a machine",
+	Usage:   []string{"TARGET URL [FLAGS]"},
+	Details: `
+The target makes the request, with its own DNS, proxy variables and certificates.
+The response is printed as it arrives. The letters are curl's; files are this
+machine's, and -d @FILE sends one exactly, as curl's --data-binary does.
+
+The exit code is 0 for any response, 22 with -f for a status of 400 or more, 1 if
+the request failed, and 255 if the target could not be reached or was lost.`,
+	Examples: []cli.Example{
+		{Purpose: "Ask a service that listens only there", Line: "awf fetch web1 -f localhost:8080/health"},
+		{Purpose: "Post a file", Line: "awf fetch web1 http://api.internal/jobs -H 'Content-Type: application/json' -d @job.json"},
+		{Purpose: "Download through it", Line: "awf fetch web1 -fL https://files.internal/big.tar -o big.tar"},
+	},
+	Setup: setupFetch,
+}
+
+func setupFetch(flags *pflag.FlagSet) cli.Action {
+	var in fetchRequest
+	var out fetchOutput
+	flags.StringVarP(&in.method, "request", "X", "", "use this `METHOD` (default GET, or POST with -d)")
+	flags.FuncP("header", "H", "send the header `'NAME: VALUE'`; may be repeated", in.addHeader)
+	flags.StringArrayVarP(&in.data, "data", "d", nil, "send `DATA`, a file with @FILE, or stdin with @-; several are joined by &")
+	flags.StringVarP(&out.file, "output", "o", "", "write to `FILE`, which is replaced only when all has arrived")
+	flags.BoolVarP(&out.head, "include", "i", false, "print the status and the headers before the body")
+	follow := flags.BoolP("location", "L", false, "follow redirects")
+	fail := flags.BoolP("fail", "f", false, "for a status of 400 or more, write no body and exit with 22")
+	asJSON := cli.JSONFlag(flags)
+	conn := connectionFlags(flags)
+
+	return func(ctx context.Context, call *cli.Call) error {
+		target, err := expectTarget(call, "URL")
+		if err != nil {
+			return err
+		}
+		request, err := in.build(ctx, call, call.Args[1])
+		if err != nil {
+			return err
+		}
+		env, err := conn.open(ctx, call, target)
+		if err != nil {
+			return relay.Unreachable(err)
+		}
+		defer env.Close()
+
+		client := http.Client{Transport: env}
+		if !*follow {
+			client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+		}
+		response, err := client.Do(request)
+		if named, ok := errors.AsType[*url.Error](err); ok {
+			return hostError(target, named.Err)
+		} else if err != nil {
+			return hostError(target, err)
+		}
+		defer response.Body.Close()
+
+		var failure error
+		if *fail && response.StatusCode >= http.StatusBadRequest {
+			failure = cli.Exit(exitHTTPFailure, fmt.Errorf("%s: %s answered %s", target, response.Request.URL.Host, response.Status))
+			out.file = ""
+		}
+		switch body := (hostReader{target, response.Body}); {
+		case *asJSON:
+			err = out.printJSON(ctx, call, response, body)
+		case failure == nil:
+			err = out.print(ctx, call, response, body)
+		}
+		return cmp.Or(err, failure)
+	}
+}

@@ -1,0 +1,79 @@
+package forward
+
+import (
+	"context"
+	"io"
+	"net"
+	"os"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/local"
+	"github.com/awf/awf/internal/redial"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestSocketLeftByADeadWorkerIsReplaced(t *testing.T) {
+	dir, err := os.MkdirTemp("", "awf") // short enough for a socket
+	must(t, err)
+	defer os.RemoveAll(dir)
+	here, err := local.New(local.Options{})
+	must(t, err)
+	defer here.Close()
+	server, err := here.Listen(t.Context(), "unix", dir+"/server")
+	must(t, err)
+
+	opened := make(chan envs.ExecutionEnv, 2)
+	lost := false
+	there := redial.New(func(context.Context) (envs.ExecutionEnv, error) {
+		if lost {
+			dead, err := net.ListenUnix("unix", &net.UnixAddr{Name: dir + "/door"})
+			if err != nil {
+				return nil, err
+			}
+			dead.SetUnlinkOnClose(false)
+			dead.Close()
+		}
+		lost = true
+		env, err := local.New(local.Options{})
+		opened <- env
+		return env, err
+	}, redial.Options{})
+	defer there.Close()
+
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	ended := make(chan error)
+	go func() {
+		spec := Spec{Remote, Endpoint{"unix", dir + "/door"}, Endpoint{"unix", dir + "/server"}}
+		ended <- Forwarder{Here: here, There: there, Notices: io.Discard}.Run(ctx, []Spec{spec}, func(Binding) error { return (<-opened).Close() })
+	}()
+	defer func() {
+		cancel()
+		if err := <-ended; err != context.Canceled {
+			t.Errorf("ended with %v", err)
+		}
+	}()
+
+	for len(opened) == 0 || !knock(here, dir+"/door") {
+		must(t, ctx.Err())
+		time.Sleep(5 * time.Millisecond)
+	}
+	_, err = server.Accept()
+	must(t, err)
+}
+
+func knock(env envs.Network, path string) bool {
+	_, err := env.Dial(context.Background(), "unix", path)
+	return err == nil
+}

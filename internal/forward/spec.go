@@ -1,0 +1,114 @@
+package forward
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+)
+
+// Direction says which machine listens.
+type Direction string
+
+// The directions, named as ssh names them.
+const (
+	Local  Direction = "local"  // -L: this machine listens, and the target dials
+	Remote Direction = "remote" // -R: the other way round
+)
+
+// Spec is one forwarding.
+type Spec struct {
+	Direction  Direction
+	Listen, To Endpoint
+}
+
+// Endpoint is a socket, as Dial and Listen name it.
+type Endpoint struct{ Network, Address string }
+
+var errForm = errors.New("want [BIND:]PORT:HOST:PORT, with a socket's path for either half, and IPv6 addresses in brackets")
+
+// Parse reads the argument of ssh's -L or -R. As there, a field with a slash is
+// the path of a Unix socket, and brackets or a backslash protect a colon.
+func Parse(direction Direction, s string) (Spec, error) {
+	fields, err := split(s)
+	if err != nil {
+		return Spec{}, err
+	}
+	cut := len(fields) - 2
+	if isPath(fields[len(fields)-1]) {
+		cut++
+	}
+	if cut < 1 || cut > 2 {
+		return Spec{}, errForm
+	}
+	spec := Spec{Direction: direction}
+	if spec.Listen, err = listenEndpoint(fields[:cut]); err != nil {
+		return Spec{}, err
+	}
+	spec.To, err = dialEndpoint(fields[cut:])
+	return spec, err
+}
+
+func split(s string) ([]string, error) {
+	var fields []string
+	var field []byte
+	bracketed := false
+	for i := 0; i < len(s); i++ {
+		switch c := s[i]; {
+		case c == '\\' && i+1 < len(s):
+			i++
+			field = append(field, s[i])
+		case c == '[' && len(field) == 0 && !bracketed, c == ']' && bracketed:
+			bracketed = !bracketed
+		case c == ':' && !bracketed:
+			fields, field = append(fields, string(field)), nil
+		default:
+			field = append(field, c)
+		}
+	}
+	if bracketed {
+		return nil, errors.New("a bracket is not closed")
+	}
+	return append(fields, string(field)), nil
+}
+
+func isPath(field string) bool { return strings.Contains(field, "/") }
+
+func listenEndpoint(fields []string) (Endpoint, error) {
+	switch {
+	case len(fields) == 1 && isPath(fields[0]):
+		return Endpoint{"unix", fields[0]}, nil
+	case len(fields) == 1:
+		return tcpEndpoint("127.0.0.1", fields[0], 0)
+	case fields[0] == "*":
+		return tcpEndpoint("", fields[1], 0)
+	}
+	return tcpEndpoint(fields[0], fields[1], 0)
+}
+
+func dialEndpoint(fields []string) (Endpoint, error) {
+	switch {
+	case len(fields) == 1:
+		return Endpoint{"unix", fields[0]}, nil
+	case fields[0] == "":
+		return Endpoint{}, errors.New("the host to connect to is empty")
+	}
+	return tcpEndpoint(fields[0], fields[1], 1)
+}
+
+func tcpEndpoint(host, port string, lowest uint64) (Endpoint, error) {
+	if isPath(host) {
+		return Endpoint{}, errForm
+	}
+	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n < lowest {
+		return Endpoint{}, fmt.Errorf("%q is not a port from %d to 65535", port, lowest)
+	}
+	network := "tcp"
+	// Plain "tcp" would take 0.0.0.0 for every address of IPv6 too.
+	if ip, _ := netip.ParseAddr(host); ip.Is4() {
+		network = "tcp4"
+	}
+	return Endpoint{network, net.JoinHostPort(host, port)}, nil
+}

@@ -1,0 +1,166 @@
+package forward
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/text"
+)
+
+const (
+	// acceptors is how many Accepts wait at once, since each costs a round trip.
+	acceptors = 16
+	// dialLimit is how long a client waits for the other side, an outage included.
+	dialLimit = time.Minute
+	// retryPause follows a failure to accept or to listen again.
+	retryPause = 500 * time.Millisecond
+)
+
+// side is one of the two machines.
+type side struct {
+	name string
+	env  func(context.Context) (envs.ExecutionEnv, error)
+}
+
+// tunnel is one spec at work.
+type tunnel struct {
+	Spec
+	near, far side // which listens, and which dials
+	notices   io.Writer
+
+	env      envs.ExecutionEnv
+	listener net.Listener
+}
+
+// listen keeps the address that it got, so that port 0 is chosen only once.
+func (t *tunnel) listen(ctx context.Context) error {
+	env, err := t.near.env(ctx)
+	if err != nil {
+		return err
+	}
+	listener, err := env.Listen(ctx, t.Listen.Network, t.Listen.Address)
+	if err != nil {
+		return err
+	}
+	t.env, t.listener, t.Listen.Address = env, listener, listener.Addr().String()
+	return nil
+}
+
+func (t *tunnel) run(ctx context.Context) {
+	var connections sync.WaitGroup
+	defer connections.Wait()
+	for ctx.Err() == nil {
+		var accepting sync.WaitGroup
+		for range acceptors {
+			accepting.Go(func() { t.accept(ctx, &connections) })
+		}
+		select {
+		case <-ctx.Done():
+		case <-t.env.Done():
+		}
+		t.listener.Close()
+		accepting.Wait()
+		t.listenAgain(ctx)
+	}
+}
+
+func (t *tunnel) accept(ctx context.Context, connections *sync.WaitGroup) {
+	for {
+		conn, err := t.listener.Accept()
+		switch {
+		case err == nil:
+			connections.Go(func() { t.carry(ctx, conn.(envs.Conn)) })
+		case ctx.Err() != nil || t.env.Err() != nil:
+			return
+		default: // such as too many open files
+			t.report(t.near, err)
+			pause(ctx)
+		}
+	}
+}
+
+// listenAgain is patient, because the lost worker holds the socket until it
+// notices the loss.
+func (t *tunnel) listenAgain(ctx context.Context) {
+	for failures := 0; ctx.Err() == nil; failures++ {
+		err := t.listen(ctx)
+		switch {
+		case err == nil && failures > 1:
+			fmt.Fprintf(t.notices, "awf: %s\n", text.Escape(t.near.name+": listening on "+t.Listen.Address+" again"))
+			return
+		case err == nil || ctx.Err() != nil:
+			return
+		case failures == 1:
+			t.report(t.near, fmt.Errorf("%w; still trying", err))
+		}
+		if t.Listen.Network == "unix" && envs.KindOf(err) == envs.ErrExists {
+			t.removeDeadSocket(ctx)
+		}
+		pause(ctx)
+	}
+}
+
+// removeDeadSocket cleans up after a worker that was killed, or a reboot.
+func (t *tunnel) removeDeadSocket(ctx context.Context) {
+	env, err := t.near.env(ctx)
+	if err != nil {
+		return
+	}
+	if file, err := env.Stat(ctx, t.Listen.Address, envs.StatOptions{}); err != nil || file.Kind() != envs.KindSocket {
+		return
+	}
+	// A refusal has no kind of its own.
+	if conn, err := env.Dial(ctx, "unix", t.Listen.Address); err == nil {
+		conn.Close()
+	} else if strings.HasSuffix(err.Error(), syscall.ECONNREFUSED.Error()) {
+		_ = env.Remove(ctx, t.Listen.Address, envs.RemoveOptions{}) // The next attempt shows the outcome.
+	}
+}
+
+func (t *tunnel) carry(ctx context.Context, client envs.Conn) {
+	server, err := t.dial(ctx)
+	if err != nil {
+		if ctx.Err() == nil {
+			t.report(t.far, err)
+		}
+		reset(client)
+		return
+	}
+	splice(ctx, client, server)
+}
+
+var errNoAnswer = fmt.Errorf("no answer within %v", dialLimit)
+
+// dial tries again after a loss, which is safe: the client's bytes have not gone.
+func (t *tunnel) dial(ctx context.Context) (envs.Conn, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, dialLimit, errNoAnswer)
+	defer cancel()
+	for {
+		env, err := t.far.env(ctx)
+		if err != nil {
+			return nil, err
+		}
+		conn, err := env.Dial(ctx, t.To.Network, t.To.Address)
+		if envs.KindOf(err) != envs.ErrConnectionLost || ctx.Err() != nil {
+			return conn, err
+		}
+	}
+}
+
+func (t *tunnel) report(on side, err error) {
+	fmt.Fprintf(t.notices, "awf: %s\n", text.Escape(on.name+": "+err.Error()))
+}
+
+func pause(ctx context.Context) {
+	select {
+	case <-time.After(retryPause):
+	case <-ctx.Done():
+	}
+}
