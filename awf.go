@@ -46,7 +46,7 @@ func Open(ctx context.Context, target string, opts Options) (envs.ExecutionEnv, 
 	}
 	var env envs.ExecutionEnv
 	if t.Local {
-		env, err = local.New(local.Options{})
+		env, err = local.New(local.Options{Helper: localHelper(opts)})
 	} else {
 		env, err = connect(ctx, t, opts)
 	}

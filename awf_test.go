@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -179,5 +180,13 @@ func TestRestrictedAccounts(t *testing.T) {
 		if err == nil || !strings.HasPrefix(err.Error(), name) || !strings.Contains(err.Error(), want) || hint.Of(err) == "" {
 			t.Errorf("with %s: %v (hint %q), want %q", config, err, hint.Of(err), name+want)
 		}
+	}
+}
+
+func TestTasksOnLocalUseTheCachedWorker(t *testing.T) {
+	t.Setenv("AWF_STATE_DIR", t.TempDir())
+	spec := envs.TaskSpec{Label: "hello", Command: envs.Command{Script: "echo hello"}}
+	if got, err := envs.RunTask(t.Context(), open(t, "local", awf.Options{}), spec, time.Minute); string(got.Output) != "hello\n" {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"embed"
 
+	"github.com/awf/awf/internal/helper"
 	"github.com/awf/awf/internal/workers"
 	"github.com/awf/awf/transport"
 )
@@ -14,7 +15,8 @@ import (
 //go:embed go.mod go.sum cmd/awf-worker/*.go
 //go:embed envs/*.go envs/local/*.go envs/worker/*.go envs/internal/*/*.go
 //go:embed internal/flock/*.go internal/helper/*.go internal/hint/*.go internal/install/*.go
-//go:embed internal/session/*.go internal/text/*.go
+//go:embed internal/session/*.go internal/sockpath/*.go internal/statedir/*.go
+//go:embed internal/tasks/*.go internal/text/*.go
 var workerSource embed.FS
 
 var catalog = workers.NewCatalog(workerSource)
@@ -23,6 +25,21 @@ var catalog = workers.NewCatalog(workerSource)
 // transport.
 func Workers(opts Options) (transport.Workers, error) {
 	return catalog.Supplier(workers.Options{Prebuilt: opts.Workers, Notices: opts.Transport.Notices})
+}
+
+// localHelper returns how to find this machine's helper: the program itself if it
+// is awf, and otherwise the worker, unpacked into the cache.
+func localHelper(opts Options) func(context.Context) (string, error) {
+	if helper.Available() {
+		return helper.Self
+	}
+	return func(ctx context.Context) (string, error) {
+		supplier, err := catalog.Supplier(workers.Options{Prebuilt: opts.Workers, Notices: opts.Transport.Notices})
+		if err != nil {
+			return "", err
+		}
+		return supplier.Unpacked(ctx)
+	}
 }
 
 // BuildWorker builds the worker for a platform with the local Go toolchain, and

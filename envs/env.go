@@ -33,6 +33,7 @@ type ExecutionEnv interface {
 	Watching
 	Processes
 	Network
+	Tasks
 
 	// Info describes the machine. It costs no round trip.
 	Info() Info

@@ -11,6 +11,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	testenv.BeHelper()
 	serveIfAsked()
 	goleak.VerifyTestMain(m)
 }

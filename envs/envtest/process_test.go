@@ -16,6 +16,7 @@ import (
 	"github.com/awf/awf/envs/internal/testenv"
 	"github.com/awf/awf/envs/local"
 	"github.com/awf/awf/envs/worker"
+	"github.com/awf/awf/internal/helper"
 )
 
 const serveArgument = "serve-on-stdin"
@@ -27,7 +28,7 @@ func serveIfAsked() {
 		if err != nil {
 			panic(err)
 		}
-		env, err := local.New(local.Options{})
+		env, err := local.New(local.Options{Helper: helper.Self})
 		if err != nil {
 			panic(err)
 		}
@@ -55,7 +56,7 @@ func workerProcess(t *testing.T, cmd *exec.Cmd) (envs.ExecutionEnv, *os.Process)
 	near, far := os.NewFile(uintptr(pair[0]), "near"), os.NewFile(uintptr(pair[1]), "far")
 	defer near.Close()
 	cmd.Args = append(cmd.Args, serveArgument)
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + publicDir(t)}
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + publicDir(t), "AWF_STATE_DIR=" + stateDir(t)}
 	cmd.Stdin, cmd.Stderr = far, os.Stderr
 	must(t, cmd.Start())
 	far.Close()
@@ -71,6 +72,13 @@ func publicDir(t *testing.T) string {
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	must(t, os.Chmod(dir, 0o755))
 	return dir
+}
+
+// stateDir returns a directory that any user can make.
+func stateDir(t *testing.T) string {
+	parent := publicDir(t)
+	must(t, os.Chmod(parent, 0o777))
+	return parent + "/state"
 }
 
 func unprivileged(t *testing.T) *exec.Cmd {
@@ -95,7 +103,7 @@ func mounted(t *testing.T) envs.ExecutionEnv {
 		t.Skip("cannot make a mount namespace")
 	}
 	dir := t.TempDir()
-	env, _ := workerProcess(t, exec.Command("unshare", "-rm", "sh", "-c", `mount -t tmpfs -o size=1m small "$0" && exec "$@"`, dir, os.Args[0]))
+	env, _ := workerProcess(t, exec.Command("unshare", "-rm", "sh", "-c", `mount -t tmpfs -o size=1m small "$0" && AWF_STATE_DIR=$0/.state exec "$@"`, dir, os.Args[0]))
 	return env.Scope(dir)
 }
 
@@ -168,5 +176,26 @@ func TestCopyOntoAFullDisk(t *testing.T) {
 	}
 	if got, want := sh(t, env, "ls -A; cat *"), "large\nmedium\nsmall\noldoldnew"; got != want {
 		t.Errorf("got %.50q, want %q", got, want)
+	}
+}
+
+func TestTaskThatFillsTheDisk(t *testing.T) {
+	t.Parallel()
+	env := mounted(t)
+	run := func(script string) (envs.Snapshot, error) {
+		return envs.RunTask(t.Context(), env, envs.TaskSpec{Label: "x", Command: envs.Command{Script: script}}, time.Minute)
+	}
+	earlier, err := run("echo fine")
+	must(t, err)
+	if got, err := run("exec yes"); got.Outcome != envs.TaskFailed || !strings.Contains(got.Reason, "no space left") {
+		t.Errorf("got %+v, %v", got.Task, err)
+	}
+	sh(t, env, "cat /dev/zero >filler; true")
+	if _, err := run("true"); envs.KindOf(err) != envs.ErrNoSpace {
+		t.Errorf("a start on a full disk: %v", err)
+	}
+	again, err := env.TaskOutput(t.Context(), earlier.ID, envs.OutputOptions{})
+	if left := sh(t, env, "ls .state/tasks/* | grep -c b_"); string(again.Output) != "fine\n" || left != "2\n" {
+		t.Errorf("got %q, %v, and %s directories", again.Output, err, left)
 	}
 }

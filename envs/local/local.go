@@ -23,6 +23,8 @@ type Options struct {
 	// Env holds the variables, as "NAME=value", by default the process's. Home,
 	// user, shell and temp directory are taken from them.
 	Env []string
+	// Helper returns the path of an awf-worker, which tasks and agents need.
+	Helper func(context.Context) (string, error)
 }
 
 type env struct {
@@ -38,6 +40,7 @@ type machine struct {
 	background sync.WaitGroup
 	login      loginCache
 	transport  *http.Transport
+	helper     func(context.Context) (string, error)
 }
 
 // New returns an environment on this machine, which starts in the process's
@@ -47,7 +50,7 @@ func New(opts Options) (envs.ExecutionEnv, error) {
 	// A process whose directory was deleted can still work with absolute paths.
 	cwd, _ := os.Getwd()
 	info.Dir = cmp.Or(cwd, info.Home)
-	m := &machine{login: loginCache{turn: make(chan struct{}, 1)}}
+	m := &machine{helper: opts.Helper, login: loginCache{turn: make(chan struct{}, 1)}}
 	m.life, m.end = context.WithCancel(context.Background())
 	root := &env{scope.New(info), m}
 	m.transport = newTransport(root)

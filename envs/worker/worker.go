@@ -45,6 +45,7 @@ func Serve(ctx context.Context, env envs.ExecutionEnv, conn io.ReadWriteCloser, 
 	s.handleWatch(handlers)
 	s.handleProcesses(handlers)
 	s.handleNetwork(handlers)
+	s.handleTasks(handlers)
 	return wire.Serve(ctx, conn, opts.Build, env.Info(), handlers)
 }
 

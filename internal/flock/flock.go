@@ -31,3 +31,36 @@ func apply(file *os.File, how int) (locked bool, err error) {
 		}
 	}
 }
+
+// Lock waits for the exclusive lock.
+func Lock(file *os.File) error {
+	_, err := apply(file, unix.LOCK_EX)
+	return err
+}
+
+// Held reports whether somebody has the exclusive lock on the file at path. It
+// probes with a shared lock, or one prober would look like a holder to another.
+func Held(path string) (bool, error) {
+	free, err := probe(path, unix.LOCK_SH|unix.LOCK_NB)
+	return !free, err
+}
+
+// Await waits until nobody has the exclusive lock on the file at path.
+func Await(path string) error {
+	_, err := probe(path, unix.LOCK_SH)
+	return err
+}
+
+func probe(path string, how int) (free bool, err error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return true, nil
+	} else if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	return apply(file, how)
+}
+
+// Create returns the file at path, made if need be, for locking.
+func Create(path string) (*os.File, error) { return os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600) }

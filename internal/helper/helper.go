@@ -3,11 +3,15 @@
 package helper
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"strings"
 
 	"github.com/awf/awf/internal/install"
+	"github.com/awf/awf/internal/tasks"
 )
 
 // Prefix marks a helper command, so that none collides with a command of awf's.
@@ -20,7 +24,7 @@ const exitUsage = 2
 
 type command struct {
 	name     string
-	operands []string
+	operands []string // of which the last may end in "..."
 	summary  string
 	run      func(args []string) error
 }
@@ -29,11 +33,29 @@ var commands = []command{
 	{"serve", nil, "serve this machine on standard input and output", serve},
 	{"check", []string{"FILE"}, "verify an installed worker", check},
 	{"install", []string{"FILE", "SHA256", "STEM"}, "verify an uploaded worker and rename it into place", installUpload},
+	{"supervise", []string{"DIR"}, "see a background task through", func(args []string) error { return tasks.Supervise(args[0]) }},
+	{"guard", []string{"SESSION"}, "kill a task if its supervisor dies", func(args []string) error { return tasks.Guard(args[0]) }},
+	{"gate", []string{"PATH", "ARGV..."}, "become a task's command", gate},
+}
+
+// isHelper is set once this program has shown that it runs these commands.
+var isHelper bool
+
+// Available reports whether this program is its own helper.
+func Available() bool { return isHelper }
+
+// Self returns the path of this program.
+func Self(context.Context) (string, error) { return tasks.Executable(), nil }
+
+type exitError struct {
+	error
+	code int
 }
 
 // Main runs the helper command that args, the program's arguments without its
 // name, ask for. It reports false and does nothing unless they start with [Prefix].
 func Main(args []string) (exitCode int, handled bool) {
+	isHelper = true
 	if len(args) == 0 || !strings.HasPrefix(args[0], Prefix) {
 		return 0, false
 	}
@@ -43,12 +65,16 @@ func Main(args []string) (exitCode int, handled bool) {
 // Run is [Main] for a program that has no other commands: [Prefix] is optional.
 func Run(args []string) (exitCode int) {
 	for _, c := range commands {
-		if len(args) != 1+len(c.operands) || strings.TrimPrefix(args[0], Prefix) != c.name {
+		open := strings.HasSuffix(strings.Join(c.operands, " "), "...")
+		if len(args) < 1+len(c.operands) || len(args) > 1+len(c.operands) && !open || strings.TrimPrefix(args[0], Prefix) != c.name {
 			continue
 		}
 		defer install.Hold(os.Args[0])()
 		if err := c.run(args[1:]); err != nil {
 			fmt.Fprintf(os.Stderr, "awf-worker: %v\n", err)
+			if exit, ok := errors.AsType[exitError](err); ok {
+				return exit.code
+			}
 			return 1
 		}
 		return 0
@@ -68,6 +94,15 @@ func check(args []string) error {
 	}
 	_, err := fmt.Println(install.Token)
 	return err
+}
+
+// gate returns only if the command cannot run, and then exits as a shell would.
+func gate(args []string) error {
+	err := tasks.Gate(args[0], args[1:])
+	if errors.Is(err, fs.ErrNotExist) {
+		return exitError{err, 127}
+	}
+	return exitError{err, 126}
 }
 
 func installUpload(args []string) error {

@@ -31,7 +31,7 @@ func serve([]string) error {
 	if home, err := os.UserHomeDir(); err == nil && os.Chdir(home) == nil {
 		_ = os.Setenv("PWD", home)
 	}
-	env, err := local.New(local.Options{})
+	env, err := local.New(local.Options{Helper: Self})
 	if err != nil {
 		return err
 	}

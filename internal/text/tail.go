@@ -25,3 +25,35 @@ func Tail(data []byte, maxBytes, maxLines int) []byte {
 	}
 	return data[end+1:]
 }
+
+// Head is [Tail] for the start of data.
+func Head(data []byte, maxBytes, maxLines int) []byte {
+	if maxBytes > 0 && len(data) > maxBytes {
+		data = WholeRunes(data[:maxBytes])
+	}
+	end := 0
+	for range maxLines {
+		next := bytes.IndexByte(data[end:], '\n')
+		if next < 0 {
+			return data
+		}
+		end += next + 1
+	}
+	if maxLines > 0 {
+		return data[:end]
+	}
+	return data
+}
+
+// WholeRunes drops the start of a UTF-8 sequence from the end of data.
+func WholeRunes(data []byte) []byte {
+	for i := len(data) - 1; i >= 0 && i > len(data)-utf8.UTFMax; i-- {
+		if utf8.RuneStart(data[i]) {
+			if !utf8.FullRune(data[i:]) {
+				return data[:i]
+			}
+			break
+		}
+	}
+	return data
+}

@@ -1,9 +1,15 @@
 package workers
 
 import (
+	"bytes"
+	"compress/gzip"
+	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strings"
 	"time"
 )
 
@@ -33,12 +39,38 @@ func readCache(k key) (*image, error) {
 	return img, err
 }
 
-// writeCache publishes by renaming, so other processes see all of a worker or none.
 func writeCache(k key, img *image) error {
 	dir, err := cacheDir()
 	if err != nil {
 		return err
 	}
+	return publish(dir, k.fileName(), bytes.NewReader(img.gzipped), 0o600)
+}
+
+// Unpacked returns the path of the worker for this machine, ready to run.
+func (s *Supplier) Unpacked(ctx context.Context) (string, error) {
+	dir, err := cacheDir()
+	if err != nil {
+		return "", err
+	}
+	name := strings.TrimSuffix(key{s.build, runtime.GOOS, runtime.GOARCH}.fileName(), ".gz")
+	path := filepath.Join(dir, name)
+	if stat, err := os.Stat(path); err == nil && stat.Size() > 0 && time.Since(stat.ModTime()) < maxCacheAge/2 {
+		return path, nil
+	}
+	gzipped, _, err := s.Load(ctx, runtime.GOOS, runtime.GOARCH)
+	if err != nil {
+		return "", err
+	}
+	executable, err := gzip.NewReader(bytes.NewReader(gzipped))
+	if err != nil {
+		return "", err
+	}
+	return path, publish(dir, name, executable, 0o700)
+}
+
+// publish renames, so other processes see all of a worker or none.
+func publish(dir, name string, content io.Reader, mode os.FileMode) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
@@ -48,11 +80,11 @@ func writeCache(k key, img *image) error {
 		return err
 	}
 	defer os.Remove(f.Name())
-	_, err = f.Write(img.gzipped)
-	if err := errors.Join(err, f.Close()); err != nil {
+	_, err = io.Copy(f, content)
+	if err := errors.Join(err, f.Chmod(mode), f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	return os.Rename(f.Name(), filepath.Join(dir, k.fileName()))
+	return os.Rename(f.Name(), filepath.Join(dir, name))
 }
 
 func pruneCache(dir string) {

@@ -73,3 +73,13 @@ func WithStop(parent context.Context) (context.Context, func(error)) {
 		cancel(err)
 	}
 }
+
+// Input runs send, and warns that input which was cancelled on its way may have arrived.
+func Input(ctx context.Context, send func() error) error {
+	early := ctx.Err()
+	err := send()
+	if e, ok := errors.AsType[*envs.Error](err); ok && early == nil && ctx.Err() != nil {
+		return &envs.Error{Kind: e.Kind, Op: e.Op, Path: e.Path, Err: fmt.Errorf("%w; some or all of the input may have been written", e.Err)}
+	}
+	return err
+}

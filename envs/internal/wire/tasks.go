@@ -1,0 +1,23 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/awf/awf/envs"
+)
+
+// The methods on tasks. The Path of a request is a task's id.
+var (
+	StartTask     = Method[envs.TaskSpec, envs.Task]{Name: "start task", Settles: true}
+	ListTasks     = Method[string, None]{Name: "list tasks"} // pages of envs.Task
+	TaskOutput    = Method[OnPath[envs.OutputOptions], envs.Snapshot]{Name: "task"}
+	ReadTask      = Method[OnPath[envs.ReadTaskOptions], envs.Task]{Name: "read task"} // offsets, with output as their payload
+	TaskInput     = Method[OnPath[envs.Input], None]{Name: "feed task"}
+	ResizeTask    = Method[OnPath[envs.Size], None]{Name: "resize task"}
+	StopTask      = Method[OnPath[None], envs.Task]{Name: "stop task"}
+	DiscardTask   = Method[OnPath[envs.DiscardOptions], None]{Name: "discard task"}
+	PruneTasks    = Method[time.Duration, int]{Name: "prune tasks"}
+	Notifications = Method[string, []envs.Snapshot]{Name: "notifications"}
+	Acknowledge   = Method[OnPath[None], None]{Name: "acknowledge"}
+	Helper        = Method[None, string]{Name: "helper"}
+)

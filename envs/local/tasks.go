@@ -1,0 +1,117 @@
+package local
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/envs/internal/output"
+	"github.com/awf/awf/envs/internal/terminal"
+	"github.com/awf/awf/internal/tasks"
+)
+
+// onStore runs one operation on the tasks, within the scope and with any error named.
+func onStore[T any](ctx context.Context, e *env, op, subject string, do func(context.Context, tasks.Store) (T, error)) (result T, err error) {
+	visit, err := e.Enter(ctx)
+	if err != nil {
+		return result, fault.Wrap(op, subject, err)
+	}
+	defer visit.Leave()
+	if result, err = do(visit, tasks.Open(e.Info())); err != nil && visit.Err() != nil {
+		err = fault.Done(visit)
+	}
+	return result, fault.Wrap(op, subject, err)
+}
+
+// onTask is onStore for an operation that has no result.
+func (e *env) onTask(ctx context.Context, op, id string, do func(context.Context, tasks.Store) error) error {
+	_, err := onStore(ctx, e, op, id, func(ctx context.Context, s tasks.Store) (struct{}, error) { return struct{}{}, do(ctx, s) })
+	return err
+}
+
+func (e *env) Helper(ctx context.Context) (string, error) {
+	return onStore(ctx, e, "helper", "", func(ctx context.Context, _ tasks.Store) (string, error) {
+		if e.helper == nil {
+			return "", fault.New(envs.ErrUnsupported, "this environment has none: open it with awf.Open")
+		}
+		return e.helper(ctx)
+	})
+}
+
+func (e *env) StartTask(ctx context.Context, spec envs.TaskSpec) (envs.Task, error) {
+	return onStore(ctx, e, "start task", "", func(ctx context.Context, s tasks.Store) (task envs.Task, err error) {
+		if err := tasks.Check(&spec, e.Info()); err != nil {
+			return task, err
+		}
+		if spec.Terminal != nil {
+			if err := terminal.CheckSize(*spec.Terminal); err != nil {
+				return task, err
+			}
+			rows, cols := terminal.Dimensions(*spec.Terminal)
+			spec.Terminal, spec.Command.Env = &envs.Size{Rows: int(rows), Cols: int(cols)}, terminal.Variables(spec.Command.Env)
+		}
+		program, err := e.prepare(ctx, spec.Command)
+		if err != nil {
+			return task, fault.Wrap("start task", output.Subject(spec.Command), err)
+		}
+		helper, err := e.Helper(ctx)
+		if err != nil {
+			return task, err
+		}
+		task, err = s.Start(spec, program, helper)
+		task.Warning = tasks.LogoutWarning(os.DirFS("/"), e.Info())
+		return task, err
+	})
+}
+
+func (e *env) ListTasks(ctx context.Context, owner string) ([]envs.Task, error) {
+	return onStore(ctx, e, "list tasks", "", func(_ context.Context, s tasks.Store) ([]envs.Task, error) { return s.List(owner) })
+}
+
+func (e *env) TaskOutput(ctx context.Context, id string, opts envs.OutputOptions) (envs.Snapshot, error) {
+	return onStore(ctx, e, "task", id, func(ctx context.Context, s tasks.Store) (envs.Snapshot, error) { return s.Output(ctx, id, opts) })
+}
+
+func (e *env) ReadTask(ctx context.Context, id string, opts envs.ReadTaskOptions, deliver func(int64, []byte) error) (envs.Task, error) {
+	return onStore(ctx, e, "read task", id, func(ctx context.Context, s tasks.Store) (envs.Task, error) {
+		return s.Read(ctx, id, opts, func(offset int64, data []byte) error { return fault.Callback(deliver(offset, data)) })
+	})
+}
+
+func (e *env) TaskInput(ctx context.Context, id string, input envs.Input) error {
+	return fault.Input(ctx, func() error {
+		return e.onTask(ctx, "feed task", id, func(ctx context.Context, s tasks.Store) error { return s.Input(ctx, id, input) })
+	})
+}
+
+func (e *env) ResizeTask(ctx context.Context, id string, size envs.Size) error {
+	return e.onTask(ctx, "resize task", id, func(ctx context.Context, s tasks.Store) error {
+		if err := terminal.CheckSize(size); err != nil {
+			return err
+		}
+		rows, cols := terminal.Dimensions(size)
+		return s.Resize(ctx, id, rows, cols)
+	})
+}
+
+func (e *env) StopTask(ctx context.Context, id string) (envs.Task, error) {
+	return onStore(ctx, e, "stop task", id, func(ctx context.Context, s tasks.Store) (envs.Task, error) { return s.Stop(ctx, id) })
+}
+
+func (e *env) DiscardTask(ctx context.Context, id string, opts envs.DiscardOptions) error {
+	return e.onTask(ctx, "discard task", id, func(ctx context.Context, s tasks.Store) error { return s.Discard(ctx, id, opts) })
+}
+
+func (e *env) PruneTasks(ctx context.Context, age time.Duration) (int, error) {
+	return onStore(ctx, e, "prune tasks", "", func(ctx context.Context, s tasks.Store) (int, error) { return s.Prune(ctx, age) })
+}
+
+func (e *env) Notifications(ctx context.Context, owner string) ([]envs.Snapshot, error) {
+	return onStore(ctx, e, "notifications", "", func(_ context.Context, s tasks.Store) ([]envs.Snapshot, error) { return s.Notifications(owner) })
+}
+
+func (e *env) Acknowledge(ctx context.Context, id string) error {
+	return e.onTask(ctx, "acknowledge", id, func(_ context.Context, s tasks.Store) error { return s.Acknowledge(id) })
+}

@@ -1,0 +1,83 @@
+package remote
+
+import (
+	"context"
+	"time"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/envs/internal/wire"
+)
+
+// maxTasks bounds the memory that a listing can claim.
+const maxTasks = 1 << 20
+
+func askTask[Options, Reply any](ctx context.Context, e *env, m wire.Method[wire.OnPath[Options], Reply], id string, opts Options) (Reply, error) {
+	return ask(ctx, e, m, id, wire.OnPath[Options]{Path: id, Options: opts})
+}
+
+func (e *env) Helper(ctx context.Context) (string, error) {
+	return ask(ctx, e, wire.Helper, "", wire.None{})
+}
+
+func (e *env) StartTask(ctx context.Context, spec envs.TaskSpec) (envs.Task, error) {
+	spec.Command.Dir = e.ResolveDir(spec.Command.Dir)
+	return ask(ctx, e, wire.StartTask, "", spec)
+}
+
+func (e *env) ListTasks(ctx context.Context, owner string) (tasks []envs.Task, err error) {
+	_, err = converse(ctx, e, wire.ListTasks, "", owner, func(ctx context.Context, call *wire.Call) error {
+		return wire.EachItem(ctx, call.Stream(wire.Events), func(task envs.Task) error {
+			if tasks = append(tasks, task); len(tasks) > maxTasks {
+				return fault.New(envs.ErrTooLarge, "there are over %d: prune them", maxTasks)
+			}
+			return nil
+		})
+	})
+	return tasks, err
+}
+
+func (e *env) TaskOutput(ctx context.Context, id string, opts envs.OutputOptions) (envs.Snapshot, error) {
+	return askTask(ctx, e, wire.TaskOutput, id, opts)
+}
+
+func (e *env) ReadTask(ctx context.Context, id string, opts envs.ReadTaskOptions, deliver func(int64, []byte) error) (envs.Task, error) {
+	next := opts.From
+	return converse(ctx, e, wire.ReadTask, id, wire.OnPath[envs.ReadTaskOptions]{Path: id, Options: opts}, func(ctx context.Context, call *wire.Call) error {
+		return wire.Each(ctx, call.Stream(wire.Events), func(offset int64, data []byte) error {
+			if offset < next {
+				return errNonsense
+			}
+			next = offset + int64(len(data))
+			return fault.Callback(deliver(offset, data))
+		})
+	})
+}
+
+func (e *env) TaskInput(ctx context.Context, id string, input envs.Input) error {
+	return fault.Input(ctx, func() error { return failure(askTask(ctx, e, wire.TaskInput, id, input)) })
+}
+
+func (e *env) ResizeTask(ctx context.Context, id string, size envs.Size) error {
+	return failure(askTask(ctx, e, wire.ResizeTask, id, size))
+}
+
+func (e *env) StopTask(ctx context.Context, id string) (envs.Task, error) {
+	return askTask(ctx, e, wire.StopTask, id, wire.None{})
+}
+
+func (e *env) DiscardTask(ctx context.Context, id string, opts envs.DiscardOptions) error {
+	return failure(askTask(ctx, e, wire.DiscardTask, id, opts))
+}
+
+func (e *env) PruneTasks(ctx context.Context, age time.Duration) (int, error) {
+	return ask(ctx, e, wire.PruneTasks, "", age)
+}
+
+func (e *env) Notifications(ctx context.Context, owner string) ([]envs.Snapshot, error) {
+	return ask(ctx, e, wire.Notifications, "", owner)
+}
+
+func (e *env) Acknowledge(ctx context.Context, id string) error {
+	return failure(askTask(ctx, e, wire.Acknowledge, id, wire.None{}))
+}

@@ -1,0 +1,74 @@
+package envs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	maxStartWait = 10 * time.Minute
+	// stopLimit bounds the stop after a cancel: a session that ignores TERM, and a slow link.
+	stopLimit = 5 * time.Second
+)
+
+// RunTask starts a task and waits for its end, for at most wait (up to 10
+// minutes). After that the task goes on, detached. One that ends in time sends no
+// notification. Cancelling ctx stops the task; losing the connection does not.
+// The snapshot names the task even with an error, if it was accepted.
+func RunTask(ctx context.Context, env Tasks, spec TaskSpec, wait time.Duration) (Snapshot, error) {
+	if wait < 0 || wait > maxStartWait {
+		return Snapshot{}, &Error{Kind: ErrInvalid, Op: "start task", Err: fmt.Errorf("the wait must be from 0 to %v", maxStartWait)}
+	}
+	task, err := env.StartTask(ctx, spec)
+	if err != nil || wait == 0 {
+		return Snapshot{Task: task}, err
+	}
+	snapshot, err := env.TaskOutput(ctx, task.ID, OutputOptions{Wait: wait})
+	after, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopLimit)
+	defer cancel()
+	switch {
+	case err != nil && ctx.Err() != nil:
+		stopped, stopErr := env.StopTask(after, task.ID)
+		if stopErr == nil {
+			task = stopped
+		}
+		return Snapshot{Task: task}, errors.Join(err, stopErr)
+	case err != nil:
+		return Snapshot{Task: task}, err
+	case snapshot.State == TaskDone:
+		_ = env.Acknowledge(after, task.ID) // at worst its owner is told twice
+	}
+	snapshot.Warning = task.Warning
+	return snapshot, nil
+}
+
+// FindTask returns the id that name stands for: an id, the label of a task (the
+// newest that has it), or the start of just one id.
+func FindTask(ctx context.Context, env Tasks, name string) (string, error) {
+	if len(name) == len("b_01234567") && strings.HasPrefix(name, "b_") && strings.Trim(name[2:], "0123456789abcdef") == "" {
+		return name, nil
+	}
+	tasks, err := env.ListTasks(ctx, "")
+	if err != nil {
+		return "", err
+	}
+	var prefixed []string
+	for _, task := range slices.Backward(tasks) {
+		if task.Label == name && name != "" {
+			return task.ID, nil
+		} else if strings.HasPrefix(task.ID, "b_"+strings.TrimPrefix(name, "b_")) && name != "" {
+			prefixed = append(prefixed, task.ID)
+		}
+	}
+	switch len(prefixed) {
+	case 0:
+		return "", &Error{Kind: ErrNotFound, Err: fmt.Errorf("no task has the id or label %q", name)}
+	case 1:
+		return prefixed[0], nil
+	}
+	return "", &Error{Kind: ErrInvalid, Err: fmt.Errorf("%q starts %d ids, among them %s and %s", name, len(prefixed), prefixed[0], prefixed[1])}
+}

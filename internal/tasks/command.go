@@ -1,0 +1,160 @@
+package tasks
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/session"
+)
+
+// command is a task's session, as its supervisor sees it.
+type command struct {
+	leader, guard *session.Leader
+	lifeline      *os.File // whose closing tells the guard that we are gone
+	terminal      *session.Pty
+	output        interface {
+		io.Reader
+		Drain()
+	}
+	copied chan struct{}
+	logErr error
+
+	// inputTurn is a lock that a waiter can give up on. It guards stdin.
+	inputTurn chan struct{}
+	stdin     io.WriteCloser // nil once closed
+}
+
+// startCommand starts the session behind a gate, then its guard, and only then
+// opens the gate. So at no moment would a SIGKILL of ours leave it running.
+func startCommand(j job, lock *os.File) (*command, error) {
+	c := &command{copied: make(chan struct{}), inputTurn: make(chan struct{}, 1)}
+	helper := Executable()
+	spec := session.Spec{Path: helper, Argv: append([]string{helper, "helper:gate", j.Path}, j.Argv...), Env: j.Env, Dir: j.Record.Dir}
+	if err := c.connect(j, &spec); err != nil {
+		return nil, err
+	}
+	gate, opener, gateErr := os.Pipe()
+	watched, lifeline, lifelineErr := os.Pipe()
+	if err := cmp.Or(gateErr, lifelineErr); err != nil {
+		return nil, err
+	}
+	defer opener.Close()
+	defer watched.Close()
+	spec.Files = append(spec.Files, gate)
+
+	var err error
+	c.leader, err = session.Start(spec)
+	for _, file := range spec.Files {
+		file.Close()
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.lifeline = lifeline
+	c.guard, err = session.Start(session.Spec{
+		Path: helper, Argv: []string{helper, "helper:guard", strconv.Itoa(c.leader.ID())}, Dir: "/", Env: os.Environ(),
+		Files: []*os.File{watched, os.Stdout, os.Stderr, lock},
+	})
+	if err == nil {
+		_, err = opener.Write([]byte{1})
+	}
+	return c, err
+}
+
+func (c *command) connect(j job, spec *session.Spec) (err error) {
+	if j.Terminal != nil {
+		if c.terminal, err = session.OpenPty(uint16(j.Terminal.Rows), uint16(j.Terminal.Cols)); err == nil {
+			spec.Terminal, c.output, c.stdin = c.terminal, c.terminal, c.terminal
+		}
+		return err
+	}
+	theirInput, stdin, inputErr := os.Pipe()
+	output, theirOutput, outputErr := os.Pipe()
+	spec.Files = []*os.File{theirInput, theirOutput, theirOutput}
+	if c.output, c.stdin = &(pipeOutput{File: output}), stdin; j.NoStdin {
+		c.stdin = nil
+		stdin.Close()
+	}
+	return cmp.Or(inputErr, outputErr)
+}
+
+// copyOutput runs at the disk's pace, which is how a slow disk slows the command.
+func (c *command) copyOutput(log io.Writer, wrote func(), failed func(error)) {
+	defer close(c.copied)
+	buf := make([]byte, 64<<10)
+	for {
+		n, err := c.output.Read(buf)
+		if n > 0 && c.logErr == nil {
+			if _, c.logErr = log.Write(buf[:n]); c.logErr != nil {
+				failed(c.logErr)
+			}
+			wrote()
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+// await returns the ending that stopped the command, or none once it has exited
+// and its output has closed.
+func (c *command) await(endings <-chan ending) ending {
+	exited, copied := c.leader.Exited(), c.copied
+	for exited != nil || copied != nil {
+		select {
+		case <-exited:
+			if exited = nil; c.terminal != nil {
+				c.terminal.Drain() // a terminal ends with its shell
+			}
+		case <-copied:
+			copied = nil
+		case e := <-endings:
+			c.leader.Stop()
+			c.output.Drain()
+			<-c.copied
+			return e
+		}
+	}
+	return ending{}
+}
+
+// release kills what is left of the session, and dismisses the guard.
+func (c *command) release() envs.Exit {
+	session.Kill(c.leader.ID())
+	_, _ = c.lifeline.Write([]byte{1}) // fails only if the guard is gone
+	c.guard.Reap()
+	select {
+	case <-c.leader.Exited():
+		code, signal := c.leader.Reap()
+		return envs.Exit{Code: code, Signal: envs.Signal(signal)}
+	default: // it runs as another user now
+		return envs.Exit{Code: -1}
+	}
+}
+
+// Gate is the main of a task's first process. It becomes the command when its
+// supervisor says so.
+func Gate(path string, argv []string) error {
+	if _, err := inherit(3).Read(make([]byte, 1)); err != nil {
+		return err
+	}
+	return fmt.Errorf("cannot run %s: %w", path, become(path, argv))
+}
+
+// Guard is the main of the process that kills a session if its supervisor dies.
+// It shares the task's lock, so the task reads as over only once that is done.
+func Guard(sessionID string) error {
+	handleSignals()
+	id, err := strconv.Atoi(sessionID)
+	if err != nil || id <= 1 {
+		return fmt.Errorf("%q is no session", sessionID)
+	}
+	if n, _ := os.Stdin.Read(make([]byte, 1)); n == 0 {
+		session.Kill(id)
+	}
+	return nil
+}
