@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,10 +24,12 @@ type Run struct {
 
 	mu          sync.Mutex
 	connections map[Destination]*connection
+	owner       string
+	transient   []*Task // the tasks that end with the run
 }
 
 func newRun(opts Options) *Run {
-	r := &Run{opts: opts, connections: map[Destination]*connection{}}
+	r := &Run{opts: opts, owner: "run:" + rand.Text(), connections: map[Destination]*connection{}}
 	r.env = r.Open(cmp.Or(opts.Target, localTarget), OpenOptions{Dir: opts.Dir})
 	r.local = r.Open(localTarget, OpenOptions{})
 	return r
@@ -71,7 +74,9 @@ func (r *Run) Log(message string) {
 }
 
 // Sleep waits for d, or until ctx is done.
-func (r *Run) Sleep(ctx context.Context, d time.Duration) error {
+func (r *Run) Sleep(ctx context.Context, d time.Duration) error { return sleep(ctx, d) }
+
+func sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-time.After(d):
 		return nil
@@ -82,6 +87,7 @@ func (r *Run) Sleep(ctx context.Context, d time.Duration) error {
 
 // close ends the connections all at once, since a dead one takes seconds.
 func (r *Run) close() {
+	r.stopTransient()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var closing sync.WaitGroup

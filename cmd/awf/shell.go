@@ -24,6 +24,7 @@ If stdin is not a terminal, the shell gets none either, and reads its commands
 from stdin. The exit codes are those of awf exec.`,
 	Examples: []cli.Example{
 		{Purpose: "Log in", Line: "awf shell web1"},
+		{Purpose: "Open a shell that survives the connection; Ctrl-\\ detaches", Line: "awf shell web1 --keep work"},
 		{Purpose: "Start in a directory, with a variable set", Line: "awf shell web1 -C app -e RAILS_ENV=production"},
 	},
 	Setup: setupShell,
@@ -33,6 +34,7 @@ func setupShell(flags *pflag.FlagSet) cli.Action {
 	var command envs.Command
 	flags.StringVarP(&command.Dir, "cwd", "C", "", "start in `DIR`")
 	flags.VarP((*cli.Variables)(&command.Env), "setenv", "e", "set the variable `NAME=VALUE`; may be repeated")
+	keep := flags.String("keep", "", "keep the shell, as a task called `NAME`, and return to it if it exists")
 	conn := connectionFlags(flags)
 
 	return func(ctx context.Context, call *cli.Call) error {
@@ -41,6 +43,13 @@ func setupShell(flags *pflag.FlagSet) cli.Action {
 			return hint.With(err, "to run a command on a terminal: awf exec %s -t -- %s", text.Quote(call.Args[0]), text.Quote(call.Args[1:]...))
 		} else if err != nil {
 			return err
+		}
+		if flags.Changed("keep") {
+			host, err := conn.taskHost(ctx, call, target)
+			if err != nil {
+				return err
+			}
+			return host.KeptShell(ctx, *keep, command)
 		}
 		env, err := conn.open(ctx, call, target)
 		if err != nil {

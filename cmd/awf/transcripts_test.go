@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"testing"
 
@@ -15,6 +16,7 @@ import (
 //
 //	$TARGET            the machine under test
 //	$THERE             an empty directory on it
+//	$OWN               a word that no other script uses
 //	[remote]           the condition that it is not local
 //	exits CODE awf ... a command that must exit with CODE
 func TestTranscripts(t *testing.T) {
@@ -31,6 +33,7 @@ func transcripts(t *testing.T, m *machine, dir string) {
 			env.Vars = append(env.Vars, m.env...)
 			env.Setenv("TARGET", m.target)
 			env.Setenv("THERE", there)
+			env.Setenv("OWN", filepath.Base(there))
 			return err
 		},
 		Condition: func(name string) (bool, error) {

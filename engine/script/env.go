@@ -24,6 +24,8 @@ var envMethods = map[string]func(*envValue, call) (starlark.Value, error){
 	"append":   (*envValue).append,
 	"exec":     (*envValue).exec,
 	"exists":   (*envValue).exists,
+	"fetch":    (*envValue).fetch,
+	"task":     (*envValue).task,
 	"glob":     (*envValue).glob,
 	"grep":     (*envValue).grep,
 	"list":     (*envValue).list,

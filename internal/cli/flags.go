@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -47,6 +48,25 @@ func (d *Duration) Set(s string) error {
 	parsed, err := duration.Parse(s)
 	*d = Duration(parsed)
 	return err
+}
+
+// Size is a flag's value, such as "512", "100M" or "1G".
+type Size int64
+
+func (s *Size) Type() string   { return "size" }
+func (s *Size) String() string { return strconv.FormatInt(int64(*s), 10) }
+
+func (s *Size) Set(text string) error {
+	digits, shift := strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(text), "B"), "I"), 0
+	if i := strings.IndexAny(digits, "KMGT"); i >= 0 && i == len(digits)-1 {
+		digits, shift = digits[:i], 10*(1+strings.IndexByte("KMGT", digits[i]))
+	}
+	n, err := strconv.ParseUint(digits, 10, 62-shift)
+	if err != nil || n == 0 {
+		return fmt.Errorf("%q is not a size such as 100M or 1G", text)
+	}
+	*s = Size(n << shift)
+	return nil
 }
 
 // Variables is the value of a repeated NAME=VALUE flag.

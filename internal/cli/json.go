@@ -56,3 +56,18 @@ func IsTerminal(w io.Writer) bool {
 	f, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(f.Fd()))
 }
+
+// Lines returns a writer whose lines also start at the left on a raw terminal.
+func Lines(w io.Writer) io.Writer {
+	if !IsTerminal(w) {
+		return w
+	}
+	return returning{w}
+}
+
+type returning struct{ w io.Writer }
+
+func (r returning) Write(p []byte) (int, error) {
+	_, err := r.w.Write(bytes.ReplaceAll(p, []byte("\n"), []byte("\r\n")))
+	return len(p), err
+}

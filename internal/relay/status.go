@@ -25,6 +25,24 @@ func Unreachable(err error) error {
 	return cli.Exit(exitNoHost, err)
 }
 
+// TaskStatus returns an error that carries the exit code for a task that has ended.
+func TaskStatus(target string, task envs.Task) error {
+	const exitNoCode = 125
+	code, why := task.Exit.Code, string(task.Outcome)
+	switch {
+	case task.Outcome == envs.TaskTimedOut:
+		code = exitTimeout
+	case task.Outcome == envs.TaskSucceeded || task.Outcome == envs.TaskFailed && task.Reason == "":
+		return cli.Exit(code, nil)
+	case code <= 0:
+		code = exitNoCode
+	}
+	if task.Reason != "" {
+		why += ": " + task.Reason
+	}
+	return cli.Exit(code, fmt.Errorf("%s: task %s %s", target, task.ID, why))
+}
+
 // Status turns what [Run] returned into an error that carries the exit code.
 func Status(target string, exit envs.Exit, err error) error {
 	if err == nil {

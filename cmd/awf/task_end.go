@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/pflag"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/cli"
+	"github.com/awf/awf/internal/relay"
+	"github.com/awf/awf/internal/taskview"
+	"github.com/awf/awf/internal/text"
+)
+
+var taskWaitCommand = &cli.Command{
+	Name:     "task wait",
+	Summary:  "Wait for a task, and exit with its code",
+	Usage:    []string{"TARGET ID [FLAGS]"},
+	Details:  "\nIt exits with 124 if the task timed out, and 125 if it ended without a code." + taskNames,
+	Examples: []cli.Example{{Purpose: "Go on once it has succeeded", Line: "awf task wait gpu1 train && awf cp gpu1:model.bin ."}},
+	Setup: func(flags *pflag.FlagSet) cli.Action {
+		asJSON := cli.JSONFlag(flags)
+		return onTask(flags, func(ctx context.Context, h *taskview.Host, id string) error {
+			task, err := h.Wait(ctx, id)
+			if err == nil && *asJSON {
+				err = h.PrintJSON(h.JSON(task))
+			}
+			if err != nil {
+				return err
+			}
+			return relay.TaskStatus(h.Target, task)
+		})
+	},
+}
+
+var taskStopCommand = &cli.Command{
+	Name:     "task stop",
+	Summary:  "Stop a task and all that it started",
+	Usage:    []string{"TARGET ID [FLAGS]"},
+	Details:  "\nIts processes get TERM, then KILL after 2 seconds." + taskNames,
+	Examples: []cli.Example{{Purpose: "Stop one", Line: "awf task stop gpu1 train"}},
+	Setup: func(flags *pflag.FlagSet) cli.Action {
+		asJSON := cli.JSONFlag(flags)
+		return onTask(flags, func(ctx context.Context, h *taskview.Host, id string) error {
+			return h.Persist(ctx, func(env envs.ExecutionEnv) error {
+				task, err := env.StopTask(ctx, id)
+				if err == nil && *asJSON {
+					return h.PrintJSON(h.JSON(task))
+				} else if err == nil {
+					fmt.Fprintln(h.Stdout, text.Escape(task.ID+" "+taskview.Status(task)))
+				}
+				return err
+			})
+		})
+	},
+}
+
+var taskDiscardCommand = &cli.Command{
+	Name:     "task discard",
+	Summary:  "Stop a task and hide it",
+	Usage:    []string{"TARGET ID [FLAGS]"},
+	Details:  "\nIts files stay until they are pruned, and its key is free again." + taskNames,
+	Examples: []cli.Example{{Purpose: "Take one off the list", Line: "awf task discard gpu1 train"}},
+	Setup: func(flags *pflag.FlagSet) cli.Action {
+		return onTask(flags, func(ctx context.Context, h *taskview.Host, id string) error {
+			return h.Persist(ctx, func(env envs.ExecutionEnv) error { return env.DiscardTask(ctx, id, envs.DiscardOptions{}) })
+		})
+	},
+}

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/cli"
+	"github.com/awf/awf/internal/taskview"
+)
+
+var taskListCommand = &cli.Command{
+	Name:     "task list",
+	Summary:  "List a machine's tasks",
+	Usage:    []string{"TARGET [FLAGS]"},
+	Examples: []cli.Example{{Purpose: "See what runs, waits and has ended", Line: "awf task list gpu1"}},
+	Setup: func(flags *pflag.FlagSet) cli.Action {
+		owner := flags.String("owner", "", "list only the tasks of `NAME`")
+		asJSON := cli.JSONFlag(flags)
+		return onTaskHost(flags, func(ctx context.Context, h *taskview.Host, env envs.Tasks) error {
+			tasks, err := env.ListTasks(ctx, *owner)
+			if err == nil && !*asJSON {
+				return taskview.PrintTable(h.Stdout, tasks)
+			}
+			for i := 0; i < len(tasks) && err == nil; i++ {
+				err = h.PrintJSON(h.JSON(tasks[i]))
+			}
+			return err
+		})
+	},
+}
+
+var taskPruneCommand = &cli.Command{
+	Name:     "task prune",
+	Summary:  "Delete old finished tasks",
+	Usage:    []string{"TARGET [FLAGS]"},
+	Examples: []cli.Example{{Purpose: "Delete every finished task", Line: "awf task prune gpu1 --older-than 0s"}},
+	Setup: func(flags *pflag.FlagSet) cli.Action {
+		age := cli.Duration(7 * 24 * time.Hour)
+		flags.Var(&age, "older-than", "delete those that ended at least `DURATION` ago")
+		asJSON := cli.JSONFlag(flags)
+		return onTaskHost(flags, func(ctx context.Context, h *taskview.Host, env envs.Tasks) error {
+			pruned, err := env.PruneTasks(ctx, time.Duration(age))
+			if err == nil && *asJSON {
+				return h.PrintJSON(struct {
+					Target string `json:"target"`
+					Pruned int    `json:"pruned"`
+				}{h.Target, pruned})
+			} else if err == nil {
+				fmt.Fprintln(h.Stdout, pruned, "deleted")
+			}
+			return err
+		})
+	},
+}
+
+// onTaskHost is onTask for a command that takes only TARGET.
+func onTaskHost(flags *pflag.FlagSet, action func(context.Context, *taskview.Host, envs.Tasks) error) cli.Action {
+	conn := connectionFlags(flags)
+	return func(ctx context.Context, call *cli.Call) error {
+		target, err := expectTarget(call)
+		if err != nil {
+			return err
+		}
+		host, err := conn.taskHost(ctx, call, target)
+		if err != nil {
+			return err
+		}
+		return host.Once(ctx, func(env envs.ExecutionEnv) error { return action(ctx, host, env) })
+	}
+}

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/cli"
+	"github.com/awf/awf/internal/taskview"
+	"github.com/awf/awf/internal/text"
+)
+
+var taskStartCommand = &cli.Command{
+	Name:    "task start",
+	Summary: "Start a command that outlives the connection",
+	Usage:   []string{"TARGET [FLAGS] -c SCRIPT", "TARGET [FLAGS] -- ARGV..."},
+	Details: `
+It prints the task's id. If the task ends within --wait, its output goes to stderr
+and its exit code becomes awf's.`,
+	Examples: []cli.Example{{Purpose: "Start a long job, once", Line: "awf task start gpu1 --label train --key run-7 -- python train.py"}},
+	Setup:    setupTaskStart,
+}
+
+func setupTaskStart(flags *pflag.FlagSet) cli.Action {
+	var spec envs.TaskSpec
+	var wait, timeout cli.Duration
+	line := commandFlags(flags)
+	flags.StringVar(&spec.Label, "label", "", "call it `LABEL` (default: the start of the command)")
+	flags.StringVar(&spec.Key, "key", "", "start nothing if a task has this `KEY`, and print that one's id")
+	flags.StringVar(&spec.Owner, "owner", "", "put it in the queue of `NAME` (default cli)")
+	flags.Var(&wait, "wait", "wait up to `DURATION` for its end; at most 10m")
+	flags.Var(&timeout, "timeout", "stop it once it has run for `DURATION`")
+	terminal := flags.BoolP("tty", "t", false, "run it on a terminal, for awf task attach")
+	flags.BoolVarP(&spec.NoStdin, "no-stdin", "n", false, "give it no input")
+	flags.IntVar(&spec.MaxRunning, "max-running", 0, "wait until fewer than `N` earlier tasks run (default $AWF_MAX_TASKS, or 16)")
+	flags.Var((*cli.Size)(&spec.MaxLog), "max-log", "keep at most `SIZE` of its output (default 1G)")
+	asJSON := cli.JSONFlag(flags)
+	conn := connectionFlags(flags)
+
+	return func(ctx context.Context, call *cli.Call) error {
+		target, command, err := line.parse(call)
+		if err != nil {
+			return err
+		}
+		if limit := os.Getenv("AWF_MAX_TASKS"); limit != "" && !flags.Changed("max-running") && flags.Set("max-running", limit) != nil ||
+			flags.Changed("max-running") && spec.MaxRunning < 1 {
+			return cli.Usagef("--max-running and AWF_MAX_TASKS take a number above 0")
+		}
+		spec.Command, spec.Command.Timeout = command, time.Duration(timeout)
+		if !flags.Changed("label") {
+			spec.Label = text.Label(cmp.Or(command.Script, text.Quote(command.Argv...)))
+		}
+		if *terminal {
+			taskview.OnTerminal(call, &spec)
+		}
+		host, err := conn.taskHost(ctx, call, target)
+		if err != nil {
+			return err
+		}
+		return host.Start(ctx, spec, time.Duration(wait), *asJSON)
+	}
+}

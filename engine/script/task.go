@@ -1,0 +1,94 @@
+package script
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"go.starlark.net/starlark"
+	"go.starlark.net/starlarkstruct"
+
+	"github.com/awf/awf/engine"
+	"github.com/awf/awf/envs"
+)
+
+type taskValue struct {
+	*envValue
+	task *engine.Task
+}
+
+func (e *envValue) task(c call) (starlark.Value, error) {
+	var spec envs.TaskSpec
+	if err := c.unpack("script", (*commandArg)(&spec.Command), "label??", &spec.Label, "key??", &spec.Key, "cwd??", &spec.Command.Dir,
+		"env??", (*variablesArg)(&spec.Command.Env), "timeout??", (*durationArg)(&spec.Command.Timeout)); err != nil {
+		return nil, err
+	}
+	t := taskValue{envValue: e}
+	if err := e.block(func(ctx context.Context) (err error) {
+		t.task, err = e.in.run.StartTask(ctx, e.env, spec)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	return &starlarkstruct.Module{Name: "task", Members: starlark.StringDict{
+		"id":     starlark.String(t.task.ID()),
+		"wait":   builtin("wait", t.wait),
+		"output": builtin("output", t.output),
+		"input":  builtin("input", t.input),
+		"stop":   builtin("stop", t.stop),
+	}}, nil
+}
+
+func (t taskValue) wait(c call) (starlark.Value, error) {
+	if err := c.unpack(); err != nil {
+		return nil, err
+	}
+	var s envs.Snapshot
+	err := t.block(func(ctx context.Context) (err error) {
+		s, err = t.task.Wait(ctx)
+		return err
+	})
+	var code starlark.Value = starlark.None
+	if s.Exit.Code >= 0 {
+		code = starlark.MakeInt(s.Exit.Code)
+	}
+	return record("ending", starlark.StringDict{
+		"ok":      starlark.Bool(s.Outcome == envs.TaskSucceeded),
+		"outcome": starlark.String(s.Outcome),
+		"code":    code,
+		"reason":  starlark.String(s.Reason),
+		"output":  starlark.String(s.Output),
+	}), err
+}
+
+func (t taskValue) output(c call) (starlark.Value, error) {
+	var opts envs.OutputOptions
+	if err := c.unpack("until??", &opts.Until, "timeout??", (*durationArg)(&opts.Wait)); err != nil {
+		return nil, err
+	}
+	if opts.Until != "" && opts.Wait == 0 {
+		opts.Wait = time.Duration(math.MaxInt64)
+	}
+	var s envs.Snapshot
+	err := t.block(func(ctx context.Context) (err error) {
+		s, err = t.task.Output(ctx, opts)
+		return err
+	})
+	return starlark.String(s.Output), err
+}
+
+func (t taskValue) input(c call) (starlark.Value, error) {
+	var data dataArg
+	var eof bool
+	if err := c.unpack("data?", &data, "eof?", &eof); err != nil {
+		return nil, err
+	}
+	return starlark.None, t.block(func(ctx context.Context) error { return t.task.Input(ctx, envs.Input{Data: []byte(data), EOF: eof}) })
+}
+
+func (t taskValue) stop(c call) (starlark.Value, error) {
+	if err := c.unpack(); err != nil {
+		return nil, err
+	}
+	return starlark.None, t.block(t.task.Stop)
+}
