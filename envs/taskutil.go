@@ -60,7 +60,7 @@ func FindTask(ctx context.Context, env Tasks, name string) (string, error) {
 	for _, task := range slices.Backward(tasks) {
 		if task.Label == name && name != "" {
 			return task.ID, nil
-		} else if strings.HasPrefix(task.ID, "b_"+strings.TrimPrefix(name, "b_")) && name != "" {
+		} else if strings.HasPrefix(task.ID, name) && len(name) > len("b_") {
 			prefixed = append(prefixed, task.ID)
 		}
 	}

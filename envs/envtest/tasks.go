@@ -60,7 +60,7 @@ func (f *fixture) ownTasks() (own []envs.Task) {
 func taskOutlivesItsEnvironment(f *fixture) {
 	scope := f.env.Scope("")
 	spec := f.spec(`read -r _; echo "$A"; echo err >&2; exit 3`)
-	spec.Command.Env = map[string]string{"A": "\xffsecret"}
+	spec.Command.Env = map[string]string{"A": "\xffsecret", "GOMEMLIMIT": "meant for the task, not for awf"}
 	task, err := scope.StartTask(f.ctx, spec)
 	f.ok(err)
 	scope.Close()
@@ -308,7 +308,8 @@ func badFilesHarmNoOtherTask(f *fixture) {
 			states[task.ID] = task.State
 		}
 		equal(f, []envs.TaskState{states[bad.ID], states[good.ID]}, []envs.TaskState{state, envs.TaskDone})
-		f.contains(f.env.DiscardTask(f.ctx, bad.ID, envs.DiscardOptions{Delete: true}).Error(), "its record")
+		f.contains(errOf(f.env.TaskOutput(f.ctx, bad.ID, envs.OutputOptions{})).Error(), "its record")
+		equal(f, f.env.DiscardTask(f.ctx, bad.ID, envs.DiscardOptions{Delete: true}) == nil, state == envs.TaskDamaged)
 		equal(f, f.read(dir+"/metadata.json"), content)
 		f.ok(f.env.Remove(f.ctx, dir, envs.RemoveOptions{Recursive: true}))
 	}

@@ -81,6 +81,9 @@ func (s Store) Resize(ctx context.Context, id string, rows, cols uint16) error {
 func (s Store) Stop(ctx context.Context, id string) (envs.Task, error) {
 	const patience = int(10 * time.Second / settlePause)
 	dir, task, err := s.find(id)
+	if task.State == envs.TaskDamaged {
+		err = nil // it may be running all the same
+	}
 	for tries := 0; err == nil; tries++ {
 		conn, hangUp, callErr := dir.call(ctx, request{Op: "stop"})
 		if callErr == nil {
@@ -88,7 +91,7 @@ func (s Store) Stop(ctx context.Context, id string) (envs.Task, error) {
 			hangUp()
 		}
 		if alive, _ := flock.Held(dir.path(lockFile)); !alive {
-			_, task, err = s.find(id)
+			task, err = dir.load()
 			break
 		} else if err = pause(ctx); tries == patience {
 			err = fmt.Errorf("its supervisor cannot be reached: %w", callErr)
@@ -97,9 +100,9 @@ func (s Store) Stop(ctx context.Context, id string) (envs.Task, error) {
 	return task, err
 }
 
-// observe calls look with the task now, and after each change of its output or
-// state, until look has had enough or the task is done.
-func (s Store) observe(ctx context.Context, id string, look func(taskDir, envs.Task) (enough bool, err error)) (envs.Task, error) {
+// observe calls look with the task now, at its end, and if asked after new output,
+// until look has had enough.
+func (s Store) observe(ctx context.Context, id string, onOutput bool, look func(taskDir, envs.Task) (enough bool, err error)) (envs.Task, error) {
 	var changes net.Conn
 	hangUp := func() {}
 	defer func() { hangUp() }()
@@ -120,10 +123,14 @@ func (s Store) observe(ctx context.Context, id string, look func(taskDir, envs.T
 			}
 		}
 		// A watch starts with a byte, so nothing since the look can be missed.
-		if changes != nil {
+		for changes != nil {
 			if _, err := changes.Read(buf); err != nil {
 				hangUp()
 				changes = nil
+			} else if onOutput {
+				break
+			} else {
+				_ = pause(ctx) // let a chatty task's news pile up
 			}
 		}
 		if ctx.Err() != nil {

@@ -6,10 +6,14 @@ import (
 	"io"
 	"os"
 	"strconv"
+	"strings"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/session"
 )
+
+// gateOpen follows the last variable. It cannot be the start of one.
+const gateOpen = "="
 
 // command is a task's session, as its supervisor sees it.
 type command struct {
@@ -33,7 +37,7 @@ type command struct {
 func startCommand(j job, lock *os.File) (*command, error) {
 	c := &command{copied: make(chan struct{}), inputTurn: make(chan struct{}, 1)}
 	helper := Executable()
-	spec := session.Spec{Path: helper, Argv: append([]string{helper, "helper:gate", j.Path}, j.Argv...), Env: j.Env, Dir: j.Record.Dir}
+	spec := session.Spec{Path: helper, Argv: append([]string{helper, "helper:gate", j.Path}, j.Argv...), Dir: j.Record.Dir}
 	if err := c.connect(j, &spec); err != nil {
 		return nil, err
 	}
@@ -60,7 +64,7 @@ func startCommand(j job, lock *os.File) (*command, error) {
 		Files: []*os.File{watched, os.Stdout, os.Stderr, lock},
 	})
 	if err == nil {
-		_, err = opener.Write([]byte{1})
+		_, err = io.WriteString(opener, strings.Join(append(j.Env, gateOpen), "\x00"))
 	}
 	return c, err
 }
@@ -137,12 +141,14 @@ func (c *command) release() envs.Exit {
 }
 
 // Gate is the main of a task's first process. It becomes the command when its
-// supervisor says so.
+// supervisor sends the variables, which must not configure Go's runtime here.
 func Gate(path string, argv []string) error {
-	if _, err := inherit(3).Read(make([]byte, 1)); err != nil {
-		return err
+	sent, err := io.ReadAll(inherit(3))
+	env := strings.Split(string(sent), "\x00")
+	if err != nil || env[len(env)-1] != gateOpen {
+		return cmp.Or(err, io.ErrUnexpectedEOF)
 	}
-	return fmt.Errorf("cannot run %s: %w", path, become(path, argv))
+	return fmt.Errorf("cannot run %s: %w", path, become(path, argv, env[:len(env)-1]))
 }
 
 // Guard is the main of the process that kills a session if its supervisor dies.

@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/awf/awf/envs"
 )
 
@@ -45,7 +47,17 @@ func handleSignals() <-chan os.Signal {
 	return terminate
 }
 
-func become(path string, argv []string) error { return syscall.Exec(path, argv, os.Environ()) }
+// closeStrays closes what the launcher's own caller left open, such as a shell's
+// lock or pipe. All that Go opens is close-on-exec.
+func closeStrays() {
+	for fd := inheritedFDs; fd < 1024; fd++ {
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 {
+			unix.Close(fd)
+		}
+	}
+}
+
+func become(path string, argv, env []string) error { return syscall.Exec(path, argv, env) }
 
 // pipeOutput is a pipe that, like a session.Pty, can be told to end early.
 type pipeOutput struct {

@@ -27,7 +27,7 @@ func checkOffset(offset int64, task envs.Task) error {
 // Read implements envs.Tasks.
 func (s Store) Read(ctx context.Context, id string, opts envs.ReadTaskOptions, deliver func(int64, []byte) error) (envs.Task, error) {
 	next, first := opts.From, true
-	return s.observe(ctx, id, func(dir taskDir, task envs.Task) (_ bool, err error) {
+	return s.observe(ctx, id, true, func(dir taskDir, task envs.Task) (_ bool, err error) {
 		next, err = dir.readLog(next, task.OutputSize, func(offset int64, data []byte) error {
 			if ctx.Err() != nil {
 				return ctx.Err()
@@ -37,7 +37,8 @@ func (s Store) Read(ctx context.Context, id string, opts envs.ReadTaskOptions, d
 		if err == nil && first {
 			err, first = checkOffset(opts.From, task), false
 		}
-		return !opts.Follow, err
+		// What was dropped under a slow reader shows as a gap at the next look.
+		return !opts.Follow && next >= task.OutputSize, err
 	})
 }
 
@@ -70,7 +71,7 @@ func (s Store) await(ctx context.Context, id string, opts envs.OutputOptions) (m
 	}
 	limited, cancel := context.WithTimeout(ctx, opts.Wait)
 	defer cancel()
-	_, err = s.observe(limited, id, func(dir taskDir, task envs.Task) (bool, error) {
+	_, err = s.observe(limited, id, opts.Until != "", func(dir taskDir, task envs.Task) (bool, error) {
 		if opts.Until == "" {
 			return false, nil
 		}

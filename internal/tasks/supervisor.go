@@ -35,6 +35,7 @@ type ending struct {
 // Supervise is the main of a supervisor, which only [Store.Start] can start.
 func Supervise(dir string) error {
 	terminate := handleSignals()
+	closeStrays()
 	ready, socket := inherit(readyFD), inherit(socketFD)
 	s := &supervisor{
 		dir: taskDir(dir), lock: inherit(lockFD), turn: inherit(turnFD), report: func() { ready.Close() },

@@ -53,6 +53,8 @@ func (s Store) Discard(ctx context.Context, id string, opts envs.DiscardOptions)
 	switch {
 	case err != nil:
 		return err
+	case task.State == envs.TaskDamaged:
+		return touch(s.task(id).path(discardedFile))
 	case opts.Delete:
 		s.task(id).delete(task.Owner, "")
 		return nil

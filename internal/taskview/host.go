@@ -80,7 +80,9 @@ func (h *Host) Start(ctx context.Context, spec envs.TaskSpec, wait time.Duration
 	} else if fmt.Fprintln(h.Stdout, text.Escape(s.ID)); s.State == envs.TaskQueued {
 		h.say("queued: %s", s.Reason)
 	} else if err == nil && wait > 0 {
-		h.printTail(h.Stderr, s)
+		if h.printTail(h.Stderr, s); s.State != envs.TaskDone {
+			h.say("still running; wait for it with: awf task wait %s", text.Quote(h.Target, s.ID))
+		}
 	}
 	if err != nil || wait == 0 || s.State != envs.TaskDone {
 		return err
