@@ -1,0 +1,20 @@
+package harness
+
+import "strings"
+
+// content is the body of a message, as claude and pi both write it.
+type content []struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+}
+
+// text leaves out thoughts and tool calls.
+func (c content) text() string {
+	var parts []string
+	for _, block := range c {
+		if block.Type == "text" {
+			parts = append(parts, block.Text)
+		}
+	}
+	return strings.Join(parts, "\n")
+}

@@ -1,0 +1,91 @@
+// Package harness knows how to run coding-agent CLIs headless: the command line of
+// a turn, and what its output says. It does no I/O. The prompt goes on stdin.
+package harness
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/awf/awf/internal/hint"
+)
+
+// The levels of access.
+const (
+	read = "read"
+	edit = "edit"
+	full = "full"
+)
+
+// Config says which program to run, and what it may do.
+type Config struct {
+	Name    string   // claude, codex, pi or command
+	Model   string   // "" leaves the choice to the program
+	Access  string   // read, edit or full; "" is edit
+	Args    []string // more flags for the program
+	Command []string // the argv of the harness "command"
+}
+
+// A program is what differs between harnesses.
+type program struct {
+	check   func(Config) error // may be nil
+	begin   func(c Config, session, launcher string) (argv []string, d dialect)
+	markers []string
+}
+
+var programs = map[string]program{
+	"claude":  {begin: beginClaude, markers: claudeMarkers},
+	"codex":   {begin: beginCodex, markers: codexMarkers},
+	"pi":      {check: checkPi, begin: beginPi, markers: piMarkers},
+	"command": {check: checkCommand, begin: beginCommand},
+}
+
+// A Harness starts turns. It is immutable, and so safe for concurrent use.
+type Harness struct {
+	config  Config
+	program program
+}
+
+// New checks c. It refuses a level of access that the program cannot enforce.
+func New(c Config) (*Harness, error) {
+	p, ok := programs[c.Name]
+	if !ok {
+		return nil, hint.With(fmt.Errorf("unknown harness %q", c.Name), "use claude, codex, pi or command")
+	}
+	if !slices.Contains([]string{"", read, edit, full}, c.Access) {
+		return nil, hint.With(fmt.Errorf("unknown access %q", c.Access), "use read, edit or full")
+	}
+	if c.Name != "command" && len(c.Command) > 0 {
+		return nil, hint.With(errors.New("command= does not apply to the harness "+c.Name),
+			`add flags with args=, or use harness="command"`)
+	}
+	if p.check != nil {
+		if err := p.check(c); err != nil {
+			return nil, err
+		}
+	}
+	c.Args, c.Command = slices.Clone(c.Args), slices.Clone(c.Command)
+	return &Harness{c, p}, nil
+}
+
+// Resumes reports whether a turn remembers the turns before it.
+func (h *Harness) Resumes() bool { return h.config.Name != "command" }
+
+// Unset names the variables that tell the program that it runs inside a session of
+// its own kind. A turn must not inherit them.
+func (h *Harness) Unset() []string { return slices.Clone(h.program.markers) }
+
+// Begin prepares a turn that resumes session, or starts one if that is "". The agent
+// is allowed to run launcher, an absolute path, whatever its access.
+func (h *Harness) Begin(session, launcher string) *Turn {
+	argv, d := h.program.begin(h.config, session, launcher)
+	return &Turn{Argv: argv, name: h.config.Name, resumed: session, dialect: d}
+}
+
+// modelFlag is spelled alike by all the programs.
+func modelFlag(c Config) []string {
+	if c.Model == "" {
+		return nil
+	}
+	return []string{"--model", c.Model}
+}

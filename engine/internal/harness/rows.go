@@ -1,0 +1,49 @@
+package harness
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+)
+
+// maxRow is well above the longest reply of a model. Longer rows hold tools' output.
+const maxRow = 4 << 20
+
+// rows decodes JSON Lines as they arrive, and skips the lines that are not JSON.
+type rows[Row any] struct {
+	handle func(Row)
+	line   []byte
+}
+
+func (r *rows[Row]) feed(stdout []byte) {
+	for len(stdout) > 0 {
+		piece, rest, complete := bytes.Cut(stdout, []byte("\n"))
+		r.line = append(r.line, piece[:min(len(piece), maxRow-len(r.line))]...)
+		if complete {
+			r.flush()
+		}
+		stdout = rest
+	}
+}
+
+// flush handles the line so far.
+func (r *rows[Row]) flush() {
+	line := r.line
+	r.line = r.line[:0]
+	if len(line) == maxRow {
+		line = firstMember(line)
+	}
+	// A name has different types in different kinds of row; the other fields still decode.
+	var row Row
+	var mismatch *json.UnmarshalTypeError
+	if err := json.Unmarshal(line, &row); err == nil || errors.As(err, &mismatch) {
+		r.handle(row)
+	}
+}
+
+// firstMember cuts an overlong row down to its type, which leads it. The row with
+// which pi ends a turn repeats the whole turn, and must count however long it is.
+func firstMember(line []byte) []byte {
+	member, _, _ := bytes.Cut(line, []byte(","))
+	return append(member, '}')
+}

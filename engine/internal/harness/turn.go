@@ -1,0 +1,96 @@
+package harness
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/awf/awf/internal/text"
+)
+
+const maxText = 4096
+
+// Report is what a turn came to.
+type Report struct {
+	Session    string // to resume next; "" if there is none
+	Text       string // the end of the agent's last words
+	Failure    string // one printable line, or "" if the turn ended well
+	Usage      Usage
+	Cumulative bool // Usage counts the whole session, not this turn alone
+}
+
+// Usage is what the program says it spent. InputTokens includes CachedTokens.
+type Usage struct {
+	InputTokens, CachedTokens, OutputTokens int64
+	CostUSD                                 float64
+}
+
+// A dialect reads one program's stdout.
+type dialect interface {
+	feed(stdout []byte)
+	finish() account
+}
+
+// An account is the program's own story of a turn.
+type account struct {
+	session    string // set only if it can be resumed
+	text       string
+	problem    string // an error that the program did not recover from
+	ended      bool   // it marked the end of the turn
+	usage      Usage
+	cumulative bool
+}
+
+// A Turn is one run of the program. It is not safe for concurrent use.
+type Turn struct {
+	Argv []string
+
+	name    string
+	resumed string
+	dialect dialect
+}
+
+// Write takes the program's stdout, in pieces of any size. It holds a bounded amount
+// of it, and never fails.
+func (t *Turn) Write(stdout []byte) (int, error) {
+	t.dialect.feed(stdout)
+	return len(stdout), nil
+}
+
+// End reports on the turn, once the program has exited or been killed.
+func (t *Turn) End(exitCode int, stderrTail string) Report {
+	a := t.dialect.finish()
+	return Report{
+		Session:    cmp.Or(a.session, t.resumed),
+		Text:       strings.TrimSpace(string(text.Tail([]byte(a.text), maxText, 0))),
+		Failure:    t.failure(a, exitCode, stderrTail),
+		Usage:      a.usage,
+		Cumulative: a.cumulative,
+	}
+}
+
+// failure trusts neither the exit code nor the output alone: the programs exit 0
+// after some errors, and print nothing after others.
+func (t *Turn) failure(a account, exitCode int, stderr string) string {
+	var what string
+	switch {
+	case a.problem != "":
+		what = "failed"
+	case exitCode != 0:
+		what = fmt.Sprintf("exited with code %d", exitCode)
+	case !a.ended:
+		what = "exited without finishing its turn"
+	case t.resumed != "" && a.session != "" && a.session != t.resumed:
+		return fmt.Sprintf("%s has lost the session %s, and started a new one", t.name, oneLine(t.resumed))
+	default:
+		return ""
+	}
+	detail := cmp.Or(a.problem, lastLines(stderr))
+	if t.name != "command" {
+		what = cmp.Or(plainCause(exitCode, detail), what)
+	}
+	if detail == "" {
+		return t.Argv[0] + " " + what
+	}
+	return t.Argv[0] + " " + what + ": " + oneLine(detail)
+}
