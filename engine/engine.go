@@ -1,15 +1,16 @@
-// Package engine runs workflows: programs that drive one or more environments.
+// Package engine runs workflows: programs that drive environments and coding agents,
+// keep a record, and can be continued.
 //
 // It knows nothing of SSH. [Options.Open] supplies the environments, which are
 // connected on first use and closed however the run ends.
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/awf/awf/envs"
@@ -22,7 +23,10 @@ type Workflow func(ctx context.Context, run *Run) (json.RawMessage, error)
 // Destination says what to connect to. Equal destinations share a connection.
 type Destination struct {
 	// Target is "local" or a host.
-	Target string
+	Target string `json:"target"`
+	// Sudo and Via are as in package transport.
+	Sudo bool   `json:"sudo,omitempty"`
+	Via  string `json:"via,omitempty"`
 }
 
 // Options adjusts [Execute].
@@ -37,8 +41,23 @@ type Options struct {
 	Args []string
 	// Timeout, unless zero, ends the run as [TimedOut].
 	Timeout time.Duration
-	// Progress receives what the workflow logs.
-	Progress io.Writer
+
+	// Root, Name and ID say where the run is kept: ".awf/runs/workflow/" and a new id
+	// by default.
+	Root, Name, ID string
+	// Continue goes on with that run, or without an ID with the workflow's newest. It
+	// keeps the first attempt's Target, Dir and Args.
+	Continue bool
+	// FromStage is Continue that redoes a stage and all after it.
+	FromStage string
+	// Settings is kept in a new run's [Record], for the caller to find when it continues.
+	Settings json.RawMessage
+
+	// Agents puts commands in the place of agents, by key.
+	Agents map[string][]string
+	// OnEvent hears of each event, one at a time, once the log has it. It must not
+	// block for long, nor call the run.
+	OnEvent func(Event)
 }
 
 // Ending says how a run ended.
@@ -51,6 +70,10 @@ const (
 	TimedOut  Ending = "timed-out"
 	Stopped   Ending = "stopped" // by a [StopError] or a lost connection
 	Cancelled Ending = "cancelled"
+	Refused   Ending = "refused" // no attempt was made
+	// Only a [Status] has these.
+	Running     Ending = "running"
+	Interrupted Ending = "interrupted"
 )
 
 // Result is the outcome of a run.
@@ -60,6 +83,9 @@ type Result struct {
 	Value json.RawMessage
 	// Err says why any other ended.
 	Err error
+	// Record is the run's, unless it was refused. Usage covers all its attempts.
+	Record *Record
+	Usage  Usage
 }
 
 // StopError is what a workflow returns to end on purpose, unfinished.
@@ -67,9 +93,33 @@ type StopError struct{ Reason string }
 
 func (e *StopError) Error() string { return "stopped: " + e.Reason }
 
-// Execute runs a workflow. When it returns, the commands that the workflow still
-// had running are stopped and its connections closed.
+// Execute makes one attempt at a run. When it returns, the commands and agents that
+// the workflow still had running are stopped and its connections closed.
 func Execute(ctx context.Context, workflow Workflow, opts Options) Result {
+	opts.Root, opts.Name = cmp.Or(opts.Root, DefaultRoot), cmp.Or(opts.Name, "workflow")
+	journal, err := openJournal(opts)
+	if err != nil {
+		return Result{Ending: Refused, Err: err}
+	}
+	defer journal.close()
+	run := newRun(ctx, opts, journal)
+	result := run.attempt(ctx, workflow)
+	run.close()
+
+	ended := Event{Type: EventAttemptEnded, Outcome: string(result.Ending), Value: result.Value}
+	if result.Err != nil {
+		ended.Text = result.Err.Error()
+	}
+	journal.read(func(h *history) { ended.Usage = h.status.Usage })
+	if err := journal.commit(ended); err != nil && result.Err == nil {
+		result = Result{Ending: Failed, Err: err}
+	}
+	result.Record, result.Usage = journal.record, ended.Usage
+	return result
+}
+
+func (r *Run) attempt(ctx context.Context, workflow Workflow) Result {
+	opts := r.opts
 	limited := ctx
 	if opts.Timeout > 0 {
 		var cancel context.CancelFunc
@@ -77,10 +127,8 @@ func Execute(ctx context.Context, workflow Workflow, opts Options) Result {
 			&envs.Error{Kind: envs.ErrTimeout, Err: fmt.Errorf("the run timed out after %v", opts.Timeout)})
 		defer cancel()
 	}
-	run := newRun(opts)
-	defer run.close()
-
-	value, err := workflow(limited, run)
+	r.clearMachines(limited)
+	value, err := asSaved(workflow(limited, r))
 	_, stopped := errors.AsType[*StopError](err)
 	switch {
 	case err == nil:

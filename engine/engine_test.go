@@ -37,7 +37,7 @@ func TestEndings(t *testing.T) {
 			defer cancel()
 			result := engine.Execute(ctx, func(ctx context.Context, run *engine.Run) (json.RawMessage, error) {
 				return nil, errors.Join(run.Sleep(ctx, c.sleep), c.err)
-			}, engine.Options{Timeout: time.Minute})
+			}, engine.Options{Root: t.TempDir(), Timeout: time.Minute})
 			if result.Ending != c.want || (result.Err == nil) != (c.want == engine.Completed) {
 				t.Errorf("%+v: got %+v", c, result)
 			}
@@ -73,7 +73,7 @@ func TestATargetIsConnectedOnceWhenFirstUsed(t *testing.T) {
 		}
 		users.Wait()
 		return nil, nil
-	}, engine.Options{Open: open, Target: "unused"})
+	}, engine.Options{Root: t.TempDir(), Open: open, Target: "unused"})
 
 	if err := kept.Do(t.Context(), nil); !errors.Is(err, envs.ErrAborted) {
 		t.Errorf("use after the run: %v", err)

@@ -1,16 +1,14 @@
 package engine
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/awf/awf/internal/text"
+	"github.com/awf/awf/engine/internal/plane"
 )
 
 const localTarget = "local"
@@ -18,25 +16,46 @@ const localTarget = "local"
 // Run is what a [Workflow] works with. It is safe for concurrent use.
 type Run struct {
 	opts       Options
+	journal    *journal
 	env, local *Env
+	plane      plane.Plane
+	// life ends when the workflow has returned, and background soon after.
+	life       context.Context
+	end        context.CancelFunc
+	background sync.WaitGroup
 
-	logging sync.Mutex
+	// These are guarded by the journal's mutex. passed holds the stages that this
+	// attempt has been through, and whether each is saved.
+	passed   map[string]bool
+	caughtUp bool // a stage has had to run
 
 	mu          sync.Mutex
 	connections map[Destination]*connection
-	owner       string
-	transient   []*Task // the tasks that end with the run
+	sessions    map[string]Session
+
+	// board guards all that agents' requests read and change. See change and await.
+	board      sync.Mutex
+	changed    chan struct{}
+	agents     map[string]*Agent
+	operations map[string]*operation
 }
 
-func newRun(opts Options) *Run {
-	r := &Run{opts: opts, owner: "run:" + rand.Text(), connections: map[Destination]*connection{}}
-	r.env = r.Open(cmp.Or(opts.Target, localTarget), OpenOptions{Dir: opts.Dir})
+func newRun(ctx context.Context, opts Options, j *journal) *Run {
+	r := &Run{
+		opts: opts, journal: j, passed: map[string]bool{}, connections: map[Destination]*connection{}, sessions: map[string]Session{},
+		changed: make(chan struct{}), agents: map[string]*Agent{}, operations: map[string]*operation{},
+	}
+	r.life, r.end = context.WithCancel(ctx)
+	r.env = r.Open(j.record.Target, OpenOptions{Dir: j.record.Dir})
 	r.local = r.Open(localTarget, OpenOptions{})
 	return r
 }
 
+// ID returns the run's id.
+func (r *Run) ID() string { return r.journal.record.ID }
+
 // Args returns the workflow's arguments.
-func (r *Run) Args() []string { return slices.Clone(r.opts.Args) }
+func (r *Run) Args() []string { return slices.Clone(r.journal.record.Args) }
 
 // Env returns the environment that the run was pointed at.
 func (r *Run) Env() *Env { return r.env }
@@ -50,28 +69,27 @@ type OpenOptions struct {
 	Dir string
 	// Login gives [Env.Exec] the variables of the user's login shell.
 	Login bool
+	// Sudo and Via choose how to connect; see [Destination].
+	Sudo bool
+	Via  string
 }
 
 // Open returns the environment of a target, without connecting to it yet.
 func (r *Run) Open(target string, opts OpenOptions) *Env {
+	return r.at(Destination{Target: target, Sudo: opts.Sudo, Via: opts.Via}, opts)
+}
+
+func (r *Run) at(to Destination, opts OpenOptions) *Env {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	to := Destination{Target: target}
 	if r.connections[to] == nil {
 		r.connections[to] = newConnection(to, r.opts.Open)
 	}
 	return &Env{conn: r.connections[to], opts: opts}
 }
 
-// Log reports progress. The message may hold text from a host: it is escaped.
-func (r *Run) Log(message string) {
-	if r.opts.Progress == nil {
-		return
-	}
-	r.logging.Lock()
-	defer r.logging.Unlock()
-	fmt.Fprintln(r.opts.Progress, strings.TrimSuffix(text.EscapeLines(message), "\n"))
-}
+// Log reports progress.
+func (r *Run) Log(message string) { r.journal.note(Event{Type: EventLog, Text: message}) }
 
 // Sleep waits for d, or until ctx is done.
 func (r *Run) Sleep(ctx context.Context, d time.Duration) error { return sleep(ctx, d) }
@@ -85,9 +103,25 @@ func sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// close ends the connections all at once, since a dead one takes seconds.
+// close undoes what the attempt has set up.
 func (r *Run) close() {
-	r.stopTransient()
+	r.end()
+	for _, agent := range r.agents {
+		if agent.busy <- struct{}{}; agent.desk != nil {
+			agent.desk.server.Close()
+		}
+	}
+	r.background.Wait()
+	for _, key := range slices.Sorted(maps.Keys(r.opts.Agents)) {
+		if r.agents[key] == nil {
+			r.Log(fmt.Sprintf("warning: a command was given in the place of agent %s, but the workflow declared none of that name", key))
+		}
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), cleanupLimit)
+	defer cancel()
+	r.clearMachines(ctx)
+
+	// All at once, since a dead connection takes seconds.
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var closing sync.WaitGroup

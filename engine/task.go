@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"sync"
 	"time"
 
 	"github.com/awf/awf/envs"
@@ -16,8 +15,6 @@ const (
 	// redialFor is how long waiting for a task bears with a machine that is gone.
 	redialFor   = 10 * time.Minute
 	redialPause = time.Second
-	// cleanupLimit bounds each thing that is undone at the end of an attempt.
-	cleanupLimit = 10 * time.Second
 )
 
 // Task is a background task that a run has started.
@@ -28,25 +25,42 @@ type Task struct {
 
 // StartTask starts a task that the run owns. Without a key it is stopped when the
 // attempt ends. With one it is found again if it is queued, running or has
-// succeeded, and otherwise started anew. The label is optional.
+// succeeded, and its stage is not being redone; otherwise it starts anew. The label is optional.
 func (r *Run) StartTask(ctx context.Context, env *Env, spec envs.TaskSpec) (*Task, error) {
-	spec.Owner, spec.Command.Login = r.owner, spec.Command.Login || env.opts.Login
+	spec.Owner, spec.Command.Login = r.journal.record.Owner, spec.Command.Login || env.opts.Login
 	spec.Label = cmp.Or(spec.Label, text.Label(cmp.Or(spec.Command.Script, text.Quote(spec.Command.Argv...))))
 	var task envs.Task
 	err := env.Do(ctx, func(machine envs.ExecutionEnv) (err error) {
-		task, err = machine.StartTask(ctx, spec)
+		if spec.Key != "" {
+			err = r.discardSpent(ctx, machine, taskKey{env.conn.to, spec.Key})
+		}
+		if err == nil {
+			err = r.journal.commit(Event{Type: EventTaskStarting, Name: spec.Key, Text: spec.Label, Destination: &env.conn.to})
+		}
+		if err == nil {
+			task, err = machine.StartTask(ctx, spec)
+		}
 		return err
 	})
 	if err != nil {
 		return nil, err
+	} else if task.Warning != "" {
+		r.Log("warning: " + env.Target() + ": " + task.Warning)
 	}
-	t := &Task{env, task.ID}
-	if spec.Key == "" {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.transient = append(r.transient, t)
+	return &Task{env, task.ID}, nil
+}
+
+// discardSpent frees a key whose task did not succeed, or is to be redone.
+func (r *Run) discardSpent(ctx context.Context, machine envs.Tasks, key taskKey) error {
+	var redo bool
+	r.journal.read(func(h *history) { redo = h.redone[key] })
+	tasks, err := machine.ListTasks(ctx, r.journal.record.Owner)
+	for _, task := range tasks {
+		if task.Key == key.key && (redo || task.State == envs.TaskDone && task.Outcome != envs.TaskSucceeded) {
+			return machine.DiscardTask(ctx, task.ID, envs.DiscardOptions{})
+		}
 	}
-	return t, nil
+	return err
 }
 
 // ID returns the task's id on its machine.
@@ -97,18 +111,4 @@ func (t *Task) Stop(ctx context.Context) error {
 		_, err := machine.StopTask(ctx, t.id)
 		return err
 	})
-}
-
-func (r *Run) stopTransient() {
-	ctx, cancel := context.WithTimeout(context.Background(), cleanupLimit)
-	defer cancel()
-	var stopping sync.WaitGroup
-	for _, t := range r.transient {
-		stopping.Go(func() {
-			if err := t.Stop(ctx); err != nil {
-				r.Log("task " + t.id + " may still be running: " + err.Error())
-			}
-		})
-	}
-	stopping.Wait()
 }

@@ -34,7 +34,9 @@ func locate(ctx context.Context, err error) error {
 		}
 		stack, err = slices.Clone(eval.CallStack), eval.Unwrap()
 	}
-	if err != nil && ctx.Err() != nil {
+	if _, inner := errors.AsType[*locatedError](err); inner && ctx.Err() == nil {
+		return err // another thread has said where
+	} else if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
 	stack = slices.DeleteFunc(stack, func(f starlark.CallFrame) bool { return f.Pos.Filename() == "<builtin>" })

@@ -67,7 +67,7 @@ func TestFetch(t *testing.T) {
 			})
 			return result, err
 		}
-		if got := engine.Execute(t.Context(), workflow, engine.Options{Open: open}); string(got.Value) != want {
+		if got := engine.Execute(t.Context(), workflow, engine.Options{Root: t.TempDir(), Open: open}); string(got.Value) != want {
 			t.Errorf("%s gave %s, %v; want %s", expression, got.Value, got.Err, want)
 		}
 	}

@@ -74,10 +74,9 @@ func (in *interpreter) main(thread *starlark.Thread, path string, program *starl
 	if err != nil {
 		return nil, err
 	}
-	encoded, err := starlark.Call(thread, starlarkjson.Module.Members["encode"], starlark.Tuple{value}, nil)
+	encoded, err := toJSON(thread, "main's value", value)
 	if err != nil {
-		return nil, hint.With(fmt.Errorf("%s: main's value is not data: %v", path, err),
-			"return None, booleans, numbers, strings, lists, and dicts with string keys")
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return json.RawMessage(encoded.(starlark.String)), nil
+	return encoded, nil
 }

@@ -116,7 +116,7 @@ shared.append(name)`
 			}
 			threads.Wait()
 			return nil, nil
-		}, engine.Options{})
+		}, engine.Options{Root: t.TempDir()})
 		if slept := time.Since(start); shared.Len() != 4*101 || slept != 24*time.Hour {
 			t.Errorf("%d items after %v; want 404 after one day", shared.Len(), slept)
 		}

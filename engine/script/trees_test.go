@@ -31,7 +31,7 @@ func evalSearch(t *testing.T, expression string) (printed string) {
 			}
 			return err
 		})
-	}, engine.Options{Open: open})
+	}, engine.Options{Root: t.TempDir(), Open: open})
 	if result.Err != nil {
 		return result.Err.Error()
 	}

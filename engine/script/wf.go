@@ -9,20 +9,28 @@ import (
 	"go.starlark.net/starlarkstruct"
 
 	"github.com/awf/awf/engine"
+	"github.com/awf/awf/internal/targets"
 )
 
 // workflow returns main's argument.
 func (in *interpreter) workflow() starlark.Value {
 	return &starlarkstruct.Module{Name: "wf", Members: starlark.StringDict{
-		"args":  stringList(in.run.Args()),
-		"env":   &envValue{in, in.run.Env()},
-		"local": &envValue{in, in.run.Local()},
-		"catch": builtin("catch", in.catch),
-		"copy":  builtin("copy", in.copy),
-		"log":   builtin("log", in.log),
-		"open":  builtin("open", in.open),
-		"sleep": builtin("sleep", in.sleep),
-		"stop":  builtin("stop", stop),
+		"args":     stringList(in.run.Args()),
+		"env":      &envValue{in, in.run.Env()},
+		"local":    &envValue{in, in.run.Local()},
+		"catch":    builtin("catch", in.catch),
+		"id":       starlark.String(in.run.ID()),
+		"agent":    builtin("agent", in.agent),
+		"each":     builtin("each", in.each),
+		"parallel": builtin("parallel", in.parallel),
+		"stage":    builtin("stage", in.stage),
+		"targets":  builtin("targets", expandTargets),
+		"tool":     builtin("tool", in.tool),
+		"copy":     builtin("copy", in.copy),
+		"log":      builtin("log", in.log),
+		"open":     builtin("open", in.open),
+		"sleep":    builtin("sleep", in.sleep),
+		"stop":     builtin("stop", stop),
 	}}
 }
 
@@ -50,10 +58,19 @@ func (in *interpreter) sleep(c call) (starlark.Value, error) {
 func (in *interpreter) open(c call) (starlark.Value, error) {
 	var target string
 	var opts engine.OpenOptions
-	if err := c.unpack("target", &target, "cwd??", &opts.Dir, "login?", &opts.Login); err != nil {
+	if err := c.unpack("target", &target, "cwd??", &opts.Dir, "sudo?", &opts.Sudo, "login?", &opts.Login, "via??", &opts.Via); err != nil {
 		return nil, err
 	}
 	return &envValue{in, in.run.Open(target, opts)}, nil
+}
+
+func expandTargets(c call) (starlark.Value, error) {
+	var list string
+	if err := c.unpack("targets", &list); err != nil {
+		return nil, err
+	}
+	names, err := targets.Expand(list)
+	return stringList(names), err
 }
 
 func stop(c call) (starlark.Value, error) {

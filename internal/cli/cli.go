@@ -5,6 +5,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/text"
 )
 
 // App is a program and its commands.
@@ -53,6 +55,8 @@ type Call struct {
 	App *App
 	// Args holds the positional words before "--", and Rest all words after it.
 	Args, Rest []string
+	// Epilogue, unless empty, is the last line on stderr, after any error.
+	Epilogue string
 
 	signals  *signals
 	cleanups []func()
@@ -66,11 +70,14 @@ func (a *App) Main(args []string, streams Streams) int {
 	ctx, signals := watchSignals()
 	defer signals.stop()
 
-	err := a.dispatch(ctx, args, &Call{Streams: streams, App: a, signals: signals})
+	call := &Call{Streams: streams, App: a, signals: signals}
+	err := a.dispatch(ctx, args, call)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	a.report(streams.Stderr, err)
+	if a.report(streams.Stderr, err); call.Epilogue != "" {
+		fmt.Fprintln(streams.Stderr, text.Escape(call.Epilogue))
+	}
 	return ExitCode(err)
 }
 

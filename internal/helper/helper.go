@@ -11,7 +11,9 @@ import (
 	"strings"
 
 	"github.com/awf/awf/internal/install"
+	"github.com/awf/awf/internal/minder"
 	"github.com/awf/awf/internal/tasks"
+	"github.com/awf/awf/internal/wfa"
 )
 
 // Prefix marks a helper command, so that none collides with a command of awf's.
@@ -36,6 +38,11 @@ var commands = []command{
 	{"supervise", []string{"DIR"}, "see a background task through", func(args []string) error { return tasks.Supervise(args[0]) }},
 	{"guard", []string{"SESSION"}, "kill a task if its supervisor dies", func(args []string) error { return tasks.Guard(args[0]) }},
 	{"gate", []string{"PATH", "ARGV..."}, "become a task's command", gate},
+	{"mind", []string{"DIR", "UNSET", "ARGV..."}, "run one turn of an agent", mind},
+	{"evict", []string{"DIR"}, "stop an agent and remove its files", func(args []string) error { return minder.Evict(args[0]) }},
+	{"wfa", []string{"SOCKET..."}, "talk to an agent's workflow", func(args []string) error {
+		return exitError{nil, wfa.Main(args[0], args[1:], os.Stdin, os.Stdout, os.Stderr)}
+	}},
 }
 
 // isHelper is set once this program has shown that it runs these commands.
@@ -47,10 +54,13 @@ func Available() bool { return isHelper }
 // Self returns the path of this program.
 func Self(context.Context) (string, error) { return tasks.Executable(), nil }
 
+// exitError chooses the exit code. Without a cause, nothing is printed.
 type exitError struct {
-	error
-	code int
+	cause error
+	code  int
 }
+
+func (e exitError) Error() string { return fmt.Sprint(e.cause) }
 
 // Main runs the helper command that args, the program's arguments without its
 // name, ask for. It reports false and does nothing unless they start with [Prefix].
@@ -70,14 +80,15 @@ func Run(args []string) (exitCode int) {
 			continue
 		}
 		defer install.Hold(os.Args[0])()
-		if err := c.run(args[1:]); err != nil {
-			fmt.Fprintf(os.Stderr, "awf-worker: %v\n", err)
-			if exit, ok := errors.AsType[exitError](err); ok {
-				return exit.code
-			}
-			return 1
+		err := c.run(args[1:])
+		exit, chosen := errors.AsType[exitError](err)
+		if err != nil && !chosen {
+			exit = exitError{err, 1}
 		}
-		return 0
+		if exit.cause != nil {
+			fmt.Fprintf(os.Stderr, "awf-worker: %v\n", exit.cause)
+		}
+		return exit.code
 	}
 	fmt.Fprintf(os.Stderr, "awf-worker (build %s) is started by awf. Its commands are:\n", build)
 	for _, c := range commands {
@@ -103,6 +114,11 @@ func gate(args []string) error {
 		return exitError{err, 127}
 	}
 	return exitError{err, 126}
+}
+
+func mind(args []string) error {
+	code, err := minder.Mind(args[0], args[1], args[2:])
+	return exitError{err, code}
 }
 
 func installUpload(args []string) error {

@@ -3,6 +3,7 @@
 package session
 
 import (
+	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -58,9 +59,14 @@ func signalAll(id int, signals ...unix.Signal) (reached int) {
 	pids, err := members(id)
 	if err != nil {
 		// Without a list of processes, as in a bare chroot, the group is all there is.
-		pids = []int{-id}
+		if id != os.Getpid() {
+			pids = []int{-id}
+		}
 	}
 	for _, pid := range pids {
+		if pid == os.Getpid() {
+			continue // a member may clear its own session of all others
+		}
 		var err error
 		for _, sig := range signals {
 			err = unix.Kill(pid, sig)

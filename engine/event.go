@@ -1,0 +1,92 @@
+package engine
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// EventType says what an [Event] records. Readers must pass over types that they
+// do not know.
+type EventType string
+
+// The types of event. docs/workflows.md says which fields each has.
+const (
+	EventAttemptStarted EventType = "attempt-started"
+	EventAttemptEnded   EventType = "attempt-ended"
+	EventLog            EventType = "log"
+
+	EventStageStarted    EventType = "stage-started"
+	EventStageSaved      EventType = "stage-saved"
+	EventStageReused     EventType = "stage-reused"
+	EventStageFailed     EventType = "stage-failed"
+	EventStagesForgotten EventType = "stages-forgotten"
+	EventItemSaved       EventType = "item-saved"
+	EventItemFailed      EventType = "item-failed"
+	EventTaskStarting    EventType = "task-starting"
+	EventTasksStopped    EventType = "tasks-stopped"
+
+	EventAgentPlaced      EventType = "agent-placed"
+	EventAgentRemoved     EventType = "agent-removed"
+	EventOperationStarted EventType = "operation-started"
+	EventOperationEnded   EventType = "operation-ended"
+	EventTurnStarted      EventType = "turn-started"
+	EventTurnEnded        EventType = "turn-ended"
+	EventResultAccepted   EventType = "result-accepted"
+	EventWaiting          EventType = "waiting"
+	EventRefused          EventType = "refused"
+	EventToolCalled       EventType = "tool-called"
+	EventToolEnded        EventType = "tool-ended"
+)
+
+// Event is one line of a run's log. It is written before it takes effect. Its text
+// may come from a host or an agent, and is not escaped.
+type Event struct {
+	Time    time.Time `json:"time"`
+	Attempt int       `json:"attempt"`
+	Type    EventType `json:"type"`
+	// Stage is the one that was under way, if any.
+	Stage string `json:"stage,omitempty"`
+	Agent string `json:"agent,omitempty"`
+	// Name is that of an item, a task's key, a tool or a directory.
+	Name string `json:"name,omitempty"`
+	// ID is that of an operation.
+	ID string `json:"id,omitempty"`
+	// Outcome is an ending, the kind of an outcome, or the code of a refusal.
+	Outcome string          `json:"outcome,omitempty"`
+	Text    string          `json:"text,omitempty"`
+	Value   json.RawMessage `json:"value,omitempty"`
+
+	Items       int                `json:"items,omitempty"`
+	Stages      []string           `json:"stages,omitempty"`
+	Destination *Destination       `json:"destination,omitempty"`
+	Sessions    map[string]Session `json:"sessions,omitempty"`
+	Usage       Usage              `json:"usage,omitzero"`
+}
+
+// Session is where an agent's conversation stands.
+type Session struct {
+	ID string `json:"id"`
+	// Place names the harness, machine and directory that it is good for.
+	Place string `json:"place"`
+	// Usage is what it has used so far.
+	Usage Usage `json:"usage,omitzero"`
+}
+
+// Usage is what agents have used, as far as their harnesses report it.
+type Usage struct {
+	Turns        int     `json:"turns"`
+	Seconds      float64 `json:"seconds"`
+	InputTokens  int64   `json:"input_tokens"`
+	CachedTokens int64   `json:"cached_tokens"`
+	OutputTokens int64   `json:"output_tokens"`
+	CostUSD      float64 `json:"cost_usd"`
+}
+
+func (u *Usage) add(more Usage) {
+	u.Turns += more.Turns
+	u.Seconds += more.Seconds
+	u.InputTokens += more.InputTokens
+	u.CachedTokens += more.CachedTokens
+	u.OutputTokens += more.OutputTokens
+	u.CostUSD += more.CostUSD
+}

@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"encoding/json"
+	"slices"
+)
+
+// history is what a run's events add up to. Applying the log gives it back.
+type history struct {
+	status Status
+	// stages holds those that were started and are not forgotten, in order.
+	stages []*stageHistory
+	// redone holds the keyed tasks of stages that were forgotten on purpose.
+	redone map[taskKey]bool
+	// What a killed attempt may have left on machines: tasks without a key, and the
+	// directories of agents.
+	transient map[Destination]bool
+	placed    map[string]Destination
+}
+
+type stageHistory struct {
+	name     string
+	saved    bool
+	value    json.RawMessage
+	sessions map[string]Session
+	items    map[string]json.RawMessage
+	tasks    []taskKey
+}
+
+type taskKey struct {
+	at  Destination
+	key string
+}
+
+// onPurpose is the outcome of forgetting stages for Options.FromStage.
+const onPurpose = "redo"
+
+func newHistory() *history {
+	return &history{status: Status{Ending: Running}, redone: map[taskKey]bool{}, transient: map[Destination]bool{}, placed: map[string]Destination{}}
+}
+
+func (h *history) stage(name string) *stageHistory {
+	if i := h.index(name); i >= 0 {
+		return h.stages[i]
+	}
+	return nil
+}
+
+func (h *history) index(name string) int {
+	return slices.IndexFunc(h.stages, func(s *stageHistory) bool { return s.name == name })
+}
+
+func (h *history) apply(e Event) {
+	h.status.Updated = e.Time
+	stage := h.stage(e.Stage)
+	var at Destination
+	if e.Destination != nil {
+		at = *e.Destination
+	}
+	switch {
+	case e.Type == EventAttemptStarted:
+		h.status.Attempts, h.status.Ending, h.status.Value, h.status.Reason = e.Attempt, Running, nil, ""
+	case e.Type == EventAttemptEnded:
+		h.status.Ending, h.status.Value, h.status.Reason = Ending(e.Outcome), e.Value, e.Text
+	case e.Type == EventTurnEnded:
+		h.status.Usage.add(e.Usage)
+
+	case e.Type == EventStageStarted && stage == nil:
+		h.stages = append(h.stages, &stageHistory{name: e.Stage, items: map[string]json.RawMessage{}})
+	case e.Type == EventItemSaved && stage != nil:
+		stage.items[e.Name] = e.Value
+	case e.Type == EventStageSaved && stage != nil:
+		stage.saved, stage.value, stage.sessions = true, e.Value, e.Sessions
+	case e.Type == EventStagesForgotten:
+		h.forget(e.Stages, e.Outcome == onPurpose)
+
+	case e.Type == EventTaskStarting && e.Name == "":
+		h.transient[at] = true
+	case e.Type == EventTaskStarting:
+		if delete(h.redone, taskKey{at, e.Name}); stage != nil {
+			stage.tasks = append(stage.tasks, taskKey{at, e.Name})
+		}
+	case e.Type == EventTasksStopped:
+		delete(h.transient, at)
+	case e.Type == EventAgentPlaced:
+		h.placed[e.Name] = at
+	case e.Type == EventAgentRemoved:
+		delete(h.placed, e.Name)
+	}
+}
+
+func (h *history) forget(names []string, redo bool) {
+	h.stages = slices.DeleteFunc(h.stages, func(s *stageHistory) bool {
+		forgotten := slices.Contains(names, s.name)
+		for _, task := range s.tasks {
+			h.redone[task] = h.redone[task] || forgotten && redo
+		}
+		return forgotten
+	})
+}

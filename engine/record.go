@@ -1,0 +1,164 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/flock"
+	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/jsonl"
+)
+
+// DefaultRoot is where runs are kept unless [Options.Root] says otherwise.
+const DefaultRoot = ".awf/runs"
+
+const (
+	recordFormat = 1
+	headerFile   = "run.json"
+	eventsFile   = "events.jsonl"
+	lockFile     = "lock"
+	followPause  = 50 * time.Millisecond
+)
+
+// Record is a run on disk: what its first attempt was given, which never changes.
+type Record struct {
+	Format   int       `json:"format"`
+	Workflow string    `json:"workflow"`
+	ID       string    `json:"id"`
+	Created  time.Time `json:"created"`
+	Args     []string  `json:"args"`
+	Target   string    `json:"target"`
+	Dir      string    `json:"cwd,omitempty"`
+	// Owner is that of the run's tasks, on every machine.
+	Owner string `json:"owner"`
+	// Settings is the caller's own; see [Options.Settings].
+	Settings json.RawMessage `json:"settings,omitempty"`
+
+	// Path is the run's directory.
+	Path string `json:"-"`
+	// Err says why a record in a list cannot be read.
+	Err error `json:"-"`
+}
+
+// Name returns "workflow/id".
+func (r *Record) Name() string { return r.Workflow + "/" + r.ID }
+
+func readRecord(path string) *Record {
+	r := new(Record)
+	content, err := os.ReadFile(filepath.Join(path, headerFile))
+	if err == nil {
+		err = json.Unmarshal(content, r)
+	}
+	r.Path, r.Workflow, r.ID = path, filepath.Base(filepath.Dir(path)), filepath.Base(path)
+	switch {
+	case r.Format > recordFormat:
+		r.Err = hint.With(fmt.Errorf("run %s is in format %d, which a later awf wrote", r.Name(), r.Format), "upgrade awf")
+	case err != nil || r.Format != recordFormat:
+		r.Err = fmt.Errorf("run %s is damaged: %s: %w", r.Name(), headerFile, cmp.Or(err, errors.New("it has no format")))
+	}
+	return r
+}
+
+// Records returns the runs under root ("" for the default), oldest first.
+func Records(root string) ([]*Record, error) {
+	root = cmp.Or(root, DefaultRoot)
+	if _, err := os.ReadDir(root); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	headers, err := fs.Glob(os.DirFS(root), "*/*/"+headerFile)
+	records := make([]*Record, len(headers))
+	for i, header := range headers {
+		records[i] = readRecord(filepath.Join(root, filepath.Dir(header)))
+	}
+	slices.SortStableFunc(records, func(a, b *Record) int { return a.Created.Compare(b.Created) })
+	return records, err
+}
+
+// FindRecord returns the run that name stands for: "workflow/id", an id, or
+// "workflow/" for the newest of a workflow. A name that several runs share is
+// [envs.ErrInvalid].
+func FindRecord(root, name string) (*Record, error) {
+	records, err := Records(root)
+	if err != nil {
+		return nil, err
+	}
+	records = slices.DeleteFunc(records, func(r *Record) bool { return name != r.ID && name != r.Name() && name != r.Workflow+"/" })
+	switch n := len(records); {
+	case n == 0:
+		return nil, hint.With(&envs.Error{Kind: envs.ErrNotFound, Err: fmt.Errorf("there is no run %s in %s", name, cmp.Or(root, DefaultRoot))},
+			"list the runs with awf runs; --run-root names another place")
+	case n > 1 && !strings.HasSuffix(name, "/"):
+		return nil, hint.With(&envs.Error{Kind: envs.ErrInvalid, Err: fmt.Errorf("%d runs have the id %s", n, name)},
+			"name one, such as %s or %s", records[0].Name(), records[1].Name())
+	default:
+		return records[n-1], records[n-1].Err
+	}
+}
+
+// Live reports whether an attempt is working on the run.
+func (r *Record) Live() bool {
+	held, err := flock.Held(filepath.Join(r.Path, lockFile))
+	return held && err == nil
+}
+
+// Events calls visit with each event so far and, if follow is set, with those to
+// come for as long as the run is live.
+func (r *Record) Events(ctx context.Context, follow bool, visit func(Event) error) error {
+	log := jsonl.Reader[Event]{Path: filepath.Join(r.Path, eventsFile)}
+	for {
+		live := follow && r.Live() // asked first, so that its last events are read
+		if err := log.Each(visit); err != nil || !live {
+			return err
+		}
+		if err := sleep(ctx, followPause); err != nil {
+			return err
+		}
+	}
+}
+
+// Status is how a run stands.
+type Status struct {
+	// Ending is that of its last attempt: also [Running] or [Interrupted].
+	Ending   Ending
+	Attempts int
+	// Stages names those that are saved, in order.
+	Stages []string
+	// Value is what a completed run returned, and Reason why any other ended.
+	Value   json.RawMessage
+	Reason  string
+	Usage   Usage
+	Updated time.Time
+}
+
+// Status reads the run's log.
+func (r *Record) Status() (Status, error) {
+	wasLive := r.Live()
+	h, err := r.history()
+	if h.status.Ending == Running && !wasLive && !r.Live() {
+		h.status.Ending = Interrupted
+	}
+	for _, stage := range h.stages {
+		if stage.saved {
+			h.status.Stages = append(h.status.Stages, stage.name)
+		}
+	}
+	return h.status, err
+}
+
+func (r *Record) history() (*history, error) {
+	h := newHistory()
+	return h, cmp.Or(r.Err, r.Events(context.Background(), false, func(e Event) error {
+		h.apply(e)
+		return nil
+	}))
+}

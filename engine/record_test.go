@@ -1,0 +1,60 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+)
+
+func constant(value string) func(context.Context) (json.RawMessage, error) {
+	return func(context.Context) (json.RawMessage, error) { return json.RawMessage(value), nil }
+}
+
+func TestFormat1StillContinues(t *testing.T) {
+	root := t.TempDir()
+	if err := os.CopyFS(root, os.DirFS("testdata/format1")); err != nil {
+		t.Fatal(err)
+	}
+	record, err := FindRecord(root, "v2")
+	if status, _ := record.Status(); err != nil || status.Ending != Interrupted || status.Usage.CostUSD != 0.25 {
+		t.Fatalf("got %+v, %v", status, err)
+	}
+	result := Execute(t.Context(), func(ctx context.Context, run *Run) (json.RawMessage, error) {
+		plan, _ := run.Stage(ctx, "plan", nil)
+		hosts, err := run.Each(ctx, "rollout", []string{"a", "b"}, 0, func(ctx context.Context, _ int) (json.RawMessage, error) { return constant(`"new"`)(ctx) })
+		agent, _ := run.Agent("planner", AgentOptions{Harness: "pi", Access: AccessFull})
+		all, _ := json.Marshal([]any{run.Args(), run.Env().Target(), plan, hosts, agent.session().ID})
+		return all, err
+	}, Options{Root: root, Name: "deploy", ID: "v2", Continue: true})
+	if want := `[["v2"],"web1",{"hosts":2},["saved","new"],"s1"]`; string(result.Value) != want {
+		t.Errorf("got %s, %v; want %s", result.Value, result.Err, want)
+	}
+
+	if err := os.WriteFile(record.Path+"/run.json", []byte(`{"format":2,"args":7}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if result := Execute(t.Context(), nil, Options{Root: root, Name: "deploy", Continue: true}); result.Ending != Refused || !strings.Contains(result.Err.Error(), "a later awf") {
+		t.Errorf("a newer record: %+v", result)
+	}
+}
+
+func TestANewStageOutdatesThoseAfterIt(t *testing.T) {
+	opts := Options{Root: t.TempDir(), ID: "one"}
+	attempt := func(value string, stages ...string) (values string) {
+		Execute(t.Context(), func(ctx context.Context, run *Run) (json.RawMessage, error) {
+			for _, name := range stages {
+				got, _ := run.Stage(ctx, name, constant(value))
+				values += string(got)
+			}
+			return nil, nil
+		}, opts)
+		opts.Continue = true
+		return values
+	}
+	// The second attempt stops short of b, which must stay forgotten all the same.
+	if got := attempt("1", "a", "b") + " " + attempt("2", "a", "new") + " " + attempt("3", "a", "new", "b"); got != "11 12 123" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -1,0 +1,101 @@
+package script
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"go.starlark.net/starlark"
+
+	"github.com/awf/awf/engine"
+)
+
+func (in *interpreter) stage(c call) (starlark.Value, error) {
+	var name string
+	var fn starlark.Callable
+	if err := c.unpack("name", &name, "fn", &fn); err != nil {
+		return nil, err
+	}
+	saved, err := in.run.Stage(in.ctx, name, func(context.Context) (json.RawMessage, error) {
+		value, err := starlark.Call(c.thread, fn, nil, nil)
+		if err != nil {
+			return nil, err
+		}
+		return toSaved(c.thread, fmt.Sprintf("the value of stage %q", name), value)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return fromJSON(c.thread, saved)
+}
+
+func (in *interpreter) each(c call) (starlark.Value, error) {
+	var name string
+	var iterable starlark.Iterable
+	var fn starlark.Callable
+	var limit limitArg
+	if err := c.unpack("name", &name, "items", &iterable, "fn", &fn, "limit??", &limit); err != nil {
+		return nil, err
+	}
+	items := slices.Collect(starlark.Elements(iterable))
+	// An item is known by what it is, so a list may be edited between attempts.
+	names := make([]string, len(items))
+	for i, item := range items {
+		names[i] = item.String()
+	}
+	var saved json.RawMessage
+	err := in.block(func(ctx context.Context) (err error) {
+		saved, err = in.run.Each(ctx, name, names, int(limit), func(ctx context.Context, i int) (encoded json.RawMessage, err error) {
+			err = in.thread(ctx, func(thread *starlark.Thread) error {
+				value, err := starlark.Call(thread, fn, starlark.Tuple{items[i]}, nil)
+				if err == nil {
+					encoded, err = toSaved(thread, "the value of item "+names[i], value)
+				}
+				return err
+			})
+			return encoded, err
+		})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return fromJSON(c.thread, saved)
+}
+
+func (in *interpreter) parallel(c call) (starlark.Value, error) {
+	var iterable starlark.Iterable
+	var limit limitArg
+	if err := c.unpack("fns", &iterable, "limit??", &limit); err != nil {
+		return nil, err
+	}
+	fns := slices.Collect(starlark.Elements(iterable))
+	for i, fn := range fns {
+		if _, ok := fn.(starlark.Callable); !ok {
+			return nil, fmt.Errorf("parallel: item %d is a %s, not a function: put lambda: before a call", i, fn.Type())
+		}
+	}
+	values := make([]starlark.Value, len(fns))
+	err := in.block(func(ctx context.Context) error {
+		return engine.Parallel(ctx, len(fns), int(limit), func(ctx context.Context, i int) error {
+			return in.thread(ctx, func(thread *starlark.Thread) (err error) {
+				values[i], err = starlark.Call(thread, fns[i], nil, nil)
+				return err
+			})
+		})
+	})
+	return starlark.NewList(values), err
+}
+
+// limitArg is an argument that says how many may run at once.
+type limitArg int
+
+func (l *limitArg) Unpack(v starlark.Value) error {
+	limit, err := starlark.AsInt32(v)
+	if err != nil || limit < 1 {
+		return fmt.Errorf("got %s, want a number above 0", v)
+	}
+	*l = limitArg(limit)
+	return nil
+}

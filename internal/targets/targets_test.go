@@ -1,0 +1,22 @@
+package targets
+
+import (
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestExpand(t *testing.T) {
+	file := t.TempDir() + "/hosts"
+	if err := os.WriteFile(file, []byte("\ufeff# web\r\n a \r\n\r\nb[1-2] # two\ra"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for list, want := range map[string]string{
+		"web[08-10],db1,web09": "web08 web09 web10 db1", "r[1,3]n[9-10]": "r1n9 r1n10 r3n9 r3n10", "me@[::1],": "me@[::1]", "@" + file + ",z": "a b1 b2 z",
+		"a[2-1]": "", "a[1": "", "a[x]": "", ",": "", "a[0-10000]": "", "@/no/file": "",
+	} {
+		if got, err := Expand(list); strings.Join(got, " ") != want || (err == nil) != (want != "") {
+			t.Errorf("Expand(%q) = %q, %v", list, got, err)
+		}
+	}
+}
