@@ -32,6 +32,8 @@ var app = &cli.App{
 		taskDiscardCommand,
 		taskPruneCommand,
 		runCommand,
+		runsCommand,
+		logsCommand,
 		workerInstallCommand,
 		workerStatusCommand,
 		workerUninstallCommand,

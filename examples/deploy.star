@@ -1,0 +1,55 @@
+"""Rolls a release out to many hosts, and rolls a host back if it turns unhealthy.
+
+    awf run examples/deploy.star -- 'web[01-20]' ./release http://localhost:8080/health
+
+A release is a directory with a program called "restart". On each host it goes to
+app/releases/RUN, and app/current points at the one that is live. The first host is
+the canary. After a failure no further host is touched; --continue does those left.
+"""
+
+AT_ONCE = 3
+PATIENCE = 10  # health checks, a second apart
+
+def activate(host, release):
+    host.exec(["ln", "-sfn", release, "app/current"])
+    host.exec(["./restart"], cwd = "app/current", timeout = "2m")
+
+def await_health(wf, host, url):
+    for attempt in range(PATIENCE):
+        if attempt:
+            wf.sleep("1s")
+        check = wf.catch(lambda: host.fetch(url, timeout = "5s"))
+        if check.ok and check.value.ok:
+            return
+    fail("%s answers %s" % (url, check.value.status if check.ok else check.error.message))
+
+def deploy(wf, target, source, url):
+    host = wf.open(target)
+    release = "releases/" + wf.id
+    wf.copy(wf.local, source, host, "app/" + release)
+
+    # Kept on the host, so that a second attempt still knows what to go back to.
+    note = "app/%s.previous" % release
+    if not host.exists(note):
+        host.write(note, host.stat("app/current").target if host.exists("app/current") else "")
+    previous = host.read(note)
+
+    def go_live():
+        activate(host, release)
+        await_health(wf, host, url)
+
+    result = wf.catch(go_live)
+    if not result.ok:
+        if previous:
+            activate(host, previous)
+        fail("%s: %s; %s" % (target, result.error.message, "back on " + previous if previous else "nothing to go back to"))
+    return target
+
+def main(wf):
+    if len(wf.args) != 3:
+        fail("give the targets, the release's directory and a health URL")
+    targets, source, url = wf.targets(wf.args[0]), wf.args[1], wf.args[2]
+
+    canary = wf.stage("canary", lambda: deploy(wf, targets[0], source, url))
+    rest = wf.each("rollout", targets[1:], lambda target: deploy(wf, target, source, url), limit = AT_ONCE)
+    return {"release": wf.id, "hosts": [canary] + rest}
