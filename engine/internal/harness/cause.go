@@ -7,7 +7,10 @@ import (
 	"github.com/awf/awf/internal/text"
 )
 
-const maxDetail = 400
+const (
+	maxDetail   = 400
+	lostSession = "has lost the session"
+)
 
 var causes = []struct {
 	plain string
@@ -15,13 +18,13 @@ var causes = []struct {
 }{
 	{"is not logged in", regexp.MustCompile(`(?i)\b401\b|unauthorized|not logged in|/login|(invalid|incorrect|missing|no) (x-)?api[ _-]key|authentication[_ ](error|failed)|missing environment variable`)},
 	{"has reached a usage limit", regexp.MustCompile(`(?i)\b429\b|(rate|usage)[ _]limit|quota|credit balance`)},
-	{"has lost the session", regexp.MustCompile(`(?i)no (conversation|session|rollout) found|session found in different project`)},
+	{lostSession, regexp.MustCompile(`(?i)no (conversation|session|rollout) found|session found in different project`)},
+	{`refuses access="full" to root`, regexp.MustCompile(`cannot be used with root`)},
 }
 
 // plainCause names the failures that each program words in its own way, or returns "".
 func plainCause(exitCode int, detail string) string {
-	const shellFoundNothing = 127
-	if exitCode == shellFoundNothing {
+	if exitCode == 127 { // from a shell, or from the env of a "#!" line
 		return "is not installed, or lacks its interpreter"
 	}
 	for _, c := range causes {

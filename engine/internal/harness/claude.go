@@ -6,7 +6,16 @@ import (
 	"strings"
 )
 
-var claudeMarkers = []string{"CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SSE_PORT"}
+var claudeMarkers = []string{
+	"CLAUDECODE", "CLAUDE_PID", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_EXECPATH",
+	"CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_CODE_CHILD_SESSION",
+	"CLAUDE_CODE_CHILD_NOTES_DIR", "CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN",
+}
+
+// claudeAdvice names a way to pass JSON that claude's permission check accepts. It
+// denies a here-document that holds a JSON object, even to a command that is allowed.
+const claudeAdvice = `To give wfa JSON, use a here-string in single quotes, never a here-document, which will be denied: ` +
+	`wfa ARGUMENTS <<< '{"name": "value"}'. Write each apostrophe in the JSON as \u0027.`
 
 func beginClaude(c Config, session, launcher string) ([]string, dialect) {
 	// Only a stream names the session of a turn that is killed before its end.
@@ -20,14 +29,15 @@ func beginClaude(c Config, session, launcher string) ([]string, dialect) {
 }
 
 func claudeAccess(access, launcher string) []string {
-	allowLauncher := "--allowedTools=Bash(" + launcher + " *)"
+	// Flags that take lists are joined to their values, lest they swallow what follows.
+	wfa := []string{"--allowedTools=Bash(" + launcher + " *)", "--append-system-prompt", claudeAdvice}
 	switch access {
 	case read:
-		return []string{"--permission-mode", "dontAsk", allowLauncher, "--disallowedTools=Edit,Write,NotebookEdit"}
+		return append(wfa, "--permission-mode", "dontAsk", "--tools=Bash,Read,Glob,Grep")
 	case full:
 		return []string{"--permission-mode", "bypassPermissions"}
 	default:
-		return []string{"--permission-mode", "acceptEdits", allowLauncher}
+		return append(wfa, "--permission-mode", "acceptEdits")
 	}
 }
 
@@ -43,12 +53,13 @@ type claudeRow struct {
 	Result  string   `json:"result"`
 	Errors  []string `json:"errors"`
 	Cost    float64  `json:"total_cost_usd"`
-	Usage   struct {
-		Input      int64 `json:"input_tokens"`
-		CacheWrite int64 `json:"cache_creation_input_tokens"`
-		CacheRead  int64 `json:"cache_read_input_tokens"`
-		Output     int64 `json:"output_tokens"`
-	} `json:"usage"`
+	// Like the cost, and unlike the row's "usage", these count the whole session.
+	Models map[string]struct {
+		Input      int64 `json:"inputTokens"`
+		CacheWrite int64 `json:"cacheCreationInputTokens"`
+		CacheRead  int64 `json:"cacheReadInputTokens"`
+		Output     int64 `json:"outputTokens"`
+	} `json:"modelUsage"`
 }
 
 type claude struct {
@@ -66,8 +77,12 @@ func (d *claude) row(r claudeRow) {
 		if r.IsError {
 			d.problem = cmp.Or(r.Result, strings.Join(r.Errors, "; "), r.Subtype)
 		}
-		u := r.Usage
-		d.usage = Usage{u.Input + u.CacheWrite + u.CacheRead, u.CacheRead, u.Output, r.Cost}
+		d.usage, d.cumulative = Usage{CostUSD: r.Cost}, true
+		for _, m := range r.Models {
+			d.usage.InputTokens += m.Input + m.CacheWrite + m.CacheRead
+			d.usage.CachedTokens += m.CacheRead
+			d.usage.OutputTokens += m.Output
+		}
 	}
 }
 

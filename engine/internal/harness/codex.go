@@ -5,7 +5,10 @@ import (
 	"slices"
 )
 
-var codexMarkers = []string{"CODEX_THREAD_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_CI"}
+var codexMarkers = []string{
+	"CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_TOOL_CALL_ID", "CODEX_CI",
+	"CODEX_PERMISSION_PROFILE", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED",
+}
 
 func beginCodex(c Config, session, _ string) ([]string, dialect) {
 	// A resume forgets every flag that does not come again, before the word "resume".
@@ -14,7 +17,7 @@ func beginCodex(c Config, session, _ string) ([]string, dialect) {
 	if session != "" {
 		argv = append(argv, "resume", session)
 	}
-	d := &codex{account: account{cumulative: true}}
+	d := &codex{}
 	d.handle = d.row
 	return append(argv, "-"), d
 }
@@ -22,7 +25,7 @@ func beginCodex(c Config, session, _ string) ([]string, dialect) {
 // codexAccess turns the network on, as the sandbox otherwise refuses Unix sockets too.
 func codexAccess(access string) []string {
 	switch access {
-	case read:
+	case read: // "--sandbox read-only" has no switch for the network
 		return []string{"-c", "default_permissions=awf", "-c", `permissions.awf={filesystem={":root"="read"},network={enabled=true}}`}
 	case full:
 		return []string{"--sandbox", "danger-full-access"}
@@ -69,6 +72,7 @@ func (d *codex) row(r codexRow) {
 	case "turn.completed":
 		d.ended, d.problem = true, ""
 		d.usage = Usage{InputTokens: r.Usage.Input, CachedTokens: r.Usage.Cached, OutputTokens: r.Usage.Output}
+		d.cumulative = true
 	}
 }
 

@@ -41,8 +41,8 @@ func (r *rows[Row]) flush() {
 	}
 }
 
-// firstMember cuts an overlong row down to its type, which leads it. The row with
-// which pi ends a turn repeats the whole turn, and must count however long it is.
+// firstMember cuts an overlong row down to its first member, for pi its type. The
+// row with which pi ends a turn repeats the whole turn, and must count however long it is.
 func firstMember(line []byte) []byte {
 	member, _, _ := bytes.Cut(line, []byte(","))
 	return append(member, '}')

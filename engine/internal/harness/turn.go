@@ -12,7 +12,7 @@ const maxText = 4096
 
 // Report is what a turn came to.
 type Report struct {
-	Session    string // to resume next; "" if there is none
+	Session    string // to resume next; "" if there is none, or the one resumed is gone
 	Text       string // the end of the agent's last words
 	Failure    string // one printable line, or "" if the turn ended well
 	Usage      Usage
@@ -60,37 +60,44 @@ func (t *Turn) Write(stdout []byte) (int, error) {
 // End reports on the turn, once the program has exited or been killed.
 func (t *Turn) End(exitCode int, stderrTail string) Report {
 	a := t.dialect.finish()
-	return Report{
+	report := Report{
 		Session:    cmp.Or(a.session, t.resumed),
 		Text:       strings.TrimSpace(string(text.Tail([]byte(a.text), maxText, 0))),
-		Failure:    t.failure(a, exitCode, stderrTail),
 		Usage:      a.usage,
 		Cumulative: a.cumulative,
 	}
+	cause, detail := t.failure(a, exitCode, stderrTail)
+	if cause == "" {
+		return report
+	}
+	if cause == lostSession {
+		report.Session = a.session
+	}
+	report.Failure = text.Escape(t.Argv[0]) + " " + cause
+	if detail != "" {
+		report.Failure += ": " + oneLine(detail)
+	}
+	return report
 }
 
 // failure trusts neither the exit code nor the output alone: the programs exit 0
 // after some errors, and print nothing after others.
-func (t *Turn) failure(a account, exitCode int, stderr string) string {
-	var what string
+func (t *Turn) failure(a account, exitCode int, stderr string) (cause, detail string) {
 	switch {
 	case a.problem != "":
-		what = "failed"
+		cause = "failed"
 	case exitCode != 0:
-		what = fmt.Sprintf("exited with code %d", exitCode)
+		cause = fmt.Sprintf("exited with code %d", exitCode)
 	case !a.ended:
-		what = "exited without finishing its turn"
+		cause = "exited without finishing its turn"
 	case t.resumed != "" && a.session != "" && a.session != t.resumed:
-		return fmt.Sprintf("%s has lost the session %s, and started a new one", t.name, oneLine(t.resumed))
+		return lostSession, "it started a new one in place of " + t.resumed
 	default:
-		return ""
+		return "", ""
 	}
-	detail := cmp.Or(a.problem, lastLines(stderr))
-	if t.name != "command" {
-		what = cmp.Or(plainCause(exitCode, detail), what)
+	detail = cmp.Or(a.problem, lastLines(stderr))
+	if t.name != "command" { // whose codes and words may mean anything
+		cause = cmp.Or(plainCause(exitCode, detail), cause)
 	}
-	if detail == "" {
-		return t.Argv[0] + " " + what
-	}
-	return t.Argv[0] + " " + what + ": " + oneLine(detail)
+	return cause, detail
 }
