@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 )
 
 // The port is fixed, as the network namespace is the check's own.
@@ -40,9 +41,14 @@ func serveDuring(argv []string) error {
 	mux.Handle("POST /v1/responses", api(streamResponses))
 	mux.Handle("POST /v1/chat/completions", api(streamCompletions))
 	server := &http.Server{Handler: mux}
-	served := make(chan error)
-	go func() { served <- server.Serve(listener) }()
-	defer func() { server.Close(); <-served }()
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		if err := server.Serve(listener); err != http.ErrServerClosed {
+			log.Print(err)
+		}
+	})
+	defer serving.Wait()
+	defer server.Close()
 
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
