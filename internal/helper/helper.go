@@ -12,6 +12,7 @@ import (
 
 	"github.com/awf/awf/internal/install"
 	"github.com/awf/awf/internal/minder"
+	"github.com/awf/awf/internal/session"
 	"github.com/awf/awf/internal/tasks"
 	"github.com/awf/awf/internal/wfa"
 )
@@ -37,6 +38,10 @@ var commands = []command{
 	{"install", []string{"FILE", "SHA256", "STEM"}, "verify an uploaded worker and rename it into place", installUpload},
 	{"supervise", []string{"DIR"}, "see a background task through", func(args []string) error { return tasks.Supervise(args[0]) }},
 	{"guard", []string{"SESSION"}, "kill a task if its supervisor dies", func(args []string) error { return tasks.Guard(args[0]) }},
+	{"sweep", nil, "stop a killed process's commands", func([]string) error {
+		session.Guard(os.Stdin)
+		return nil
+	}},
 	{"gate", []string{"PATH", "ARGV..."}, "become a task's command", gate},
 	{"mind", []string{"DIR", "UNSET", "ARGV..."}, "run one turn of an agent", mind},
 	{"evict", []string{"DIR"}, "stop an agent and remove its files", func(args []string) error { return minder.Evict(args[0]) }},
@@ -47,6 +52,11 @@ var commands = []command{
 
 // isHelper is set once this program has shown that it runs these commands.
 var isHelper bool
+
+// guardCommands sees to it that not even KILL makes this process leave commands running.
+func guardCommands() {
+	session.GuardWith(func() []string { return []string{tasks.Executable(), Prefix + "sweep"} })
+}
 
 // Available reports whether this program is its own helper.
 func Available() bool { return isHelper }
@@ -63,10 +73,12 @@ type exitError struct {
 func (e exitError) Error() string { return fmt.Sprint(e.cause) }
 
 // Main runs the helper command that args, the program's arguments without its
-// name, ask for. It reports false and does nothing unless they start with [Prefix].
+// name, ask for. Unless they start with [Prefix] it reports false, and the program
+// goes on as its own helper.
 func Main(args []string) (exitCode int, handled bool) {
 	isHelper = true
 	if len(args) == 0 || !strings.HasPrefix(args[0], Prefix) {
+		guardCommands()
 		return 0, false
 	}
 	return Run(args), true

@@ -22,6 +22,7 @@ func serve([]string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT)
 	defer stop()
 
+	guardCommands()
 	var tidying sync.WaitGroup
 	defer tidying.Wait()
 	tidying.Go(func() { install.Tidy(os.Args[0]) })

@@ -44,6 +44,14 @@ type Leader struct {
 
 // Start starts a session. The caller must call Reap.
 func Start(spec Spec) (*Leader, error) {
+	l, err := start(spec)
+	if err == nil {
+		l.watch()
+	}
+	return l, err
+}
+
+func start(spec Spec) (*Leader, error) {
 	attr := &syscall.ProcAttr{Dir: spec.Dir, Env: spec.Env, Sys: &syscall.SysProcAttr{Setsid: true}}
 	if spec.Terminal != nil {
 		slave := spec.Terminal.slave
@@ -108,6 +116,7 @@ func (l *Leader) Reap() (code int, signal string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.reaped = true
+	l.unwatch()
 	var status unix.WaitStatus
 	if err := ignoringEINTR(func() error { _, err := unix.Wait4(l.pid, &status, 0, nil); return err }); err != nil {
 		return -1, ""
