@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"strings"
@@ -45,10 +46,9 @@ type Agent struct {
 	opts    AgentOptions
 	harness *harness.Harness
 
-	// busy is held for an operation. It guards the next two.
-	busy       chan struct{}
-	operations int
-	desk       *desk
+	// busy is held for an operation. It guards desk.
+	busy chan struct{}
+	desk *desk
 
 	// current is guarded by the run's board.
 	current *operation
@@ -84,10 +84,11 @@ func (r *Run) Agent(key string, opts AgentOptions) (*Agent, error) {
 	a := &Agent{run: r, key: key, opts: opts, harness: h, busy: make(chan struct{}, 1)}
 	r.board.Lock()
 	defer r.board.Unlock()
-	if r.agents[key] != nil {
-		return nil, fmt.Errorf("there is already an agent called %s", key)
+	if err := r.office.Join(key, false); err != nil {
+		return nil, err
 	}
 	r.agents[key] = a
+	r.background.Go(a.wakeForMail)
 	return a, nil
 }
 
@@ -108,8 +109,17 @@ func (a *Agent) session() Session {
 	return Session{Place: a.place()}
 }
 
+func (a *Agent) setSession(s Session) {
+	a.run.mu.Lock()
+	defer a.run.mu.Unlock()
+	a.run.sessions[a.key] = s
+}
+
 // occupy waits until the agent has no other operation.
 func (a *Agent) occupy(ctx context.Context) (release func(), err error) {
+	if ctx.Value(withinTool{a}) != nil {
+		return nil, errors.New("a tool's handler cannot run the agent that is waiting for it")
+	}
 	select {
 	case a.busy <- struct{}{}:
 		return func() { <-a.busy }, nil

@@ -9,9 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/awf/awf/engine/internal/plane"
+	"github.com/awf/awf/engine/internal/post"
 	"github.com/awf/awf/internal/control"
 	"github.com/awf/awf/internal/duration"
+	"github.com/awf/awf/internal/plane"
 )
 
 const defaultWait = 2 * time.Minute
@@ -35,6 +36,7 @@ func (a *Agent) serve(_ context.Context, line []byte, err error) (response contr
 		response = a.answer(request)
 	}
 	response.Version = control.Version
+	a.run.change(func() { response.Notice = a.notice(response) })
 	return response
 }
 
@@ -47,6 +49,8 @@ func (a *Agent) answer(request control.Request) (response control.Response) {
 		r.change(func() { response = a.takeWaiting(request) })
 	case control.Tool:
 		response = a.callTool(request)
+	case control.Peers, control.Send, control.Reply:
+		r.change(func() { response = a.talk(request) })
 	default:
 		response.Refusal = control.Refuse("unsupported-command", "there is no command "+request.Command, "Run wfa help.")
 	}
@@ -71,13 +75,22 @@ func (a *Agent) find(id string) (*operation, *control.Refusal) {
 
 func (a *Agent) takeResult(request control.Request) control.Response {
 	op, refusal := a.find(request.CallID)
-	if refusal == nil {
+	switch {
+	case refusal != nil:
+	case op.mailOnly:
+		refusal = control.Refuse("no-result", "this turn is only for messages", "Deal with them, and end your turn.")
+	case a.owes() != "":
+		refusal = control.Refuse("owes-reply", "a question is waiting for you", a.owes()+" Then give your result again.")
+	default:
 		refusal = op.checkIdle()
 	}
 	if refusal != nil {
 		return refusal.Response()
 	}
 	value, violations := op.schema.Check(request.Input)
+	if op.schema == nil && strings.TrimSpace(request.Text+string(request.JSON)) == "" && violations == nil {
+		violations = []string{"the text is empty"}
+	}
 	if len(violations) > 0 {
 		return control.Refuse("invalid-result", "the result does not fit the schema:\n"+strings.Join(violations, "\n"), "Correct it and give it again.").Response()
 	}
@@ -85,6 +98,9 @@ func (a *Agent) takeResult(request control.Request) control.Response {
 		return control.Internal(err).Response()
 	}
 	op.accept(value)
+	if q := a.run.office.Awaited(a.key); q != nil {
+		a.run.office.End(q, post.Released)
+	}
 	op.clock.shorten(lingerLimit)
 	return control.Response{Text: "Accepted. End your turn now."}
 }
@@ -96,6 +112,9 @@ func (a *Agent) takeWaiting(request control.Request) control.Response {
 	}
 	if refusal != nil {
 		return refusal.Response()
+	}
+	if awaits := a.awaits(); awaits != "" {
+		return control.Response{Text: awaits}
 	}
 	pause, refusal := parseTimeout(request.Timeout)
 	if refusal == nil && strings.TrimSpace(request.Reason) == "" {

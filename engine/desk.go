@@ -7,9 +7,9 @@ import (
 	"path"
 	"strings"
 
-	"github.com/awf/awf/engine/internal/plane"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/control"
+	"github.com/awf/awf/internal/plane"
 	"github.com/awf/awf/internal/text"
 )
 

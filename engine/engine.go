@@ -55,6 +55,8 @@ type Options struct {
 
 	// Agents puts commands in the place of agents, by key.
 	Agents map[string][]string
+	// Holders answer for the run's participants.
+	Holders []Holder
 	// OnEvent hears of each event, one at a time, once the log has it. It must not
 	// block for long, nor call the run.
 	OnEvent func(Event)
@@ -103,8 +105,10 @@ func Execute(ctx context.Context, workflow Workflow, opts Options) Result {
 	}
 	defer journal.close()
 	run := newRun(ctx, opts, journal)
+	release := run.seat(opts.Holders)
 	result := run.attempt(ctx, workflow)
 	run.close()
+	release()
 
 	ended := Event{Type: EventAttemptEnded, Outcome: string(result.Ending), Value: result.Value}
 	if result.Err != nil {
@@ -128,7 +132,13 @@ func (r *Run) attempt(ctx context.Context, workflow Workflow) Result {
 		defer cancel()
 	}
 	r.clearMachines(limited)
-	value, err := asSaved(workflow(limited, r))
+	var stoppable context.Context
+	stoppable, r.stop = context.WithCancelCause(limited)
+	defer r.stop(nil)
+	value, err := asSaved(workflow(stoppable, r))
+	if limited.Err() == nil {
+		err = cmp.Or(context.Cause(stoppable), err)
+	}
 	_, stopped := errors.AsType[*StopError](err)
 	switch {
 	case err == nil:

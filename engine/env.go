@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/awf/awf/envs"
 )
@@ -16,6 +17,15 @@ type Env struct {
 
 // Target returns the name that the environment was opened by.
 func (e *Env) Target() string { return e.conn.to.Target }
+
+// String tells the environment from any other of its run.
+func (e *Env) String() string {
+	s := strings.TrimSuffix(e.Target()+":"+e.opts.Dir, ":")
+	if to := e.conn.to; to.Sudo || to.Via != "" {
+		s += fmt.Sprintf(" (sudo %v, via %q)", to.Sudo, to.Via)
+	}
+	return s
+}
 
 // Do calls fn, once, with the connected environment, which fn must not keep. The
 // error names the target.

@@ -36,6 +36,10 @@ const (
 	EventRefused          EventType = "refused"
 	EventToolCalled       EventType = "tool-called"
 	EventToolEnded        EventType = "tool-ended"
+
+	EventMessage       EventType = "message"
+	EventQuestionEnded EventType = "question-ended"
+	EventReceived      EventType = "received"
 )
 
 // Event is one line of a run's log. It is written before it takes effect. Its text
@@ -49,7 +53,7 @@ type Event struct {
 	Agent string `json:"agent,omitempty"`
 	// Name is that of an item, a task's key, a tool or a directory.
 	Name string `json:"name,omitempty"`
-	// ID is that of an operation.
+	// ID is that of an operation, a question or an event of the mailbox.
 	ID string `json:"id,omitempty"`
 	// Outcome is an ending, the kind of an outcome, or the code of a refusal.
 	Outcome string          `json:"outcome,omitempty"`
@@ -60,6 +64,7 @@ type Event struct {
 	Stages      []string           `json:"stages,omitempty"`
 	Destination *Destination       `json:"destination,omitempty"`
 	Sessions    map[string]Session `json:"sessions,omitempty"`
+	Message     *Message           `json:"message,omitempty"`
 	Usage       Usage              `json:"usage,omitzero"`
 }
 
@@ -68,8 +73,9 @@ type Session struct {
 	ID string `json:"id"`
 	// Place names the harness, machine and directory that it is good for.
 	Place string `json:"place"`
-	// Usage is what it has used so far.
-	Usage Usage `json:"usage,omitzero"`
+	// Operations counts the agent's, and Usage is what the session has used so far.
+	Operations int   `json:"operations,omitempty"`
+	Usage      Usage `json:"usage,omitzero"`
 }
 
 // Usage is what agents have used, as far as their harnesses report it.

@@ -10,7 +10,7 @@ type history struct {
 	status Status
 	// stages holds those that were started and are not forgotten, in order.
 	stages []*stageHistory
-	// redone holds the keyed tasks of stages that were forgotten on purpose.
+	// redone holds the keyed tasks of forgotten stages: true once that was on purpose.
 	redone map[taskKey]bool
 	// What a killed attempt may have left on machines: tasks without a key, and the
 	// directories of agents.
@@ -24,7 +24,9 @@ type stageHistory struct {
 	value    json.RawMessage
 	sessions map[string]Session
 	items    map[string]json.RawMessage
+	itemsID  string // tells one list of items from another
 	tasks    []taskKey
+	received []string
 }
 
 type taskKey struct {
@@ -66,7 +68,11 @@ func (h *history) apply(e Event) {
 		h.status.Usage.add(e.Usage)
 
 	case e.Type == EventStageStarted && stage == nil:
-		h.stages = append(h.stages, &stageHistory{name: e.Stage, items: map[string]json.RawMessage{}})
+		h.stages = append(h.stages, &stageHistory{name: e.Stage, itemsID: e.ID, items: map[string]json.RawMessage{}})
+	case e.Type == EventStageStarted:
+		stage.saved, stage.received, stage.itemsID = false, nil, e.ID
+	case e.Type == EventReceived && stage != nil:
+		stage.received = append(stage.received, e.ID)
 	case e.Type == EventItemSaved && stage != nil:
 		stage.items[e.Name] = e.Value
 	case e.Type == EventStageSaved && stage != nil:
@@ -89,12 +95,22 @@ func (h *history) apply(e Event) {
 	}
 }
 
+func (h *history) usedUp(mail string) bool {
+	return slices.ContainsFunc(h.stages, func(s *stageHistory) bool { return s.saved && slices.Contains(s.received, mail) })
+}
+
 func (h *history) forget(names []string, redo bool) {
 	h.stages = slices.DeleteFunc(h.stages, func(s *stageHistory) bool {
 		forgotten := slices.Contains(names, s.name)
 		for _, task := range s.tasks {
-			h.redone[task] = h.redone[task] || forgotten && redo
+			if _, known := h.redone[task]; forgotten && !known {
+				h.redone[task] = false
+			}
 		}
 		return forgotten
 	})
+	// Stages that were forgotten earlier came after all that are left, so a redo covers them.
+	for task := range h.redone {
+		h.redone[task] = h.redone[task] || redo
+	}
 }

@@ -170,16 +170,22 @@ func (j *journal) commit(e Event) error { return j.write(e, true) }
 func (j *journal) note(e Event) { _ = j.write(e, false) }
 
 func (j *journal) write(e Event, durable bool) error {
+	_, err := j.append(e, durable)
+	return err
+}
+
+// append returns the event as the log has it.
+func (j *journal) append(e Event, durable bool) (Event, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	e.Time, e.Attempt, e.Stage = time.Now().UTC(), j.attempt, cmp.Or(e.Stage, j.stage)
 	if err := j.log.Write(e, durable); err != nil {
-		return fmt.Errorf("cannot keep the run's record: %w", err)
+		return e, fmt.Errorf("cannot keep the run's record: %w", err)
 	}
 	if j.history.apply(e); j.observe != nil {
 		j.observe(e)
 	}
-	return nil
+	return e, nil
 }
 
 // read calls look with the history, which it must not keep.

@@ -47,6 +47,7 @@ type operation struct {
 	id            string
 	agent         *Agent
 	task          string
+	mailOnly      bool // it takes no result
 	schema        *schema.Schema
 	number, turns int
 	usage         Usage
@@ -72,8 +73,10 @@ func (a *Agent) Run(ctx context.Context, prompt string, opts OperationOptions) (
 		return Outcome{}, fmt.Errorf("agent %s: %w", a.key, err)
 	}
 	release, err := a.occupy(ctx)
-	if err != nil {
+	if err != nil && ctx.Err() != nil {
 		return Outcome{Kind: OutcomeCancelled, Reason: err.Error()}, nil
+	} else if err != nil {
+		return Outcome{}, err
 	}
 	defer release()
 	return a.perform(ctx, &operation{task: prompt, schema: compiled}, opts.Timeout)
@@ -81,8 +84,10 @@ func (a *Agent) Run(ctx context.Context, prompt string, opts OperationOptions) (
 
 func (a *Agent) perform(ctx context.Context, op *operation, timeout time.Duration) (Outcome, error) {
 	r := a.run
-	a.operations++
-	op.id, op.agent, op.number = "c-"+randomName(), a, a.operations
+	session := a.session()
+	session.Operations++
+	a.setSession(session)
+	op.id, op.agent, op.number = "c-"+randomName(), a, session.Operations
 	if err := r.journal.commit(Event{Type: EventOperationStarted, Agent: a.key, ID: op.id, Text: op.task}); err != nil {
 		return Outcome{}, err
 	}
@@ -93,17 +98,21 @@ func (a *Agent) perform(ctx context.Context, op *operation, timeout time.Duratio
 		r.change(op.expire)
 		end(errExpired)
 	})
-	r.change(func() { a.current, r.operations[op.id] = op, op })
+	r.change(func() {
+		a.current, r.operations[op.id] = op, op
+		r.office.Revive(a.key)
+	})
 
 	failure, err := op.converse()
 	interrupted := context.Cause(op.ctx)
-	op.clock.stop()
 	end(errors.New("the operation has ended"))
 	outcome := Outcome{Kind: OutcomeUnanswered, Reason: "it ended its turn without an answer, also when reminded", Usage: op.usage}
 	r.change(func() {
 		outcome.Value, a.current = op.value, nil
 		op.close()
+		r.office.Leave(a.key, interrupted == nil && op.value == nil && (failure != "" || err != nil))
 	})
+	op.clock.stop()
 	switch {
 	case outcome.Value != nil:
 		outcome.Kind, outcome.Reason, err = OutcomeAnswered, "", nil
@@ -115,6 +124,8 @@ func (a *Agent) perform(ctx context.Context, op *operation, timeout time.Duratio
 		outcome.Kind, outcome.Reason = OutcomeFailed, err.Error()
 	case failure != "":
 		outcome.Kind, outcome.Reason = OutcomeFailed, failure
+	case op.mailOnly:
+		outcome.Kind, outcome.Reason = OutcomeAnswered, ""
 	}
 	r.journal.note(Event{Type: EventOperationEnded, Agent: a.key, ID: op.id, Outcome: string(outcome.Kind), Text: outcome.Reason, Usage: op.usage})
 	return outcome, err
@@ -132,19 +143,38 @@ func (op *operation) converse() (failure string, err error) {
 		if err := r.await(op.ctx, func() bool { return op.tool == nil }); err != nil {
 			return "", err
 		}
-		var answered bool
+		var due func() bool
 		var pause time.Duration
-		r.change(func() { answered, pause, news, op.resumeAfter = op.value != nil, op.resumeAfter, op.waitingFor, 0 })
-		switch {
-		case answered || pause == 0 && reminded:
-			return "", nil
-		case pause == 0:
-			news, reminded = "You ended your turn without giving your result. Give it now; you will not be reminded again.", true
-		default:
-			if err := sleep(op.ctx, pause); err != nil {
-				return "", err
+		done := false
+		r.change(func() {
+			office, key := &r.office, op.agent.key
+			pause, news, op.resumeAfter = op.resumeAfter, "", 0
+			switch owed := office.Remind(key); {
+			case op.value != nil:
+				done = true
+			case len(owed) > 0 || office.HasMail(key): // the prompt says so
+			case office.Awaited(key) != nil || pause > 0:
+				due = func() bool { return office.HasMail(key) }
+				if office.Awaited(key) != nil {
+					pause = 0
+				} else {
+					news = "You were waiting for: " + op.waitingFor + "\nCarry on."
+				}
+			case op.mailOnly || reminded:
+				done = true
+			default:
+				news, reminded = "You ended your turn without giving your result. Give it now; you will not be reminded again.", true
 			}
-			news = fmt.Sprintf("You have waited %v for: %s\nCarry on.", pause, news)
+		})
+		if due != nil {
+			waiting, cancel := context.WithCancel(op.ctx)
+			timer := startClock(pause, cancel)
+			_ = r.await(waiting, due) // the pause is over, or the operation is
+			timer.stop()
+			cancel()
+		}
+		if done || op.ctx.Err() != nil {
+			return "", nil
 		}
 	}
 }

@@ -21,27 +21,39 @@ func (op *operation) prompt(launcher string, remembers bool, news string) string
 	if news != "" {
 		p.WriteString(news + "\n\n")
 	}
+	op.agent.run.change(func() { op.agent.writeMail(&p, wfa) })
+	if op.mailOnly {
+		p.WriteString("This turn takes no result. Deal with the messages, and end it.\n")
+	} else {
+		op.writeHowToAnswer(&p, wfa)
+	}
+	op.agent.writeTools(&p, wfa)
+	return p.String()
+}
+
+func (op *operation) writeHowToAnswer(p *strings.Builder, wfa string) {
 	p.WriteString("## How to answer\n\nYou are one step of a workflow, and nobody reads what you print. When you are done, give your\nresult by running this shell command, and then end your turn:\n\n")
 	if op.schema == nil {
-		fmt.Fprintf(&p, "%s result %s <<'EOF'\nyour answer, as text\nEOF\n\n", wfa, op.id)
+		fmt.Fprintf(p, "%s result %s <<'EOF'\nyour answer, as text\nEOF\n\n", wfa, op.id)
 	} else {
-		fmt.Fprintf(&p, "%s result %s <<'EOF'\nyour answer, as JSON\nEOF\n\nIt must fit this JSON Schema. If it is refused, correct it and run the command again.\n\n%s\n\n", wfa, op.id, op.schema)
+		fmt.Fprintf(p, "%s result %s <<'EOF'\nyour answer, as JSON\nEOF\n\nIt must fit this JSON Schema. If it is refused, correct it and run the command again.\n\n%s\n\n", wfa, op.id, op.schema)
 	}
-	fmt.Fprintf(&p, "If you must wait for something slow, run this and end your turn; you will be resumed:\n\n%s waiting %s --reason 'what for' --timeout 2m\n", wfa, op.id)
+	fmt.Fprintf(p, "If you must wait for something slow, run this and end your turn; you will be resumed:\n\n%s waiting %s --reason 'what for' --timeout 2m\n", wfa, op.id)
+}
 
-	tools := op.agent.opts.Tools
+func (a *Agent) writeTools(p *strings.Builder, wfa string) {
+	tools := a.opts.Tools
 	if len(tools) > 0 {
 		p.WriteString("\n## Tools\n\nRun one at a time, with its input on stdin. If your shell gives up on a slow one, run it\nagain with the same input: that waits for the first call.\n")
 	}
 	for _, name := range slices.Sorted(maps.Keys(tools)) {
 		tool := tools[name]
-		fmt.Fprintf(&p, "\n%s tool %s\n  %s\n", wfa, name, tool.description)
+		fmt.Fprintf(p, "\n%s tool %s\n  %s\n", wfa, name, tool.description)
 		if tool.input != nil {
-			fmt.Fprintf(&p, "  Input: %s\n", tool.input)
+			fmt.Fprintf(p, "  Input: %s\n", tool.input)
 		}
 		if tool.budget > 0 {
-			fmt.Fprintf(&p, "  It may take up to %v.\n", tool.budget)
+			fmt.Fprintf(p, "  It may take up to %v.\n", tool.budget)
 		}
 	}
-	return p.String()
 }

@@ -4,11 +4,14 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/awf/awf/engine/internal/plane"
+	"github.com/awf/awf/engine/internal/post"
+	"github.com/awf/awf/internal/jsonl"
+	"github.com/awf/awf/internal/plane"
 )
 
 const localTarget = "local"
@@ -23,6 +26,8 @@ type Run struct {
 	life       context.Context
 	end        context.CancelFunc
 	background sync.WaitGroup
+	// stop ends the workflow from outside its own goroutine.
+	stop context.CancelCauseFunc
 
 	// These are guarded by the journal's mutex. passed holds the stages that this
 	// attempt has been through, and whether each is saved.
@@ -38,13 +43,23 @@ type Run struct {
 	changed    chan struct{}
 	agents     map[string]*Agent
 	operations map[string]*operation
+	office     post.Office
+	routes     map[*post.Route]routeTerms
+	deadlines  map[*post.Message]questionDeadline
+	told       []Event // what holders are told
+	mailbox    jsonl.Reader[mail]
+	unread     []mail
+	nudges     int
 }
 
 func newRun(ctx context.Context, opts Options, j *journal) *Run {
 	r := &Run{
 		opts: opts, journal: j, passed: map[string]bool{}, connections: map[Destination]*connection{}, sessions: map[string]Session{},
 		changed: make(chan struct{}), agents: map[string]*Agent{}, operations: map[string]*operation{},
+		routes: map[*post.Route]routeTerms{}, deadlines: map[*post.Message]questionDeadline{},
 	}
+	r.mailbox.Path = filepath.Join(j.record.Path, mailboxFile)
+	r.openOffice()
 	r.life, r.end = context.WithCancel(ctx)
 	r.env = r.Open(j.record.Target, OpenOptions{Dir: j.record.Dir})
 	r.local = r.Open(localTarget, OpenOptions{})
@@ -106,14 +121,21 @@ func sleep(ctx context.Context, d time.Duration) error {
 // close undoes what the attempt has set up.
 func (r *Run) close() {
 	r.end()
-	for _, agent := range r.agents {
+	var agents map[string]*Agent
+	r.change(func() { agents = maps.Clone(r.agents) })
+	for _, agent := range agents {
 		if agent.busy <- struct{}{}; agent.desk != nil {
 			agent.desk.server.Close()
 		}
 	}
 	r.background.Wait()
+	r.change(func() {
+		for _, q := range r.office.Pending("", "") {
+			r.office.End(q, post.Released)
+		}
+	})
 	for _, key := range slices.Sorted(maps.Keys(r.opts.Agents)) {
-		if r.agents[key] == nil {
+		if agents[key] == nil {
 			r.Log(fmt.Sprintf("warning: a command was given in the place of agent %s, but the workflow declared none of that name", key))
 		}
 	}

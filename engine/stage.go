@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -29,7 +30,7 @@ func (r *Run) stage(ctx context.Context, start Event, fn func(context.Context) (
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	past, stale, err := r.enterStage(start.Stage)
+	past, stale, err := r.enterStage(start.Stage, start.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +62,7 @@ func (r *Run) stage(ctx context.Context, start Event, fn func(context.Context) (
 
 // enterStage returns the stage's history if it can be reused. If not, it returns the
 // stages of earlier attempts that would come after it, whose values it outdates.
-func (r *Run) enterStage(name string) (past *stageHistory, stale []string, err error) {
+func (r *Run) enterStage(name, itemsID string) (past *stageHistory, stale []string, err error) {
 	j := r.journal
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -74,7 +75,7 @@ func (r *Run) enterStage(name string) (past *stageHistory, stale []string, err e
 		return nil, nil, fmt.Errorf("there is already a stage called %q: give each its own name", name)
 	}
 	j.stage = name
-	if past = j.history.stage(name); past != nil && past.saved && !r.caughtUp {
+	if past = j.history.stage(name); past != nil && past.saved && past.itemsID == itemsID && !r.caughtUp {
 		return past, nil, nil
 	}
 	for _, other := range j.history.stages {
@@ -87,6 +88,7 @@ func (r *Run) enterStage(name string) (past *stageHistory, stale []string, err e
 }
 
 func (r *Run) leaveStage(name string, saved bool) {
+	r.closeRoutes(name)
 	r.journal.mu.Lock()
 	defer r.journal.mu.Unlock()
 	r.journal.stage, r.passed[name] = "", saved
@@ -108,15 +110,18 @@ func asSaved(value json.RawMessage, err error) (json.RawMessage, error) {
 
 // Each is a stage that calls fn for each item, at most limit at once (64 for zero),
 // and saves each value on its own, under the item's name. After a failure it starts
-// no more and lets those under way finish; a later attempt runs only the items left.
+// no more and lets those under way finish; a later attempt runs only the items left,
+// and any that have been added.
 // It returns the values as a JSON array.
 func (r *Run) Each(ctx context.Context, name string, items []string, limit int, fn func(ctx context.Context, i int) (json.RawMessage, error)) (json.RawMessage, error) {
-	return r.stage(ctx, Event{Stage: name, Items: len(items)}, func(ctx context.Context) (json.RawMessage, error) {
+	itemsID := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", items)))
+	return r.stage(ctx, Event{Stage: name, ID: itemsID, Items: len(items)}, func(ctx context.Context) (json.RawMessage, error) {
 		var saved map[string]json.RawMessage
 		r.journal.read(func(h *history) { saved = maps.Clone(h.stage(name).items) })
 		values := make([][]byte, len(items))
 		seen := map[string]int{}
 		var failed atomic.Bool
+		stops := make([]error, len(items)) // which outrank failures, since those can be caught
 		var group errgroup.Group
 		group.SetLimit(cmp.Or(limit, defaultLimit))
 		for i, item := range items {
@@ -133,6 +138,9 @@ func (r *Run) Each(ctx context.Context, name string, items []string, limit int, 
 				if values[i], err = asSaved(fn(ctx, i)); err == nil {
 					err = r.journal.commit(Event{Type: EventItemSaved, Name: item, Value: values[i]})
 				}
+				if _, stopped := errors.AsType[*StopError](err); stopped {
+					stops[i] = err
+				}
 				if err != nil {
 					failed.Store(true)
 					r.journal.note(Event{Type: EventItemFailed, Name: item, Text: err.Error()})
@@ -140,7 +148,8 @@ func (r *Run) Each(ctx context.Context, name string, items []string, limit int, 
 				return err
 			})
 		}
-		if err := cmp.Or(group.Wait(), context.Cause(ctx)); err != nil {
+		err := group.Wait()
+		if err := cmp.Or(cmp.Or(stops...), err, context.Cause(ctx)); err != nil {
 			return nil, err
 		}
 		return fmt.Appendf(nil, "[%s]", bytes.Join(values, []byte(","))), nil

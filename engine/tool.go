@@ -51,6 +51,9 @@ func NewTool(description string, handler func(ctx context.Context, input json.Ra
 	return &Tool{description, handler, input, cmp.Or(opts.Timeout, defaultBudget)}, nil
 }
 
+// withinTool marks the context of a handler that an agent waits for.
+type withinTool struct{ agent *Agent }
+
 type toolCall struct {
 	name     string
 	input    json.RawMessage
@@ -105,7 +108,7 @@ func (a *Agent) startTool(request control.Request) (*toolCall, *control.Refusal)
 }
 
 func (a *Agent) runTool(op *operation, tool *Tool, call *toolCall) {
-	ctx, end := context.WithCancelCause(op.ctx)
+	ctx, end := context.WithCancelCause(context.WithValue(op.ctx, withinTool{a}, true))
 	if tool.budget > 0 {
 		defer time.AfterFunc(tool.budget, func() { end(fmt.Errorf("it ran out of its %v", tool.budget)) }).Stop()
 	}
@@ -115,6 +118,9 @@ func (a *Agent) runTool(op *operation, tool *Tool, call *toolCall) {
 	a.run.background.Go(func() {
 		var err error
 		output, err = asSaved(tool.handler(ctx, call.input))
+		if _, stopped := errors.AsType[*StopError](err); stopped {
+			a.run.stop(err)
+		}
 		end(cmp.Or(err, finished))
 	})
 	<-ctx.Done()

@@ -74,10 +74,7 @@ func (a *Agent) account(session Session, report harness.Report, took time.Durati
 		CachedTokens: max(report.Usage.CachedTokens-before.CachedTokens, 0),
 		OutputTokens: max(report.Usage.OutputTokens-before.OutputTokens, 0),
 	}
-	if session.Usage.add(used); session.ID != "" {
-		a.run.mu.Lock()
-		defer a.run.mu.Unlock()
-		a.run.sessions[a.key] = session
-	}
+	session.Usage.add(used)
+	a.setSession(session)
 	return used
 }

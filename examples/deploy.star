@@ -4,7 +4,8 @@
 
 A release is a directory with a program called "restart". On each host it goes to
 app/releases/RUN, and app/current points at the one that is live. The first host is
-the canary. After a failure no further host is touched; --continue does those left.
+the canary, and you are asked before the others. After a failure no further host is
+touched; --continue does those left.
 """
 
 AT_ONCE = 3
@@ -51,5 +52,12 @@ def main(wf):
     targets, source, url = wf.targets(wf.args[0]), wf.args[1], wf.args[2]
 
     canary = wf.stage("canary", lambda: deploy(wf, targets[0], source, url))
+
+    def approve():
+        answer = wf.ask(wf.participant("operator"), "%s is healthy. Roll out to %d more? (yes/no)" % (canary, len(targets) - 1), timeout = "1d")
+        if (answer or "").strip().lower() not in ("y", "yes"):
+            wf.stop("the rollout was not approved; only %s has the release" % canary)
+
+    wf.stage("approval", approve)
     rest = wf.each("rollout", targets[1:], lambda target: deploy(wf, target, source, url), limit = AT_ONCE)
     return {"release": wf.id, "hosts": [canary] + rest}

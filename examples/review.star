@@ -2,7 +2,8 @@
 
     awf run examples/review.star --env dev -C app -- 'Add a --quiet flag' 'make test'
 
-The directory on that machine is a git checkout. To try the workflow without a model,
+The directory on that machine is a git checkout. The agents can ask each other, and
+the implementer can ask you. To try the workflow without a model,
 put scripts in the agents' places with --agent implementer=... --agent reviewer=...
 """
 
@@ -27,6 +28,9 @@ def main(wf):
     tests = wf.tool("Run the tests.", run_tests, timeout = "10m")
     implementer = wf.agent("implementer", harness = "codex", env = box, tools = {"tests": tests})
     reviewer = wf.agent("reviewer", harness = "claude", env = wf.local, access = "read", tools = {"tests": tests})
+
+    wf.route(reviewer, implementer, purpose = "questions about the change and its review", both = True)
+    wf.route(implementer, wf.participant("owner"), purpose = "what the task leaves open", timeout = "1h")
 
     def ask(agent, prompt, schema = None):
         outcome = agent.run(prompt, schema = schema, timeout = "30m")

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/pflag"
 
@@ -14,7 +15,9 @@ import (
 	"github.com/awf/awf/engine/script"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/cli"
+	"github.com/awf/awf/internal/coordinator"
 	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/relay"
 	"github.com/awf/awf/internal/runview"
 	"github.com/awf/awf/internal/text"
 )
@@ -115,7 +118,11 @@ func (r *runLine) execute(ctx context.Context, call *cli.Call, workflow engine.W
 	defer view.Close()
 	shared := r.conn.resolve(call)
 	shared.Transport.Notices = view
-	r.options.OnEvent = view.Event
+	asker := view.Hints(r.options.Root)
+	if !asJSON && relay.IsTerminal(call.Stdin) && cli.IsTerminal(call.Stderr) {
+		asker = view.Prompt(call.Stdin.(*os.File), r.options.Root)
+	}
+	r.options.OnEvent, r.options.Holders = view.Event, []engine.Holder{coordinator.Holder(view, ".", filepath.Dir(call.Args[0])), asker}
 	r.options.Open = func(ctx context.Context, to engine.Destination) (envs.ExecutionEnv, error) {
 		if to.Target == "local" && (to.Sudo || to.Via != "") {
 			return nil, hint.With(errors.New("local takes neither sudo nor via"), `to be root here, use wf.open("root", via="sudo -n -H")`)

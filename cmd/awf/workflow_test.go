@@ -57,11 +57,7 @@ def main(wf):
 		random := rand.New(rand.NewPCG(3, 4))
 		for attempt := range 8 {
 			p := m.run(t, "--continue="+fmt.Sprint(attempt > 0))
-			p.Stderr = nil
-			progress, err := p.StderrPipe()
-			must(t, err)
-			p.start()
-			for lines, n := bufio.NewScanner(progress), 2+random.IntN(6); n > 0 && lines.Scan() && lines.Text() != "stage e3: reused"; {
+			for lines, n := p.startWithProgress(), 2+random.IntN(6); n > 0 && lines.Scan() && lines.Text() != "stage e3: reused"; {
 				if !strings.HasSuffix(lines.Text(), "reused") {
 					n--
 				}
@@ -156,7 +152,7 @@ def main(wf):
 		}
 		ask := func(request string) string {
 			conn := dial()
-			go fmt.Fprintln(conn, request) //nolint:errcheck // The refusal may come first.
+			go fmt.Fprintln(conn, request) // the refusal may come first
 			answer, _ := bufio.NewReader(conn).ReadString('\n')
 			return answer
 		}
@@ -205,7 +201,9 @@ func TestDeployExample(t *testing.T) {
 		return here.awf(t, "run", example(t, "deploy.star"), "--id", id, "--", m.target+",local", "release", health.URL+"/healthy")
 	}
 	here.put(t, "release/restart", "#!/bin/sh\ntouch healthy")
-	stdout, _ := deploy("good").exits(0)
+	good := deploy("good")
+	here.command(t, "sh", "-c", strings.Replace(nextHint(t, good.startWithProgress()), "…", "yes", 1)).exits(0)
+	stdout, _ := good.exits(0)
 	wantAll(t, stdout, `"hosts":["`+m.target+`","local"]`)
 
 	here.put(t, "release/restart", "#!/bin/sh\ntrue")

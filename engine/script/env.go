@@ -61,7 +61,7 @@ func environ(info envs.Info) starlark.Value {
 	return stringDict(variables)
 }
 
-func (e *envValue) String() string        { return fmt.Sprintf("<env %s>", e.env.Target()) }
+func (e *envValue) String() string        { return fmt.Sprintf("<env %s>", e.env) }
 func (e *envValue) Type() string          { return "env" }
 func (e *envValue) Freeze()               {}
 func (e *envValue) Truth() starlark.Bool  { return true }

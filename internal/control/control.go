@@ -19,6 +19,9 @@ const (
 	Result  = "result"
 	Waiting = "waiting"
 	Tool    = "tool"
+	Peers   = "peers"
+	Send    = "send"
+	Reply   = "reply"
 )
 
 // ToolFailed is the one refusal of a tool call that means that it ran.
@@ -29,10 +32,12 @@ type Request struct {
 	Version int    `json:"v"`
 	Command string `json:"command"`
 	CallID  string `json:"call_id,omitempty"`
-	// Name is a tool's.
+	// Name is a tool's or a peer's.
 	Name    string `json:"name,omitempty"`
 	Reason  string `json:"reason,omitempty"`
 	Timeout string `json:"timeout,omitempty"`
+	Await   bool   `json:"await,omitempty"`
+	AsJSON  bool   `json:"as_json,omitempty"`
 	Input
 }
 
@@ -50,6 +55,8 @@ type Input struct {
 type Response struct {
 	Version int    `json:"v"`
 	Text    string `json:"text,omitempty"`
+	// Notice says what the agent owes or awaits. It is shown first, since agents forget.
+	Notice string `json:"notice,omitempty"`
 	*Refusal
 }
 

@@ -14,7 +14,9 @@ import (
 // Describe returns an event as text that is safe to print, and whether it is worth
 // showing while the run goes on.
 func Describe(e engine.Event) (line string, notable bool) {
-	notable = true
+	if notable = true; e.Agent != "" || e.Message != nil {
+		e.Text = text.Strip(e.Text)
+	}
 	switch e.Type {
 	case engine.EventLog:
 		line = e.Text
@@ -34,6 +36,16 @@ func Describe(e engine.Event) (line string, notable bool) {
 		line = e.Agent + ": working on: " + text.Label(e.Text)
 	case engine.EventOperationEnded:
 		line = join(e.Agent+": "+e.Outcome+usage(e.Usage), e.Text)
+	case engine.EventMessage:
+		m := cmp.Or(e.Message, new(engine.Message))
+		if line = m.From + " -> " + m.To; m.Question {
+			line = m.From + " asks " + m.To
+		}
+		line, notable = fmt.Sprintf("[%s] %s: %s", m.ID, line, text.Strip(m.Text)), m.ReplyTo == ""
+	case engine.EventQuestionEnded:
+		if line = "[" + e.ID + "] " + e.Outcome; e.Name != "" {
+			line += " (" + e.Name + "): " + e.Text
+		}
 	case engine.EventWaiting:
 		line = e.Agent + ": waiting for " + e.Text
 	case engine.EventToolCalled:

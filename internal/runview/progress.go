@@ -27,6 +27,7 @@ type Progress struct {
 	out    io.Writer
 	paused int
 	drawn  bool
+	last   string // what was printed last
 
 	since        time.Time
 	stage        string
@@ -91,6 +92,7 @@ func (p *Progress) Write(lines []byte) (int, error) {
 	if len(lines) == 0 {
 		return 0, nil
 	}
+	p.last = string(lines)
 	return p.out.Write(lines)
 }
 

@@ -76,13 +76,12 @@ func (d taskDir) launch(j job, helper string) error {
 	files[0], errs[0] = os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	files[1], files[2] = files[0], files[0]
 	files[jobFD], sendJob, errs[1] = os.Pipe()
-	defer sendJob.Close()
 	ready, files[readyFD], errs[2] = os.Pipe()
-	defer ready.Close()
 	files[lockFD], errs[3] = createLocked(d.path(lockFile))
 	files[turnFD], errs[4] = createLocked(d.path(turnFile))
 	files[logFD], errs[5] = os.OpenFile(d.path(logFile), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	files[socketFD], errs[6] = listenFile(d.path(socketFile))
+	defer func() { sendJob.Close(); ready.Close() }()
 	if err := cmp.Or(errs[:]...); err != nil {
 		return err
 	}

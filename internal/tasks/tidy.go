@@ -85,11 +85,11 @@ func (s Store) Prune(ctx context.Context, age time.Duration) (pruned int, err er
 // deleteKeyed takes the owner's lock, lest it remove a key that has just been given anew.
 func (s Store) deleteKeyed(dir taskDir, task envs.Task) {
 	lock, err := createLocked(s.owner(task.Owner).path(lockFile))
-	defer lock.Close()
 	if err != nil {
 		task.Key = ""
 	}
 	dir.delete(task.Owner, task.Key)
+	lock.Close()
 }
 
 // delete removes the record first, so that a task is whole or gone.

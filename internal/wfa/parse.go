@@ -77,10 +77,13 @@ func parse(args []string, stdin io.Reader) (r control.Request, err error) {
 		return r, errors.New("the command is missing")
 	}
 	r.Version, r.Command = control.Version, args[0]
-	w := split(args[1:])
+	w := split(args[1:], map[string][]string{control.Send: {"await-reply"}}[r.Command]...)
 	subject := &r.CallID
 	switch r.Command {
-	case control.Tool:
+	case control.Peers:
+		r.AsJSON = w.take("json") == "true"
+		return r, w.done(0)
+	case control.Tool, control.Send, control.Reply:
 		subject = &r.Name
 	case control.Result, control.Waiting:
 	default:
@@ -96,6 +99,14 @@ func parse(args []string, stdin io.Reader) (r control.Request, err error) {
 			return r, errors.New("--reason is missing")
 		}
 		err = w.done(1)
+	case r.Command == control.Send || r.Command == control.Reply:
+		if r.Command == control.Send {
+			r.Await, r.Timeout = w.take("await-reply") == "true", w.take("timeout")
+		}
+		if r.Timeout != "" && !r.Await {
+			return r, errors.New("--timeout goes with --await-reply")
+		}
+		r.Text, err = w.text(stdin)
 	case w.flags != nil:
 		r.Fields, w.flags = w.flags, nil
 		err = w.done(1)

@@ -25,6 +25,9 @@ const usage = `usage:
   wfa result CALL_ID [--NAME VALUE]...     give your result: on stdin, or as flags for a flat schema
   wfa waiting CALL_ID --reason TEXT [--timeout 2m]     end your turn, to be resumed later
   wfa tool NAME [--NAME VALUE]...          call a tool, with input as for result
+  wfa peers [--json]                       list whom you can write to
+  wfa send [--await-reply [--timeout 5m]] PEER [TEXT]   write to one; without TEXT, stdin
+  wfa reply PEER [TEXT]                    answer its question
 `
 
 // Main runs wfa for the agent whose socket that is, and returns the exit code.
@@ -44,6 +47,12 @@ func Main(socket string, args []string, stdin io.Reader, stdout, stderr io.Write
 	}
 
 	response, sent, err := exchange(socket, request)
+	if lead := stdout; response.Notice != "" {
+		if response.Refusal != nil || request.AsJSON {
+			lead = stderr
+		}
+		fmt.Fprintln(lead, response.Notice)
+	}
 	switch {
 	case err != nil && sent:
 		fmt.Fprintf(stderr, "wfa: the workflow did not answer (%v), so this may or may not have been done.\n", err)

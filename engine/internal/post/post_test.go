@@ -1,0 +1,100 @@
+package post
+
+import (
+	"errors"
+	"math/rand/v2"
+	"strings"
+	"testing"
+)
+
+func TestRulesHoldForAnySequence(t *testing.T) {
+	refusals := map[string]int{}
+	for seed := range uint64(300) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		var logged []*Message
+		ended, shown, carried := map[string]int{}, map[string]int{}, map[*Route]int{}
+		o := &Office{Attempt: 1, Ended: func(q *Message) { ended[q.ID]++ }, Record: func(m *Message) error {
+			if r.IntN(50) == 0 {
+				return errors.New("the disk is full")
+			}
+			logged = append(logged, m)
+			return nil
+		}}
+		keys := []string{"a", "b", "c", "person"}
+		for _, key := range keys {
+			_ = o.Join(key, key == "person")
+		}
+		collect := func(key string) {
+			for _, m := range o.Collect(key) {
+				if m.To == key {
+					shown[m.ID]++
+				}
+			}
+		}
+		routeOf := map[string]*Route{}
+		for range 400 {
+			from, to, agent := keys[r.IntN(4)], keys[r.IntN(4)], keys[r.IntN(3)]
+			var err error
+			var m *Message
+			switch step := r.IntN(40); {
+			case step < 3:
+				_ = o.Open(&Route{From: from, To: to, Both: r.IntN(2) == 0, Max: r.IntN(40), Closed: r.IntN(9) == 0})
+			case step < 26:
+				if m, err = o.Send(Message{From: from, To: to, Text: strings.Repeat("x", r.IntN(MaxText+200)), IsQuestion: step < 10 && from != "person"}); err == nil {
+					routeOf[m.ID] = o.Route(from, to)
+					carried[routeOf[m.ID]]++
+				}
+			case step < 32:
+				if m, err = o.Owed(from, to); err == nil {
+					if _, err = o.Reply(m, "yes", "test"); err == nil {
+						carried[routeOf[m.ID]]++
+					}
+				}
+			case step < 35 && seed%2 == 0:
+				collect(agent)
+			case step == 35 && len(o.questions) > 0:
+				o.End(o.questions[r.IntN(len(o.questions))], TimedOut)
+			case step == 36:
+				o.Remind(agent)
+			case step == 37:
+				o.Leave(agent, r.IntN(4) == 0)
+			case step == 38:
+				o.Revive(agent)
+			}
+			if refusal, ok := errors.AsType[*Refusal](err); ok {
+				refusals[refusal.Code]++
+			}
+			for _, key := range keys {
+				hops := 0
+				for q := o.Awaited(key); q != nil && hops < 9; q = o.Awaited(q.To) {
+					hops++
+				}
+				if hops > 3 || len(o.Pending(key, "")) > 1 || o.countUnread(key) > maxUnread {
+					t.Fatalf("seed %d: %s waits in a circle or for two, or its inbox overflows", seed, key)
+				}
+			}
+		}
+		for _, key := range keys[:3] {
+			collect(key)
+		}
+		for _, key := range keys[:3] {
+			o.Leave(key, false)
+		}
+		for _, m := range logged {
+			due := o.IsAgent(m.To) && (!m.IsQuestion || m.Shown)
+			if (shown[m.ID] == 1) != due || shown[m.ID] > 1 || (ended[m.ID] == 1) != m.IsQuestion || ended[m.ID] > 1 {
+				t.Fatalf("seed %d: %s was shown %d times and ended %d times", seed, m.ID, shown[m.ID], ended[m.ID])
+			}
+		}
+		for route, n := range carried {
+			if n > route.Max {
+				t.Fatalf("seed %d: a route of %d carried %d", seed, route.Max, n)
+			}
+		}
+	}
+	for _, code := range []string{"no-route", "peer-stopped", "closed", "too-large", "awaiting", "cycle", "limit", "inbox-full", "none-owed", "expired"} {
+		if refusals[code] == 0 {
+			t.Errorf("nothing was refused as %s", code)
+		}
+	}
+}

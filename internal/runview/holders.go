@@ -1,0 +1,160 @@
+package runview
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync"
+
+	"golang.org/x/term"
+
+	"github.com/awf/awf/engine"
+	"github.com/awf/awf/internal/text"
+	"github.com/awf/awf/internal/tty"
+)
+
+// printHint prints the command that answers a question.
+func printHint(w io.Writer, port *engine.Port, root string, q engine.Message) {
+	words := []string{"awf", "reply", port.Record().Name(), q.From, "--to", q.ID}
+	if len(port.Participants()) > 1 {
+		words = append(words, "--as", q.To)
+	}
+	if root != engine.DefaultRoot {
+		words = append(words, "--run-root", root)
+	}
+	fmt.Fprintf(w, "  %s '…'\n", text.Escape(text.Quote(words...)))
+}
+
+// Hints is the holder for a run without a terminal: it says how to answer each question.
+func (p *Progress) Hints(root string) engine.Holder {
+	return func(port *engine.Port) (func(engine.Event), func()) {
+		return func(e engine.Event) {
+			if e.Type == engine.EventMessage && e.Message.Question && e.Message.Outside {
+				printHint(p, port, root, *e.Message)
+			}
+		}, nil
+	}
+}
+
+// prompter asks the open questions on a terminal, oldest first.
+type prompter struct {
+	view     *Progress
+	port     *engine.Port
+	keyboard *os.File
+	root     string
+	wake     chan struct{}
+
+	mu     sync.Mutex
+	asking string // a question's id
+	drop   context.CancelFunc
+}
+
+// Prompt is the holder for a run on a terminal, which it holds only while asking.
+func (p *Progress) Prompt(keyboard *os.File, root string) engine.Holder {
+	return func(port *engine.Port) (func(engine.Event), func()) {
+		pr := &prompter{view: p, port: port, keyboard: keyboard, root: root, wake: make(chan struct{}, 1)}
+		ctx, stop := context.WithCancel(context.Background())
+		var asking sync.WaitGroup
+		asking.Go(func() { pr.run(ctx) })
+		return pr.tell, func() { stop(); asking.Wait() }
+	}
+}
+
+func (pr *prompter) tell(e engine.Event) {
+	pr.mu.Lock()
+	defer pr.mu.Unlock()
+	if e.Type == engine.EventQuestionEnded && e.ID == pr.asking {
+		pr.drop()
+	}
+	select {
+	case pr.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (pr *prompter) run(ctx context.Context) {
+	asked := map[string]bool{}
+	for ctx.Err() == nil {
+		// The lock keeps the question from ending unnoticed between here and the prompt.
+		pr.mu.Lock()
+		open := slices.DeleteFunc(pr.port.Questions(), func(q engine.Message) bool { return asked[q.ID] })
+		if len(open) == 0 {
+			pr.mu.Unlock()
+			select {
+			case <-pr.wake:
+			case <-ctx.Done():
+			}
+			continue
+		}
+		q := open[0]
+		current, drop := context.WithCancel(ctx)
+		pr.asking, pr.drop, asked[q.ID] = q.ID, drop, true
+		pr.mu.Unlock()
+
+		answer, err := pr.read(current, q)
+		switch {
+		case errors.Is(err, tty.ErrInterrupted):
+			tty.Interrupt(current)
+		case current.Err() != nil && err != nil: // its end has been shown
+		case err != nil || answer == "":
+			fmt.Fprintln(pr.view, "left open; answer it with:")
+			printHint(pr.view, pr.port, pr.root, q)
+		default:
+			if _, err := pr.port.Reply(engine.Message{From: q.To, To: q.From, ReplyTo: q.ID, Text: answer}, "terminal"); err != nil {
+				fmt.Fprintln(pr.view, "not delivered:", text.Escape(err.Error()))
+			}
+		}
+		drop()
+	}
+}
+
+// read takes one line. Meanwhile the view prints through the editor, above that line.
+func (pr *prompter) read(ctx context.Context, q engine.Message) (string, error) {
+	defer pr.view.Pause()()
+	pr.view.showAgain(q)
+	label := "reply to " + q.From
+	if len(pr.port.Participants()) > 1 {
+		label += " as " + q.To
+	}
+	screen, fd := pr.view.out, int(pr.keyboard.Fd())
+	editor := term.NewTerminal(struct {
+		io.Reader
+		io.Writer
+	}{tty.Keys(ctx, pr.keyboard), screen}, label+"> ")
+	if width, height, err := term.GetSize(fd); err == nil && width > 0 {
+		_ = editor.SetSize(width, height) // writes nothing yet
+	}
+	pr.view.redirect(editor)
+	defer pr.view.redirect(screen)
+	saved, err := term.MakeRaw(fd)
+	if err != nil {
+		return "", err
+	}
+	defer term.Restore(fd, saved) //nolint:errcheck // It fails only for a terminal that has gone.
+	answer, err := editor.ReadLine()
+	if err != nil {
+		pr.view.redirect(screen)
+		fmt.Fprint(screen, "\r\x1b[K")
+	}
+	return answer, err
+}
+
+func (p *Progress) redirect(out io.Writer) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.out = out
+}
+
+// showAgain prints a question, unless it is the last thing on the screen.
+func (p *Progress) showAgain(q engine.Message) {
+	line, _ := Describe(engine.Event{Type: engine.EventMessage, Message: &q})
+	p.mu.Lock()
+	shown := p.last == line+"\n"
+	p.mu.Unlock()
+	if !shown {
+		fmt.Fprintln(p, line)
+	}
+}
