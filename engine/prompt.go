@@ -33,10 +33,16 @@ func (op *operation) prompt(launcher string, remembers bool, news string) string
 
 func (op *operation) writeHowToAnswer(p *strings.Builder, wfa string) {
 	p.WriteString("## How to answer\n\nYou are one step of a workflow, and nobody reads what you print. When you are done, give your\nresult by running this shell command, and then end your turn:\n\n")
-	if op.schema == nil {
+	switch {
+	case op.schema == nil:
 		fmt.Fprintf(p, "%s result %s <<'EOF'\nyour answer, as text\nEOF\n\n", wfa, op.id)
-	} else {
-		fmt.Fprintf(p, "%s result %s <<'EOF'\nyour answer, as JSON\nEOF\n\nIt must fit this JSON Schema. If it is refused, correct it and run the command again.\n\n%s\n\n", wfa, op.id, op.schema)
+	case op.agent.opts.Harness == "claude": // it denies a here-document that holds a JSON object
+		fmt.Fprintf(p, "%s result %s <<< 'your answer, as JSON'\n\n", wfa, op.id)
+	default:
+		fmt.Fprintf(p, "%s result %s <<'EOF'\nyour answer, as JSON\nEOF\n\n", wfa, op.id)
+	}
+	if op.schema != nil {
+		fmt.Fprintf(p, "It must fit this JSON Schema. If it is refused, correct it and run the command again.\n\n%s\n\n", op.schema)
 	}
 	fmt.Fprintf(p, "If you must wait for something slow, run this and end your turn; you will be resumed:\n\n%s waiting %s --reason 'what for' --timeout 2m\n", wfa, op.id)
 }

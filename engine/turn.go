@@ -61,7 +61,7 @@ func (a *Agent) turn(ctx context.Context, op *operation, prompt func(launcher st
 
 // account moves the agent's session on, and returns what one turn has used.
 func (a *Agent) account(session Session, report harness.Report, took time.Duration) Usage {
-	if report.Session != "" && report.Session != session.ID {
+	if report.Session != session.ID { // a new one, or none if the harness has lost it
 		session.ID, session.Usage = report.Session, Usage{}
 	}
 	var before Usage
