@@ -60,6 +60,7 @@ type Event struct {
 	Text    string          `json:"text,omitempty"`
 	Value   json.RawMessage `json:"value,omitempty"`
 
+	Item        string             `json:"item,omitempty"` // the one that received an event
 	Items       int                `json:"items,omitempty"`
 	Stages      []string           `json:"stages,omitempty"`
 	Destination *Destination       `json:"destination,omitempty"`

@@ -26,8 +26,11 @@ type stageHistory struct {
 	items    map[string]json.RawMessage
 	itemsID  string // tells one list of items from another
 	tasks    []taskKey
-	received []string
+	received []receipt
 }
+
+// receipt says that a stage, or one of its items, took an event from the mailbox.
+type receipt struct{ mail, item string }
 
 type taskKey struct {
 	at  Destination
@@ -70,9 +73,10 @@ func (h *history) apply(e Event) {
 	case e.Type == EventStageStarted && stage == nil:
 		h.stages = append(h.stages, &stageHistory{name: e.Stage, itemsID: e.ID, items: map[string]json.RawMessage{}})
 	case e.Type == EventStageStarted:
-		stage.saved, stage.received, stage.itemsID = false, nil, e.ID
+		stage.saved, stage.itemsID = false, e.ID
+		stage.received = slices.DeleteFunc(stage.received, func(r receipt) bool { return !stage.keeps(r) })
 	case e.Type == EventReceived && stage != nil:
-		stage.received = append(stage.received, e.ID)
+		stage.received = append(stage.received, receipt{e.ID, e.Item})
 	case e.Type == EventItemSaved && stage != nil:
 		stage.items[e.Name] = e.Value
 	case e.Type == EventStageSaved && stage != nil:
@@ -96,7 +100,14 @@ func (h *history) apply(e Event) {
 }
 
 func (h *history) usedUp(mail string) bool {
-	return slices.ContainsFunc(h.stages, func(s *stageHistory) bool { return s.saved && slices.Contains(s.received, mail) })
+	return slices.ContainsFunc(h.stages, func(s *stageHistory) bool {
+		return slices.ContainsFunc(s.received, func(r receipt) bool { return r.mail == mail && s.keeps(r) })
+	})
+}
+
+// keeps reports whether what took an event has been saved.
+func (s *stageHistory) keeps(r receipt) bool {
+	return s.saved || r.item != "" && s.items[r.item] != nil
 }
 
 func (h *history) forget(names []string, redo bool) {

@@ -65,18 +65,19 @@ func (r *Record) Emit(name string, value json.RawMessage, id string) (_ string, 
 }
 
 // Receive returns the value of the mailbox's next event of that name, or nil if
-// timeout, unless zero, passes first. An event is used up once the stage that took it
-// is saved; any other is there again for the next attempt.
+// timeout, unless zero, passes first. An event is used up once the stage or item that
+// took it is saved; any other is there again for the next attempt.
 func (r *Run) Receive(ctx context.Context, name string, timeout time.Duration) (value json.RawMessage, err error) {
 	limited, cancel := ctx, context.CancelFunc(func() {})
 	if timeout > 0 {
 		limited, cancel = context.WithTimeout(ctx, timeout)
 	}
 	defer cancel()
+	item, _ := ctx.Value(itemName{}).(string)
 	for {
 		expired := limited.Err() != nil
 		var nudges int
-		if r.change(func() { nudges = r.nudges; value, err = r.takeMail(name) }); value != nil || err != nil {
+		if r.change(func() { nudges = r.nudges; value, err = r.takeMail(name, item) }); value != nil || err != nil {
 			return value, err
 		} else if expired {
 			return nil, context.Cause(ctx)
@@ -87,7 +88,7 @@ func (r *Run) Receive(ctx context.Context, name string, timeout time.Duration) (
 	}
 }
 
-func (r *Run) takeMail(name string) (json.RawMessage, error) {
+func (r *Run) takeMail(name, item string) (json.RawMessage, error) {
 	if err := r.mailbox.Each(func(m mail) error {
 		r.unread = append(r.unread, m)
 		return nil
@@ -103,7 +104,7 @@ func (r *Run) takeMail(name string) (json.RawMessage, error) {
 		return nil, nil
 	}
 	m := r.unread[i]
-	if err := r.journal.commit(Event{Type: EventReceived, ID: m.ID, Name: m.Name}); err != nil {
+	if err := r.journal.commit(Event{Type: EventReceived, ID: m.ID, Name: m.Name, Item: item}); err != nil {
 		return nil, err
 	}
 	r.unread = slices.Delete(r.unread, i, i+1)

@@ -102,10 +102,12 @@ func (p *Port) Send(m Message) (id string, err error) {
 	return p.act(m, func() (*post.Message, error) {
 		senders := p.participants()
 		routed := slices.DeleteFunc(slices.Clone(senders), func(key string) bool { return p.run.office.Route(key, m.To) == nil })
-		if m.From == "" && len(routed) > 1 {
-			return nil, &Refusal{"ambiguous", "several participants may write to " + m.To + ": " + strings.Join(routed, ", "), routed}
+		open := slices.DeleteFunc(slices.Clone(routed), func(key string) bool { return p.run.office.Route(key, m.To).Closed })
+		if m.From == "" && len(open) > 1 {
+			return nil, &Refusal{"ambiguous", "several participants may write to " + m.To + ": " + strings.Join(open, ", "), open}
 		}
-		return p.run.send(post.Message{From: cmp.Or(m.From, append(routed, senders...)[0]), To: m.To, Text: m.Text}, 0)
+		// Without an open route, the next best sender gets the refusal that says most.
+		return p.run.send(post.Message{From: cmp.Or(m.From, slices.Concat(open, routed, senders)[0]), To: m.To, Text: m.Text}, 0)
 	})
 }
 

@@ -108,6 +108,9 @@ func asSaved(value json.RawMessage, err error) (json.RawMessage, error) {
 	return compact.Bytes(), nil
 }
 
+// itemName is the key under which a context holds the name of its item.
+type itemName struct{}
+
 // Each is a stage that calls fn for each item, at most limit at once (64 for zero),
 // and saves each value on its own, under the item's name. After a failure it starts
 // no more and lets those under way finish; a later attempt runs only the items left,
@@ -135,7 +138,7 @@ func (r *Run) Each(ctx context.Context, name string, items []string, limit int, 
 				if failed.Load() || ctx.Err() != nil {
 					return nil
 				}
-				if values[i], err = asSaved(fn(ctx, i)); err == nil {
+				if values[i], err = asSaved(fn(context.WithValue(ctx, itemName{}, item), i)); err == nil {
 					err = r.journal.commit(Event{Type: EventItemSaved, Name: item, Value: values[i]})
 				}
 				if _, stopped := errors.AsType[*StopError](err); stopped {

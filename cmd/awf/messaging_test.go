@@ -81,11 +81,27 @@ def main(wf):
 	}
 }
 
+func TestQuestionsFormAChain(t *testing.T) {
+	m := localMachine(t)
+	m.put(t, "w.star", `
+def main(wf):
+    a = wf.agent("a", command='''case $AWF_TURN in
+        1) $AWF_WFA send --await-reply b why ;;
+        2) grep because | $AWF_WFA result $AWF_CALL_ID ;; esac''')
+    b = wf.agent("b", command='''case $AWF_TURN in
+        1) $AWF_WFA send --await-reply c how ;;
+        2) $AWF_WFA reply a "$(grep -x -e why -e because | xargs)" ;; esac''')
+    wf.route(a, b)
+    wf.route(b, wf.agent("c", command="$AWF_WFA reply b because"))
+    return a.run("go").value`)
+	stdout, _ := m.run(t).exits(0)
+	wantAll(t, stdout, `"why because"`)
+}
+
 const twoQuestions = `
 def main(wf):
     ann = wf.participant("ann")
     agent = wf.agent("agent", command='cat >mail; echo >>mail')
-    wf.stage("over", lambda: wf.route(ann, wf.agent("closed", command="true")))
     wf.agent("unrouted", command="true")
     wf.route(ann, agent, max_messages=1)
     return wf.parallel([lambda: wf.ask(ann, "first"), lambda: wf.sleep("20ms") or wf.ask(ann, "second")])`
@@ -181,6 +197,26 @@ def main(wf):
 	m.put(t, "finish", "")
 	stdout, _ := m.run(t, "--continue").exits(0)
 	wantAll(t, stdout, `[1,2,{"while":"down"}]`)
+}
+
+func TestASavedItemKeepsItsEvent(t *testing.T) {
+	m := localMachine(t)
+	m.put(t, "w.star", `
+def main(wf):
+    def item(name):
+        value = wf.receive("n")
+        if name == "b" and not wf.local.exists("finish"):
+            wf.stop("not yet")
+        return value
+    return wf.each("items", ["a", "b"], item, limit=1)`)
+	p := m.run(t)
+	p.startWithProgress().Scan()
+	m.awf(t, "emit", "one", "n", "1").exits(0)
+	m.awf(t, "emit", "one", "n", "2").exits(0)
+	p.exits(3)
+	m.put(t, "finish", "")
+	stdout, _ := m.run(t, "--continue").exits(0)
+	wantAll(t, stdout, `[1,2]`)
 }
 
 func TestPromptOnATerminal(t *testing.T) {

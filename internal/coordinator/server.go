@@ -103,8 +103,8 @@ func listen(port *engine.Port, workDirs []string) (release func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	if stat, err := os.Stat(filepath.Dir(path)); err == nil && stat.Mode()&0o022 != 0 {
-		return nil, fmt.Errorf("others may write in %s: make its mode 0700", filepath.Dir(path))
+	if stat, err := os.Stat(filepath.Dir(path)); err == nil && stat.Mode()&0o077 != 0 {
+		return nil, fmt.Errorf("others may enter %s: make its mode 0700", filepath.Dir(path))
 	}
 	os.Remove(path) // we hold the run's lock, so it is a killed attempt's
 	listener, err := sockpath.Listen(path)

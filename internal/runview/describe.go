@@ -44,7 +44,7 @@ func Describe(e engine.Event) (line string, notable bool) {
 		line, notable = fmt.Sprintf("[%s] %s: %s", m.ID, line, text.Strip(m.Text)), m.ReplyTo == ""
 	case engine.EventQuestionEnded:
 		if line = "[" + e.ID + "] " + e.Outcome; e.Name != "" {
-			line += " (" + e.Name + "): " + e.Text
+			line += " (" + e.Name + "): " + text.Strip(e.Text)
 		}
 	case engine.EventWaiting:
 		line = e.Agent + ": waiting for " + e.Text

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/term"
@@ -99,12 +100,13 @@ func (pr *prompter) run(ctx context.Context) {
 		case errors.Is(err, tty.ErrInterrupted):
 			tty.Interrupt(current)
 		case current.Err() != nil && err != nil: // its end has been shown
-		case err != nil || answer == "":
+		case err != nil || strings.TrimSpace(answer) == "":
 			fmt.Fprintln(pr.view, "left open; answer it with:")
 			printHint(pr.view, pr.port, pr.root, q)
 		default:
 			if _, err := pr.port.Reply(engine.Message{From: q.To, To: q.From, ReplyTo: q.ID, Text: answer}, "terminal"); err != nil {
 				fmt.Fprintln(pr.view, "not delivered:", text.Escape(err.Error()))
+				delete(asked, q.ID) // if it is still open
 			}
 		}
 		drop()
@@ -134,6 +136,7 @@ func (pr *prompter) read(ctx context.Context, q engine.Message) (string, error) 
 		return "", err
 	}
 	defer term.Restore(fd, saved) //nolint:errcheck // It fails only for a terminal that has gone.
+	tty.Drain(pr.keyboard) // what was typed before the question is no answer to it
 	answer, err := editor.ReadLine()
 	if err != nil {
 		pr.view.redirect(screen)

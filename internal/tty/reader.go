@@ -56,3 +56,17 @@ func awaitEither(a, b int) (err error) {
 // NotifyResize sends to c whenever this process's terminal changes size, until
 // [signal.Stop].
 func NotifyResize(c chan<- os.Signal) { signal.Notify(c, unix.SIGWINCH) }
+
+// Drain throws away the input that waits in a raw terminal.
+func Drain(terminal *os.File) {
+	for buffer := make([]byte, 4096); ; {
+		var waiting unix.FdSet
+		fd := int(terminal.Fd())
+		waiting.Set(fd)
+		if n, err := unix.Select(fd+1, &waiting, nil, nil, &unix.Timeval{}); n == 0 || err != nil {
+			return
+		} else if n, _ := terminal.Read(buffer); n == 0 {
+			return
+		}
+	}
+}

@@ -90,8 +90,12 @@ func (o *Office) End(q *Message, how Ending) {
 }
 
 // Remind is called when an agent has ended a turn. It returns the debts that it should
-// be reminded of, and fails those that it has been reminded of before.
+// be reminded of, and fails those that it has been reminded of before. An agent that
+// awaits a reply of its own is left in peace: it may need that to pay.
 func (o *Office) Remind(key string) (due []*Message) {
+	if o.Awaited(key) != nil {
+		return nil
+	}
 	for _, q := range o.Debts(key) {
 		if q.Reminded {
 			o.End(q, Failed)
