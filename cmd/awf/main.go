@@ -38,6 +38,7 @@ var app = &cli.App{
 		replyCommand,
 		sendCommand,
 		emitCommand,
+		mcpCommand,
 		workerInstallCommand,
 		workerStatusCommand,
 		workerUninstallCommand,

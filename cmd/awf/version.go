@@ -31,14 +31,18 @@ func setupVersion(flags *pflag.FlagSet) cli.Action {
 		if err := call.Expect(); err != nil {
 			return err
 		}
-		b := build{"(devel)", runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-		if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-			b.Version = info.Main.Version
-		}
+		b := build{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
 		if *asJSON {
 			return call.PrintJSON(b)
 		}
 		_, err := fmt.Fprintln(call.Stdout, "awf", b.Version, b.Go, b.Platform)
 		return err
 	}
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
 }

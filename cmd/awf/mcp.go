@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/cli"
+	"github.com/awf/awf/internal/mcpserver"
+	"github.com/awf/awf/internal/targets"
+)
+
+var mcpCommand = &cli.Command{
+	Name:    "mcp",
+	Summary: "Give a coding agent tools that work on other machines",
+	Usage:   []string{"TARGETS... [FLAGS]"},
+	Details: `
+It serves the Model Context Protocol on stdin and stdout, so the agent starts it.
+TARGETS is a list such as web[1-3],db1. The first is the default, and the tools
+reach no other: not even this machine, unless local is among them.
+
+It connects on first use and never prompts.`,
+	Examples: []cli.Example{
+		{Purpose: "Let an agent work in a project on devbox", Line: "awf mcp devbox --cwd src/app"},
+		{Purpose: "Let it look at two machines", Line: "awf mcp web1,web2 --read-only"},
+	},
+	Setup: setupMCP,
+}
+
+func setupMCP(flags *pflag.FlagSet) cli.Action {
+	opts := mcpserver.Options{Version: version()}
+	flags.StringVarP(&opts.Dir, "cwd", "C", "", "start relative paths and commands in `DIR` on each target")
+	flags.BoolVar(&opts.ReadOnly, "read-only", false, "offer only the tools that change nothing")
+	conn := connectionFlags(flags)
+
+	return func(ctx context.Context, call *cli.Call) (err error) {
+		lists := slices.Concat(call.Args, call.Rest)
+		if len(lists) == 0 {
+			return call.Expect("TARGETS")
+		}
+		if opts.Targets, err = targets.Expand(strings.Join(lists, ",")); err != nil {
+			return cli.Usage(err)
+		}
+		for _, target := range opts.Targets {
+			if err := checkTarget(target); err != nil {
+				return err
+			}
+		}
+		// The first value of an option counts. A prompt would fight the agent for its terminal.
+		conn.options.SSHOptions = slices.Insert(conn.options.SSHOptions, 0, "BatchMode=yes")
+		opts.Open = func(ctx context.Context, target string) (envs.ExecutionEnv, error) {
+			return conn.open(ctx, call, target)
+		}
+		return mcpserver.Serve(ctx, call.Stdin, call.Stdout, opts)
+	}
+}

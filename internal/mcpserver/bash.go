@@ -1,0 +1,97 @@
+package mcpserver
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/text"
+)
+
+const (
+	owner = "mcp"
+	// tidyLimit bounds the calls that a result does not depend on.
+	tidyLimit = 3 * time.Second
+)
+
+// milliseconds is a duration in a tool's input.
+type milliseconds uint64
+
+func (m milliseconds) duration() time.Duration {
+	return time.Duration(min(m, math.MaxInt64/milliseconds(time.Millisecond))) * time.Millisecond
+}
+
+// script is the part of an input that says what to run.
+type script struct {
+	place
+	Command string `json:"command"`
+	Dir     string `json:"cwd,omitempty"`
+}
+
+func (s script) spec() envs.TaskSpec {
+	return envs.TaskSpec{
+		Command: envs.Command{Script: s.Command, Dir: s.Dir, Login: true},
+		Label:   text.Label(s.Command), Owner: owner, Key: rand.Text(),
+	}
+}
+
+type bashInput struct {
+	script
+	Timeout milliseconds `json:"timeout_ms,omitempty" jsonschema:"kill it after this long; by default never"`
+}
+
+// bash runs every command as a task, since only a task can go on after the call.
+func (s *server) bash(ctx context.Context, env envs.ExecutionEnv, in bashInput) (mcp.Content, error) {
+	spec := in.spec()
+	spec.Command.Timeout, spec.NoStdin, spec.Unqueued = in.Timeout.duration(), true, true
+	snapshot, err := s.runTask(ctx, env, spec, s.patience)
+	if snapshot.State != envs.TaskDone {
+		return say("%s", report(snapshot, false)), err
+	}
+
+	shown, used := fit(snapshot.Output, text.Tail, pageBytes, pageLines)
+	whole := int64(used) == snapshot.Next
+	tidying, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyLimit)
+	defer cancel()
+	// If this fails, the task is merely still listed.
+	_ = env.DiscardTask(tidying, snapshot.ID, envs.DiscardOptions{Delete: whole})
+	if !whole {
+		shown += fmt.Sprintf("\n[This is the end of %d bytes. For the rest, read or grep %s]", snapshot.Next, text.Escape(snapshot.LogPath))
+	}
+	return say("%s", strings.TrimPrefix(shown+"\n["+status(snapshot.Task)+"]", "\n")), err
+}
+
+type backgroundInput struct {
+	script
+	Label    string       `json:"label,omitempty" jsonschema:"a short name"`
+	Wait     milliseconds `json:"wait_ms,omitempty" jsonschema:"wait this long for it to end"`
+	Terminal bool         `json:"pty,omitempty" jsonschema:"run it on a terminal"`
+}
+
+func (s *server) bashInBackground(ctx context.Context, env envs.ExecutionEnv, in backgroundInput) (mcp.Content, error) {
+	spec := in.spec()
+	spec.Label = cmp.Or(in.Label, spec.Label)
+	if in.Terminal {
+		spec.Terminal = &envs.Size{}
+	}
+	snapshot, err := s.runTask(ctx, env, spec, in.Wait.duration())
+	return say("%s", report(snapshot, false)), err
+}
+
+// runTask keeps a parallel call from announcing an end that this one returns.
+func (s *server) runTask(ctx context.Context, env envs.Tasks, spec envs.TaskSpec, wait time.Duration) (envs.Snapshot, error) {
+	if strings.TrimSpace(spec.Command.Script) == "" {
+		return envs.Snapshot{}, errors.New("command is empty; give a bash command")
+	}
+	s.awaited.Store(spec.Key, nil)
+	defer s.awaited.Delete(spec.Key)
+	return envs.RunTask(ctx, env, spec, wait)
+}

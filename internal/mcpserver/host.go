@@ -1,0 +1,97 @@
+package mcpserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/redial"
+	"github.com/awf/awf/internal/text"
+)
+
+// redialFor is how long one call tries to bring a lost connection back.
+const redialFor = 15 * time.Second
+
+// host is one target and the connection to it.
+type host struct {
+	name   string
+	link   *redial.Link
+	latest atomic.Pointer[envs.ExecutionEnv]
+}
+
+func newHost(name string, open func(context.Context, string) (envs.ExecutionEnv, error)) *host {
+	dial := func(ctx context.Context) (envs.ExecutionEnv, error) { return open(ctx, name) }
+	return &host{name: name, link: redial.New(dial, redial.Options{Name: name, GiveUp: redialFor})}
+}
+
+// connected returns the environment if it is there without dialling, or nil.
+func (h *host) connected() envs.ExecutionEnv {
+	if env := h.latest.Load(); env != nil && (*env).Err() == nil {
+		return *env
+	}
+	return nil
+}
+
+// connect returns the environment that a tool's env names.
+func (s *server) connect(ctx context.Context, name string) (envs.ExecutionEnv, error) {
+	i := slices.IndexFunc(s.hosts, func(h *host) bool { return name == "" || h.name == name })
+	if i < 0 {
+		return nil, fmt.Errorf("%q is not a machine of this server; set env to one of: %s", name, strings.Join(s.Targets, ", "))
+	}
+	h := s.hosts[i]
+	env, err := h.link.Env(ctx)
+	if err != nil {
+		// Not wrapped: whatever its kind, nothing may have run.
+		return nil, errors.New("cannot connect, so nothing ran: " + withHint(err) +
+			"\nThis server cannot ask for a password or confirm a host key. Ask the user to run: awf doctor " + text.Quote(h.name))
+	}
+	if latest := h.connected(); latest != nil {
+		return latest, nil
+	}
+	env = env.Scope(s.Dir)
+	h.latest.Store(&env)
+	return env, nil
+}
+
+func (s *server) disconnect() {
+	var closing sync.WaitGroup
+	for _, h := range s.hosts {
+		closing.Go(h.link.Close)
+	}
+	closing.Wait()
+}
+
+type environmentsInput struct {
+	Env string `json:"env,omitempty" jsonschema:"one machine to connect to and describe"`
+}
+
+func (s *server) environments(ctx context.Context, in environmentsInput) (mcp.Content, error) {
+	if in.Env != "" {
+		env, err := s.connect(ctx, in.Env)
+		if err != nil {
+			return nil, err
+		}
+		return say("%s: %s", in.Env, describe(env.Info())), nil
+	}
+	var p page
+	for _, h := range s.hosts {
+		state := "not connected yet; any tool connects to it"
+		if env := h.connected(); env != nil {
+			state = describe(env.Info())
+		}
+		p.add(h.name + ": " + state)
+	}
+	return p.end("No machines.", "There are more; ask the user for their names."), nil
+}
+
+func describe(i envs.Info) string {
+	return fmt.Sprintf("%s@%s, %s/%s, working in %s", i.User, i.Hostname, i.OS, i.Arch, i.Dir)
+}

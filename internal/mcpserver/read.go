@@ -1,0 +1,106 @@
+package mcpserver
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/text"
+)
+
+const (
+	sniffBytes = 512
+	// maxImage is 5 MiB in base64, which is the most that models accept.
+	maxImage = 5 << 20 / 4 * 3
+	// longLinePiece of a line fits a page even if each byte needs an escape.
+	longLinePiece = pageBytes / 5
+	byteOrderMark = "\uFEFF"
+)
+
+var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
+
+type readInput struct {
+	place
+	Path   string `json:"path"`
+	Offset int64  `json:"offset,omitempty" jsonschema:"the first line, from 1"`
+	Limit  int64  `json:"limit,omitempty" jsonschema:"how many lines"`
+	Column int64  `json:"column,omitempty" jsonschema:"the byte to start at in the first line, from 1"`
+}
+
+func read(ctx context.Context, env envs.ExecutionEnv, in readInput) (mcp.Content, error) {
+	if min(in.Offset, in.Limit, in.Column) < 0 {
+		return nil, errors.New("offset, limit and column cannot be negative")
+	}
+	in.Path = locate(ctx, env, in.Path)
+	start, err := readBytes(ctx, env, in.Path, envs.ReadOptions{Length: sniffBytes})
+	if err != nil {
+		return nil, err
+	}
+	switch kind := http.DetectContentType(start); {
+	case slices.Contains(imageTypes, kind):
+		image, err := readBytes(ctx, env, in.Path, envs.ReadOptions{Limit: maxImage})
+		if errors.Is(err, envs.ErrTooLarge) {
+			err = hint.With(err, "Scale the image down with bash, and read that.")
+		}
+		return &mcp.ImageContent{Data: image, MIMEType: kind}, err
+	case bytes.IndexByte(start, 0) >= 0:
+		return nil, fmt.Errorf("%s is binary (%s); look at it with bash, using file, strings or od", in.Path, kind)
+	}
+	return readLines(ctx, env, in)
+}
+
+func readBytes(ctx context.Context, env envs.Files, path string, opts envs.ReadOptions) ([]byte, error) {
+	var data bytes.Buffer
+	_, err := env.Read(ctx, path, &data, opts)
+	return data.Bytes(), err
+}
+
+// readLines has the machine find the lines, so that only they cross the link.
+func readLines(ctx context.Context, env envs.Files, in readInput) (mcp.Content, error) {
+	first, skip := max(in.Offset, 1), max(in.Column, 1)-1
+	span, err := env.ScanLines(ctx, in.Path, first-1, first-1+min(cmp.Or(in.Limit, pageLines), pageLines))
+	switch {
+	case err != nil:
+		return nil, err
+	case span.Lines == 0:
+		return say("[The file is empty.]"), nil
+	case skip >= span.Length:
+		return nil, fmt.Errorf("that is past the end: the file has %d lines; lower offset or column", span.Lines)
+	}
+	// One byte more than a page, so that a line which is cut here never fits.
+	data, err := readBytes(ctx, env, in.Path, envs.ReadOptions{Offset: span.Offset + skip, Length: min(span.Length-skip, pageBytes+1)})
+	if err != nil {
+		return nil, err
+	}
+
+	var p page
+	next := first
+	for line := range bytes.Lines(data) {
+		if p.add(numbered(next, line)) {
+			next++
+		} else if next == first {
+			piece := text.Head(line, longLinePiece, 0)
+			return say("%s\n[Line %d goes on: read with offset=%[2]d, column=%d. The file has %d lines.]",
+				text.EscapeLines(numbered(first, piece)), first, skip+int64(len(piece))+1, span.Lines), nil
+		}
+	}
+	if next <= span.Lines {
+		p.note("Lines %d-%d of %d. For more, read with offset=%d.", first, next-1, span.Lines, next)
+	}
+	return say("%s", &p.text), nil
+}
+
+func numbered(n int64, line []byte) string {
+	if n == 1 {
+		line = bytes.TrimPrefix(line, []byte(byteOrderMark))
+	}
+	return fmt.Sprintf("%6d\t%s", n, bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r")))
+}

@@ -1,0 +1,125 @@
+package mcpserver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/text"
+)
+
+const defaultMatches = 200
+
+// errPageFull stops a search whose further results would not be shown.
+var errPageFull = errors.New("the page is full")
+
+type listInput struct {
+	place
+	Path string `json:"path,omitempty"`
+}
+
+func list(ctx context.Context, env envs.ExecutionEnv, in listInput) (mcp.Content, error) {
+	var p page
+	summary, err := env.Walk(ctx, locate(ctx, env, in.Path), envs.WalkOptions{Pattern: "*", Limit: pageLines}, func(e envs.Entry) error {
+		name := e.Name
+		if e.Mode.IsDir() {
+			name += "/"
+		} else if e.Target != "" {
+			name += " -> " + e.Target
+		}
+		p.add(fmt.Sprintf("%v %9d %s", e.Mode, e.Size, text.Escape(name)))
+		return nil
+	})
+	p.summarize(summary)
+	return p.end("The directory is empty.", "There is more. Use glob with a pattern such as a*."), err
+}
+
+// tree is the part of a search's input that says where to look.
+type tree struct {
+	place
+	Path     string `json:"path,omitempty" jsonschema:"where to search"`
+	NoIgnore bool   `json:"no_ignore,omitempty" jsonschema:"also search what .gitignore leaves out"`
+}
+
+func (t tree) filter() envs.Filter { return envs.Filter{Gitignore: !t.NoIgnore} }
+
+func (t tree) nothingFound() string {
+	if t.NoIgnore {
+		return "No matches."
+	}
+	return "No matches. To search what git ignores too, set no_ignore."
+}
+
+type globInput struct {
+	tree
+	Pattern string `json:"pattern"`
+}
+
+func glob(ctx context.Context, env envs.ExecutionEnv, in globInput) (mcp.Content, error) {
+	root := locate(ctx, env, in.Path)
+	scope := env.Scope(root)
+	defer scope.Close()
+	paths, summary, err := envs.Glob(ctx, scope, in.Pattern, envs.GlobOptions{Filter: in.filter(), Limit: pageLines})
+	var p page
+	for _, found := range paths {
+		if !path.IsAbs(found) && found[0] != '~' {
+			found = envs.Join(env, root, found)
+		}
+		p.add(text.Escape(found))
+	}
+	p.summarize(summary)
+	return p.end(in.nothingFound(), "There are more. Narrow the pattern or the path."), err
+}
+
+type grepInput struct {
+	tree
+	Pattern    string `json:"pattern"`
+	Glob       string `json:"glob,omitempty" jsonschema:"only these files, such as *.go"`
+	Literal    bool   `json:"literal,omitempty" jsonschema:"the pattern is plain text"`
+	IgnoreCase bool   `json:"ignore_case,omitempty"`
+	Context    int    `json:"context,omitempty" jsonschema:"lines to show on each side"`
+	Limit      int    `json:"limit,omitempty" jsonschema:"the most matches; 200 by default"`
+}
+
+func grep(ctx context.Context, env envs.ExecutionEnv, in grepInput) (mcp.Content, error) {
+	root := locate(ctx, env, in.Path)
+	var p page
+	summary, err := env.Grep(ctx, root, envs.GrepOptions{
+		Filter: in.filter(), Pattern: in.Pattern, Literal: in.Literal, IgnoreCase: in.IgnoreCase,
+		Glob: in.Glob, Context: in.Context, Limit: min(cmp.Or(in.Limit, defaultMatches), pageLines),
+	}, func(m envs.Match) error {
+		file := text.Escape(envs.Join(env, root, m.Path))
+		for i, line := range m.Before {
+			p.add(fmt.Sprintf("%s-%d-%s", file, m.Line-int64(len(m.Before)-i), line))
+		}
+		if m.Clipped {
+			m.Text += fmt.Sprintf(" [part of a long line, around column %d]", m.Column)
+		}
+		p.add(fmt.Sprintf("%s:%d:%s", file, m.Line, m.Text))
+		for i, line := range m.After {
+			p.add(fmt.Sprintf("%s-%d-%s", file, m.Line+int64(i+1), line))
+		}
+		if p.full {
+			return errPageFull
+		}
+		return nil
+	})
+	if err != nil && !p.full {
+		return nil, err
+	}
+	p.summarize(summary)
+	return p.end(in.nothingFound(), "There are more. Narrow the pattern, path or glob, or raise limit."), nil
+}
+
+// summarize says what a search has left out.
+func (p *page) summarize(summary envs.Summary) {
+	p.full = p.full || summary.Truncated
+	if skipped := summary.Unreadable; len(skipped) > 0 {
+		p.note("Unreadable paths: %d, such as %s.", len(skipped), clip(text.Escape(skipped[0].Path), newsBytes, 1))
+	}
+}

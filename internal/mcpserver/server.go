@@ -1,0 +1,160 @@
+// Package mcpserver offers environments to a coding agent, as tools of the Model
+// Context Protocol.
+package mcpserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/awf/awf/envs"
+)
+
+// defaultPatience stays under the minute after which clients give up on a call.
+const defaultPatience = 45 * time.Second
+
+// Options says what to serve.
+type Options struct {
+	// Targets are all that the tools can reach. The first is the default.
+	Targets []string
+	// Open connects to one of them. It must not prompt.
+	Open func(ctx context.Context, target string) (envs.ExecutionEnv, error)
+	// Dir is where relative paths start on each, by default the environment's.
+	Dir string
+	// ReadOnly offers only the tools that change nothing.
+	ReadOnly bool
+	// Version is awf's.
+	Version string
+}
+
+type server struct {
+	Options
+	protocol *mcp.Server
+	hosts    []*host
+	patience time.Duration // how long a call waits for a command or a server
+
+	// editing makes the agent's parallel edits of one file add up.
+	editing sync.Mutex
+	// announcing makes only one of several parallel calls carry a notification.
+	announcing sync.Mutex
+	// awaited holds the keys of the tasks whose end a call is about to report itself.
+	awaited sync.Map
+}
+
+// Serve speaks the protocol until in ends or ctx is done. It connects to a target
+// when a tool first needs it.
+func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
+	s := &server{Options: opts, patience: defaultPatience}
+	for _, target := range opts.Targets {
+		s.hosts = append(s.hosts, newHost(target, opts.Open))
+	}
+	// Closing the hosts ends the calls under way, which Run waits for.
+	disconnect := sync.OnceFunc(s.disconnect)
+	defer disconnect()
+	defer context.AfterFunc(ctx, disconnect)()
+
+	s.protocol = mcp.NewServer(&mcp.Implementation{Name: "awf", Version: opts.Version}, &mcp.ServerOptions{
+		Instructions: fmt.Sprintf("These tools work on other machines, by default %s. Use them, not your own file and shell tools, for anything there.", opts.Targets[0]),
+	})
+	s.protocol.AddReceivingMiddleware(s.finishResults)
+	s.offerTools()
+	err := s.protocol.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}})
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	} else if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+type keptOpen struct{ io.Writer }
+
+func (keptOpen) Close() error { return nil }
+
+func (s *server) offerTools() {
+	offer(s, "read", reads, "Read a text file as numbered lines, or look at an image.", read)
+	offer(s, "write", destroys, "Create or replace a file, and create its parents. To change part of one, use edit.", write)
+	offer(s, "edit", destroys, "Replace text in a file. It must match exactly once, unless all is set. Line ends are kept.", s.edit)
+	offer(s, "ls", reads, "List a directory.", list)
+	offer(s, "glob", reads, "Find paths by a pattern such as **/*.go.", glob)
+	offer(s, "grep", reads, "Search the content of files for a regular expression (RE2).", grep)
+	offer(s, "bash", destroys, "Run a bash command, with no input. After 45 s it goes on as a task. For a server, use bash_bg.", s.bash)
+	offer(s, "bash_bg", destroys, "Start a bash command as a task that outlives the connection. A later result reports its end: do not poll.", s.bashInBackground)
+	offer(s, "task_list", reads, "List tasks, newest first.", listTasks)
+	offer(s, "task_output", reads, "Get a task's state and output. It can wait for the end, or for a line.", s.taskOutput)
+	offer(s, "task_input", destroys, "Write to a task's input. No newline is added.", s.taskInput)
+	offer(s, "task_stop", destroys, "Stop a task and all its processes.", stopTask)
+	offer(s, "task_discard", destroys, "Stop a task and take it off the list.", discardTask)
+	offer(s, "fetch", destroys, "Make an HTTP request from the machine, where localhost is the machine itself.", s.fetch)
+	register(s, "copy", destroys, "Copy a file or a directory, within a machine or between two.", s.copy)
+	register(s, "environments", reads, "List the machines that env can name.", s.environments)
+}
+
+// effect is the worst that a tool can do to a machine.
+type effect int
+
+const (
+	reads effect = iota
+	destroys
+)
+
+// place is the part of every tool's input that picks a machine.
+type place struct {
+	Env string `json:"env,omitempty" jsonschema:"the machine; by default the first that environments lists"`
+}
+
+func (p place) target() string { return p.Env }
+
+// offer registers a tool that works on the one machine that its input names.
+func offer[In interface{ target() string }](s *server, name string, does effect, description string, run func(context.Context, envs.ExecutionEnv, In) (mcp.Content, error)) {
+	register(s, name, does, description, func(ctx context.Context, in In) (mcp.Content, error) {
+		env, err := s.connect(ctx, in.target())
+		if err != nil {
+			return nil, err
+		}
+		return run(ctx, env, in)
+	})
+}
+
+func register[In any](s *server, name string, does effect, description string, run func(context.Context, In) (mcp.Content, error)) {
+	if s.ReadOnly && does != reads {
+		return
+	}
+	tool := &mcp.Tool{Name: name, Description: description, Annotations: &mcp.ToolAnnotations{
+		ReadOnlyHint: does == reads, DestructiveHint: new(does == destroys),
+	}}
+	mcp.AddTool(s.protocol, tool, func(ctx context.Context, _ *mcp.CallToolRequest, in In) (*mcp.CallToolResult, any, error) {
+		content, err := run(ctx, in)
+		if err != nil {
+			content = say("%s", explain(err))
+		}
+		return &mcp.CallToolResult{Content: []mcp.Content{content}, IsError: err != nil}, nil, nil
+	})
+}
+
+// finishResults caps every result, also those of the SDK's own validation, which
+// repeat their input, and adds the notifications.
+func (s *server) finishResults(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		reply, err := next(ctx, method, req)
+		result, ok := reply.(*mcp.CallToolResult)
+		if !ok || result == nil {
+			return reply, err
+		}
+		for _, content := range result.Content {
+			if t, ok := content.(*mcp.TextContent); ok {
+				t.Text = clip(t.Text, pageBytes+noteBytes, pageLines+noteLines)
+			}
+		}
+		if news := s.notifications(ctx); len(news) > 0 {
+			result.Content = append(result.Content, say("%s", strings.Join(news, "\n")))
+		}
+		return result, err
+	}
+}
