@@ -52,7 +52,7 @@ type bashInput struct {
 func (s *server) bash(ctx context.Context, env envs.ExecutionEnv, in bashInput) (mcp.Content, error) {
 	spec := in.spec()
 	spec.Command.Timeout, spec.NoStdin, spec.Unqueued = in.Timeout.duration(), true, true
-	snapshot, err := s.runTask(ctx, env, spec, s.patience)
+	snapshot, err := s.runTask(ctx, env, spec, timeLeft(ctx))
 	if snapshot.State != envs.TaskDone {
 		return say("%s", report(snapshot, false)), err
 	}
@@ -72,7 +72,7 @@ func (s *server) bash(ctx context.Context, env envs.ExecutionEnv, in bashInput) 
 type backgroundInput struct {
 	script
 	Label    string       `json:"label,omitempty" jsonschema:"a short name"`
-	Wait     milliseconds `json:"wait_ms,omitempty" jsonschema:"wait this long for it to end"`
+	Wait     milliseconds `json:"wait_ms,omitempty" jsonschema:"wait this long for it to end, at most 45000"`
 	Terminal bool         `json:"pty,omitempty" jsonschema:"run it on a terminal"`
 }
 
@@ -82,7 +82,8 @@ func (s *server) bashInBackground(ctx context.Context, env envs.ExecutionEnv, in
 	if in.Terminal {
 		spec.Terminal = &envs.Size{}
 	}
-	snapshot, err := s.runTask(ctx, env, spec, in.Wait.duration())
+	// A client that gave up would cancel the call, and so stop the task.
+	snapshot, err := s.runTask(ctx, env, spec, min(in.Wait.duration(), timeLeft(ctx)))
 	return say("%s", report(snapshot, false)), err
 }
 

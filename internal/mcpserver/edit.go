@@ -7,13 +7,22 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/text"
 )
 
 const maxEdited = 32 << 20
+
+func (s *server) lockWrites(env envs.ExecutionEnv) (unlock func()) {
+	stored, _ := s.writing.LoadOrStore(env.Info().ID, new(sync.Mutex))
+	lock := stored.(*sync.Mutex)
+	lock.Lock()
+	return lock.Unlock
+}
 
 type writeInput struct {
 	place
@@ -21,7 +30,8 @@ type writeInput struct {
 	Content string `json:"content"`
 }
 
-func write(ctx context.Context, env envs.ExecutionEnv, in writeInput) (mcp.Content, error) {
+func (s *server) write(ctx context.Context, env envs.ExecutionEnv, in writeInput) (mcp.Content, error) {
+	defer s.lockWrites(env)()
 	err := envs.WriteFile(ctx, env, locate(ctx, env, in.Path), []byte(in.Content))
 	return say("Wrote %d bytes to %s.", len(in.Content), in.Path), err
 }
@@ -35,8 +45,7 @@ type editInput struct {
 }
 
 func (s *server) edit(ctx context.Context, env envs.ExecutionEnv, in editInput) (mcp.Content, error) {
-	s.editing.Lock()
-	defer s.editing.Unlock()
+	defer s.lockWrites(env)()
 	path := locate(ctx, env, in.Path)
 	before, err := readBytes(ctx, env, path, envs.ReadOptions{Limit: maxEdited})
 	if err != nil {
@@ -62,6 +71,8 @@ func replace(content, old, replacement string, all bool) (result string, count i
 	switch first := strings.Index(flat, old); {
 	case old == "":
 		return "", 0, errors.New("old is empty; to create a file, use write")
+	case first < 0 && strings.Contains(text.EscapeLines(flat), old):
+		return "", 0, errors.New("the escapes in old stand for raw bytes of the file; match the text beside them, or use bash")
 	case first < 0:
 		return "", 0, errors.New("old is not in the file; read it again, and copy the text exactly, with its indentation")
 	case !all && strings.Contains(flat[first+1:], old):

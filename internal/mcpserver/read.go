@@ -75,6 +75,13 @@ func readLines(ctx context.Context, env envs.Files, in readInput) (mcp.Content, 
 	case skip >= span.Length:
 		return nil, fmt.Errorf("that is past the end: the file has %d lines; lower offset or column", span.Lines)
 	}
+	if skip > 0 {
+		if line, err := env.ScanLines(ctx, in.Path, first-1, first); err != nil {
+			return nil, err
+		} else if skip >= line.Length {
+			return nil, fmt.Errorf("line %d has only %d bytes; leave column out", first, line.Length)
+		}
+	}
 	// One byte more than a page, so that a line which is cut here never fits.
 	data, err := readBytes(ctx, env, in.Path, envs.ReadOptions{Offset: span.Offset + skip, Length: min(span.Length-skip, pageBytes+1)})
 	if err != nil {

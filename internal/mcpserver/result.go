@@ -81,6 +81,10 @@ var nextSteps = map[envs.ErrorKind]string{
 	envs.ErrPermissionDenied: "Check its mode with ls, or ask the user for access.",
 	envs.ErrNoSpace:          "Free some space, then try again.",
 	envs.ErrTooLarge:         "Use bash for something this large.",
+	envs.ErrTimeout:          "It may have taken effect. Check before you repeat it.",
+	envs.ErrExists:           "Choose another name, or remove it with bash.",
+	envs.ErrSpawn:            "Check cwd with ls.",
+	envs.ErrUnsupported:      "Use bash instead.",
 	envs.ErrInvalid:          "Correct the input, then try again.",
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -67,7 +68,7 @@ func glob(ctx context.Context, env envs.ExecutionEnv, in globInput) (mcp.Content
 	paths, summary, err := envs.Glob(ctx, scope, in.Pattern, envs.GlobOptions{Filter: in.filter(), Limit: pageLines})
 	var p page
 	for _, found := range paths {
-		if !path.IsAbs(found) && found[0] != '~' {
+		if !path.IsAbs(in.Pattern) && !strings.HasPrefix(in.Pattern+"/", "~/") {
 			found = envs.Join(env, root, found)
 		}
 		p.add(text.Escape(found))
@@ -88,23 +89,13 @@ type grepInput struct {
 
 func grep(ctx context.Context, env envs.ExecutionEnv, in grepInput) (mcp.Content, error) {
 	root := locate(ctx, env, in.Path)
-	var p page
+	var p matchPage
 	summary, err := env.Grep(ctx, root, envs.GrepOptions{
 		Filter: in.filter(), Pattern: in.Pattern, Literal: in.Literal, IgnoreCase: in.IgnoreCase,
 		Glob: in.Glob, Context: in.Context, Limit: min(cmp.Or(in.Limit, defaultMatches), pageLines),
 	}, func(m envs.Match) error {
-		file := text.Escape(envs.Join(env, root, m.Path))
-		for i, line := range m.Before {
-			p.add(fmt.Sprintf("%s-%d-%s", file, m.Line-int64(len(m.Before)-i), line))
-		}
-		if m.Clipped {
-			m.Text += fmt.Sprintf(" [part of a long line, around column %d]", m.Column)
-		}
-		p.add(fmt.Sprintf("%s:%d:%s", file, m.Line, m.Text))
-		for i, line := range m.After {
-			p.add(fmt.Sprintf("%s-%d-%s", file, m.Line+int64(i+1), line))
-		}
-		if p.full {
+		m.Path = text.Escape(envs.Join(env, root, m.Path))
+		if p.addMatch(m); p.full {
 			return errPageFull
 		}
 		return nil
@@ -112,8 +103,37 @@ func grep(ctx context.Context, env envs.ExecutionEnv, in grepInput) (mcp.Content
 	if err != nil && !p.full {
 		return nil, err
 	}
+	p.addMatch(envs.Match{})
 	p.summarize(summary)
-	return p.end(in.nothingFound(), "There are more. Narrow the pattern, path or glob, or raise limit."), nil
+	return p.end(in.nothingFound(), "There are more. Narrow the pattern, path or glob."), nil
+}
+
+// matchPage shows each line once, however the contexts of matches overlap.
+type matchPage struct {
+	page
+	last envs.Match // its After is not shown yet, since the next match may be among it
+}
+
+// addMatch takes the matches in order, and then the zero value.
+func (p *matchPage) addMatch(m envs.Match) {
+	same, shown := m.Path == p.last.Path, p.last.Line
+	for _, line := range p.last.After {
+		if !same || shown+1 < m.Line {
+			shown++
+			p.add(fmt.Sprintf("%s-%d-%s", p.last.Path, shown, line))
+		}
+	}
+	for i, line := range m.Before {
+		if n := m.Line - int64(len(m.Before)-i); !same || n > shown {
+			p.add(fmt.Sprintf("%s-%d-%s", m.Path, n, line))
+		}
+	}
+	if m.Clipped {
+		m.Text += fmt.Sprintf(" [part of a long line, around column %d]", m.Column)
+	}
+	if p.last = m; m.Line > 0 {
+		p.add(fmt.Sprintf("%s:%d:%s", m.Path, m.Line, m.Text))
+	}
 }
 
 // summarize says what a search has left out.

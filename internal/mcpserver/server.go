@@ -16,8 +16,17 @@ import (
 	"github.com/awf/awf/envs"
 )
 
-// defaultPatience stays under the minute after which clients give up on a call.
-const defaultPatience = 45 * time.Second
+// patience stays under the minute after which clients give up on a call.
+const patience = 45 * time.Second
+
+// dueKey is the key under which a call's context holds when its result is due.
+type dueKey struct{}
+
+// timeLeft returns how much longer a call may wait, after connecting has had its share.
+func timeLeft(ctx context.Context) time.Duration {
+	due, _ := ctx.Value(dueKey{}).(time.Time)
+	return max(time.Until(due), time.Millisecond)
+}
 
 // Options says what to serve.
 type Options struct {
@@ -37,10 +46,9 @@ type server struct {
 	Options
 	protocol *mcp.Server
 	hosts    []*host
-	patience time.Duration // how long a call waits for a command or a server
 
-	// editing makes the agent's parallel edits of one file add up.
-	editing sync.Mutex
+	// writing holds a mutex for each environment, so that parallel edits add up.
+	writing sync.Map
 	// announcing makes only one of several parallel calls carry a notification.
 	announcing sync.Mutex
 	// awaited holds the keys of the tasks whose end a call is about to report itself.
@@ -50,7 +58,7 @@ type server struct {
 // Serve speaks the protocol until in ends or ctx is done. It connects to a target
 // when a tool first needs it.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
-	s := &server{Options: opts, patience: defaultPatience}
+	s := &server{Options: opts}
 	for _, target := range opts.Targets {
 		s.hosts = append(s.hosts, newHost(target, opts.Open))
 	}
@@ -79,7 +87,7 @@ func (keptOpen) Close() error { return nil }
 
 func (s *server) offerTools() {
 	offer(s, "read", reads, "Read a text file as numbered lines, or look at an image.", read)
-	offer(s, "write", destroys, "Create or replace a file, and create its parents. To change part of one, use edit.", write)
+	offer(s, "write", destroys, "Create or replace a file, and create its parents. To change part of one, use edit.", s.write)
 	offer(s, "edit", destroys, "Replace text in a file. It must match exactly once, unless all is set. Line ends are kept.", s.edit)
 	offer(s, "ls", reads, "List a directory.", list)
 	offer(s, "glob", reads, "Find paths by a pattern such as **/*.go.", glob)
@@ -88,10 +96,10 @@ func (s *server) offerTools() {
 	offer(s, "bash_bg", destroys, "Start a bash command as a task that outlives the connection. A later result reports its end: do not poll.", s.bashInBackground)
 	offer(s, "task_list", reads, "List tasks, newest first.", listTasks)
 	offer(s, "task_output", reads, "Get a task's state and output. It can wait for the end, or for a line.", s.taskOutput)
-	offer(s, "task_input", destroys, "Write to a task's input. No newline is added.", s.taskInput)
+	offer(s, "task_input", destroys, "Write to a task's input. No newline is added.", taskInput)
 	offer(s, "task_stop", destroys, "Stop a task and all its processes.", stopTask)
 	offer(s, "task_discard", destroys, "Stop a task and take it off the list.", discardTask)
-	offer(s, "fetch", destroys, "Make an HTTP request from the machine, where localhost is the machine itself.", s.fetch)
+	offer(s, "fetch", destroys, "Make an HTTP request from the machine, where localhost is the machine itself.", fetch)
 	register(s, "copy", destroys, "Copy a file or a directory, within a machine or between two.", s.copy)
 	register(s, "environments", reads, "List the machines that env can name.", s.environments)
 }
@@ -130,7 +138,7 @@ func register[In any](s *server, name string, does effect, description string, r
 		ReadOnlyHint: does == reads, DestructiveHint: new(does == destroys),
 	}}
 	mcp.AddTool(s.protocol, tool, func(ctx context.Context, _ *mcp.CallToolRequest, in In) (*mcp.CallToolResult, any, error) {
-		content, err := run(ctx, in)
+		content, err := run(context.WithValue(ctx, dueKey{}, time.Now().Add(patience)), in)
 		if err != nil {
 			content = say("%s", explain(err))
 		}

@@ -36,8 +36,8 @@ func openLocal(t *testing.T) envs.ExecutionEnv {
 
 func TestSlowCommandGoesOnAsATask(t *testing.T) {
 	env := openLocal(t)
-	s := &server{patience: time.Millisecond}
-	content, err := s.bash(t.Context(), env, bashInput{script: script{Command: "sleep 100"}})
+	overdue := context.WithValue(t.Context(), dueKey{}, time.Now())
+	content, err := new(server).bash(overdue, env, bashInput{script: script{Command: "sleep 100"}})
 	if err != nil {
 		t.Fatal(err)
 	}

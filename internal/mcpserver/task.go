@@ -80,7 +80,7 @@ func (s *server) taskOutput(ctx context.Context, env envs.ExecutionEnv, in outpu
 		opts.From, opts.Head = *in.From, true
 	}
 	if opts.Until != "" && opts.Wait == 0 {
-		opts.Wait = s.patience
+		opts.Wait = timeLeft(ctx)
 	}
 	snapshot, err := env.TaskOutput(ctx, in.ID, opts)
 	if err != nil {
@@ -104,8 +104,8 @@ type feedInput struct {
 	EOF     bool   `json:"eof,omitempty" jsonschema:"then close its input"`
 }
 
-func (s *server) taskInput(ctx context.Context, env envs.ExecutionEnv, in feedInput) (mcp.Content, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.patience)
+func taskInput(ctx context.Context, env envs.ExecutionEnv, in feedInput) (mcp.Content, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeLeft(ctx))
 	defer cancel()
 	err := env.TaskInput(ctx, in.ID, envs.Input{Data: []byte(in.Content), EOF: in.EOF})
 	return say("Wrote %d bytes. See the effect with task_output.", len(in.Content)), err

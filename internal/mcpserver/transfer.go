@@ -24,8 +24,8 @@ type fetchInput struct {
 	Body    string            `json:"body,omitempty"`
 }
 
-func (s *server) fetch(ctx context.Context, env envs.ExecutionEnv, in fetchInput) (mcp.Content, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.patience)
+func fetch(ctx context.Context, env envs.ExecutionEnv, in fetchInput) (mcp.Content, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeLeft(ctx))
 	defer cancel()
 	if in.Method == "" && in.Body != "" {
 		in.Method = http.MethodPost
@@ -39,7 +39,9 @@ func (s *server) fetch(ctx context.Context, env envs.ExecutionEnv, in fetchInput
 	}
 	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
 	resp, err := (&http.Client{Transport: env}).Do(req)
-	if err != nil {
+	if err != nil && ctx.Err() != nil {
+		return nil, ctx.Err()
+	} else if err != nil {
 		return nil, hint.With(err, "Check that the URL starts with http:// or https://, and that the server is listening.")
 	}
 	defer resp.Body.Close()
