@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"os/signal"
 	"runtime"
 	"strconv"
 	"strings"
@@ -51,7 +52,21 @@ func Start(spec Spec) (*Leader, error) {
 	return l, err
 }
 
+// unread receives the signals that this process goes on ignoring.
+var unread = make(chan os.Signal, 1)
+
+// restoreSignals keeps children from ignoring HUP and INT because nohup or a shell's &
+// made this process do so. They inherit an ignored signal, but not a handler.
+func restoreSignals() {
+	for _, sig := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(sig) {
+			signal.Notify(unread, sig)
+		}
+	}
+}
+
 func start(spec Spec) (*Leader, error) {
+	restoreSignals()
 	attr := &syscall.ProcAttr{Dir: spec.Dir, Env: spec.Env, Sys: &syscall.SysProcAttr{Setsid: true}}
 	if spec.Terminal != nil {
 		slave := spec.Terminal.slave
