@@ -136,7 +136,7 @@ func (pr *prompter) read(ctx context.Context, q engine.Message) (string, error) 
 		return "", err
 	}
 	defer term.Restore(fd, saved) //nolint:errcheck // It fails only for a terminal that has gone.
-	tty.Drain(pr.keyboard) // what was typed before the question is no answer to it
+	tty.Drain(pr.keyboard)        // what was typed before the question is no answer to it
 	answer, err := editor.ReadLine()
 	if err != nil {
 		pr.view.redirect(screen)
