@@ -8,15 +8,16 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/cli"
+	"github.com/awf/awf/internal/fleet"
 	"github.com/awf/awf/internal/relay"
 )
 
 var execCommand = &cli.Command{
 	Name:    "exec",
 	Summary: "Run a command on a machine",
-	Usage:   []string{"TARGET [FLAGS] -- ARGV...", "TARGET [FLAGS] -c SCRIPT"},
+	Usage:   []string{"TARGETS [FLAGS] -- ARGV...", "TARGETS [FLAGS] -c SCRIPT"},
 	Details: `
-TARGET is local, [user@]host or ssh://[user@]host[:port]. ARGV arrives as it is:
+A target is local, [user@]host or ssh://[user@]host[:port]. ARGV arrives as it is:
 no shell reads it there. Ctrl-C is passed on, and a second one stops the command.
 
 With -t the command has a terminal, as in awf shell, and all its output goes to
@@ -24,10 +25,14 @@ stdout.
 
 The exit code is the command's own, or 128+n if signal n killed it, 124 on a
 timeout, 126 if it cannot start, 127 if it is not found, and 255 if the host
-could not be reached or was lost.`,
+could not be reached or was lost.
+` + targetLists + `
+With a list, each line starts with its target, every target gets the same input,
+Ctrl-C stops them all, and the exit code is the highest.`,
 	Examples: []cli.Example{
 		{Purpose: "Run a program", Line: "awf exec web1 -- uname -a"},
 		{Purpose: "Run a script in a directory, for ten minutes at most", Line: "awf exec web1 -C app --timeout 10m -c 'git pull && make'"},
+		{Purpose: "Compare twenty machines", Line: "awf exec 'web[01-20]' --group -- uname -r"},
 		{Purpose: "Send it input", Line: "awf exec me@db1 -- psql < schema.sql"},
 		{Purpose: "Run a full-screen program", Line: "awf exec web1 -t -- top"},
 	},
@@ -41,29 +46,46 @@ func setupExec(flags *pflag.FlagSet) cli.Action {
 	var timeout cli.Duration
 	flags.Var(&timeout, "timeout", "stop the command after `DURATION`, such as 90s or 1d")
 	asJSON := cli.JSONFlag(flags)
+	grouped := flags.Bool("group", false, "print each distinct output once, under the names of its targets")
+	hosts := hostsFlags(flags)
 	conn := connectionFlags(flags)
 
 	return func(ctx context.Context, call *cli.Call) error {
-		target, command, err := line.parse(call)
-		if err != nil {
+		list, command, err := line.parse(call)
+		if err == nil {
+			err = hosts.parse(list)
+		}
+		switch {
+		case err != nil:
 			return err
+		case *grouped && *asJSON:
+			return cli.Usagef("give either --group or --json, not both")
+		case *terminal && (hosts.listed || *grouped):
+			return cli.Usagef("-t takes one target, and no --group")
+		case *grouped:
+			hosts.Layout, hosts.listed = fleet.Grouped, true
+		case *asJSON:
+			hosts.Layout = fleet.Plain
 		}
 		command.Timeout = time.Duration(timeout)
-		streams := relay.Options{Stdin: call.Stdin, Stdout: call.Stdout, Stderr: call.Stderr, Terminal: *terminal}
-		if *noStdin {
-			streams.Stdin = nil
-		}
-		if !*asJSON {
-			return execOn(ctx, call, conn, target, command, streams)
-		}
+		hasInput := !*noStdin && (!hosts.listed || !relay.IsTerminal(call.Stdin))
 
-		var stdout, stderr relay.Capture
-		streams.Stdout, streams.Stderr = &stdout, &stderr
-		status := execOn(ctx, call, conn, target, command, streams)
-		if err := call.PrintJSON(relay.NewReport(target, status, &stdout, &stderr)); err != nil {
-			return err
-		}
-		return status
+		return hosts.run(ctx, call, conn, func(ctx context.Context, call *cli.Call, target string) error {
+			streams := relay.Options{Stdout: call.Stdout, Stderr: call.Stderr, Terminal: *terminal}
+			if hasInput {
+				streams.Stdin = call.Stdin
+			}
+			if !*asJSON {
+				return execOn(ctx, call, conn, target, command, streams)
+			}
+			var stdout, stderr relay.Capture
+			streams.Stdout, streams.Stderr = &stdout, &stderr
+			status := execOn(ctx, call, conn, target, command, streams)
+			if err := call.PrintJSON(relay.NewReport(target, status, &stdout, &stderr)); err != nil {
+				return err
+			}
+			return status
+		})
 	}
 }
 

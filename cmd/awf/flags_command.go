@@ -24,7 +24,7 @@ func commandFlags(flags *pflag.FlagSet) *commandLine {
 	return c
 }
 
-// parse reads "TARGET -- ARGV..." or "TARGET -c SCRIPT".
+// parse reads "TARGET -- ARGV..." or "TARGET -c SCRIPT". It leaves TARGET unchecked.
 func (c *commandLine) parse(call *cli.Call) (target string, command envs.Command, err error) {
 	command = c.command
 	command.Argv = call.Rest
@@ -41,7 +41,6 @@ func (c *commandLine) parse(call *cli.Call) (target string, command envs.Command
 		err = cli.Usagef("missing command: give -- ARGV or -c SCRIPT")
 	default:
 		target = call.Args[0]
-		err = checkTarget(target)
 	}
 	return target, command, err
 }

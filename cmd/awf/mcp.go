@@ -10,7 +10,6 @@ import (
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/cli"
 	"github.com/awf/awf/internal/mcpserver"
-	"github.com/awf/awf/internal/targets"
 )
 
 var mcpCommand = &cli.Command{
@@ -41,13 +40,8 @@ func setupMCP(flags *pflag.FlagSet) cli.Action {
 		if len(lists) == 0 {
 			return call.Expect("TARGETS")
 		}
-		if opts.Targets, err = targets.Expand(strings.Join(lists, ",")); err != nil {
-			return cli.Usage(err)
-		}
-		for _, target := range opts.Targets {
-			if err := checkTarget(target); err != nil {
-				return err
-			}
+		if opts.Targets, err = expandTargets(strings.Join(lists, ",")); err != nil {
+			return err
 		}
 		// The first value of an option counts. A prompt would fight the agent for its terminal.
 		conn.options.SSHOptions = slices.Insert(conn.options.SSHOptions, 0, "BatchMode=yes")

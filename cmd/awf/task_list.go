@@ -9,28 +9,42 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/cli"
+	"github.com/awf/awf/internal/fleet"
 	"github.com/awf/awf/internal/taskview"
 )
 
 var taskListCommand = &cli.Command{
 	Name:     "task list",
 	Summary:  "List a machine's tasks",
-	Usage:    []string{"TARGET [FLAGS]"},
+	Usage:    []string{"TARGETS [FLAGS]"},
+	Details:  targetLists,
 	Examples: []cli.Example{{Purpose: "See what runs, waits and has ended", Line: "awf task list gpu1"}},
-	Setup: func(flags *pflag.FlagSet) cli.Action {
-		owner := flags.String("owner", "", "list only the tasks of `NAME`")
-		asJSON := cli.JSONFlag(flags)
-		return onTaskHost(flags, func(ctx context.Context, h *taskview.Host, env envs.Tasks) error {
-			tasks, err := env.ListTasks(ctx, *owner)
-			if err == nil && !*asJSON {
-				return taskview.PrintTable(h.Stdout, tasks)
-			}
-			for i := 0; i < len(tasks) && err == nil; i++ {
-				err = h.PrintJSON(h.JSON(tasks[i]))
-			}
+	Setup:    setupTaskList,
+}
+
+func setupTaskList(flags *pflag.FlagSet) cli.Action {
+	owner := flags.String("owner", "", "list only the tasks of `NAME`")
+	asJSON := cli.JSONFlag(flags)
+	hosts := hostsFlags(flags)
+	conn := connectionFlags(flags)
+	list := conn.onTaskHost(func(ctx context.Context, h *taskview.Host, env envs.Tasks) error {
+		tasks, err := env.ListTasks(ctx, *owner)
+		if err == nil && !*asJSON {
+			return taskview.PrintTable(h.Stdout, tasks)
+		}
+		for i := 0; i < len(tasks) && err == nil; i++ {
+			err = h.PrintJSON(h.JSON(tasks[i]))
+		}
+		return err
+	})
+	return func(ctx context.Context, call *cli.Call) error {
+		if err := hosts.expect(call); err != nil {
 			return err
-		})
-	},
+		} else if *asJSON {
+			hosts.Layout = fleet.Plain
+		}
+		return hosts.run(ctx, call, conn, list)
+	}
 }
 
 var taskPruneCommand = &cli.Command{
@@ -42,7 +56,8 @@ var taskPruneCommand = &cli.Command{
 		age := cli.Duration(7 * 24 * time.Hour)
 		flags.Var(&age, "older-than", "delete those that ended at least `DURATION` ago")
 		asJSON := cli.JSONFlag(flags)
-		return onTaskHost(flags, func(ctx context.Context, h *taskview.Host, env envs.Tasks) error {
+		conn := connectionFlags(flags)
+		prune := conn.onTaskHost(func(ctx context.Context, h *taskview.Host, env envs.Tasks) error {
 			pruned, err := env.PruneTasks(ctx, time.Duration(age))
 			if err == nil && *asJSON {
 				return h.PrintJSON(struct {
@@ -54,18 +69,20 @@ var taskPruneCommand = &cli.Command{
 			}
 			return err
 		})
+		return func(ctx context.Context, call *cli.Call) error {
+			target, err := expectTarget(call)
+			if err != nil {
+				return err
+			}
+			return prune(ctx, call, target)
+		}
 	},
 }
 
-// onTaskHost is onTask for a command that takes only TARGET.
-func onTaskHost(flags *pflag.FlagSet, action func(context.Context, *taskview.Host, envs.Tasks) error) cli.Action {
-	conn := connectionFlags(flags)
-	return func(ctx context.Context, call *cli.Call) error {
-		target, err := expectTarget(call)
-		if err != nil {
-			return err
-		}
-		host, err := conn.taskHost(ctx, call, target)
+// onTaskHost connects for an action that is not about one task.
+func (c *connection) onTaskHost(action func(context.Context, *taskview.Host, envs.Tasks) error) fleet.Action {
+	return func(ctx context.Context, call *cli.Call, target string) error {
+		host, err := c.taskHost(ctx, call, target)
 		if err != nil {
 			return err
 		}

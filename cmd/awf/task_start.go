@@ -43,6 +43,9 @@ func setupTaskStart(flags *pflag.FlagSet) cli.Action {
 
 	return func(ctx context.Context, call *cli.Call) error {
 		target, command, err := line.parse(call)
+		if err == nil {
+			err = checkTarget(target)
+		}
 		if err != nil {
 			return err
 		}

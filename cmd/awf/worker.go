@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf"
 	"github.com/awf/awf/internal/cli"
+	"github.com/awf/awf/internal/fleet"
 	"github.com/awf/awf/internal/progress"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/transport"
@@ -17,7 +19,7 @@ import (
 var workerInstallCommand = &cli.Command{
 	Name:     "worker install",
 	Summary:  "Put the worker on a host ahead of time",
-	Usage:    []string{"TARGET [FLAGS]"},
+	Usage:    []string{"TARGETS [FLAGS]"},
 	Details:  "\nAny command does this by itself when it has to.",
 	Examples: []cli.Example{{Purpose: "Install it with sftp", Line: "awf worker install web1 --method sftp"}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
@@ -55,7 +57,7 @@ var workerInstallCommand = &cli.Command{
 var workerStatusCommand = &cli.Command{
 	Name:     "worker status",
 	Summary:  "List the workers on a host",
-	Usage:    []string{"TARGET [FLAGS]"},
+	Usage:    []string{"TARGETS [FLAGS]"},
 	Examples: []cli.Example{{Purpose: "See what is installed", Line: "awf worker status web1"}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
 		return onWorkerHost(flags, func(ctx context.Context, h workerHost) error {
@@ -71,7 +73,7 @@ var workerStatusCommand = &cli.Command{
 var workerUninstallCommand = &cli.Command{
 	Name:     "worker uninstall",
 	Summary:  "Remove every worker from a host",
-	Usage:    []string{"TARGET [FLAGS]"},
+	Usage:    []string{"TARGETS [FLAGS]"},
 	Examples: []cli.Example{{Purpose: "Remove all that awf keeps there", Line: "awf worker uninstall web1 --purge"}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
 		purge := flags.Bool("purge", false, "remove the host's task records and logs too")
@@ -97,20 +99,23 @@ type workerHost struct {
 
 func onWorkerHost(flags *pflag.FlagSet, action func(context.Context, workerHost) error) cli.Action {
 	asJSON := cli.JSONFlag(flags)
+	hosts := hostsFlags(flags)
+	hosts.Layout = fleet.Plain
 	conn := connectionFlags(flags)
-	return func(ctx context.Context, call *cli.Call) (err error) {
-		options := conn.resolve(call)
-		h := workerHost{Call: call, options: options.Transport, asJSON: *asJSON}
-		if h.name, err = expectTarget(call); err != nil {
+	return func(ctx context.Context, call *cli.Call) error {
+		if err := hosts.expect(call); err != nil {
 			return err
-		}
-		if h.target, _ = transport.ParseTarget(h.name); h.target.Local {
+		} else if slices.Contains(hosts.names, "local") {
 			return cli.Usagef("this machine needs no worker: name a host")
 		}
-		if h.workers, err = awf.Workers(options); err != nil {
+		workers, err := awf.Workers(conn.resolve(call))
+		if err != nil {
 			return err
 		}
-		return action(ctx, h)
+		return hosts.run(ctx, call, conn, func(ctx context.Context, call *cli.Call, name string) error {
+			target, _ := transport.ParseTarget(name) // expect has checked it
+			return action(ctx, workerHost{call, name, target, workers, conn.resolve(call).Transport, *asJSON})
+		})
 	}
 }
 

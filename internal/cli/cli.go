@@ -65,6 +65,20 @@ type Call struct {
 // Cleanup has fn called when the action has returned, the latest first.
 func (c *Call) Cleanup(fn func()) { c.cleanups = append(c.cleanups, fn) }
 
+func (c *Call) cleanUp() {
+	for _, fn := range slices.Backward(c.cleanups) {
+		fn()
+	}
+}
+
+// Branch runs one of several parallel parts of an action, with streams and clean-ups
+// of its own. It cannot divert Ctrl-C, which stops them all.
+func (c *Call) Branch(streams Streams, part func(*Call) error) error {
+	branch := &Call{Streams: streams, App: c.App, signals: new(signals)}
+	defer branch.cleanUp()
+	return part(branch)
+}
+
 // Main runs the command that args name and returns the exit code.
 func (a *App) Main(args []string, streams Streams) int {
 	ctx, signals := watchSignals()
@@ -75,7 +89,7 @@ func (a *App) Main(args []string, streams Streams) int {
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	if a.report(streams.Stderr, err); call.Epilogue != "" {
+	if a.Report(streams.Stderr, err); call.Epilogue != "" {
 		fmt.Fprintln(streams.Stderr, text.Escape(call.Epilogue))
 	}
 	return ExitCode(err)
@@ -144,11 +158,7 @@ func (c *Command) run(ctx context.Context, args []string, call *Call) error {
 	if dash := flags.ArgsLenAtDash(); dash >= 0 {
 		call.Args, call.Rest = call.Args[:dash:dash], call.Args[dash:]
 	}
-	defer func() {
-		for _, fn := range slices.Backward(call.cleanups) {
-			fn()
-		}
-	}()
+	defer call.cleanUp()
 	return action(ctx, call)
 }
 

@@ -92,8 +92,8 @@ func Silent(err error) bool {
 	return err == nil || Signalled(err)
 }
 
-// report prints an error's line, hint and detail. Any may hold text from a host.
-func (a *App) report(w io.Writer, err error) {
+// Report prints an error's line, hint and detail. Any may hold text from a host.
+func (a *App) Report(w io.Writer, err error) {
 	if Silent(err) {
 		return
 	}
