@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -24,7 +25,7 @@ func TestManyHosts(t *testing.T) {
 	if got := sortedLines(stdout); got != "h1: h1\nh1: in\nh2: h2\nh2: in\n" {
 		t.Errorf("stdout: %q", got)
 	}
-	wantAll(t, stderr, "h1: oops\n", "h2: oops\n", "awf: dead", "awf: failed on 2 of 3: h2 (1), dead (255)\n")
+	wantAll(t, stderr, "h1: oops\n", "h2: oops\n", "dead: awf: ", "awf: failed on 2 of 3: h2 (1), dead (255)\n")
 
 	m.put(t, "hosts", "\uFEFFh1\r\n# spare\r\n\r\nh2\r\nh3\r\nh1")
 	stdout, _ = m.onFleet(t, "exec", "@hosts", "--group", "-c", `test $NAME = h2 && echo odd || echo same`).exits(0)
@@ -67,4 +68,24 @@ func TestClosedStdoutStopsEveryHost(t *testing.T) {
 	stdout.Close()
 	p.exits(141)
 	awaitGone(t, pid)
+}
+
+func TestGivingUpOnOneHostKeepsTheOthers(t *testing.T) {
+	m := localMachine(t)
+	p := m.onFleet(t, "exec", "h[1-3]", "--group", "--parallel", "1", "-c",
+		`case $NAME in h1) echo bad; exit 4 ;; h3) echo $$ >pid; sleep 100; esac`).start()
+	m.number(t, "pid")
+	p.signal(syscall.SIGINT)
+	stdout, stderr := p.exits(130)
+	wantAll(t, stdout, "== h1\nbad\n== h2\n")
+	wantAll(t, stderr, "h1 (4); 1 not finished")
+}
+
+func TestSignalEndsManyHostsWithABlockedStdout(t *testing.T) {
+	m := localMachine(t)
+	p := m.onFleet(t, "exec", "h1,h2", "-c", `yes | head -n 50000; echo $$ >pid`)
+	defer p.startPiped().Close()
+	m.number(t, "pid")
+	p.signal(syscall.SIGTERM)
+	p.exits(143)
 }

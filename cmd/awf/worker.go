@@ -23,15 +23,17 @@ var workerInstallCommand = &cli.Command{
 	Details:  "\nAny command does this by itself when it has to.",
 	Examples: []cli.Example{{Purpose: "Install it with sftp", Line: "awf worker install web1 --method sftp"}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
-		method := flags.String("method", "", "upload by `METHOD`: scp, sftp or stdin (default: the first that works)")
-		return onWorkerHost(flags, func(ctx context.Context, h workerHost) error {
-			switch transport.Method(*method) {
-			case "", transport.MethodSCP, transport.MethodSFTP, transport.MethodStdin:
-			default:
-				return cli.Usagef("--method is scp, sftp or stdin, not %q", *method)
+		var method transport.Method
+		flags.Func("method", "upload by `METHOD`: scp, sftp or stdin (default: the first that works)", func(s string) error {
+			method = transport.Method(s)
+			if !slices.Contains([]transport.Method{transport.MethodSCP, transport.MethodSFTP, transport.MethodStdin}, method) {
+				return fmt.Errorf("it is scp, sftp or stdin, not %q", s)
 			}
+			return nil
+		})
+		return onWorkerHost(flags, func(ctx context.Context, h workerHost) error {
 			bar := progress.New(h.Stderr, h.name)
-			done, err := transport.Install(ctx, h.target, h.workers, h.options, transport.InstallOptions{Method: transport.Method(*method), Progress: bar.Set})
+			done, err := transport.Install(ctx, h.target, h.workers, h.options, transport.InstallOptions{Method: method, Progress: bar.Set})
 			bar.Close()
 			if err != nil {
 				return err

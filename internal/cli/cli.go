@@ -60,6 +60,7 @@ type Call struct {
 
 	signals  *signals
 	cleanups []func()
+	watched  bool // a branch's stdout leads to a terminal
 }
 
 // Cleanup has fn called when the action has returned, the latest first.
@@ -74,7 +75,7 @@ func (c *Call) cleanUp() {
 // Branch runs one of several parallel parts of an action, with streams and clean-ups
 // of its own. It cannot divert Ctrl-C, which stops them all.
 func (c *Call) Branch(streams Streams, part func(*Call) error) error {
-	branch := &Call{Streams: streams, App: c.App, signals: new(signals)}
+	branch := &Call{Streams: streams, App: c.App, signals: new(signals), watched: IsTerminal(c.Stdout)}
 	defer branch.cleanUp()
 	return part(branch)
 }

@@ -31,7 +31,7 @@ func (c *Call) PrintJSON(value any) error {
 		return err
 	}
 	data := encoded.Bytes()
-	if terminal {
+	if terminal || c.watched {
 		data = escapeControls(data)
 	}
 	_, err := c.Stdout.Write(data)

@@ -3,12 +3,12 @@
 package fleet
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"strings"
 	"sync/atomic"
+	"unique"
 
 	"golang.org/x/sync/errgroup"
 
@@ -41,10 +41,10 @@ type Action func(ctx context.Context, call *cli.Call, target string) error
 
 // outcome is what became of one target.
 type outcome struct {
-	target  string
-	started bool
-	code    int
-	output  *string // if Grouped
+	target   string
+	finished bool
+	code     int
+	output   unique.Handle[string] // if Grouped; equal ones are stored once
 }
 
 // Run reports each target's error as it comes, and returns a summary of the failures
@@ -52,7 +52,8 @@ type outcome struct {
 func Run(ctx context.Context, call *cli.Call, targets []string, opts Options, action Action) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	screen := newScreen(call.Stdout, call.Stderr, stop)
+	both := &screen{ctx: ctx, broken: stop}
+	out, errOut := shared{both, call.Stdout}, shared{both, call.Stderr}
 	input := &replay{source: call.Stdin}
 	outcomes := make([]outcome, len(targets))
 	var failed atomic.Bool
@@ -65,61 +66,66 @@ func Run(ctx context.Context, call *cli.Call, targets []string, opts Options, ac
 			if ctx.Err() != nil || opts.FailFast && failed.Load() {
 				return nil
 			}
-			stdout, stderr := prefixed(screen.stdout, target), prefixed(screen.stderr, target)
+			stdout, stderr := prefixed(out, target), prefixed(errOut, target)
 			streams := cli.Streams{Stdin: input.reader(), Stdout: stdout, Stderr: stderr}
 			var kept capture
 			switch opts.Layout {
 			case Grouped:
 				streams.Stdout = &kept
 			case Plain:
-				streams.Stdout = screen.stdout
+				streams.Stdout = out
 			case Prefixed:
 			}
 			err := call.Branch(streams, func(call *cli.Call) error { return action(ctx, call, target) })
-			if ctx.Err() != nil {
-				return nil // a write may be under way still, and blocked for good
-			}
 			stdout.flush()
 			stderr.flush()
-			var report bytes.Buffer
-			call.App.Report(&report, err)
-			_, _ = screen.stderr.Write(report.Bytes()) // the screen stops everything if it fails
-			if o.started, o.code, o.output = true, cli.ExitCode(err), screen.intern(kept.String()); o.code != 0 {
+			if err != nil && ctx.Err() != nil {
+				return nil
+			}
+			call.App.Report(stderr, err)
+			o.finished, o.code, o.output = true, cli.ExitCode(err), unique.Make(strings.TrimSuffix(kept.String(), "\n"))
+			if o.code != 0 {
 				failed.Store(true)
 			}
 			return nil
 		})
 	}
 	_ = working.Wait() // failures are in outcomes
-	if opts.Layout == Grouped && ctx.Err() == nil {
-		printGroups(screen.stdout, outcomes)
+	if opts.Layout == Grouped {
+		printGroups(out, outcomes)
 	}
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
+	if ctx.Err() == nil {
+		return summarize(outcomes, "not started")
 	}
-	return summarize(outcomes)
+	// Giving up on one silent target should not cost what the others have said.
+	call.App.Report(errOut, summarize(outcomes, "not finished"))
+	return context.Cause(ctx)
 }
 
-// printGroups keeps the order of the list.
+// printGroups keeps the order of the list, and leaves out silent failures.
 func printGroups(w io.Writer, outcomes []outcome) {
-	members := map[*string][]string{}
+	var outputs []unique.Handle[string]
+	members := map[unique.Handle[string]][]string{}
 	for _, o := range outcomes {
-		members[o.output] = append(members[o.output], o.target)
-	}
-	for _, o := range outcomes {
-		if names := members[o.output]; o.started && *o.output != "" && names[0] == o.target {
-			fmt.Fprintf(w, "== %s\n%s\n", strings.Join(names, ","), strings.TrimSuffix(*o.output, "\n"))
+		if o.finished && (o.code == 0 || o.output.Value() != "") {
+			if members[o.output] == nil {
+				outputs = append(outputs, o.output)
+			}
+			members[o.output] = append(members[o.output], o.target)
 		}
 	}
+	for _, output := range outputs {
+		fmt.Fprintln(w, strings.TrimSuffix("== "+strings.Join(members[output], ",")+"\n"+output.Value(), "\n"))
+	}
 }
 
-func summarize(outcomes []outcome) error {
+func summarize(outcomes []outcome, others string) error {
 	var failures []string
 	var highest, skipped int
 	for _, o := range outcomes {
 		if highest = max(highest, o.code); o.code != 0 {
 			failures = append(failures, fmt.Sprintf("%s (%d)", o.target, o.code))
-		} else if !o.started {
+		} else if !o.finished {
 			skipped++
 		}
 	}
@@ -128,7 +134,7 @@ func summarize(outcomes []outcome) error {
 	}
 	err := fmt.Errorf("failed on %d of %d: %s", len(failures), len(outcomes), strings.Join(failures, ", "))
 	if skipped > 0 {
-		err = fmt.Errorf("%w; %d not started", err, skipped)
+		err = fmt.Errorf("%w; %d %s", err, skipped, others)
 	}
 	return cli.Exit(highest, err)
 }

@@ -2,10 +2,12 @@ package fleet
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/awf/awf/internal/text"
 )
@@ -15,50 +17,57 @@ const (
 	maxLine = 1 << 20
 	// maxGrouped bounds what one target may print while it is kept for comparing.
 	maxGrouped = 16 << 20
+	// lastWords is how long a write may take once the work is cancelled.
+	lastWords = time.Second
 )
 
-// screen is the pair of streams that all targets share. One lock covers both, since
-// they are often one pipe, where long writes would interleave.
+// screen is the pair of streams that all targets share.
 type screen struct {
-	stdout, stderr io.Writer
+	ctx    context.Context
+	broken func(error) // hears of a failed write
 
-	mu       sync.Mutex
-	distinct map[string]*string
+	// mu covers both streams, since they are often one pipe, where long writes interleave.
+	mu    sync.Mutex
+	stuck bool
 }
 
-// newScreen calls broken when a write fails.
-func newScreen(stdout, stderr io.Writer, broken func(error)) *screen {
-	writing := new(sync.Mutex)
-	return &screen{stdout: shared{writing, stdout, broken}, stderr: shared{writing, stderr, broken}, distinct: map[string]*string{}}
-}
-
-// intern returns one pointer for all equal outputs, which so are stored once.
-func (s *screen) intern(output string) *string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.distinct[output] == nil {
-		s.distinct[output] = &output
-	}
-	return s.distinct[output]
-}
-
+// shared is one of a screen's streams.
 type shared struct {
-	mu     *sync.Mutex
-	to     io.Writer
-	broken func(error)
+	*screen
+	to io.Writer
 }
 
+// Write passes p on whole. Nothing can interrupt a write to a standard stream, so once
+// the work is cancelled, one that blocks is left behind, and the screen takes no more.
 func (s shared) Write(p []byte) (int, error) {
 	if len(p) == 0 {
 		return 0, nil
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	n, err := s.to.Write(p)
+	if s.stuck {
+		return 0, context.Cause(s.ctx)
+	}
+	done, own := make(chan error, 1), bytes.Clone(p)
+	go func() {
+		_, err := s.to.Write(own)
+		done <- err
+	}()
+	var err error
+	select {
+	case err = <-done:
+	case <-s.ctx.Done():
+		select {
+		case err = <-done:
+		case <-time.After(lastWords):
+			s.stuck, err = true, context.Cause(s.ctx)
+		}
+	}
 	if err != nil {
 		s.broken(err)
+		return 0, err
 	}
-	return n, err
+	return len(p), nil
 }
 
 // lines passes on only whole lines, each after a prefix.
