@@ -48,7 +48,9 @@ func (j *Job) Watch(ctx context.Context, from, to envs.Location) error {
 	}
 	defer watcher.Close()
 	for first := true; ; first = false {
-		if err := j.sync(ctx, from, to, first); !cli.Silent(err) || ctx.Err() != nil {
+		if err := j.sync(ctx, from, to, first); ctx.Err() != nil {
+			return context.Cause(ctx) // also if the pass was just in time
+		} else if !cli.Silent(err) {
 			return err
 		}
 		if _, err := watcher.Next(ctx); err != nil {
