@@ -71,7 +71,7 @@ func startGuard() {
 	}
 	defer null.Close()
 	argv := guard.argv()
-	_, _ = start(Spec{Path: argv[0], Argv: argv, Dir: "/", Files: []*os.File{watched, null, null}}) // it outlives us
+	_, _ = spawn(Spec{Path: argv[0], Argv: argv, Dir: "/", Files: []*os.File{watched, null, null}}) // it outlives us
 }
 
 // Guard reads the ids of sessions, negated once they are over, and at the end of

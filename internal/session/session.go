@@ -45,11 +45,17 @@ type Leader struct {
 
 // Start starts a session. The caller must call Reap.
 func Start(spec Spec) (*Leader, error) {
-	l, err := start(spec)
-	if err == nil {
-		l.watch()
+	pid, err := spawn(spec)
+	if err != nil {
+		return nil, err
 	}
-	return l, err
+	l := &Leader{pid: pid, terminal: spec.Terminal, exited: make(chan struct{})}
+	go func() {
+		awaitExit(pid)
+		close(l.exited)
+	}()
+	l.watch()
+	return l, nil
 }
 
 // unread receives the signals that this process goes on ignoring.
@@ -65,7 +71,7 @@ func restoreSignals() {
 	}
 }
 
-func start(spec Spec) (*Leader, error) {
+func spawn(spec Spec) (int, error) {
 	restoreSignals()
 	attr := &syscall.ProcAttr{Dir: spec.Dir, Env: spec.Env, Sys: &syscall.SysProcAttr{Setsid: true}}
 	if spec.Terminal != nil {
@@ -84,15 +90,7 @@ func start(spec Spec) (*Leader, error) {
 		time.Sleep(pause)
 		pid, err = syscall.ForkExec(spec.Path, spec.Argv, attr)
 	}
-	if err != nil {
-		return nil, err
-	}
-	l := &Leader{pid: pid, terminal: spec.Terminal, exited: make(chan struct{})}
-	go func() {
-		awaitExit(pid)
-		close(l.exited)
-	}()
-	return l, nil
+	return pid, err
 }
 
 // ID returns the id of the process and of its session.
