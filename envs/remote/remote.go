@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"syscall"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
@@ -59,7 +60,8 @@ func New(ctx context.Context, conn io.ReadWriteCloser, opts Options) (envs.Execu
 // lost does not wrap reason: a lost connection must never pass for io.EOF.
 func lost(what string, reason error, opts Options) error {
 	why := reason.Error()
-	if errors.Is(reason, io.EOF) || errors.Is(reason, io.ErrUnexpectedEOF) {
+	// Whether a read or a write notices a hang-up first is chance.
+	if errors.Is(reason, io.EOF) || errors.Is(reason, io.ErrUnexpectedEOF) || errors.Is(reason, syscall.EPIPE) {
 		why = "the other end hung up"
 	}
 	if opts.Diagnostics != nil {
