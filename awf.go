@@ -11,10 +11,13 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"path"
+	"strings"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/local"
 	"github.com/awf/awf/envs/remote"
+	"github.com/awf/awf/internal/reach"
 	"github.com/awf/awf/transport"
 )
 
@@ -31,6 +34,10 @@ type Options struct {
 	// Workers holds, at its top, files that this version of [BuildWorker] wrote.
 	// A program that embeds them needs no Go to run.
 	Workers fs.FS
+
+	// SingleConnection forbids the further logins with which [envs.Copy] speeds up
+	// a large file on a long link.
+	SingleConnection bool
 }
 
 // Open returns the environment of a target: "local", "[user@]host" or
@@ -44,19 +51,10 @@ func Open(ctx context.Context, target string, opts Options) (envs.ExecutionEnv, 
 	if err := ctx.Err(); err != nil {
 		return nil, fmt.Errorf("%s: %w", t.Name(), err)
 	}
-	var env envs.ExecutionEnv
 	if t.Local {
-		env, err = local.New(local.Options{Helper: localHelper(opts)})
-	} else {
-		env, err = connect(ctx, t, opts)
+		return local.New(local.Options{Dir: opts.Dir, Helper: localHelper(opts)})
 	}
-	if err != nil {
-		return nil, err
-	}
-	if t.Dir == "" && opts.Dir == "" {
-		return env, nil
-	}
-	return &relocated{env.Scope(t.Dir).Scope(opts.Dir), env}, nil
+	return connect(ctx, t, opts)
 }
 
 func connect(ctx context.Context, target transport.Target, opts Options) (envs.ExecutionEnv, error) {
@@ -68,19 +66,22 @@ func connect(ctx context.Context, target transport.Target, opts Options) (envs.E
 	if err != nil {
 		return nil, err
 	}
-	env, err := remote.New(ctx, conn, remote.Options{ID: "ssh:" + target.Name(), Diagnostics: conn.Diagnostics})
+	far := remote.Options{ID: "ssh:" + target.Name(), Dir: startDir(target.Dir, opts.Dir), Diagnostics: conn.Diagnostics}
+	if conn.Unattended() && !opts.SingleConnection {
+		opts.Transport, opts.SingleConnection = reach.Quietly(opts.Transport), true
+		far.Another = func(ctx context.Context) (envs.ExecutionEnv, error) { return connect(ctx, target, opts) }
+	}
+	env, err := remote.New(ctx, conn, far)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", target.Name(), err)
 	}
 	return env, nil
 }
 
-// relocated is a scope that stands for its whole environment.
-type relocated struct {
-	envs.ExecutionEnv
-	whole envs.ExecutionEnv
+// startDir returns dir as seen from base. Either may be empty.
+func startDir(base, dir string) string {
+	if path.IsAbs(dir) || strings.HasPrefix(dir+"/", "~/") {
+		return dir
+	}
+	return path.Join(base, dir)
 }
-
-func (r *relocated) Close() error          { return r.whole.Close() }
-func (r *relocated) Done() <-chan struct{} { return r.whole.Done() }
-func (r *relocated) Err() error            { return r.whole.Err() }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -45,7 +46,8 @@ type CopyReport struct {
 // Each file is verified and then put in place atomically, and nothing that the
 // source sends can land outside to. Small files travel as one compressed stream.
 // A large one goes by blocks into a hidden file beside its destination, so a copy
-// that was cut resumes when it is run again.
+// that was cut resumes when it is run again. On a long link its blocks also travel
+// over further connections, if the environment can open them unattended.
 //
 // An entry that fails does not stop the others; the error then wraps the first
 // failure. Errors name the machine that they come from.
@@ -131,19 +133,14 @@ func (c *copier) carryOut(ctx context.Context, p *plan) error {
 	if err := c.transfer(ctx, p, p.paths(isSmall), nil); err != nil {
 		return err
 	}
-	large := 0
-	for _, entry := range p.changed {
-		if !isSmall(entry) {
-			large++
-			if err := c.copyLarge(ctx, entry); err != nil {
-				return err
-			}
-		}
+	large := slices.DeleteFunc(slices.Clone(p.changed), isSmall)
+	if err := c.copyLarge(ctx, large); err != nil {
+		return err
 	}
 	if c.sourceFailed {
 		p.extra = nil
 	}
-	if large == 0 && len(p.extra) == 0 {
+	if len(large) == 0 && len(p.extra) == 0 {
 		return nil
 	}
 	// Deleting waits until all of the source has been read. This also puts right

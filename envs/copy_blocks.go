@@ -35,6 +35,7 @@ func (c *copier) partialOf(entry, target string) string {
 // blockCopy is the copy of one large file.
 type blockCopy struct {
 	*copier
+	lanes                   lanes
 	entry                   Entry
 	source, partial, target string
 	blockSize               int64
@@ -47,9 +48,25 @@ type errSource struct{ error }
 
 func (e errSource) Unwrap() error { return e.error }
 
-// copyLarge returns only an error that ends the whole copy.
-func (c *copier) copyLarge(ctx context.Context, entry Entry) error {
-	b := &blockCopy{copier: c, entry: entry, source: c.from.at(entry.Path), blockSize: max(minBlock, entry.Size/maxBlocks+1)}
+// copyLarge copies files one after another. It returns only an error that ends the
+// whole copy.
+func (c *copier) copyLarge(ctx context.Context, entries []Entry) error {
+	var bytes int64
+	for _, entry := range entries {
+		bytes += entry.Size
+	}
+	idle, closeLanes := c.openLanes(ctx, bytes)
+	defer closeLanes()
+	for _, entry := range entries {
+		if err := c.copyByBlocks(ctx, idle, entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *copier) copyByBlocks(ctx context.Context, idle lanes, entry Entry) error {
+	b := &blockCopy{copier: c, lanes: idle, entry: entry, source: c.from.at(entry.Path), blockSize: max(minBlock, entry.Size/maxBlocks+1)}
 	err := b.locate(ctx)
 	if err == nil {
 		b.partial = c.partialOf(entry.Path, b.target)
@@ -197,9 +214,12 @@ func (b *blockCopy) missing(want, have []Digest) (spans []span) {
 
 func (b *blockCopy) send(ctx context.Context, spans []span) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(spansAtOnce)
 	for _, s := range spans {
-		group.Go(func() error { return b.sendSpan(ctx, b.from, b.to, s) })
+		l := <-b.lanes
+		group.Go(func() error {
+			defer func() { b.lanes <- l }()
+			return b.sendSpan(ctx, l.from, l.to, s)
+		})
 	}
 	return group.Wait()
 }

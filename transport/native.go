@@ -60,6 +60,8 @@ func (r *nativeRoute) patience() time.Duration {
 	return max(r.host.ConnectTimeout, watchdog.DefaultLimit)
 }
 
+func (r *nativeRoute) unattended() bool { return !r.client.Prompted }
+
 func (r *nativeRoute) close() { r.client.Close() }
 
 // session is a command on an SSH connection. It is a bare channel, since

@@ -79,6 +79,8 @@ func (r *openSSHRoute) patience() time.Duration {
 	return limit
 }
 
+func (r *openSSHRoute) unattended() bool { return false }
+
 func (r *openSSHRoute) close() {}
 
 type openSSHCommand struct {

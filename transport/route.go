@@ -24,6 +24,8 @@ type route interface {
 	subsystem(ctx context.Context, name string) (command, error)
 	// patience is how long a command may take to show a sign of life.
 	patience() time.Duration
+	// unattended reports whether the login is known to have needed nobody.
+	unattended() bool
 	// close ends the route and its commands, without waiting for the host.
 	close()
 }

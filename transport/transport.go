@@ -60,5 +60,9 @@ func (c *Conn) Close() error {
 	return c.stream.Close()
 }
 
+// Unattended reports whether the login is known to have needed nobody: no
+// question, and no touch of a key. Only the native client can know that.
+func (c *Conn) Unattended() bool { return c.route.unattended() }
+
 // Diagnostics returns the last 4 KiB of the worker's stderr, as the host sent it.
 func (c *Conn) Diagnostics() string { return c.stream.Diagnostics() }

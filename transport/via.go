@@ -68,7 +68,9 @@ func (r *viaRoute) subsystem(_ context.Context, name string) (command, error) {
 }
 
 func (r *viaRoute) patience() time.Duration { return r.limit }
-func (r *viaRoute) close()                  {}
+func (r *viaRoute) unattended() bool        { return false }
+
+func (r *viaRoute) close() {}
 
 type viaCommand struct{ *program.Program }
 

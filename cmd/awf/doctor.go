@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/awf/awf"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/cli"
 	"github.com/awf/awf/internal/doctor"
@@ -25,7 +26,7 @@ var doctorCommand = &cli.Command{
 				return err
 			}
 			report := doctor.Examine(ctx, target, func(ctx context.Context) (envs.ExecutionEnv, error) {
-				return conn.open(ctx, call, target)
+				return awf.Open(ctx, target, conn.resolve(call)) // a held connection would skip every step
 			})
 			if !*asJSON {
 				report.Print(call.Stdout)

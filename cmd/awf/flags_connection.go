@@ -8,12 +8,17 @@ import (
 	"os"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/cli"
+	"github.com/awf/awf/internal/duration"
+	"github.com/awf/awf/internal/held"
+	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/reach"
 	"github.com/awf/awf/transport"
 )
 
@@ -21,7 +26,9 @@ import (
 type connection struct {
 	options transport.Options
 	verbose bool
+	single  bool
 	pool    transport.Pool
+	holders held.Broker
 	closing sync.Once
 }
 
@@ -43,6 +50,7 @@ func connectionFlagsWithPort(flags *pflag.FlagSet, portLetter string) *connectio
 	shared.BoolVar(&o.Sudo, "sudo", false, "work as root, by sudo -n")
 	shared.StringVar(&o.RemoteDir, "remote-dir", "", "keep the worker in `DIR` on the host (default ~/.cache/awf)")
 	shared.StringVar(&o.WorkerPath, "worker-path", "", "run the worker at `PATH` on the host, and install none")
+	shared.BoolVar(&c.single, "single-connection", false, "never log in again to speed up a large file")
 	shared.BoolVarP(&c.verbose, "verbose", "v", false, "log what is happening")
 	cli.AddSection(flags, shared)
 	return c
@@ -75,15 +83,41 @@ func (c *connection) resolve(call *cli.Call) awf.Options {
 	if c.verbose {
 		options.Log = slog.New(slog.NewTextHandler(call.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	}
-	return awf.Options{Transport: options}
+	return awf.Options{Transport: options, SingleConnection: c.single}
 }
 
 func (c *connection) open(ctx context.Context, call *cli.Call, target string) (envs.ExecutionEnv, error) {
-	env, err := awf.Open(ctx, target, c.resolve(call))
+	return c.openWith(ctx, target, c.resolve(call))
+}
+
+// openWith goes through a held connection if there is one, or AWF_PERSIST asks for one.
+func (c *connection) openWith(ctx context.Context, target string, opts awf.Options) (envs.ExecutionEnv, error) {
+	idle, err := persistence()
+	if err != nil {
+		return nil, err
+	}
+	request := held.Request{Target: target, Options: opts.Transport, Idle: idle}
+	if !opts.SingleConnection {
+		quiet := awf.Options{Transport: reach.Quietly(opts.Transport), SingleConnection: true}
+		request.Another = func(ctx context.Context) (envs.ExecutionEnv, error) { return awf.Open(ctx, target, quiet) }
+	}
+	env, err := c.holders.Open(ctx, request)
+	if err == held.ErrNotHeld {
+		env, err = awf.Open(ctx, target, opts)
+	}
 	if err != nil && ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	return env, err
+}
+
+// persistence returns how long AWF_PERSIST wants connections held, or zero.
+func persistence() (time.Duration, error) {
+	idle, err := duration.Parse(cmp.Or(os.Getenv("AWF_PERSIST"), "0"))
+	if err != nil {
+		return 0, hint.With(fmt.Errorf("AWF_PERSIST: %w", err), "set it to a time such as 10m, or unset it")
+	}
+	return idle, nil
 }
 
 // checkTarget makes a malformed target a usage error, before anything runs.

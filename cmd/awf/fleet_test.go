@@ -1,11 +1,14 @@
 package main
 
 import (
+	"bufio"
 	"fmt"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/awf/awf/internal/testhost"
 )
 
 // onFleet runs awf on pretended hosts: each is a shell here that knows its name, and
@@ -88,4 +91,16 @@ func TestSignalEndsManyHostsWithABlockedStdout(t *testing.T) {
 	m.number(t, "pid")
 	p.signal(syscall.SIGTERM)
 	p.exits(143)
+}
+
+func TestSilentHostDelaysNoOther(t *testing.T) {
+	m := openSSHMachine(t, testhost.Options{})
+	silent := testhost.InProcess(t, testhost.Options{})
+	silent.Stall()
+	p := m.awf(t, "exec", silent.Target()+","+m.target, "-o", "ConnectTimeout=600", "--", "echo", "here")
+	line, err := bufio.NewReader(p.startPiped()).ReadString('\n')
+	must(t, err)
+	wantAll(t, line, ": here\n")
+	p.signal(syscall.SIGINT)
+	p.exits(130)
 }

@@ -37,6 +37,10 @@ func (s suite) Run() int {
 		return 1
 	}
 	defer cleanup()
+	// Here this process finds held connections. Commands do not inherit it.
+	if err := os.Setenv("AWF_STATE_DIR", filepath.Join(os.Getenv("XDG_CACHE_HOME"), "state")); err != nil {
+		panic(err)
+	}
 	// Under nohup, awf would inherit an ignored HUP. A handler is not inherited.
 	if signal.Ignored(syscall.SIGHUP) {
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
@@ -106,7 +110,7 @@ func (m *machine) script(t *testing.T, script string) *process {
 }
 
 func (m *machine) command(t *testing.T, program string, args ...string) *process {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), patience) // it may run in a clean-up
 	t.Cleanup(cancel)
 	p := &process{Cmd: exec.CommandContext(ctx, program, args...), t: t}
 	p.Env, p.Dir, p.Stdout, p.Stderr = slices.Clone(m.env), m.dir, &p.stdout, &p.stderr

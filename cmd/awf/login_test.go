@@ -24,7 +24,7 @@ func firstContact(t *testing.T) *machine {
 }
 
 func TestPromptsUseTheTerminal(t *testing.T) {
-	m := firstContact(t)
+	m := firstContact(t).holding(t)
 	keyboard, terminal, err := pty.Open()
 	must(t, err)
 	defer keyboard.Close()
@@ -42,8 +42,9 @@ func TestPromptsUseTheTerminal(t *testing.T) {
 		_, err := keyboard.WriteString(keys)
 		must(t, err)
 	}
-	start := func() *process {
+	start := func(variables ...string) *process {
 		p := m.awf(t, "exec", m.target, "-o", "BatchMode=no", "--", "cat")
+		p.Env = append(p.Env, variables...)
 		p.Stdin, p.ExtraFiles = strings.NewReader("input"), []*os.File{terminal}
 		p.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true, Ctty: 3}
 		return p.start()
@@ -58,6 +59,10 @@ func TestPromptsUseTheTerminal(t *testing.T) {
 	p, shown = start(), shown+"|"
 	answer("id_ed25519: ", "open\x03")
 	p.exits(130)
+	p, shown = start("AWF_PERSIST=10m"), shown+"|"
+	answer("id_ed25519: ", "open sesame\r")
+	p.exits(0)
+	start().exits(0) // held, so nothing is asked
 
 	wantAll(t, shown, ssh.FingerprintSHA256(m.host.HostKey))
 	if after, err := term.GetState(int(terminal.Fd())); err != nil || *after != *before || strings.Contains(shown, "sesame") {

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/awf/awf/internal/cli"
+	"github.com/awf/awf/internal/held"
 	"github.com/awf/awf/internal/helper"
 )
 
@@ -39,6 +40,9 @@ var app = &cli.App{
 		sendCommand,
 		emitCommand,
 		mcpCommand,
+		connectCommand,
+		disconnectCommand,
+		connectionsCommand,
 		workerInstallCommand,
 		workerStatusCommand,
 		workerUninstallCommand,
@@ -50,6 +54,9 @@ var app = &cli.App{
 }
 
 func main() {
+	if len(os.Args) == 2 && os.Args[1] == held.Command {
+		os.Exit(held.Main(openToHold))
+	}
 	if code, handled := helper.Main(os.Args[1:]); handled {
 		os.Exit(code)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/cli"
 	"github.com/awf/awf/internal/mcpserver"
+	"github.com/awf/awf/internal/reach"
 )
 
 var mcpCommand = &cli.Command{
@@ -43,8 +44,7 @@ func setupMCP(flags *pflag.FlagSet) cli.Action {
 		if opts.Targets, err = expandTargets(strings.Join(lists, ",")); err != nil {
 			return err
 		}
-		// The first value of an option counts. A prompt would fight the agent for its terminal.
-		conn.options.SSHOptions = slices.Insert(conn.options.SSHOptions, 0, "BatchMode=yes")
+		conn.options = reach.WithoutPrompts(conn.options) // one would fight the agent for its terminal
 		opts.Open = func(ctx context.Context, target string) (envs.ExecutionEnv, error) {
 			return conn.open(ctx, call, target)
 		}

@@ -241,6 +241,6 @@ func TestMCPKeepsToItsTargets(t *testing.T) {
 		}
 
 		must(t, os.Truncate(m.host.KnownHosts, 0))
-		m.agent(t).expect("ls", nil, "^error.*nothing ran.*awf doctor")
+		m.agent(t).expect("ls", nil, "^error.*nothing ran.*awf connect")
 	})
 }

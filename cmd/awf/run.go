@@ -10,13 +10,13 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/awf/awf"
 	"github.com/awf/awf/engine"
 	"github.com/awf/awf/engine/script"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/cli"
 	"github.com/awf/awf/internal/coordinator"
 	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/reach"
 	"github.com/awf/awf/internal/relay"
 	"github.com/awf/awf/internal/runview"
 	"github.com/awf/awf/internal/text"
@@ -101,7 +101,7 @@ func (r *runLine) settle() (err error) {
 	o := &r.options
 	if o.Agents = r.settings.Agents; !o.Continue && o.FromStage == "" {
 		r.conn.options.ConfigFile = cmp.Or(r.conn.options.ConfigFile, os.Getenv("AWF_SSH_CONFIG"))
-		r.settings.Connection = saveConnection(r.conn.options)
+		r.settings.Connection = reach.FlagsOf(r.conn.options)
 		o.Settings, err = json.Marshal(r.settings)
 		return err
 	}
@@ -130,7 +130,7 @@ func (r *runLine) execute(ctx context.Context, call *cli.Call, workflow engine.W
 		defer view.Pause()() // it may ask for a password
 		options := shared
 		options.Transport.Sudo, options.Transport.Via = options.Transport.Sudo || to.Sudo, cmp.Or(to.Via, options.Transport.Via)
-		return awf.Open(ctx, to.Target, options)
+		return r.conn.openWith(ctx, to.Target, options)
 	}
 	return engine.Execute(ctx, workflow, r.options)
 }

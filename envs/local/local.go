@@ -20,6 +20,8 @@ import (
 
 // Options adjusts [New].
 type Options struct {
+	// Dir is the working directory, by default the process's.
+	Dir string
 	// Env holds the variables, as "NAME=value", by default the process's. Home,
 	// user, shell and temp directory are taken from them.
 	Env []string
@@ -43,8 +45,7 @@ type machine struct {
 	helper     func(context.Context) (string, error)
 }
 
-// New returns an environment on this machine, which starts in the process's
-// working directory. The caller must close it.
+// New returns an environment on this machine. The caller must close it.
 func New(opts Options) (envs.ExecutionEnv, error) {
 	info := describe(opts.Env)
 	// A process whose directory was deleted can still work with absolute paths.
@@ -52,7 +53,7 @@ func New(opts Options) (envs.ExecutionEnv, error) {
 	info.Dir = cmp.Or(cwd, info.Home)
 	m := &machine{helper: opts.Helper, login: loginCache{turn: make(chan struct{}, 1)}}
 	m.life, m.end = context.WithCancel(context.Background())
-	root := &env{scope.New(info), m}
+	root := &env{scope.New(info, opts.Dir), m}
 	m.transport = newTransport(root)
 	return root, nil
 }

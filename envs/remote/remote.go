@@ -23,6 +23,11 @@ type Options struct {
 	// ID is the environment's [envs.Info.ID], by default "ssh:" and the name
 	// that the machine gives itself.
 	ID string
+	// Dir is the working directory, by default home.
+	Dir string
+	// Another, unless nil, opens a further connection to the same machine without
+	// troubling the user. [envs.Copy] uses a few for a large file on a long link.
+	Another func(context.Context) (envs.ExecutionEnv, error)
 	// Diagnostics returns what the worker last wrote to its stderr, for the
 	// error of a lost connection.
 	Diagnostics func() string
@@ -31,10 +36,11 @@ type Options struct {
 type env struct {
 	*scope.State
 	client *wire.Client
+	lanes  *lanes
 }
 
 // New waits for the worker's hello on conn, for at most 60 seconds, and returns
-// its environment, which starts in the home directory. ctx covers only that wait.
+// its environment. ctx covers only that wait.
 // The environment owns conn, whose Close must interrupt Read and Write; if New
 // fails, it has closed it.
 func New(ctx context.Context, conn io.ReadWriteCloser, opts Options) (envs.ExecutionEnv, error) {
@@ -47,7 +53,7 @@ func New(ctx context.Context, conn io.ReadWriteCloser, opts Options) (envs.Execu
 	info.ID = cmp.Or(opts.ID, "ssh:"+text.Escape(info.Hostname))
 	info.Dir = info.Home
 
-	e := &env{scope.New(info), client}
+	e := &env{scope.New(info, opts.Dir), client, newLanes(opts.Another)}
 	client.Run(func(reason error) error {
 		if e.Err() == nil {
 			e.End(lost("connection lost, so what was under way may or may not have happened", reason, opts))
@@ -73,7 +79,7 @@ func lost(what string, reason error, opts Options) error {
 	return fault.New(envs.ErrConnectionLost, "%s (%s)", what, text.Escape(why))
 }
 
-func (e *env) Scope(dir string) envs.ExecutionEnv { return &env{e.Child(dir), e.client} }
+func (e *env) Scope(dir string) envs.ExecutionEnv { return &env{e.Child(dir), e.client, e.lanes} }
 
 func (e *env) Close() error {
 	err := e.State.Close()

@@ -51,7 +51,7 @@ func (s *server) connect(ctx context.Context, name string) (envs.ExecutionEnv, e
 	if err != nil {
 		// Not wrapped: whatever its kind, nothing may have run.
 		return nil, errors.New("cannot connect, so nothing ran: " + withHint(err) +
-			"\nThis server cannot ask for a password or confirm a host key. Ask the user to run: awf doctor " + text.Quote(h.name))
+			"\nThis server cannot ask for a password or confirm a host key. Ask the user to run: awf connect " + text.Quote(h.name))
 	}
 	if latest := h.connected(); latest != nil {
 		return latest, nil

@@ -31,9 +31,10 @@ type State struct {
 	active sync.WaitGroup
 }
 
-// New returns the root of a tree of scopes.
-func New(info envs.Info) *State {
+// New returns the root of a tree of scopes. It works in dir, which starts at info's.
+func New(info envs.Info, dir string) *State {
 	s := &State{info: info, admit: new(sync.RWMutex)}
+	s.info.Dir = path.Clean(s.ResolveDir(dir))
 	s.ctx, s.stop = fault.WithStop(context.Background())
 	return s
 }

@@ -81,6 +81,7 @@ func (a *attempt) unlock(file string, content []byte) (signer ssh.Signer, err er
 		if signer = a.Pool.unlockedKey(content); signer != nil {
 			return nil
 		}
+		a.prompted = true
 		question := fmt.Sprintf("Passphrase for %s: ", file)
 		for range a.host.NumberOfPasswordPrompts {
 			passphrase, err := a.ask(question, false)

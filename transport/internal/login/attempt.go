@@ -97,7 +97,7 @@ func (a *attempt) run(ctx context.Context) (*Client, error) {
 	if err != nil {
 		return nil, a.explain(err)
 	}
-	client.Prompted = a.prompted || a.via != nil && a.via.Prompted
+	client.Prompted = a.prompted || a.keys.waited.Load() || a.via != nil && a.via.Prompted
 	if a.host.ForwardAgent != "" && !a.suspect {
 		client.forwardAgent(a.host.ForwardAgent)
 	}

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -39,6 +40,7 @@ type keyring struct {
 	accepted  []string // PubkeyAcceptedAlgorithms
 	agent     net.Conn
 	agentKeys []key
+	waited    atomic.Bool // the agent seems to have waited for the user
 }
 
 // loadKeyring gathers the configured keys, their certificates, then the rest of
@@ -99,7 +101,7 @@ func (r *keyring) openAgent(ctx context.Context, socket string, limit time.Durat
 		return err
 	}
 	disarm := context.AfterFunc(ctx, r.close)
-	signers, err := agent.NewClient(r.agent).Signers()
+	signers, err := agent.NewClient(&timedAgent{ReadWriter: r.agent, slow: &r.waited}).Signers()
 	if !disarm() {
 		return fmt.Errorf("no answer in %v", limit)
 	}

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/awf/awf/internal/cli"
+	"github.com/awf/awf/internal/held"
+	"github.com/awf/awf/internal/reach"
+	"github.com/awf/awf/transport"
+)
+
+var disconnectCommand = &cli.Command{
+	Name:    "disconnect",
+	Summary: "End held connections",
+	Usage:   []string{"TARGETS [FLAGS]", "--all"},
+	Details: `
+Commands that run through them are stopped; tasks go on. With connection flags, it
+ends only the connection that was made with them.
+` + targetLists,
+	Examples: []cli.Example{{Purpose: "End those to one host", Line: "awf disconnect web1"}},
+	Setup:    setupDisconnect,
+}
+
+func setupDisconnect(flags *pflag.FlagSet) cli.Action {
+	all := flags.Bool("all", false, "end every held connection")
+	conn := connectionFlags(flags)
+	return func(ctx context.Context, call *cli.Call) error {
+		var names []string
+		var err error
+		if call.Args = append(call.Args, call.Rest...); *all {
+			err = call.Expect()
+		} else if err = call.Expect("TARGETS"); err == nil {
+			names, err = expandTargets(call.Args[0])
+		}
+		if err != nil {
+			return err
+		}
+		connections, err := held.List(ctx)
+		if err != nil {
+			return err
+		}
+		var chosen []held.Connection
+		if *all {
+			chosen = connections
+		}
+		anyFlags, given := reach.FlagsOf(conn.options).IsZero(), reach.FlagsOf(conn.resolve(call).Transport)
+		for _, name := range names {
+			target, _ := transport.ParseTarget(name) // it has been checked
+			matches := slices.DeleteFunc(slices.Clone(connections), func(c held.Connection) bool {
+				return c.Target != target.Name() || !anyFlags && !c.Flags.Equal(given.Destination())
+			})
+			if chosen = append(chosen, matches...); len(matches) == 0 {
+				fmt.Fprintf(call.Stderr, "awf: %s: %v\n", target.Name(), held.ErrNotHeld)
+			}
+		}
+		for _, c := range chosen {
+			if err := c.Stop(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}

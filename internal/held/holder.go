@@ -1,0 +1,96 @@
+package held
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"sync"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/transport"
+)
+
+// Command, as a program's only argument, asks it to call [Main].
+const Command = "helper:hold"
+
+// Opener connects to a target.
+type Opener func(ctx context.Context, target string, opts transport.Options) (envs.ExecutionEnv, error)
+
+// Main is a holder's whole life. It returns when its last connection has ended.
+func Main(open Opener) (exitCode int) {
+	ctx, stop := becomeHolder()
+	defer stop()
+	control, err := net.FileConn(os.Stdin)
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "awf: %s is started by awf connect\n", Command)
+		return 2
+	}
+	var pool transport.Pool
+	var logins, sockets sync.WaitGroup
+	wanted, giveUp := context.WithCancel(ctx)
+	defer context.AfterFunc(ctx, func() { control.Close() })()
+	for decoder := json.NewDecoder(control); ; {
+		var o order
+		if decoder.Decode(&o) != nil {
+			break
+		}
+		logins.Go(func() {
+			launcher := reporter{control, o.Slot}
+			s, err := o.carryOut(wanted, open, &pool, launcher)
+			if err != nil {
+				launcher.tell(news{Failure: err.Error(), Hint: hint.Of(err)})
+				return
+			}
+			sockets.Go(func() { s.serve(ctx) })
+			launcher.tell(news{})
+		})
+	}
+	giveUp()
+	logins.Wait()
+	pool.Close()
+	detach()
+	control.Close()
+	sockets.Wait()
+	return 0
+}
+
+func (o order) carryOut(ctx context.Context, open Opener, pool *transport.Pool, launcher io.Writer) (*socket, error) {
+	opts := o.Flags.Options()
+	opts.Pool, opts.Notices = pool, launcher
+	if o.Verbose {
+		opts.Log = slog.New(slog.NewTextHandler(launcher, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	}
+	env, err := open(ctx, o.Spelling, opts)
+	if err != nil {
+		return nil, err
+	}
+	s, err := listen(o, env)
+	if err != nil {
+		env.Close()
+		return nil, cannotHold(o.Target, err)
+	}
+	return s, nil
+}
+
+// reporter tells the launcher about one order, for as long as it listens.
+type reporter struct {
+	control net.Conn
+	slot    slot
+}
+
+func (r reporter) tell(n news) {
+	n.Slot = r.slot
+	_ = json.NewEncoder(r.control).Encode(n)
+}
+
+func (r reporter) Write(notice []byte) (int, error) {
+	if len(notice) > 0 {
+		r.tell(news{Notice: string(notice)})
+	}
+	return len(notice), nil
+}
