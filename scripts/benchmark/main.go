@@ -1,0 +1,67 @@
+//go:build linux
+
+// Command benchmark is the body of scripts/bench, which gives it the namespaces
+// that it sets up as it likes.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"regexp"
+)
+
+func main() {
+	log.SetFlags(0)
+	scratch := flag.String("scratch", "", "a `directory` on disk that holds awf and awf-worker")
+	tree := flag.String("tree", "", "the `directory` to copy as a source tree")
+	only := flag.String("only", "", "measure only the work whose name matches `regexp`")
+	rounds := flag.Int("rounds", 0, "take `n` turns at each work, in place of its own number")
+	flag.Parse()
+	chosen, err := regexp.Compile(*only)
+	check(err)
+	if os.Getpid() != 1 {
+		log.Fatal("benchmark: run scripts/bench, which starts this in namespaces of its own")
+	}
+
+	startLink()
+	l := newLab(*scratch, *tree)
+
+	met := true
+	fmt.Println("| Work | awf | Peer | Its time | Times faster | Target |\n|---|--:|---|--:|--:|--:|")
+	for _, w := range l.races() {
+		if chosen.MatchString(w.name) {
+			met = w.report(*rounds) && met
+		}
+	}
+	fmt.Println("\n| Cost | Measured | At most |\n|---|--:|--:|")
+	for _, c := range l.costs() {
+		if chosen.MatchString(c.name) {
+			met = c.report() && met
+		}
+	}
+	if !met {
+		log.Fatal("\nbenchmark: a target was missed")
+	}
+}
+
+// check ends the run, and with it every process of the namespace. A figure that was
+// measured on a failure would be worse than none.
+func check(err error) {
+	if err != nil {
+		log.Fatal("benchmark: ", err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func verdict(met bool) string {
+	if met {
+		return ""
+	}
+	return " **missed**"
+}
