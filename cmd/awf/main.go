@@ -50,6 +50,7 @@ var app = &cli.App{
 		doctorCommand,
 		helpCommand,
 		versionCommand,
+		completionCommand,
 	},
 }
 

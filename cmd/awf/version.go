@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/awf/awf"
 	"github.com/awf/awf/internal/cli"
 )
 
@@ -21,6 +22,7 @@ var versionCommand = &cli.Command{
 
 type build struct {
 	Version  string `json:"version"`
+	Build    string `json:"build"`
 	Go       string `json:"go"`
 	Platform string `json:"platform"`
 }
@@ -31,11 +33,15 @@ func setupVersion(flags *pflag.FlagSet) cli.Action {
 		if err := call.Expect(); err != nil {
 			return err
 		}
-		b := build{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+		workers, err := awf.Workers(awf.Options{})
+		if err != nil {
+			return err
+		}
+		b := build{version(), workers.Build(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
 		if *asJSON {
 			return call.PrintJSON(b)
 		}
-		_, err := fmt.Fprintln(call.Stdout, "awf", b.Version, b.Go, b.Platform)
+		_, err = fmt.Fprintln(call.Stdout, "awf", b.Version, "build", b.Build, b.Go, b.Platform)
 		return err
 	}
 }

@@ -54,36 +54,55 @@ func (a *App) describe(page *strings.Builder, c *Command) {
 	for _, example := range c.Examples {
 		fmt.Fprintf(page, "  # %s\n  %s\n", example.Purpose, example.Line)
 	}
-	flags, _ := c.Flags()
-	listFlags(page, flags)
+	table := tabwriter.NewWriter(page, 0, 0, 3, ' ', 0)
+	for _, section := range c.flagSections() {
+		fmt.Fprintf(table, "\n%s:\n", section.heading)
+		for _, f := range section.flags {
+			fmt.Fprintf(table, "  %s\t%s\n", f.spelling, f.meaning)
+		}
+	}
+	_ = table.Flush() // A Builder does not fail.
 }
 
-// listFlags stands in for pflag's listing, which has no headings and shows every
+// ownFlags is the heading of the flags that a command shares with no other.
+const ownFlags = "Flags"
+
+type flagSection struct {
+	heading string
+	flags   []flagHelp
+}
+
+type flagHelp struct{ spelling, meaning string }
+
+// flagSections stands in for pflag's listing, which has no headings and shows every
 // switch as taking "[=true|false]".
-func listFlags(page *strings.Builder, flags *pflag.FlagSet) {
-	table := tabwriter.NewWriter(page, 0, 0, 3, ' ', 0)
-	current := ""
+func (c *Command) flagSections() (sections []flagSection) {
+	flags, _ := c.Flags()
 	flags.VisitAll(func(f *pflag.Flag) {
-		heading := "Flags"
+		heading := ownFlags
 		if shared := f.Annotations[headingKey]; shared != nil {
 			heading = shared[0]
 		}
-		if heading != current {
-			fmt.Fprintf(table, "\n%s:\n", heading)
-			current = heading
+		if len(sections) == 0 || sections[len(sections)-1].heading != heading {
+			sections = append(sections, flagSection{heading: heading})
 		}
-		letter := ""
-		if f.Shorthand != "" {
-			letter = "-" + f.Shorthand + ","
-		}
-		value, usage := pflag.UnquoteUsage(f)
-		if f.NoOptDefVal != "" {
-			value = ""
-		}
-		if !slices.Contains([]string{"", "0", "false", "[]"}, f.DefValue) {
-			usage += " (default " + f.DefValue + ")"
-		}
-		fmt.Fprintf(table, "  %3s --%s %s\t%s\n", letter, f.Name, value, usage)
+		section := &sections[len(sections)-1]
+		section.flags = append(section.flags, describeFlag(f))
 	})
-	_ = table.Flush() // A Builder does not fail.
+	return sections
+}
+
+func describeFlag(f *pflag.Flag) flagHelp {
+	letter := ""
+	if f.Shorthand != "" {
+		letter = "-" + f.Shorthand + ","
+	}
+	value, meaning := pflag.UnquoteUsage(f)
+	if f.NoOptDefVal != "" {
+		value = ""
+	}
+	if !slices.Contains([]string{"", "0", "false", "[]"}, f.DefValue) {
+		meaning += " (default " + f.DefValue + ")"
+	}
+	return flagHelp{fmt.Sprintf("%3s --%s %s", letter, f.Name, value), meaning}
 }

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+// Candidate is a word that a shell may offer, and what it means.
+type Candidate struct{ Word, Meaning string }
+
+// Complete says what the last of a command line's words may become: one of the
+// candidates, or else a value for the placeholder, such as "TARGET" or "FILE", that
+// help shows in its place.
+func (a *App) Complete(words []string) (candidates []Candidate, placeholder string) {
+	if len(words) == 0 {
+		words = []string{""}
+	}
+	before, typed := words[:len(words)-1], words[len(words)-1]
+	if len(before) > 0 && before[0] == "help" {
+		return a.nextNames(before[1:]), ""
+	}
+	command, before := a.find(before)
+	if command == nil {
+		return a.nextNames(before), ""
+	}
+	flags, _ := command.Flags()
+	position := 0
+	for i := 0; i < len(before); i++ {
+		flag := flagAwaitingValue(flags, before[i])
+		switch {
+		case before[i] == "--":
+			return nil, ""
+		case flag != nil && i == len(before)-1:
+			placeholder, _ = pflag.UnquoteUsage(flag)
+			return nil, placeholder
+		case flag != nil:
+			i++
+		case before[i] == "-" || !strings.HasPrefix(before[i], "-"):
+			position++
+		}
+	}
+	if !strings.HasPrefix(typed, "-") {
+		return nil, command.placeholder(position)
+	}
+	flags.VisitAll(func(f *pflag.Flag) {
+		_, meaning := pflag.UnquoteUsage(f)
+		candidates = append(candidates, Candidate{"--" + f.Name, meaning})
+	})
+	return candidates, ""
+}
+
+// nextNames returns the words that follow start in the names of commands.
+func (a *App) nextNames(start []string) (candidates []Candidate) {
+	for _, command := range a.Commands {
+		name := strings.Fields(command.Name)
+		if len(name) <= len(start) || !slices.Equal(name[:len(start)], start) {
+			continue
+		}
+		next := Candidate{Word: name[len(start)]}
+		if len(name) == len(start)+1 {
+			next.Meaning = command.Summary
+		}
+		candidates = append(candidates, next)
+	}
+	return slices.Compact(candidates)
+}
+
+// flagAwaitingValue returns the flag, if word ends in one, whose value is the next word.
+func flagAwaitingValue(flags *pflag.FlagSet, word string) *pflag.Flag {
+	takesValue := func(f *pflag.Flag) bool { return f != nil && f.NoOptDefVal == "" }
+	if name, long := strings.CutPrefix(word, "--"); long && takesValue(flags.Lookup(name)) {
+		return flags.Lookup(name)
+	} else if long || !strings.HasPrefix(word, "-") {
+		return nil
+	}
+	for i := 1; i < len(word); i++ {
+		if f := flags.ShorthandLookup(word[i : i+1]); takesValue(f) && i == len(word)-1 {
+			return f
+		} else if takesValue(f) {
+			break // the rest of the word is its value
+		}
+	}
+	return nil
+}
+
+// placeholder returns the name that the first form of usage gives a positional word.
+func (c *Command) placeholder(position int) string {
+	for _, word := range strings.Fields(strings.ReplaceAll(c.Usage[0], "[FLAGS]", "")) {
+		name := strings.Trim(word, "[].")
+		if strings.HasPrefix(name, "-") {
+			break
+		}
+		if position == 0 || strings.HasSuffix(word, "...") {
+			return name
+		}
+		position--
+	}
+	return ""
+}

@@ -1,0 +1,63 @@
+package targets
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// maxIncludeDepth is OpenSSH's.
+const maxIncludeDepth = 16
+
+// Aliases returns, sorted, the hosts that an ssh_config file and its includes name
+// outright. It is for suggestions: what cannot be read is left out, and only ssh
+// decides what a name means. An empty path stands for the user's own file.
+func Aliases(path string) []string {
+	home, _ := os.UserHomeDir()
+	if path == "" {
+		path = filepath.Join(home, ".ssh", "config")
+	}
+	r := aliasReader{home: home, seen: map[string]bool{}}
+	r.read(path, 0)
+	slices.Sort(r.names)
+	return slices.Compact(r.names)
+}
+
+type aliasReader struct {
+	home  string
+	seen  map[string]bool
+	names []string
+}
+
+func (r *aliasReader) read(path string, depth int) {
+	if r.seen[path] || depth > maxIncludeDepth {
+		return
+	}
+	r.seen[path] = true
+	content, _ := os.ReadFile(path)
+	for line := range strings.Lines(string(content)) {
+		line, _, _ = strings.Cut(line, "#")
+		words := strings.FieldsFunc(line, func(c rune) bool { return c <= ' ' || strings.ContainsRune("=\"\ufeff", c) })
+		for i := 1; i < len(words); i++ {
+			switch keyword := strings.ToLower(words[0]); {
+			case keyword == "host" && !strings.ContainsAny(words[i], "*?!"):
+				r.names = append(r.names, words[i])
+			case keyword == "include":
+				r.include(words[i], depth+1)
+			}
+		}
+	}
+}
+
+func (r *aliasReader) include(pattern string, depth int) {
+	if rest, inHome := strings.CutPrefix(pattern, "~/"); inHome {
+		pattern = filepath.Join(r.home, rest)
+	} else if !filepath.IsAbs(pattern) {
+		pattern = filepath.Join(r.home, ".ssh", pattern)
+	}
+	paths, _ := filepath.Glob(pattern)
+	for _, path := range paths {
+		r.read(path, depth)
+	}
+}
