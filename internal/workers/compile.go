@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,15 +49,20 @@ func compileSource(ctx context.Context, source fs.FS, k key) ([]byte, error) {
 	return os.ReadFile(output)
 }
 
-// Compile builds a static, stripped worker from the module that dir is in.
+// GoBuild prepares a "go build" whose result is static, and depends on no path or
+// setting of this machine.
+func GoBuild(ctx context.Context, goos, goarch string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "go", append([]string{"build", "-trimpath"}, args...)...)
+	cmd.Env = slices.Concat(os.Environ(), buildSettings, []string{"GOOS=" + goos, "GOARCH=" + goarch})
+	return cmd
+}
+
+// Compile builds a stripped worker from the module that dir is in.
 func Compile(ctx context.Context, dir, output, build, goos, goarch string) error {
-	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildvcs=false",
-		"-ldflags=-s -w -X "+module+"/internal/helper.build="+build,
+	cmd := GoBuild(ctx, goos, goarch, "-buildvcs=false", "-ldflags=-s -w -X "+module+"/internal/helper.build="+build,
 		"-o", output, module+"/cmd/awf-worker")
 	cmd.Dir = dir
-	cmd.Env = append(append(cmd.Environ(), buildSettings...),
-		"GOOS="+goos, "GOARCH="+goarch,
-		"GOTMPDIR="+filepath.Dir(output)) // a killed go leaves its work directory behind
+	cmd.Env = append(cmd.Env, "GOTMPDIR="+filepath.Dir(output)) // a killed go leaves its work directory behind
 	cmd.WaitDelay = time.Second
 	printed, err := cmd.CombinedOutput()
 	switch {

@@ -1,0 +1,133 @@
+// Command release is the body of scripts/build. It runs at the module's root.
+package main
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/awf/awf"
+	"github.com/awf/awf/internal/workers"
+)
+
+var released = []string{"linux/amd64", "linux/arm64", "linux/arm", "darwin/amd64", "darwin/arm64", "freebsd/amd64"}
+
+func main() {
+	out := flag.String("o", "dist", "write the archives into `DIR`")
+	flag.Parse()
+	platforms := flag.Args()
+	if len(platforms) == 0 {
+		platforms = released
+	}
+	if err := release(context.Background(), *out, platforms); err != nil {
+		log.SetFlags(0)
+		log.Fatal("scripts/build: ", err)
+	}
+}
+
+type builder struct {
+	scratch string
+	workers map[string]string // each platform's compressed worker
+}
+
+func release(ctx context.Context, out string, platforms []string) error {
+	scratch, err := os.MkdirTemp("", "awf-release-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	b := builder{scratch, map[string]string{}}
+	if err := b.buildWorkers(ctx, platforms); err != nil {
+		return err
+	}
+	common, err := commonFiles(ctx)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(out, 0o755); err != nil {
+		return err
+	}
+	var sums bytes.Buffer
+	for _, platform := range platforms {
+		programs, err := b.programs(ctx, platform)
+		if err != nil {
+			return err
+		}
+		name := "awf-" + strings.ReplaceAll(platform, "/", "-")
+		packed, err := archive(name, append(programs, common...))
+		if err != nil {
+			return err
+		}
+		path := filepath.Join(out, name+".tar.gz")
+		if err := os.WriteFile(path, packed, 0o644); err != nil {
+			return err
+		}
+		fmt.Fprintf(&sums, "%x  %s\n", sha256.Sum256(packed), filepath.Base(path))
+		fmt.Println(path)
+	}
+	return os.WriteFile(filepath.Join(out, "SHA256SUMS"), sums.Bytes(), 0o644)
+}
+
+// buildWorkers also writes the overlay that shows them to go:embed, which keeps them
+// out of the source tree.
+func (b builder) buildWorkers(ctx context.Context, platforms []string) error {
+	overlay := struct{ Replace map[string]string }{map[string]string{}}
+	for _, platform := range platforms {
+		goos, goarch, _ := strings.Cut(platform, "/")
+		if goos == "" || goarch == "" {
+			return fmt.Errorf("%q is not a platform such as linux/amd64", platform)
+		}
+		path, err := awf.BuildWorker(ctx, b.scratch, goos, goarch)
+		if err != nil {
+			return err
+		}
+		b.workers[platform], overlay.Replace["internal/workers/"+filepath.Base(path)] = path, path
+	}
+	encoded, err := json.Marshal(overlay)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(b.scratch+"/overlay.json", encoded, 0o644)
+}
+
+// programs returns a platform's awf and awf-worker.
+func (b builder) programs(ctx context.Context, platform string) ([]file, error) {
+	goos, goarch, _ := strings.Cut(platform, "/")
+	build := workers.GoBuild(ctx, goos, goarch, "-ldflags=-s -w", "-tags=awf_release", "-overlay", b.scratch+"/overlay.json", "-o", b.scratch+"/awf", "./cmd/awf")
+	if _, err := output(build); err != nil {
+		return nil, err
+	}
+	client, err := os.ReadFile(b.scratch + "/awf")
+	if err != nil {
+		return nil, err
+	}
+	gzipped, err := os.ReadFile(b.workers[platform])
+	if err != nil {
+		return nil, err
+	}
+	unpacked, err := gzip.NewReader(bytes.NewReader(gzipped))
+	if err != nil {
+		return nil, err
+	}
+	worker, err := io.ReadAll(unpacked)
+	return []file{{"awf", 0o755, client}, {"awf-worker", 0o755, worker}}, err
+}
+
+func output(cmd *exec.Cmd) ([]byte, error) {
+	cmd.Stderr = os.Stderr
+	printed, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", cmd, err)
+	}
+	return printed, nil
+}
