@@ -64,7 +64,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		{"./engine", "./engine/script", []string{starlark}},
 		{"./internal", "", []string{"."}},
 		{".", "", []string{"./engine", starlark}},
-		{"./cmd/awf", "", []string{"testing"}},
+		{"./cmd/awf", "", []string{"testing", "github.com/santhosh-tekuri/jsonschema"}},
 		{"./cmd/awf-worker", "", []string{
 			".", "./transport", "./engine", "testing", ssh, "github.com/pkg/sftp", starlark,
 			"github.com/santhosh-tekuri/jsonschema", "github.com/modelcontextprotocol",

@@ -1,15 +1,16 @@
-// Package schema checks what agents send against JSON Schemas.
+// Package schema checks what agents send against JSON Schemas of draft 2020-12.
+//
+// It is not a library's work because the one library that is as exact compiles five
+// drafts' metaschemas in its init, which more than doubles the time that any awf
+// command takes to start. The tests hold this package to that library's verdicts.
 package schema
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/awf/awf/internal/control"
 )
@@ -18,29 +19,25 @@ const maxViolations = 50
 
 // Schema is a compiled schema. Nil stands for plain text.
 type Schema struct {
-	source   json.RawMessage
-	compiled *jsonschema.Schema
+	source json.RawMessage
+	root   *node
 }
 
-// Compile compiles a schema of draft 2020-12 that refers to nothing outside itself.
+// Compile compiles a schema that refers to nothing outside itself.
 func Compile(source json.RawMessage) (*Schema, error) {
 	if len(source) == 0 {
 		return nil, nil
 	}
-	const name = "awf:schema"
-	compiler := jsonschema.NewCompiler()
-	compiler.DefaultDraft(jsonschema.Draft2020)
-	compiler.UseLoader(jsonschema.SchemeURLLoader{})
 	s := &Schema{source: source}
-	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(source))
+	document, err := decode(string(source))
 	if err == nil {
-		err = compiler.AddResource(name, document)
+		s.root, err = compile(document)
 	}
-	if err == nil {
-		s.compiled, err = compiler.Compile(name)
+	if err == nil && slices.Contains(s.root.try(nil, "", nil).violations, violation{"", endless}) {
+		err = errors.New(endless)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("bad schema: %s", strings.Join(strings.Fields(err.Error()), " "))
+		return nil, fmt.Errorf("bad schema: %w", err)
 	}
 	return s, nil
 }
@@ -55,46 +52,31 @@ func (s *Schema) Check(input control.Input) (value json.RawMessage, violations [
 	case s == nil && input.Fields != nil:
 		return nil, []string{"this takes text, not flags"}
 	case s == nil:
-		document = strings.TrimSuffix(text, "\n")
+		return encode(strings.TrimSuffix(text, "\n")), nil
 	case input.Fields != nil || strings.TrimSpace(text) == "":
 		document = s.fromFlags(input.Fields)
 	default:
 		var err error
-		if document, err = jsonschema.UnmarshalJSON(strings.NewReader(text)); err != nil {
+		if document, err = decode(text); err != nil {
 			return nil, []string{"it is not JSON: " + err.Error()}
 		}
 	}
-	if s != nil {
-		if invalid, ok := errors.AsType[*jsonschema.ValidationError](s.compiled.Validate(document)); ok {
-			violations = leaves(invalid.DetailedOutput())
-			slices.Sort(violations)
-			return nil, violations[:min(len(violations), maxViolations)]
-		}
+	for _, v := range s.root.try(document, "", nil).violations {
+		violations = append(violations, v.String())
 	}
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(document); err != nil {
-		return nil, []string{err.Error()}
+	if violations == nil {
+		return encode(document), nil
 	}
-	return bytes.TrimSpace(encoded.Bytes()), nil
-}
-
-func leaves(unit *jsonschema.OutputUnit) (violations []string) {
-	if len(unit.Errors) == 0 {
-		return []string{fmt.Sprintf("at /%s: %.300s", strings.TrimPrefix(unit.InstanceLocation, "/"), unit.Error)}
-	}
-	for _, cause := range unit.Errors {
-		violations = append(violations, leaves(&cause)...)
-	}
-	return violations
+	slices.Sort(violations)
+	violations = slices.Compact(violations)
+	return nil, violations[:min(len(violations), maxViolations)]
 }
 
 // fromFlags gives each flag the type that the schema has for it.
 func (s *Schema) fromFlags(fields map[string][]string) map[string]any {
 	object := map[string]any{}
 	for name, words := range fields {
-		property := resolve(resolve(s.compiled).Properties[name])
+		property := resolve(resolve(s.root).named["properties"][name])
 		if len(words) == 0 {
 			continue
 		}
@@ -104,7 +86,7 @@ func (s *Schema) fromFlags(fields map[string][]string) map[string]any {
 		}
 		items := []any{}
 		for _, word := range words {
-			value := fromWord(word, resolve(property.Items2020))
+			value := fromWord(word, resolve(property.one["items"]))
 			if whole, isArray := fromWord(word, property).([]any); isArray && len(words) == 1 {
 				items = whole
 			} else {
@@ -116,25 +98,24 @@ func (s *Schema) fromFlags(fields map[string][]string) map[string]any {
 	return object
 }
 
-func fromWord(word string, schema *jsonschema.Schema) any {
-	if allows(schema, "string") || schema.Enum != nil && slices.Contains(schema.Enum.Values, any(word)) {
+func fromWord(word string, n *node) any {
+	if allows(n, "string") || slices.Contains(n.allowed["enum"], any(word)) {
 		return word
-	} else if value, err := jsonschema.UnmarshalJSON(strings.NewReader(word)); err == nil {
+	} else if value, err := decode(word); err == nil {
 		return value
 	}
 	return word
 }
 
-func allows(schema *jsonschema.Schema, kind string) bool {
-	return schema.Types != nil && slices.Contains(schema.Types.ToStrings(), kind)
-}
+func allows(n *node, kind string) bool { return slices.Contains(n.types, kind) }
 
-func resolve(schema *jsonschema.Schema) *jsonschema.Schema {
-	for hops := 0; schema != nil && schema.Ref != nil && hops < 10; hops++ {
-		schema = schema.Ref
+// resolve follows references, and turns nil into a node that allows anything.
+func resolve(n *node) *node {
+	for hops := 0; n != nil && n.ref != nil && hops < 10; hops++ {
+		n = n.ref
 	}
-	if schema == nil {
-		return new(jsonschema.Schema)
+	if n == nil {
+		return new(node)
 	}
-	return schema
+	return n
 }
