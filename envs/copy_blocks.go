@@ -147,29 +147,16 @@ func (b *blockCopy) openDir(ctx context.Context) (restore func()) {
 
 func (b *blockCopy) run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
-	// The source is hashed while a fresh copy is already under way.
+	// The source is summed while the copy is under way.
 	wanted := sync.OnceValues(func() ([]Digest, error) {
-		digests, err := b.from.Hash(ctx, b.source, HashOptions{BlockSize: b.blockSize})
+		digests, err := b.from.Hash(ctx, b.source, HashOptions{BlockSize: b.blockSize, CRC: true})
 		return digests, asSourceError(err)
 	})
 	go wanted()    //nolint:errcheck // Later calls return it.
 	defer wanted() //nolint:errcheck // Only to wait for it.
 	defer cancel()
 
-	var have []Digest
-	info, err := b.to.Stat(ctx, b.partial, StatOptions{})
-	switch {
-	case KindOf(err) == ErrNotFound:
-		err = nil
-	case err == nil && info.Kind() == KindFile && info.Size <= b.entry.Size:
-		have, err = b.to.Hash(ctx, b.partial, HashOptions{BlockSize: b.blockSize})
-	case err == nil:
-		err = b.to.Remove(ctx, b.partial, RemoveOptions{})
-	}
-	var want []Digest
-	if err == nil && len(have) > 0 {
-		want, err = wanted()
-	}
+	want, have, err := b.earlierWork(ctx)
 	if err == nil {
 		err = b.send(ctx, b.missing(want, have))
 	}
@@ -186,6 +173,27 @@ func (b *blockCopy) run(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// earlierWork returns the hashes of the source's blocks and of a partial file's, if
+// there is one. That may be of other content, which a CRC is too weak to rule out.
+func (b *blockCopy) earlierWork(ctx context.Context) (want, have []Digest, err error) {
+	switch info, err := b.to.Stat(ctx, b.partial, StatOptions{}); {
+	case KindOf(err) == ErrNotFound:
+		return nil, nil, nil
+	case err != nil:
+		return nil, nil, err
+	case info.Kind() != KindFile || info.Size > b.entry.Size:
+		return nil, nil, b.to.Remove(ctx, b.partial, RemoveOptions{})
+	}
+	var hashing errgroup.Group
+	hashing.Go(func() (err error) {
+		want, err = b.from.Hash(ctx, b.source, HashOptions{BlockSize: b.blockSize})
+		return asSourceError(err)
+	})
+	have, err = b.to.Hash(ctx, b.partial, HashOptions{BlockSize: b.blockSize})
+	err = cmp.Or(err, hashing.Wait())
+	return want, have, err
 }
 
 func asSourceError(err error) error {
@@ -238,7 +246,7 @@ func (b *blockCopy) sendSpan(ctx context.Context, from, to Files, s span) error 
 func (b *blockCopy) verify(ctx context.Context, wanted func() ([]Digest, error)) error {
 	var flushing errgroup.Group
 	flushing.Go(func() error { return b.to.Flush(ctx, b.partial) })
-	have, err := b.to.Hash(ctx, b.partial, HashOptions{BlockSize: b.blockSize})
+	have, err := b.to.Hash(ctx, b.partial, HashOptions{BlockSize: b.blockSize, CRC: true})
 	want, sourceErr := wanted()
 	if err = cmp.Or(err, flushing.Wait(), sourceErr); err == nil && !slices.Equal(want, have) {
 		err = errSource{&Error{Kind: ErrInvalid, Op: "read", Path: b.source, Err: errors.New("it, or its copy, changed while it was being copied")}}

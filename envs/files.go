@@ -150,7 +150,7 @@ type LineRange struct {
 	Offset, Length int64
 }
 
-// Digest is a SHA-256.
+// Digest is a SHA-256, or a big-endian CRC-32C followed by zeros.
 type Digest [32]byte
 
 // HashOptions adjusts [Files.Hash].
@@ -158,6 +158,9 @@ type HashOptions struct {
 	// BlockSize, unless zero, asks for a digest of each block, of which there may
 	// be 65,536. An empty file has none.
 	BlockSize int64
+	// CRC asks for CRC-32C in place of SHA-256. It is many times faster, and enough
+	// to find damage.
+	CRC bool
 }
 
 // WriteMode says where [Files.Write] puts its bytes.

@@ -156,6 +156,10 @@ func hashIsWholeOrByBlocks(f *fixture) {
 	equal(f, hash("abcd", 2), []envs.Digest{sum("ab"), sum("cd")})
 	equal(f, hash("", 0), []envs.Digest{sum("")})
 	equal(f, len(hash("", 2)), 0)
+	hash("123456789", 0)
+	crc, err := f.env.Hash(f.ctx, "file", envs.HashOptions{CRC: true})
+	f.ok(err)
+	equal(f, crc, []envs.Digest{{0xe3, 0x06, 0x92, 0x83}})
 	f.write("file", noise(1<<16+1))
 	f.fails(errOf(f.env.Hash(f.ctx, "file", envs.HashOptions{BlockSize: 1})), envs.ErrTooLarge)
 }

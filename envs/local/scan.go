@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"hash/crc32"
 	"io"
 	"os"
 
@@ -31,11 +32,17 @@ func (e *env) Hash(ctx context.Context, path string, opts envs.HashOptions) (dig
 		if blockSize < 0 {
 			return fault.New(envs.ErrInvalid, "the block size is negative")
 		}
+		hasher := sha256.New()
+		if opts.CRC {
+			hasher = crc32.New(crc32.MakeTable(crc32.Castagnoli))
+		}
 		for (size-1)/blockSize < maxBlocks && len(digests) <= maxBlocks {
-			hash := sha256.New()
-			n, err := fault.Copy(ctx, hash, io.LimitReader(file, blockSize))
+			hasher.Reset()
+			n, err := fault.Copy(ctx, hasher, io.LimitReader(file, blockSize))
 			if n > 0 || opts.BlockSize == 0 {
-				digests = append(digests, envs.Digest(hash.Sum(nil)))
+				var digest envs.Digest
+				copy(digest[:], hasher.Sum(nil))
+				digests = append(digests, digest)
 			}
 			if err != nil || n < blockSize {
 				return err

@@ -30,8 +30,16 @@ func openStdio() (*stdio, error) {
 	return &stdio{in, out}, nil
 }
 
-func (s *stdio) Read(p []byte) (int, error)  { return s.in.file.Read(p) }
-func (s *stdio) Write(p []byte) (int, error) { return s.out.file.Write(p) }
+func (s *stdio) Read(p []byte) (int, error) {
+	n, err := s.in.file.Read(p)
+	s.in.carries(n)
+	return n, err
+}
+
+func (s *stdio) Write(p []byte) (int, error) {
+	s.out.carries(len(p))
+	return s.out.file.Write(p)
+}
 
 func (s *stdio) Close() error {
 	// The two may be one socket, so neither blocks again until both are closed.
@@ -46,6 +54,16 @@ type descriptor struct {
 	file        *os.File
 	original    int
 	wasBlocking bool
+	widened     bool
+}
+
+// carries widens a pipe at the first sign of bulk data, which then takes a third less
+// time. It is not done sooner, since all of a user's pipes share one allowance.
+func (d *descriptor) carries(bytes int) {
+	if bytes >= 64<<10 && !d.widened {
+		d.widened = true
+		widenPipe(d.original)
+	}
 }
 
 func borrow(fd int, name string) (*descriptor, error) {
@@ -61,7 +79,7 @@ func borrow(fd int, name string) (*descriptor, error) {
 		_ = unix.Close(dup)
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return &descriptor{os.NewFile(uintptr(dup), name), fd, flags&unix.O_NONBLOCK == 0}, nil
+	return &descriptor{file: os.NewFile(uintptr(dup), name), original: fd, wasBlocking: flags&unix.O_NONBLOCK == 0}, nil
 }
 
 // restore undoes the change of mode, which whoever started the worker shares.

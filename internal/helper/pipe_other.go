@@ -1,0 +1,6 @@
+//go:build !linux
+
+package helper
+
+// widenPipe has nothing to do where pipes grow by themselves.
+func widenPipe(int) {}
