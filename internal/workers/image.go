@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"compress/gzip"
 	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"io"
 	"io/fs"
+	"strings"
 )
 
 // key identifies a worker.
@@ -28,10 +30,12 @@ type image struct {
 
 func compress(executable []byte) *image {
 	var buf bytes.Buffer
+	sum := sha256.Sum256(executable)
 	w := gzip.NewWriter(&buf)
+	w.Comment = hex.EncodeToString(sum[:])
 	_, _ = w.Write(executable) // a bytes.Buffer cannot fail
 	_ = w.Close()
-	return &image{buf.Bytes(), sha256.Sum256(executable)}
+	return &image{buf.Bytes(), sum}
 }
 
 // readImage reads a compressed worker, and verifies it.
@@ -49,4 +53,28 @@ func readImage(dir fs.FS, k key) (*image, error) {
 		return nil, fmt.Errorf("the worker %s is damaged: %w", k.fileName(), err)
 	}
 	return &image{gzipped, [sha256.Size]byte(digest.Sum(nil))}, nil
+}
+
+// readReleased takes the hash from the worker's gzip header. Unpacking it, as
+// readImage does, would add a tenth of a second to each first contact.
+func readReleased(k key) (*image, error) {
+	gzipped, err := released.ReadFile(k.fileName())
+	if err != nil {
+		return nil, err
+	}
+	r, err := gzip.NewReader(bytes.NewReader(gzipped))
+	if err != nil {
+		return nil, err
+	}
+	img := &image{gzipped: gzipped}
+	_, err = hex.Decode(img.sum[:], []byte(r.Comment))
+	return img, err
+}
+
+// releasedID returns the build id of a release's workers, or "" in any other build.
+func releasedID() string {
+	if entries, _ := released.ReadDir("."); len(entries) > 0 {
+		return strings.TrimPrefix(entries[0].Name(), "awf-worker-")[:2*idBytes]
+	}
+	return ""
 }

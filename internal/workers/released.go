@@ -2,14 +2,9 @@
 
 package workers
 
-import (
-	"embed"
-	"io/fs"
-)
+import "embed"
 
 // scripts/build overlays these files on the package; they are never in the tree.
 //
 //go:embed awf-worker-*.gz
-var embedded embed.FS
-
-func released() fs.FS { return embedded }
+var released embed.FS

@@ -13,8 +13,11 @@ import (
 // idBytes is how much of a hash a build id keeps.
 const idBytes = 8
 
-// sourceID hashes the files that a worker is built from.
+// sourceID hashes the files that a worker is built from, unless a release has done so.
 func sourceID(source fs.FS) (string, error) {
+	if id := releasedID(); id != "" {
+		return id, nil
+	}
 	digest := sha256.New()
 	err := eachFile(source, func(name string, data []byte) error {
 		_, err := fmt.Fprintf(digest, "%q %d\n%s", name, len(data), data)

@@ -2,7 +2,7 @@
 
 package workers
 
-import "io/fs"
+import "embed"
 
-// released returns the workers that a release embeds: in this build, none.
-func released() fs.FS { return nil }
+// released holds the workers that a release embeds: in this build, none.
+var released embed.FS

@@ -117,13 +117,13 @@ func (s *Supplier) Load(ctx context.Context, goos, goarch string) (gzipped []byt
 }
 
 func (s *Supplier) obtain(ctx context.Context, k key) (*image, error) {
-	for _, dir := range []fs.FS{s.opts.Prebuilt, released()} {
-		if dir == nil {
-			continue
-		}
-		if img, err := readImage(dir, k); !errors.Is(err, fs.ErrNotExist) {
+	if s.opts.Prebuilt != nil {
+		if img, err := readImage(s.opts.Prebuilt, k); !errors.Is(err, fs.ErrNotExist) {
 			return img, err
 		}
+	}
+	if img, err := readReleased(k); !errors.Is(err, fs.ErrNotExist) {
+		return img, err
 	}
 	if img, err := readCache(k); err == nil {
 		return img, nil
