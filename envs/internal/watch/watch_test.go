@@ -31,7 +31,7 @@ func must(t testing.TB, err error) {
 func start(t *testing.T, dirs []string, opts envs.WatchOptions, unseen func(string) bool, meanwhile func(*Monitor)) envs.Watcher {
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	t.Cleanup(cancel)
-	visit, err := scope.New(envs.Info{}).Enter(ctx)
+	visit, err := scope.New(envs.Info{}, "").Enter(ctx)
 	must(t, err)
 	var targets []envs.WatchTarget
 	for _, dir := range dirs {
