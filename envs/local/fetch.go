@@ -1,7 +1,6 @@
 package local
 
 import (
-	"cmp"
 	"context"
 	"crypto/x509"
 	"errors"
@@ -9,12 +8,8 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
-	"golang.org/x/net/http/httpproxy"
-
-	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/web"
 	"github.com/awf/awf/internal/hint"
 )
@@ -23,7 +18,7 @@ import (
 // handles of root, so the idle ones are closed with the environment.
 func newTransport(root *env) *http.Transport {
 	return &http.Transport{
-		Proxy: proxyOf(root.Info()),
+		Proxy: func(r *http.Request) (*url.URL, error) { return web.Proxy(r.URL, root.Info().Getenv) },
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			raw, err := root.connect(ctx, network, address)
 			if err != nil {
@@ -40,18 +35,6 @@ func newTransport(root *env) *http.Transport {
 		ExpectContinueTimeout:  time.Second,
 		MaxResponseHeaderBytes: 1 << 20, // fits a frame's header
 	}
-}
-
-// proxyOf reads the variables that curl reads, in either case.
-func proxyOf(info envs.Info) func(*http.Request) (*url.URL, error) {
-	get := func(name string) string { return cmp.Or(info.Getenv(name), info.Getenv(strings.ToUpper(name))) }
-	config := httpproxy.Config{
-		HTTPProxy:  cmp.Or(get("http_proxy"), get("all_proxy")),
-		HTTPSProxy: cmp.Or(get("https_proxy"), get("all_proxy")),
-		NoProxy:    get("no_proxy"),
-	}
-	proxy := config.ProxyFunc()
-	return func(r *http.Request) (*url.URL, error) { return proxy(r.URL) }
 }
 
 func (e *env) RoundTrip(request *http.Request) (*http.Response, error) {

@@ -66,7 +66,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		{".", "", []string{"./engine", starlark}},
 		{"./cmd/awf", "", []string{"testing", "github.com/santhosh-tekuri/jsonschema"}},
 		{"./cmd/awf-worker", "", []string{
-			".", "./transport", "./engine", "testing", ssh, "github.com/pkg/sftp", starlark,
+			".", "./transport", "./engine", "testing", ssh, "github.com/pkg/sftp", "golang.org/x/net", starlark,
 			"github.com/santhosh-tekuri/jsonschema", "github.com/modelcontextprotocol",
 		}},
 	} {

@@ -18,6 +18,7 @@ func main() {
 	tree := flag.String("tree", "", "the `directory` to copy as a source tree")
 	only := flag.String("only", "", "measure only the work whose name matches `regexp`")
 	rounds := flag.Int("rounds", 0, "take `n` turns at each work, in place of its own number")
+	script := flag.String("c", "", "measure nothing, but run this `script` in the lab, such as a profiler")
 	flag.Parse()
 	chosen, err := regexp.Compile(*only)
 	check(err)
@@ -27,6 +28,10 @@ func main() {
 
 	startLink()
 	l := newLab(*scratch, *tree)
+	if *script != "" {
+		fmt.Println(run("bash", "-c", "exec 2>&1; "+*script))
+		return
+	}
 
 	met := true
 	fmt.Println("| Work | awf | Peer | Its time | Times faster | Target |\n|---|--:|---|--:|--:|--:|")

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"golang.org/x/net/http/httpguts"
-
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/envs/internal/scope"
@@ -26,15 +24,19 @@ func Check(r *http.Request) error {
 		return fault.New(envs.ErrInvalid, "the URL must start with http:// or https://")
 	case r.URL.Host == "":
 		return fault.New(envs.ErrInvalid, "the URL has no host")
-	case r.Method != "" && !httpguts.ValidHeaderFieldName(r.Method): // Both are tokens.
+	case r.Method != "" && !isToken(r.Method):
 		return fault.New(envs.ErrInvalid, "%q is not a method", r.Method)
 	}
 	for name, values := range r.Header {
-		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(strings.Join(values, ",")) {
+		if !isToken(name) || strings.ContainsFunc(strings.Join(values, ","), func(c rune) bool { return c < ' ' && c != '\t' || c == 0x7f }) {
 			return fault.New(envs.ErrInvalid, "the header %q has a character that HTTP does not allow", name)
 		}
 	}
 	return nil
+}
+
+func isToken(s string) bool {
+	return s != "" && !strings.ContainsFunc(s, func(c rune) bool { return c <= ' ' || c >= 0x7f || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, c) })
 }
 
 // Refuse ends a request that was never begun. Its body must be closed all the same.
