@@ -112,7 +112,7 @@ func TestCutUploadThenANewBuildBesideARunningOne(t *testing.T) {
 	target.Port = other.Port
 	cut := sync.OnceFunc(other.Cut)
 	_, err = transport.Install(t.Context(), target, anotherBuild{workers}, options(other).Transport, transport.InstallOptions{
-		Method: transport.MethodStdin, Progress: func(int64, int64) { cut() },
+		Method: transport.InstallByStdin, Progress: func(int64, int64) { cut() },
 	})
 	if err == nil {
 		t.Fatal("an upload that was cut succeeded")

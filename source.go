@@ -14,7 +14,7 @@ import (
 //
 //go:embed go.mod go.sum cmd/awf-worker/*.go
 //go:embed envs/*.go envs/local/*.go envs/worker/*.go envs/internal/*/*.go
-//go:embed internal/flock/*.go internal/helper/*.go internal/hint/*.go internal/install/*.go
+//go:embed internal/flock/*.go internal/helper/*.go internal/hint/*.go internal/hoard/*.go internal/install/*.go
 //go:embed internal/session/*.go internal/sockpath/*.go internal/statedir/*.go
 //go:embed internal/control/*.go internal/minder/*.go internal/tasks/*.go internal/text/*.go internal/wfa/*.go
 var workerSource embed.FS

@@ -57,7 +57,7 @@ func (r *Run) discardSpent(ctx context.Context, machine envs.Tasks, key taskKey)
 	tasks, err := machine.ListTasks(ctx, r.journal.record.Owner)
 	for _, task := range tasks {
 		if task.Key == key.key && (redo || task.State == envs.TaskDone && task.Outcome != envs.TaskSucceeded) {
-			return machine.DiscardTask(ctx, task.ID, envs.DiscardOptions{})
+			return machine.DiscardTask(ctx, task.ID, envs.DiscardTaskOptions{})
 		}
 	}
 	return err
@@ -68,14 +68,14 @@ func (t *Task) ID() string { return t.id }
 
 // Wait returns the task and the end of its output once it has ended. After a lost
 // connection it goes on trying for 10 minutes.
-func (t *Task) Wait(ctx context.Context) (s envs.Snapshot, err error) {
+func (t *Task) Wait(ctx context.Context) (s envs.TaskSnapshot, err error) {
 	var lost error
 	var lostAt time.Time
 	for {
 		connected := false
 		err = t.env.Do(ctx, func(machine envs.ExecutionEnv) (err error) {
 			connected = true
-			s, err = machine.TaskOutput(ctx, t.id, envs.OutputOptions{Wait: math.MaxInt64})
+			s, err = machine.TaskOutput(ctx, t.id, envs.TaskOutputOptions{Wait: math.MaxInt64})
 			return err
 		})
 		if connected && !errors.Is(err, envs.ErrConnectionLost) || ctx.Err() != nil {
@@ -92,7 +92,7 @@ func (t *Task) Wait(ctx context.Context) (s envs.Snapshot, err error) {
 }
 
 // Output returns the task's state and a piece of its output.
-func (t *Task) Output(ctx context.Context, opts envs.OutputOptions) (s envs.Snapshot, err error) {
+func (t *Task) Output(ctx context.Context, opts envs.TaskOutputOptions) (s envs.TaskSnapshot, err error) {
 	err = t.env.Do(ctx, func(machine envs.ExecutionEnv) error {
 		s, err = machine.TaskOutput(ctx, t.id, opts)
 		return err
@@ -101,7 +101,7 @@ func (t *Task) Output(ctx context.Context, opts envs.OutputOptions) (s envs.Snap
 }
 
 // Input writes to the task.
-func (t *Task) Input(ctx context.Context, input envs.Input) error {
+func (t *Task) Input(ctx context.Context, input envs.TaskInput) error {
 	return t.env.Do(ctx, func(machine envs.ExecutionEnv) error { return machine.TaskInput(ctx, t.id, input) })
 }
 

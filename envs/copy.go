@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/awf/awf/internal/hoard"
 )
 
 // Location is a file or a tree in an environment.
@@ -153,15 +155,18 @@ func (c *copier) transfer(ctx context.Context, p *plan, paths, remove []string) 
 	if len(paths) == 0 {
 		return nil
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var budget hoard.Budget // callers may keep the changes
 	return relay(
 		func(w io.Writer) error {
 			return c.from.name(c.from.Pack(ctx, c.from.root, w, PackOptions{Paths: paths}))
 		},
 		func(r io.Reader) error {
 			err := c.to.Unpack(ctx, c.to.root, r, UnpackOptions{Remove: remove, Replace: c.compare || c.opts.Delete, OnChange: func(change Change) {
-				if e, ok := errors.AsType[*Error](change.Err); ok && e.Op == "pack" {
+				if err := budget.Spend(change.Path, fmt.Sprint(change.Err)); err != nil {
+					cancel(err)
+				} else if e, ok := errors.AsType[*Error](change.Err); ok && e.Op == "pack" {
 					c.sourceFailure(change.Path, &Error{Kind: e.Kind, Op: "read", Path: c.from.at(change.Path), Err: e.Err})
 				} else if change.Action != ActionCopied || p.isChanged[change.Path] {
 					change.Err = c.to.name(change.Err)
@@ -170,7 +175,7 @@ func (c *copier) transfer(ctx context.Context, p *plan, paths, remove []string) 
 				}
 			}})
 			if err != nil {
-				cancel()
+				cancel(nil)
 			}
 			return c.to.name(err)
 		})

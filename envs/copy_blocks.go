@@ -205,7 +205,8 @@ func asSourceError(err error) error {
 
 // missing returns the parts of the file that the partial one lacks.
 func (b *blockCopy) missing(want, have []Digest) (spans []span) {
-	for i, offset := 0, int64(0); offset < b.entry.Size; i, offset = i+1, offset+b.blockSize {
+	for i := range int((b.entry.Size-1)/b.blockSize + 1) {
+		offset := int64(i) * b.blockSize
 		length := min(b.blockSize, b.entry.Size-offset)
 		last := len(spans) - 1
 		switch {

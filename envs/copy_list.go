@@ -3,16 +3,16 @@ package envs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
-)
 
-// maxEntries bounds the memory that a listing can claim.
-const maxEntries = 5_000_000
+	"github.com/awf/awf/internal/hoard"
+)
 
 // listing is a tree's entries, starting with ".", each directory before what it holds.
 type listing struct {
@@ -56,18 +56,20 @@ func (s side) list(ctx context.Context, filter Filter, deep bool) (*listing, err
 }
 
 func (s side) walk(ctx context.Context, l *listing, filter Filter) error {
+	var budget hoard.Budget
 	summary, err := s.Walk(ctx, s.root, WalkOptions{Filter: filter}, func(entry Entry) error {
 		dir := path.Dir(entry.Path)
 		_, repeated := l.index[entry.Path]
 		if parent, listed := l.find(dir); repeated || dir != "." && (!listed || parent.Kind() != KindDir) {
 			return fmt.Errorf("the listing is no tree at %q", entry.Path)
-		} else if len(l.entries) == maxEntries {
-			return &Error{Kind: ErrTooLarge, Err: fmt.Errorf("more than %d entries: copy it in parts", maxEntries)}
 		}
 		l.index[entry.Path] = len(l.entries)
 		l.entries = append(l.entries, entry)
-		return nil
+		return budget.Spend(entry.Path, entry.Target)
 	})
+	if errors.Is(err, hoard.ErrFull) {
+		return tooLarge("list", s.root, hoard.ErrFull)
+	}
 	l.unreadable = summary.Unreadable
 	return err
 }

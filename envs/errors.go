@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io/fs"
 	"strings"
+
+	"github.com/awf/awf/internal/hint"
 )
 
 // ErrorKind says what went wrong, in the same words on every machine. It is an
@@ -112,4 +114,12 @@ func KindOf(err error) ErrorKind {
 		}
 	}
 	return ErrUnknown
+}
+
+// HintOf returns advice on how to fix an error of any of awf's packages, or "". Like
+// the error's text it may come from the machine, and is not escaped.
+func HintOf(err error) string { return hint.Of(err) }
+
+func tooLarge(op, path string, err error) error {
+	return &Error{Kind: ErrTooLarge, Op: op, Path: path, Err: err}
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"github.com/awf/awf/internal/hoard"
 )
 
 // readFileLimit is the size of the largest file that ReadFile holds in memory.
@@ -49,9 +51,12 @@ func Exists(ctx context.Context, env Files, path string) (bool, error) {
 // List returns a directory's entries, sorted by name.
 func List(ctx context.Context, env Files, path string) ([]FileInfo, error) {
 	var entries []FileInfo
+	var budget hoard.Budget
 	for entry, err := range env.ReadDir(ctx, path) {
 		if err != nil {
 			return nil, err
+		} else if err := budget.Spend(entry.Name, entry.Target); err != nil {
+			return nil, tooLarge("list", path, err)
 		}
 		entries = append(entries, entry)
 	}

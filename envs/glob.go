@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"strings"
+
+	"github.com/awf/awf/internal/hoard"
 )
 
 // GlobOptions adjusts [Glob].
@@ -33,16 +35,19 @@ func Glob(ctx context.Context, env Trees, pattern string, opts GlobOptions) ([]s
 		walk.Pattern = "." // Nothing matches it, so the walk only proves that dir is there.
 	}
 	var paths []string
+	var budget hoard.Budget
 	summary, err := env.Walk(ctx, root, walk, func(entry Entry) error {
 		if dir == "" && strings.HasPrefix(entry.Path+"/", "~/") {
 			entry.Path = "./" + entry.Path // or it would mean the home directory
 		}
 		paths = append(paths, dir+entry.Path)
-		return nil
+		return budget.Spend(dir, entry.Path)
 	})
 	switch kind := KindOf(err); {
 	case kind == ErrNotFound || kind == ErrNotDirectory:
 		return nil, Summary{}, nil
+	case errors.Is(err, hoard.ErrFull):
+		return nil, Summary{}, tooLarge("glob", pattern, hoard.ErrFull)
 	case err != nil:
 		return nil, Summary{}, err
 	case rest == "":

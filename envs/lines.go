@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+
+	"github.com/awf/awf/internal/hoard"
 )
 
 const maxLine = 16 << 20
@@ -46,7 +48,7 @@ func Lines(ctx context.Context, env Files, path string) iter.Seq2[Line, error] {
 			}
 		}
 		if err = scanner.Err(); errors.Is(err, bufio.ErrTooLong) {
-			err = &Error{Kind: ErrTooLarge, Op: "read", Path: path, Err: fmt.Errorf("a line is over %d MiB", maxLine>>20)}
+			err = tooLarge("read", path, fmt.Errorf("a line is over %d MiB", maxLine>>20))
 		}
 		if err != nil {
 			yield(Line{}, err)
@@ -57,9 +59,12 @@ func Lines(ctx context.Context, env Files, path string) iter.Seq2[Line, error] {
 // ReadLines returns a file's first limit lines, or all of them if limit is zero.
 func ReadLines(ctx context.Context, env Files, path string, limit int) ([]Line, error) {
 	var lines []Line
+	var budget hoard.Budget
 	for line, err := range Lines(ctx, env, path) {
 		if err != nil {
 			return nil, err
+		} else if err := budget.Spend(line.Text); err != nil {
+			return nil, tooLarge("read", path, err)
 		}
 		if lines = append(lines, line); len(lines) == limit {
 			break

@@ -4,6 +4,8 @@ import (
 	"context"
 	"net"
 	"net/http"
+
+	"github.com/awf/awf/envs/internal/sealed"
 )
 
 // Network is the part of an [ExecutionEnv] that uses the machine's network.
@@ -33,6 +35,8 @@ type Network interface {
 	// It neither asks for compression nor undoes it, leaves redirects to
 	// [http.Client], and does not fill in the response's TLS field.
 	RoundTrip(*http.Request) (*http.Response, error)
+
+	sealed.Interface
 }
 
 // Conn is a connection that a machine has made or accepted.

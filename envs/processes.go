@@ -78,12 +78,12 @@ type StartOptions struct {
 	// Terminal, unless nil, runs the command on a pseudo-terminal of this size. All
 	// its output is then on Stdout, with the echo of its input. TERM is
 	// xterm-256color unless [Command.Env] sets it.
-	Terminal *Size
+	Terminal *TerminalSize
 }
 
-// Size is a terminal's size in characters, up to 65,535 each way. Zero stands for
+// TerminalSize is a terminal's size in characters, up to 65,535 each way. Zero stands for
 // 24 rows, or 80 columns.
-type Size struct {
+type TerminalSize struct {
 	Rows, Cols int
 }
 
@@ -107,7 +107,7 @@ type Process interface {
 
 	// Resize changes the size of the command's terminal; without one it fails with
 	// [ErrInvalid]. It does nothing to a command that has ended.
-	Resize(ctx context.Context, size Size) error
+	Resize(ctx context.Context, size TerminalSize) error
 
 	// Wait reports the exit after the last byte of output, so the output must be
 	// read or closed. It returns an error only if the command did not end by

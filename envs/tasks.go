@@ -20,7 +20,7 @@ type Tasks interface {
 	ListTasks(ctx context.Context, owner string) ([]Task, error)
 
 	// TaskOutput returns a task's state and a bounded piece of its output.
-	TaskOutput(ctx context.Context, id string, opts OutputOptions) (Snapshot, error)
+	TaskOutput(ctx context.Context, id string, opts TaskOutputOptions) (TaskSnapshot, error)
 
 	// ReadTask passes a task's output to deliver, which must not keep data, and
 	// returns the task. The offsets jump where the log's cap has left a gap.
@@ -28,10 +28,10 @@ type Tasks interface {
 
 	// TaskInput writes at most 64 KiB to a running task, as it is, waiting for the
 	// task to take it. Input that is cancelled may have been written.
-	TaskInput(ctx context.Context, id string, input Input) error
+	TaskInput(ctx context.Context, id string, input TaskInput) error
 
 	// ResizeTask sets the size of a task's terminal, and makes its program redraw.
-	ResizeTask(ctx context.Context, id string, size Size) error
+	ResizeTask(ctx context.Context, id string, size TerminalSize) error
 
 	// StopTask sends TERM to all of a task's session, then KILL after 2 seconds,
 	// and returns when all is gone. It dequeues a queued task, and leaves a
@@ -39,14 +39,14 @@ type Tasks interface {
 	StopTask(ctx context.Context, id string) (Task, error)
 
 	// DiscardTask stops a task, hides it from lists and frees its key.
-	DiscardTask(ctx context.Context, id string, opts DiscardOptions) error
+	DiscardTask(ctx context.Context, id string, opts DiscardTaskOptions) error
 
 	// PruneTasks deletes the tasks that ended at least age ago, and counts them.
 	PruneTasks(ctx context.Context, age time.Duration) (int, error)
 
 	// Notifications returns an owner's tasks that have ended, other than by being
 	// stopped, and are not acknowledged; each with up to 2 KiB of its last output.
-	Notifications(ctx context.Context, owner string) ([]Snapshot, error)
+	Notifications(ctx context.Context, owner string) ([]TaskSnapshot, error)
 
 	// Acknowledge withdraws a task's notification.
 	Acknowledge(ctx context.Context, id string) error
@@ -68,7 +68,7 @@ type TaskSpec struct {
 	// Key, unless empty, makes a second start by the same owner return the first task.
 	Key string
 	// Terminal, unless nil, runs it on a terminal of that size.
-	Terminal *Size
+	Terminal *TerminalSize
 	// NoStdin gives it no input.
 	NoStdin bool
 	// Unqueued, like Terminal, starts it at once and keeps it out of MaxRunning's count.
@@ -131,8 +131,8 @@ type Task struct {
 	LogPath    string
 }
 
-// OutputOptions adjusts [Tasks.TaskOutput].
-type OutputOptions struct {
+// TaskOutputOptions adjusts [Tasks.TaskOutput].
+type TaskOutputOptions struct {
 	// From leaves out the output before this offset.
 	From int64
 	// Head takes the start of the rest, not its end.
@@ -143,15 +143,15 @@ type OutputOptions struct {
 	Until string
 }
 
-// Snapshot is a task and at most 2,000 lines and 50 KiB of its output.
-type Snapshot struct {
+// TaskSnapshot is a task and at most 2,000 lines and 50 KiB of its output.
+type TaskSnapshot struct {
 	Task
 	// Output is cut on UTF-8 boundaries. It starts at Offset and ends at Next.
 	Output       []byte
 	Offset, Next int64
-	// Truncated says that there is other output after OutputOptions.From.
+	// Truncated says that there is other output after TaskOutputOptions.From.
 	Truncated bool
-	// Matched says that a line matched OutputOptions.Until.
+	// Matched says that a line matched TaskOutputOptions.Until.
 	Matched bool
 }
 
@@ -163,15 +163,15 @@ type ReadTaskOptions struct {
 	Follow bool
 }
 
-// Input is something to write to a task.
-type Input struct {
+// TaskInput is something to write to a task.
+type TaskInput struct {
 	Data []byte
 	// EOF closes its input after Data, for good. On a terminal it types Ctrl-D.
 	EOF bool
 }
 
-// DiscardOptions adjusts [Tasks.DiscardTask].
-type DiscardOptions struct {
+// DiscardTaskOptions adjusts [Tasks.DiscardTask].
+type DiscardTaskOptions struct {
 	// Delete removes its files too.
 	Delete bool
 }

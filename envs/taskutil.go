@@ -19,15 +19,15 @@ const (
 // minutes). After that the task goes on, detached. One that ends in time sends no
 // notification. Cancelling ctx stops the task; losing the connection does not.
 // The snapshot names the task even with an error, if it was accepted.
-func RunTask(ctx context.Context, env Tasks, spec TaskSpec, wait time.Duration) (Snapshot, error) {
+func RunTask(ctx context.Context, env Tasks, spec TaskSpec, wait time.Duration) (TaskSnapshot, error) {
 	if wait < 0 || wait > maxStartWait {
-		return Snapshot{}, &Error{Kind: ErrInvalid, Op: "start task", Err: fmt.Errorf("the wait must be from 0 to %v", maxStartWait)}
+		return TaskSnapshot{}, &Error{Kind: ErrInvalid, Op: "start task", Err: fmt.Errorf("the wait must be from 0 to %v", maxStartWait)}
 	}
 	task, err := env.StartTask(ctx, spec)
 	if err != nil || wait == 0 {
-		return Snapshot{Task: task}, err
+		return TaskSnapshot{Task: task}, err
 	}
-	snapshot, err := env.TaskOutput(ctx, task.ID, OutputOptions{Wait: wait})
+	snapshot, err := env.TaskOutput(ctx, task.ID, TaskOutputOptions{Wait: wait})
 	after, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopLimit)
 	defer cancel()
 	switch {
@@ -36,9 +36,9 @@ func RunTask(ctx context.Context, env Tasks, spec TaskSpec, wait time.Duration) 
 		if stopErr == nil {
 			task = stopped
 		}
-		return Snapshot{Task: task}, errors.Join(err, stopErr)
+		return TaskSnapshot{Task: task}, errors.Join(err, stopErr)
 	case err != nil:
-		return Snapshot{Task: task}, err
+		return TaskSnapshot{Task: task}, err
 	case snapshot.State == TaskDone:
 		_ = env.Acknowledge(after, task.ID) // at worst its owner is told twice
 	}

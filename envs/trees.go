@@ -1,6 +1,10 @@
 package envs
 
-import "context"
+import (
+	"context"
+
+	"github.com/awf/awf/envs/internal/sealed"
+)
 
 // Filter leaves parts of a tree out. A directory that is left out is not entered.
 // The root of a tree is never left out. The zero value keeps everything.
@@ -99,4 +103,6 @@ type Trees interface {
 	// with a NUL in their first 8,000 bytes. Its memory does not grow with the
 	// size of a file or a line.
 	Grep(ctx context.Context, root string, opts GrepOptions, visit func(Match) error) (Summary, error)
+
+	sealed.Interface
 }

@@ -17,20 +17,20 @@ import (
 	"github.com/awf/awf/transport/internal/watchdog"
 )
 
-// Method is a way to upload the worker.
-type Method string
+// InstallMethod is a way to upload the worker.
+type InstallMethod string
 
 // The methods, in the order in which [Install] tries them.
 const (
-	MethodSCP   Method = "scp"
-	MethodSFTP  Method = "sftp"
-	MethodStdin Method = "stdin"
+	InstallBySCP   InstallMethod = "scp"
+	InstallBySFTP  InstallMethod = "sftp"
+	InstallByStdin InstallMethod = "stdin"
 )
 
 // InstallOptions adjusts [Install].
 type InstallOptions struct {
 	// Method, unless empty, is the only one to try.
-	Method Method
+	Method InstallMethod
 	// Progress, unless nil, follows each upload.
 	Progress func(sent, total int64)
 }
@@ -39,16 +39,16 @@ type InstallOptions struct {
 type Installation struct {
 	Path string
 	// Method is empty if the worker was there already.
-	Method Method
+	Method InstallMethod
 }
 
 // Install puts the worker where [Dial] will find it.
 func Install(ctx context.Context, target Target, workers Workers, opts Options, install InstallOptions) (done Installation, err error) {
-	methods := []Method{MethodSCP, MethodSFTP, MethodStdin}
+	methods := []InstallMethod{InstallBySCP, InstallBySFTP, InstallByStdin}
 	switch install.Method {
 	case "":
-	case MethodSCP, MethodSFTP, MethodStdin:
-		methods = []Method{install.Method}
+	case InstallBySCP, InstallBySFTP, InstallByStdin:
+		methods = []InstallMethod{install.Method}
 	default:
 		return done, hint.With(fmt.Errorf("unknown upload method %q", install.Method), "use scp, sftp or stdin")
 	}
@@ -57,7 +57,7 @@ func Install(ctx context.Context, target Target, workers Workers, opts Options, 
 		script.Progress = install.Progress
 		for _, method := range methods {
 			var fill bootstrap.Filler
-			if method != MethodStdin {
+			if method != InstallByStdin {
 				fill = uploader{r, method, install.Progress}.fill
 			}
 			var uploaded bool
@@ -90,7 +90,7 @@ func onRoute(ctx context.Context, target Target, opts Options, fn func(route, Op
 
 type uploader struct {
 	route    route
-	method   Method
+	method   InstallMethod
 	progress func(sent, total int64)
 }
 
@@ -113,7 +113,7 @@ func (u uploader) fill(ctx context.Context, path string, content []byte) error {
 
 func (u uploader) send(ctx context.Context, path string, content io.Reader, size int64) (err error) {
 	var peer command
-	if u.method == MethodSCP {
+	if u.method == InstallBySCP {
 		peer, err = u.route.start(ctx, []string{"sh", "-c", `exec scp -t "$0"`, path})
 	} else {
 		peer, err = u.route.subsystem(ctx, "sftp")
@@ -128,7 +128,7 @@ func (u uploader) send(ctx context.Context, path string, content io.Reader, size
 		said, _ = io.ReadAll(io.LimitReader(peer.Stderr(), 512))
 		_, _ = io.Copy(io.Discard, peer.Stderr())
 	})
-	if u.method == MethodSCP {
+	if u.method == InstallBySCP {
 		err = upload.SCP(peer, content, size)
 	} else {
 		err = upload.SFTP(peer, inputOf{peer}, path, content)

@@ -64,7 +64,7 @@ var taskDiscardCommand = &cli.Command{
 	Examples: []cli.Example{{Purpose: "Take one off the list", Line: "awf task discard gpu1 train"}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
 		return onTask(flags, func(ctx context.Context, h *taskview.Host, id string) error {
-			return h.Persist(ctx, func(env envs.ExecutionEnv) error { return env.DiscardTask(ctx, id, envs.DiscardOptions{}) })
+			return h.Persist(ctx, func(env envs.ExecutionEnv) error { return env.DiscardTask(ctx, id, envs.DiscardTaskOptions{}) })
 		})
 	},
 }

@@ -31,7 +31,7 @@ var taskOutputCommand = &cli.Command{
 				return cli.Usagef("--json prints one piece, and cannot follow: repeat it with --from")
 			case *asJSON:
 				return h.Once(ctx, func(env envs.ExecutionEnv) error {
-					snapshot, err := env.TaskOutput(ctx, id, envs.OutputOptions{From: opts.From, Head: exact})
+					snapshot, err := env.TaskOutput(ctx, id, envs.TaskOutputOptions{From: opts.From, Head: exact})
 					if err != nil {
 						return err
 					}

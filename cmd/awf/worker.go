@@ -23,10 +23,10 @@ var workerInstallCommand = &cli.Command{
 	Details:  "\nAny command does this by itself when it has to.",
 	Examples: []cli.Example{{Purpose: "Install it with sftp", Line: "awf worker install web1 --method sftp"}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
-		var method transport.Method
+		var method transport.InstallMethod
 		flags.Func("method", "upload by `METHOD`: scp, sftp or stdin (default: the first that works)", func(s string) error {
-			method = transport.Method(s)
-			if !slices.Contains([]transport.Method{transport.MethodSCP, transport.MethodSFTP, transport.MethodStdin}, method) {
+			method = transport.InstallMethod(s)
+			if !slices.Contains([]transport.InstallMethod{transport.InstallBySCP, transport.InstallBySFTP, transport.InstallByStdin}, method) {
 				return fmt.Errorf("it is scp, sftp or stdin, not %q", s)
 			}
 			return nil
@@ -39,9 +39,9 @@ var workerInstallCommand = &cli.Command{
 				return err
 			}
 			report := struct {
-				Target string            `json:"target"`
-				Path   string            `json:"path"`
-				Method *transport.Method `json:"method"`
+				Target string                   `json:"target"`
+				Path   string                   `json:"path"`
+				Method *transport.InstallMethod `json:"method"`
 			}{Target: h.name, Path: done.Path}
 			how := "already installed"
 			if done.Method != "" {

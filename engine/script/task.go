@@ -43,7 +43,7 @@ func (t taskValue) wait(c call) (starlark.Value, error) {
 	if err := c.unpack(); err != nil {
 		return nil, err
 	}
-	var s envs.Snapshot
+	var s envs.TaskSnapshot
 	err := t.block(func(ctx context.Context) (err error) {
 		s, err = t.task.Wait(ctx)
 		return err
@@ -62,14 +62,14 @@ func (t taskValue) wait(c call) (starlark.Value, error) {
 }
 
 func (t taskValue) output(c call) (starlark.Value, error) {
-	var opts envs.OutputOptions
+	var opts envs.TaskOutputOptions
 	if err := c.unpack("until??", &opts.Until, "timeout??", (*durationArg)(&opts.Wait)); err != nil {
 		return nil, err
 	}
 	if opts.Until != "" && opts.Wait == 0 {
 		opts.Wait = time.Duration(math.MaxInt64)
 	}
-	var s envs.Snapshot
+	var s envs.TaskSnapshot
 	err := t.block(func(ctx context.Context) (err error) {
 		s, err = t.task.Output(ctx, opts)
 		return err
@@ -83,7 +83,9 @@ func (t taskValue) input(c call) (starlark.Value, error) {
 	if err := c.unpack("data?", &data, "eof?", &eof); err != nil {
 		return nil, err
 	}
-	return starlark.None, t.block(func(ctx context.Context) error { return t.task.Input(ctx, envs.Input{Data: []byte(data), EOF: eof}) })
+	return starlark.None, t.block(func(ctx context.Context) error {
+		return t.task.Input(ctx, envs.TaskInput{Data: []byte(data), EOF: eof})
+	})
 }
 
 func (t taskValue) stop(c call) (starlark.Value, error) {

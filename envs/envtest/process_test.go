@@ -182,7 +182,7 @@ func TestCopyOntoAFullDisk(t *testing.T) {
 func TestTaskThatFillsTheDisk(t *testing.T) {
 	t.Parallel()
 	env := mounted(t)
-	run := func(script string) (envs.Snapshot, error) {
+	run := func(script string) (envs.TaskSnapshot, error) {
 		return envs.RunTask(t.Context(), env, envs.TaskSpec{Label: "x", Command: envs.Command{Script: script}}, time.Minute)
 	}
 	earlier, err := run("echo fine")
@@ -194,7 +194,7 @@ func TestTaskThatFillsTheDisk(t *testing.T) {
 	if _, err := run("true"); envs.KindOf(err) != envs.ErrNoSpace {
 		t.Errorf("a start on a full disk: %v", err)
 	}
-	again, err := env.TaskOutput(t.Context(), earlier.ID, envs.OutputOptions{})
+	again, err := env.TaskOutput(t.Context(), earlier.ID, envs.TaskOutputOptions{})
 	if left := sh(t, env, "ls .state/tasks/* | grep -c b_"); string(again.Output) != "fine\n" || left != "2\n" {
 		t.Errorf("got %q, %v, and %s directories", again.Output, err, left)
 	}

@@ -24,7 +24,7 @@ func (f *fixture) spec(text string) envs.TaskSpec {
 		tasks, _ := f.env.ListTasks(f.ctx, f.dir)
 		for _, task := range tasks {
 			if task.Owner == f.dir {
-				f.ok(f.env.DiscardTask(f.ctx, task.ID, envs.DiscardOptions{Delete: true}))
+				f.ok(f.env.DiscardTask(f.ctx, task.ID, envs.DiscardTaskOptions{Delete: true}))
 			}
 		}
 	})
@@ -39,9 +39,9 @@ func (f *fixture) startTask(spec envs.TaskSpec) envs.Task {
 }
 
 // awaitTask waits for a task's end, or for a line.
-func (f *fixture) awaitTask(id, until string) envs.Snapshot {
+func (f *fixture) awaitTask(id, until string) envs.TaskSnapshot {
 	f.Helper()
-	s, err := f.env.TaskOutput(f.ctx, id, envs.OutputOptions{Wait: patience, Until: until})
+	s, err := f.env.TaskOutput(f.ctx, id, envs.TaskOutputOptions{Wait: patience, Until: until})
 	f.ok(err)
 	return s
 }
@@ -65,7 +65,7 @@ func taskOutlivesItsEnvironment(f *fixture) {
 	f.ok(err)
 	scope.Close()
 	equal(f, task.State, envs.TaskRunning)
-	f.ok(f.env.TaskInput(f.ctx, task.ID, envs.Input{EOF: true}))
+	f.ok(f.env.TaskInput(f.ctx, task.ID, envs.TaskInput{EOF: true}))
 	s := f.awaitTask(task.ID, "")
 	equal(f, fmt.Sprint(s.State, s.Outcome, s.Exit.Code, s.Dir, s.Next), fmt.Sprint(envs.TaskDone, envs.TaskFailed, 3, f.dir, 12))
 	equal(f, string(s.Output), "\xffsecret\nerr\n")
@@ -128,10 +128,10 @@ func racingStartsMakeOneTask(f *fixture) {
 	first := f.awaitTask(f.startTask(spec).ID, "")
 	equal(f, f.read("runs"), "ran\n")
 
-	f.ok(f.env.DiscardTask(f.ctx, first.ID, envs.DiscardOptions{}))
+	f.ok(f.env.DiscardTask(f.ctx, first.ID, envs.DiscardTaskOptions{}))
 	equal(f, len(f.ownTasks()) == 0 && f.exists(first.LogPath), true)
 	equal(f, f.startTask(spec).ID != first.ID, true)
-	f.ok(f.env.DiscardTask(f.ctx, first.ID, envs.DiscardOptions{Delete: true}))
+	f.ok(f.env.DiscardTask(f.ctx, first.ID, envs.DiscardTaskOptions{Delete: true}))
 	equal(f, f.exists(first.LogPath), false)
 }
 
@@ -143,7 +143,7 @@ func queueDrainsInOrder(f *fixture) {
 		tasks = append(tasks, f.startTask(spec))
 	}
 	equal(f, tasks[1].State == envs.TaskQueued && tasks[1].Reason != "", true)
-	f.contains(f.env.TaskInput(f.ctx, tasks[1].ID, envs.Input{EOF: true}).Error(), "queued")
+	f.contains(f.env.TaskInput(f.ctx, tasks[1].ID, envs.TaskInput{EOF: true}).Error(), "queued")
 	stopped, err := f.env.StopTask(f.ctx, tasks[2].ID)
 	f.ok(err)
 	equal(f, stopped.Outcome == envs.TaskStopped && stopped.Started.IsZero(), true)
@@ -151,7 +151,7 @@ func queueDrainsInOrder(f *fixture) {
 	unqueued.MaxRunning, unqueued.Unqueued = 1, true
 	equal(f, f.awaitTask(f.startTask(unqueued).ID, "").Outcome, envs.TaskSucceeded)
 
-	f.ok(f.env.TaskInput(f.ctx, tasks[0].ID, envs.Input{EOF: true}))
+	f.ok(f.env.TaskInput(f.ctx, tasks[0].ID, envs.TaskInput{EOF: true}))
 	f.awaitTask(tasks[4].ID, "")
 	equal(f, f.read("order"), "0\n1\n3\n4\n")
 }
@@ -190,19 +190,19 @@ func killedSupervisorInterrupts(f *fixture) {
 func taskInputIsLiteral(f *fixture) {
 	task := f.startTask(f.spec("cat; echo closed; exec sleep 600"))
 	for _, data := range []string{"a", "\x00\xff\r\n"} {
-		f.ok(f.env.TaskInput(f.ctx, task.ID, envs.Input{Data: []byte(data), EOF: data != "a"}))
+		f.ok(f.env.TaskInput(f.ctx, task.ID, envs.TaskInput{Data: []byte(data), EOF: data != "a"}))
 	}
 	equal(f, string(f.awaitTask(task.ID, "closed").Output), "a\x00\xff\r\nclosed\n")
-	f.contains(f.env.TaskInput(f.ctx, task.ID, envs.Input{Data: []byte("x")}).Error(), "closed")
+	f.contains(f.env.TaskInput(f.ctx, task.ID, envs.TaskInput{Data: []byte("x")}).Error(), "closed")
 	f.contains(f.read(path.Dir(task.LogPath)+"/history.md"), "\n    a\n")
-	f.fails(f.env.TaskInput(f.ctx, task.ID, envs.Input{Data: make([]byte, 64<<10+1)}), envs.ErrTooLarge)
+	f.fails(f.env.TaskInput(f.ctx, task.ID, envs.TaskInput{Data: make([]byte, 64<<10+1)}), envs.ErrTooLarge)
 
 	// A task that does not read holds its input up, until that is cancelled.
 	deaf := f.startTask(f.spec("sleep 600"))
 	var err error
 	for err == nil {
 		ctx, cancel := context.WithTimeout(f.ctx, 200*time.Millisecond)
-		err = f.env.TaskInput(ctx, deaf.ID, envs.Input{Data: make([]byte, 64<<10)})
+		err = f.env.TaskInput(ctx, deaf.ID, envs.TaskInput{Data: make([]byte, 64<<10)})
 		cancel()
 	}
 	f.fails(err, envs.ErrTimeout)
@@ -214,23 +214,23 @@ func snapshotsAreBounded(f *fixture) {
 	equal(f, fmt.Sprint(len(lines.Output), lines.Offset, lines.Next, lines.Truncated), "4000 2000 6000 true")
 	wide := f.awaitTask(f.startTask(f.spec(`yes 日 | head -n 30000 | tr -d '\n'`)).ID, "")
 	equal(f, string(wide.Output) == strings.Repeat("日", 50<<10/3), true)
-	head, err := f.env.TaskOutput(f.ctx, wide.ID, envs.OutputOptions{From: 3, Head: true})
+	head, err := f.env.TaskOutput(f.ctx, wide.ID, envs.TaskOutputOptions{From: 3, Head: true})
 	f.ok(err)
 	equal(f, fmt.Sprint(head.Offset, head.Next, head.Truncated), "3 51201 true")
-	f.fails(errOf(f.env.TaskOutput(f.ctx, wide.ID, envs.OutputOptions{From: 1 << 20})), envs.ErrInvalid)
+	f.fails(errOf(f.env.TaskOutput(f.ctx, wide.ID, envs.TaskOutputOptions{From: 1 << 20})), envs.ErrInvalid)
 }
 
 func outputWaitsForALine(f *fixture) {
 	task := f.startTask(f.spec(`echo starting; read -r _; printf 'listening on 80\r\nprompt> '; exec sleep 600`))
-	s, err := f.env.TaskOutput(f.ctx, task.ID, envs.OutputOptions{Wait: time.Millisecond, Until: "listening"})
+	s, err := f.env.TaskOutput(f.ctx, task.ID, envs.TaskOutputOptions{Wait: time.Millisecond, Until: "listening"})
 	f.ok(err)
 	equal(f, s.Matched, false)
-	f.ok(f.env.TaskInput(f.ctx, task.ID, envs.Input{Data: []byte("\n")}))
+	f.ok(f.env.TaskInput(f.ctx, task.ID, envs.TaskInput{Data: []byte("\n")}))
 	for _, until := range []string{`^listening on \d+$`, "prompt> $"} {
 		s = f.awaitTask(task.ID, until)
 		equal(f, s.Matched && s.State == envs.TaskRunning, true)
 	}
-	f.fails(errOf(f.env.TaskOutput(f.ctx, task.ID, envs.OutputOptions{Until: "("})), envs.ErrInvalid)
+	f.fails(errOf(f.env.TaskOutput(f.ctx, task.ID, envs.TaskOutputOptions{Until: "("})), envs.ErrInvalid)
 }
 
 func logKeepsStartAndEnd(f *fixture) {
@@ -271,7 +271,7 @@ func onlyDetachedTasksNotify(f *fixture) {
 		return ids
 	}
 	equal(f, notified(), "")
-	f.ok(f.env.TaskInput(f.ctx, detached.ID, envs.Input{EOF: true}))
+	f.ok(f.env.TaskInput(f.ctx, detached.ID, envs.TaskInput{EOF: true}))
 	f.awaitTask(detached.ID, "")
 	equal(f, []string{notified(), notified()}, []string{detached.ID + " 2048", detached.ID + " 2048"})
 	f.ok(f.env.Acknowledge(f.ctx, detached.ID))
@@ -280,22 +280,22 @@ func onlyDetachedTasksNotify(f *fixture) {
 
 func terminalTaskTakesKeys(f *fixture) {
 	spec := f.spec(`stty size; read -r keys; stty size`)
-	spec.Terminal = &envs.Size{Rows: 10, Cols: 40}
+	spec.Terminal = &envs.TerminalSize{Rows: 10, Cols: 40}
 	task := f.startTask(spec)
 	f.awaitTask(task.ID, "10 40")
-	f.ok(f.env.ResizeTask(f.ctx, task.ID, envs.Size{Rows: 20, Cols: 60}))
-	f.ok(f.env.TaskInput(f.ctx, task.ID, envs.Input{Data: []byte("password\r")}))
+	f.ok(f.env.ResizeTask(f.ctx, task.ID, envs.TerminalSize{Rows: 20, Cols: 60}))
+	f.ok(f.env.TaskInput(f.ctx, task.ID, envs.TaskInput{Data: []byte("password\r")}))
 	equal(f, string(f.awaitTask(task.ID, "").Output), "10 40\r\npassword\r\n20 60\r\n")
 	equal(f, strings.Contains(f.read(path.Dir(task.LogPath)+"/history.md"), "password"), false)
 }
 
 func badFilesHarmNoOtherTask(f *fixture) {
-	run := func() envs.Snapshot { return f.awaitTask(f.startTask(f.spec("echo fine")).ID, "") }
+	run := func() envs.TaskSnapshot { return f.awaitTask(f.startTask(f.spec("echo fine")).ID, "") }
 	good, swapped := run(), run()
 	f.write("secret", "not for the log")
 	f.ok(f.env.Remove(f.ctx, swapped.LogPath, envs.RemoveOptions{}))
 	f.ok(f.env.Symlink(f.ctx, f.dir+"/secret", swapped.LogPath))
-	f.contains(errOf(f.env.TaskOutput(f.ctx, swapped.ID, envs.OutputOptions{})).Error(), "replaced by a symlink")
+	f.contains(errOf(f.env.TaskOutput(f.ctx, swapped.ID, envs.TaskOutputOptions{})).Error(), "replaced by a symlink")
 
 	for content, state := range map[string]envs.TaskState{`{"format": 1, "ow`: envs.TaskDamaged, `{"format": 99, "state": []}`: envs.TaskNewer} {
 		bad := run()
@@ -308,8 +308,8 @@ func badFilesHarmNoOtherTask(f *fixture) {
 			states[task.ID] = task.State
 		}
 		equal(f, []envs.TaskState{states[bad.ID], states[good.ID]}, []envs.TaskState{state, envs.TaskDone})
-		f.contains(errOf(f.env.TaskOutput(f.ctx, bad.ID, envs.OutputOptions{})).Error(), "its record")
-		equal(f, f.env.DiscardTask(f.ctx, bad.ID, envs.DiscardOptions{Delete: true}) == nil, state == envs.TaskDamaged)
+		f.contains(errOf(f.env.TaskOutput(f.ctx, bad.ID, envs.TaskOutputOptions{})).Error(), "its record")
+		equal(f, f.env.DiscardTask(f.ctx, bad.ID, envs.DiscardTaskOptions{Delete: true}) == nil, state == envs.TaskDamaged)
 		equal(f, f.read(dir+"/metadata.json"), content)
 		f.ok(f.env.Remove(f.ctx, dir, envs.RemoveOptions{Recursive: true}))
 	}

@@ -17,7 +17,7 @@ var terminalCases = []testCase{
 	missingProgramOnATerminal,
 }
 
-func (f *fixture) onTerminal(ctx context.Context, cmd envs.Command, size envs.Size) envs.Process {
+func (f *fixture) onTerminal(ctx context.Context, cmd envs.Command, size envs.TerminalSize) envs.Process {
 	f.Helper()
 	process, err := f.env.Start(ctx, cmd, envs.StartOptions{Terminal: &size})
 	f.ok(err)
@@ -27,7 +27,7 @@ func (f *fixture) onTerminal(ctx context.Context, cmd envs.Command, size envs.Si
 // startOnTerminal is start with a terminal, which does not echo.
 func (f *fixture) startOnTerminal(text string) (envs.Process, string) {
 	f.Helper()
-	process := f.onTerminal(f.ctx, script("stty -echo; "+text), envs.Size{})
+	process := f.onTerminal(f.ctx, script("stty -echo; "+text), envs.TerminalSize{})
 	return process, f.line(process.Stdout())
 }
 
@@ -39,7 +39,7 @@ func (f *fixture) press(process envs.Process, keys string) {
 func terminalIsOneStream(f *fixture) {
 	cmd := script(`[ -t 0 ] && [ -t 1 ] && [ -t 2 ] && echo "$TERM $(stty size)"; read -r line; echo "got $line" >&2; echo tty >/dev/tty; exit 7`)
 	cmd.Env = map[string]string{"TERM": "vt100"}
-	process := f.onTerminal(f.ctx, cmd, envs.Size{Rows: 31, Cols: 113})
+	process := f.onTerminal(f.ctx, cmd, envs.TerminalSize{Rows: 31, Cols: 113})
 	equal(f, f.readAll(process.Stderr()), "")
 	equal(f, f.line(process.Stdout()), "vt100 31 113")
 	f.press(process, "this\r")
@@ -54,21 +54,21 @@ func terminalHasDefaults(f *fixture) {
 
 func resizeReachesTheCommand(f *fixture) {
 	process, _ := f.startOnTerminal(`trap 'stty size; exit' WINCH; echo ready; while :; do sleep 0.05; done`)
-	f.ok(process.Resize(f.ctx, envs.Size{Rows: 50, Cols: 132}))
+	f.ok(process.Resize(f.ctx, envs.TerminalSize{Rows: 50, Cols: 132}))
 	equal(f, f.readAll(process.Stdout()), "50 132\r\n")
 	f.wait(process)
-	f.ok(process.Resize(f.ctx, envs.Size{Rows: 1, Cols: 1}))
+	f.ok(process.Resize(f.ctx, envs.TerminalSize{Rows: 1, Cols: 1}))
 }
 
 func resizeChecksItsArguments(f *fixture) {
 	piped, _ := f.start(f.ctx, f.env, "echo ready; cat")
-	f.fails(piped.Resize(f.ctx, envs.Size{}), envs.ErrInvalid)
+	f.fails(piped.Resize(f.ctx, envs.TerminalSize{}), envs.ErrInvalid)
 	f.ok(piped.Stdin().Close())
 	f.wait(piped)
-	f.fails(piped.Resize(f.ctx, envs.Size{}), envs.ErrInvalid)
+	f.fails(piped.Resize(f.ctx, envs.TerminalSize{}), envs.ErrInvalid)
 
 	process, _ := f.startOnTerminal("echo ready; cat")
-	for _, size := range []envs.Size{{Rows: -1}, {Cols: 1 << 16}} {
+	for _, size := range []envs.TerminalSize{{Rows: -1}, {Cols: 1 << 16}} {
 		f.fails(process.Resize(f.ctx, size), envs.ErrInvalid)
 		f.fails(errOf(f.env.Start(f.ctx, argv("true"), envs.StartOptions{Terminal: &size})), envs.ErrInvalid)
 	}
@@ -142,7 +142,7 @@ func redirectedCommandKeepsItsTerminal(f *fixture) {
 
 func stopHangsUpFirst(f *fixture) {
 	ctx, cancel := context.WithCancel(f.ctx)
-	process := f.onTerminal(ctx, script(`trap '' TERM; trap ': >hungup; exit' HUP; echo $$; while :; do sleep 0.05; done`), envs.Size{})
+	process := f.onTerminal(ctx, script(`trap '' TERM; trap ': >hungup; exit' HUP; echo $$; while :; do sleep 0.05; done`), envs.TerminalSize{})
 	id := f.line(process.Stdout())
 	cancel()
 	f.fails(errOf(process.Wait()), envs.ErrAborted)
@@ -150,7 +150,7 @@ func stopHangsUpFirst(f *fixture) {
 	equal(f, f.alive(id), false)
 	equal(f, f.exists("hungup"), true)
 
-	process = f.onTerminal(f.ctx, envs.Command{Argv: []string{"sleep", "600"}, Timeout: time.Millisecond}, envs.Size{})
+	process = f.onTerminal(f.ctx, envs.Command{Argv: []string{"sleep", "600"}, Timeout: time.Millisecond}, envs.TerminalSize{})
 	f.fails(errOf(process.Wait()), envs.ErrTimeout)
 }
 
@@ -168,6 +168,6 @@ func blockedTypingEndsWithTheCommand(f *fixture) {
 }
 
 func missingProgramOnATerminal(f *fixture) {
-	_, err := f.env.Start(f.ctx, argv("./absent"), envs.StartOptions{Terminal: &envs.Size{}})
+	_, err := f.env.Start(f.ctx, argv("./absent"), envs.StartOptions{Terminal: &envs.TerminalSize{}})
 	f.fails(err, envs.ErrSpawn, envs.ErrNotFound)
 }

@@ -22,7 +22,7 @@ type plumbing struct {
 	// A nil stderr shares stdout's pipe. Each is closed after its last byte.
 	stdout, stderr io.WriteCloser
 	// terminal, unless nil, asks for one in place of all pipes. It feeds stdout.
-	terminal *envs.Size
+	terminal *envs.TerminalSize
 }
 
 // child is a started command. Its owner must call finish.
@@ -88,7 +88,7 @@ func (c *child) connect(streams plumbing) (theirs []*os.File, err error) {
 	return theirs, nil
 }
 
-func (c *child) connectTerminal(size envs.Size, sink io.WriteCloser) (err error) {
+func (c *child) connectTerminal(size envs.TerminalSize, sink io.WriteCloser) (err error) {
 	if c.terminal, err = session.OpenPty(terminal.Dimensions(size)); err != nil {
 		// Not wrapped: a spawn_error that is also not_found means the program.
 		return hint.With(fmt.Errorf("cannot open a terminal: %v", err), "the machine needs /dev/pts mounted and a free pseudo-terminal")

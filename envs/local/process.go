@@ -98,7 +98,7 @@ func (p *process) Signal(ctx context.Context, sig envs.Signal) error {
 	return fault.Wrap("signal", string(sig), err)
 }
 
-func (p *process) Resize(ctx context.Context, size envs.Size) error {
+func (p *process) Resize(ctx context.Context, size envs.TerminalSize) error {
 	err := terminal.CheckResize(ctx, p.terminal != nil, size)
 	if err == nil {
 		err = p.terminal.Resize(terminal.Dimensions(size))

@@ -50,7 +50,7 @@ func (e *env) StartTask(ctx context.Context, spec envs.TaskSpec) (envs.Task, err
 				return task, err
 			}
 			rows, cols := terminal.Dimensions(*spec.Terminal)
-			spec.Terminal, spec.Command.Env = &envs.Size{Rows: int(rows), Cols: int(cols)}, terminal.Variables(spec.Command.Env)
+			spec.Terminal, spec.Command.Env = &envs.TerminalSize{Rows: int(rows), Cols: int(cols)}, terminal.Variables(spec.Command.Env)
 		}
 		program, err := e.prepare(ctx, spec.Command)
 		if err != nil {
@@ -70,8 +70,8 @@ func (e *env) ListTasks(ctx context.Context, owner string) ([]envs.Task, error) 
 	return onStore(ctx, e, "list tasks", "", func(_ context.Context, s tasks.Store) ([]envs.Task, error) { return s.List(owner) })
 }
 
-func (e *env) TaskOutput(ctx context.Context, id string, opts envs.OutputOptions) (envs.Snapshot, error) {
-	return onStore(ctx, e, "task", id, func(ctx context.Context, s tasks.Store) (envs.Snapshot, error) { return s.Output(ctx, id, opts) })
+func (e *env) TaskOutput(ctx context.Context, id string, opts envs.TaskOutputOptions) (envs.TaskSnapshot, error) {
+	return onStore(ctx, e, "task", id, func(ctx context.Context, s tasks.Store) (envs.TaskSnapshot, error) { return s.Output(ctx, id, opts) })
 }
 
 func (e *env) ReadTask(ctx context.Context, id string, opts envs.ReadTaskOptions, deliver func(int64, []byte) error) (envs.Task, error) {
@@ -80,13 +80,13 @@ func (e *env) ReadTask(ctx context.Context, id string, opts envs.ReadTaskOptions
 	})
 }
 
-func (e *env) TaskInput(ctx context.Context, id string, input envs.Input) error {
+func (e *env) TaskInput(ctx context.Context, id string, input envs.TaskInput) error {
 	return fault.Input(ctx, func() error {
 		return e.onTask(ctx, "feed task", id, func(ctx context.Context, s tasks.Store) error { return s.Input(ctx, id, input) })
 	})
 }
 
-func (e *env) ResizeTask(ctx context.Context, id string, size envs.Size) error {
+func (e *env) ResizeTask(ctx context.Context, id string, size envs.TerminalSize) error {
 	return e.onTask(ctx, "resize task", id, func(ctx context.Context, s tasks.Store) error {
 		if err := terminal.CheckSize(size); err != nil {
 			return err
@@ -100,7 +100,7 @@ func (e *env) StopTask(ctx context.Context, id string) (envs.Task, error) {
 	return onStore(ctx, e, "stop task", id, func(ctx context.Context, s tasks.Store) (envs.Task, error) { return s.Stop(ctx, id) })
 }
 
-func (e *env) DiscardTask(ctx context.Context, id string, opts envs.DiscardOptions) error {
+func (e *env) DiscardTask(ctx context.Context, id string, opts envs.DiscardTaskOptions) error {
 	return e.onTask(ctx, "discard task", id, func(ctx context.Context, s tasks.Store) error { return s.Discard(ctx, id, opts) })
 }
 
@@ -108,8 +108,8 @@ func (e *env) PruneTasks(ctx context.Context, age time.Duration) (int, error) {
 	return onStore(ctx, e, "prune tasks", "", func(ctx context.Context, s tasks.Store) (int, error) { return s.Prune(ctx, age) })
 }
 
-func (e *env) Notifications(ctx context.Context, owner string) ([]envs.Snapshot, error) {
-	return onStore(ctx, e, "notifications", "", func(_ context.Context, s tasks.Store) ([]envs.Snapshot, error) { return s.Notifications(owner) })
+func (e *env) Notifications(ctx context.Context, owner string) ([]envs.TaskSnapshot, error) {
+	return onStore(ctx, e, "notifications", "", func(_ context.Context, s tasks.Store) ([]envs.TaskSnapshot, error) { return s.Notifications(owner) })
 }
 
 func (e *env) Acknowledge(ctx context.Context, id string) error {

@@ -15,10 +15,8 @@ import (
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/envs/internal/pack"
+	"github.com/awf/awf/internal/hoard"
 )
-
-// maxDirs bounds the memory that a stream can claim.
-const maxDirs = 1 << 20
 
 // unpacker stores entries below a root that they cannot leave.
 type unpacker struct {
@@ -50,12 +48,13 @@ func unpackTree(ctx context.Context, stream *pack.Reader, root string, entry pac
 	defer u.root.Close()
 	defer u.finishDirs()
 	defer u.leaveParent()
+	var budget hoard.Budget
 	for more := true; more; entry, more = stream.Next() {
 		change := u.store(entry)
 		if _, err := stream.Finish(io.Discard); stream.Err() != nil {
 			return err
-		} else if len(u.dirs) > maxDirs {
-			return fault.New(envs.ErrTooLarge, "the tree has more than %d directories", maxDirs)
+		} else if entry.Mode.IsDir() && budget.Spend(entry.Path) != nil {
+			return fault.New(envs.ErrTooLarge, "the tree has too many directories: copy it in parts")
 		}
 		report(change)
 	}

@@ -67,7 +67,7 @@ func (p *process) Signal(ctx context.Context, sig envs.Signal) error {
 	}
 }
 
-func (p *process) Resize(ctx context.Context, size envs.Size) error {
+func (p *process) Resize(ctx context.Context, size envs.TerminalSize) error {
 	if err := terminal.CheckResize(ctx, p.hasTerminal, size); err != nil {
 		return fault.Wrap(wire.Resize.Name, "", err)
 	}
@@ -75,7 +75,7 @@ func (p *process) Resize(ctx context.Context, size envs.Size) error {
 	case <-p.done:
 		return nil
 	default:
-		return failure(ask(ctx, p.env, wire.Resize, "", wire.OnHandle[envs.Size]{Handle: p.id, Options: size}))
+		return failure(ask(ctx, p.env, wire.Resize, "", wire.OnHandle[envs.TerminalSize]{Handle: p.id, Options: size}))
 	}
 }
 

@@ -7,10 +7,8 @@ import (
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/envs/internal/wire"
+	"github.com/awf/awf/internal/hoard"
 )
-
-// maxTasks bounds the memory that a listing can claim.
-const maxTasks = 1 << 20
 
 func askTask[Options, Reply any](ctx context.Context, e *env, m wire.Method[wire.OnPath[Options], Reply], id string, opts Options) (Reply, error) {
 	return ask(ctx, e, m, id, wire.OnPath[Options]{Path: id, Options: opts})
@@ -26,18 +24,21 @@ func (e *env) StartTask(ctx context.Context, spec envs.TaskSpec) (envs.Task, err
 }
 
 func (e *env) ListTasks(ctx context.Context, owner string) (tasks []envs.Task, err error) {
+	var budget hoard.Budget
 	_, err = converse(ctx, e, wire.ListTasks, "", owner, func(ctx context.Context, call *wire.Call) error {
 		return wire.EachItem(ctx, call.Stream(wire.Events), func(task envs.Task) error {
-			if tasks = append(tasks, task); len(tasks) > maxTasks {
-				return fault.New(envs.ErrTooLarge, "there are over %d: prune them", maxTasks)
+			if budget.Spend(task.ID, task.Label, task.Owner, task.Key, task.Command, task.Dir, task.Reason, task.Warning, task.LogPath,
+				string(task.State), string(task.Outcome), string(task.Exit.Signal)) != nil {
+				return fault.New(envs.ErrTooLarge, "there are too many tasks to list: prune them")
 			}
+			tasks = append(tasks, task)
 			return nil
 		})
 	})
 	return tasks, err
 }
 
-func (e *env) TaskOutput(ctx context.Context, id string, opts envs.OutputOptions) (envs.Snapshot, error) {
+func (e *env) TaskOutput(ctx context.Context, id string, opts envs.TaskOutputOptions) (envs.TaskSnapshot, error) {
 	return askTask(ctx, e, wire.TaskOutput, id, opts)
 }
 
@@ -54,11 +55,11 @@ func (e *env) ReadTask(ctx context.Context, id string, opts envs.ReadTaskOptions
 	})
 }
 
-func (e *env) TaskInput(ctx context.Context, id string, input envs.Input) error {
+func (e *env) TaskInput(ctx context.Context, id string, input envs.TaskInput) error {
 	return fault.Input(ctx, func() error { return failure(askTask(ctx, e, wire.TaskInput, id, input)) })
 }
 
-func (e *env) ResizeTask(ctx context.Context, id string, size envs.Size) error {
+func (e *env) ResizeTask(ctx context.Context, id string, size envs.TerminalSize) error {
 	return failure(askTask(ctx, e, wire.ResizeTask, id, size))
 }
 
@@ -66,7 +67,7 @@ func (e *env) StopTask(ctx context.Context, id string) (envs.Task, error) {
 	return askTask(ctx, e, wire.StopTask, id, wire.None{})
 }
 
-func (e *env) DiscardTask(ctx context.Context, id string, opts envs.DiscardOptions) error {
+func (e *env) DiscardTask(ctx context.Context, id string, opts envs.DiscardTaskOptions) error {
 	return failure(askTask(ctx, e, wire.DiscardTask, id, opts))
 }
 
@@ -74,7 +75,7 @@ func (e *env) PruneTasks(ctx context.Context, age time.Duration) (int, error) {
 	return ask(ctx, e, wire.PruneTasks, "", age)
 }
 
-func (e *env) Notifications(ctx context.Context, owner string) ([]envs.Snapshot, error) {
+func (e *env) Notifications(ctx context.Context, owner string) ([]envs.TaskSnapshot, error) {
 	return ask(ctx, e, wire.Notifications, "", owner)
 }
 

@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/awf/awf/envs"
@@ -10,14 +11,20 @@ import (
 	"github.com/awf/awf/envs/internal/wire"
 )
 
+// No true result is as long as these, so a limit on results bounds their memory too.
+const maxPath, maxMatchText = 8 << 10, 2 << 10
+
 func (e *env) Walk(ctx context.Context, root string, opts envs.WalkOptions, visit func(envs.Entry) error) (envs.Summary, error) {
-	plausible := func(entry envs.Entry) bool { return isBelow(entry.Path) && entry.Name == path.Base(entry.Path) }
+	plausible := func(entry envs.Entry) bool {
+		return isBelow(entry.Path) && entry.Name == path.Base(entry.Path) && len(entry.Target) <= maxPath
+	}
 	return searchTree(ctx, e, wire.Walk, root, opts, opts.Limit, plausible, visit)
 }
 
 func (e *env) Grep(ctx context.Context, root string, opts envs.GrepOptions, visit func(envs.Match) error) (envs.Summary, error) {
 	plausible := func(m envs.Match) bool {
-		return (m.Path == "." || isBelow(m.Path)) && m.Line > int64(len(m.Before)) && max(len(m.Before), len(m.After)) <= opts.Context
+		return (m.Path == "." || isBelow(m.Path)) && m.Line > int64(len(m.Before)) && max(len(m.Before), len(m.After)) <= opts.Context &&
+			!slices.ContainsFunc(slices.Concat(m.Before, m.After, []string{m.Text}), func(line string) bool { return len(line) > maxMatchText })
 	}
 	return searchTree(ctx, e, wire.Grep, root, opts, opts.Limit, plausible, visit)
 }
@@ -53,5 +60,5 @@ func isBelow(p string) bool {
 			return false
 		}
 	}
-	return true
+	return len(p) <= maxPath
 }

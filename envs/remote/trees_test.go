@@ -47,7 +47,7 @@ func TestSearchesDistrustTheWorker(t *testing.T) {
 		{paths: []string{"ok", "ok", "ok"}},
 		{paths: []string{"ok"}, summary: envs.Summary{Unreadable: []envs.Unreadable{{Path: "../a"}}}},
 	}
-	for _, bad := range []string{"", "/a", "..", "a/../../b", "a//b", "./a", "a/", "a\x00"} {
+	for _, bad := range []string{"", "/a", "..", "a/../../b", "a//b", "./a", "a/", "a\x00", strings.Repeat("a/", 5000) + "a"} {
 		scripts = append(scripts, scriptedTrees{paths: []string{"ok", bad}})
 	}
 	for _, script := range scripts {

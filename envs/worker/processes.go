@@ -62,7 +62,7 @@ func (s *server) signal(ctx context.Context, _ *wire.Call, r wire.OnHandle[envs.
 	return wire.None{}, process.Signal(ctx, r.Options)
 }
 
-func (s *server) resize(ctx context.Context, _ *wire.Call, r wire.OnHandle[envs.Size]) (wire.None, error) {
+func (s *server) resize(ctx context.Context, _ *wire.Call, r wire.OnHandle[envs.TerminalSize]) (wire.None, error) {
 	process, running := s.processes.find(r.Handle)
 	if !running {
 		return wire.None{}, nil

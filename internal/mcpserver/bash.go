@@ -62,7 +62,7 @@ func (s *server) bash(ctx context.Context, env envs.ExecutionEnv, in bashInput) 
 	tidying, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyLimit)
 	defer cancel()
 	// If this fails, the task is merely still listed.
-	_ = env.DiscardTask(tidying, snapshot.ID, envs.DiscardOptions{Delete: whole})
+	_ = env.DiscardTask(tidying, snapshot.ID, envs.DiscardTaskOptions{Delete: whole})
 	if !whole {
 		shown += fmt.Sprintf("\n[This is the end of %d bytes. For the rest, read or grep %s]", snapshot.Next, text.Escape(snapshot.LogPath))
 	}
@@ -80,7 +80,7 @@ func (s *server) bashInBackground(ctx context.Context, env envs.ExecutionEnv, in
 	spec := in.spec()
 	spec.Label = cmp.Or(in.Label, spec.Label)
 	if in.Terminal {
-		spec.Terminal = &envs.Size{}
+		spec.Terminal = &envs.TerminalSize{}
 	}
 	// A client that gave up would cancel the call, and so stop the task.
 	snapshot, err := s.runTask(ctx, env, spec, min(in.Wait.duration(), timeLeft(ctx)))
@@ -88,9 +88,9 @@ func (s *server) bashInBackground(ctx context.Context, env envs.ExecutionEnv, in
 }
 
 // runTask keeps a parallel call from announcing an end that this one returns.
-func (s *server) runTask(ctx context.Context, env envs.Tasks, spec envs.TaskSpec, wait time.Duration) (envs.Snapshot, error) {
+func (s *server) runTask(ctx context.Context, env envs.Tasks, spec envs.TaskSpec, wait time.Duration) (envs.TaskSnapshot, error) {
 	if strings.TrimSpace(spec.Command.Script) == "" {
-		return envs.Snapshot{}, errors.New("command is empty; give a bash command")
+		return envs.TaskSnapshot{}, errors.New("command is empty; give a bash command")
 	}
 	s.awaited.Store(spec.Key, nil)
 	defer s.awaited.Delete(spec.Key)

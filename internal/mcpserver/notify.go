@@ -23,7 +23,7 @@ func (s *server) notifications(ctx context.Context) (news []string) {
 
 	var asking sync.WaitGroup
 	var adding sync.Mutex
-	add := func(h *host, ended envs.Snapshot) bool {
+	add := func(h *host, ended envs.TaskSnapshot) bool {
 		adding.Lock()
 		defer adding.Unlock()
 		if _, awaited := s.awaited.Load(ended.Key); awaited || len(news) == newsPerResult {

@@ -33,7 +33,7 @@ func status(t envs.Task) string {
 }
 
 // report shows a task, and the end of a snapshot or with head its start.
-func report(s envs.Snapshot, head bool) string {
+func report(s envs.TaskSnapshot, head bool) string {
 	shown, used := fit(s.Output, text.Tail, pageBytes, pageLines)
 	start, end := s.Next-int64(used), s.Next
 	if head {
@@ -75,7 +75,7 @@ type outputInput struct {
 }
 
 func (s *server) taskOutput(ctx context.Context, env envs.ExecutionEnv, in outputInput) (mcp.Content, error) {
-	opts := envs.OutputOptions{Wait: in.Wait.duration(), Until: in.Until}
+	opts := envs.TaskOutputOptions{Wait: in.Wait.duration(), Until: in.Until}
 	if in.From != nil {
 		opts.From, opts.Head = *in.From, true
 	}
@@ -107,7 +107,7 @@ type feedInput struct {
 func taskInput(ctx context.Context, env envs.ExecutionEnv, in feedInput) (mcp.Content, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeLeft(ctx))
 	defer cancel()
-	err := env.TaskInput(ctx, in.ID, envs.Input{Data: []byte(in.Content), EOF: in.EOF})
+	err := env.TaskInput(ctx, in.ID, envs.TaskInput{Data: []byte(in.Content), EOF: in.EOF})
 	return say("Wrote %d bytes. See the effect with task_output.", len(in.Content)), err
 }
 
@@ -117,5 +117,5 @@ func stopTask(ctx context.Context, env envs.ExecutionEnv, in taskRef) (mcp.Conte
 }
 
 func discardTask(ctx context.Context, env envs.ExecutionEnv, in taskRef) (mcp.Content, error) {
-	return say("Task %s is discarded.", in.ID), env.DiscardTask(ctx, in.ID, envs.DiscardOptions{})
+	return say("Task %s is discarded.", in.ID), env.DiscardTask(ctx, in.ID, envs.DiscardTaskOptions{})
 }

@@ -19,7 +19,7 @@ import (
 type Terminal interface {
 	Stdin() io.WriteCloser
 	Stdout() io.ReadCloser
-	Resize(ctx context.Context, size envs.Size) error
+	Resize(ctx context.Context, size envs.TerminalSize) error
 }
 
 // Console is the user's end of a [Terminal].
@@ -47,7 +47,7 @@ func terminalOf(stream any) *os.File {
 }
 
 // Size returns the console's size, which is zero if it has none.
-func (c Console) Size() (size envs.Size) {
+func (c Console) Size() (size envs.TerminalSize) {
 	if file := cmp.Or(terminalOf(c.Stdout), terminalOf(c.Stdin)); file != nil {
 		size.Cols, size.Rows, _ = term.GetSize(int(file.Fd()))
 	}
@@ -112,7 +112,7 @@ func followSize(ctx context.Context, console Console, remote Terminal) {
 	tty.NotifyResize(resized)
 	defer signal.Stop(resized)
 	for {
-		if size := console.Size(); size != (envs.Size{}) {
+		if size := console.Size(); size != (envs.TerminalSize{}) {
 			_ = remote.Resize(ctx, size) // The output reports whatever makes this fail.
 		}
 		select {

@@ -65,7 +65,7 @@ func (s Store) ask(ctx context.Context, id string, r request) error {
 }
 
 // Input implements envs.Tasks.
-func (s Store) Input(ctx context.Context, id string, input envs.Input) error {
+func (s Store) Input(ctx context.Context, id string, input envs.TaskInput) error {
 	if len(input.Data) > maxInput {
 		return failure(envs.ErrTooLarge, "input is at most %d KiB a call", maxInput>>10)
 	}

@@ -26,7 +26,7 @@ type job struct {
 	Path      string
 	Argv, Env []string
 	Timeout   time.Duration
-	Terminal  *envs.Size
+	Terminal  *envs.TerminalSize
 	NoStdin   bool
 	// Place is its name in the queue, or empty.
 	Place      string

@@ -43,7 +43,7 @@ func (s Store) Read(ctx context.Context, id string, opts envs.ReadTaskOptions, d
 }
 
 // Output implements envs.Tasks.
-func (s Store) Output(ctx context.Context, id string, opts envs.OutputOptions) (envs.Snapshot, error) {
+func (s Store) Output(ctx context.Context, id string, opts envs.TaskOutputOptions) (envs.TaskSnapshot, error) {
 	_, task, err := s.find(id)
 	if err == nil {
 		err = checkOffset(opts.From, task)
@@ -53,18 +53,18 @@ func (s Store) Output(ctx context.Context, id string, opts envs.OutputOptions) (
 		matched, err = s.await(ctx, id, opts)
 	}
 	if err != nil {
-		return envs.Snapshot{}, err
+		return envs.TaskSnapshot{}, err
 	}
 	dir, task, err := s.find(id)
 	if err != nil {
-		return envs.Snapshot{}, err
+		return envs.TaskSnapshot{}, err
 	}
 	snapshot, err := dir.snapshot(task, opts, snapshotBytes)
 	snapshot.Matched = matched
 	return snapshot, err
 }
 
-func (s Store) await(ctx context.Context, id string, opts envs.OutputOptions) (matched bool, err error) {
+func (s Store) await(ctx context.Context, id string, opts envs.TaskOutputOptions) (matched bool, err error) {
 	m := matcher{next: opts.From}
 	if m.pattern, err = regexp.Compile(opts.Until); err != nil {
 		return false, failure(envs.ErrInvalid, "bad pattern: %v", err)
@@ -117,8 +117,8 @@ func (m *matcher) feed(offset int64, data []byte) bool {
 }
 
 // snapshot returns a piece of the output that has no gap in it.
-func (d taskDir) snapshot(task envs.Task, opts envs.OutputOptions, limit int) (envs.Snapshot, error) {
-	s := envs.Snapshot{Task: task, Offset: opts.From}
+func (d taskDir) snapshot(task envs.Task, opts envs.TaskOutputOptions, limit int) (envs.TaskSnapshot, error) {
+	s := envs.TaskSnapshot{Task: task, Offset: opts.From}
 	// One byte more than the limit shows whether the cut splits a character.
 	if !opts.Head {
 		s.Offset = max(opts.From, task.OutputSize-int64(limit)-1)

@@ -70,12 +70,12 @@ func TestSupervisorKilledAtAnyMoment(t *testing.T) {
 		last, err := start(t, s, "true")
 		must(t, err)
 		supervisor := processes("helper:supervise\x00" + string(s.task(victim.ID)))[0]
-		must(t, s.Input(t.Context(), first.ID, envs.Input{EOF: true}))
+		must(t, s.Input(t.Context(), first.ID, envs.TaskInput{EOF: true}))
 		time.Sleep(time.Duration(random.Int64N(int64(40 * time.Millisecond)))) // to fall on each step of its start
 		must(t, syscall.Kill(supervisor, syscall.SIGKILL))
 
 		for id, want := range map[string]envs.TaskOutcome{victim.ID: envs.TaskInterrupted, last.ID: envs.TaskSucceeded} {
-			if got, err := s.Output(t.Context(), id, envs.OutputOptions{Wait: time.Minute}); got.Outcome != want {
+			if got, err := s.Output(t.Context(), id, envs.TaskOutputOptions{Wait: time.Minute}); got.Outcome != want {
 				t.Fatalf("got %+v, %v; want %s", got.Task, err, want)
 			}
 		}

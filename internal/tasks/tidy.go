@@ -18,10 +18,10 @@ const (
 )
 
 // Notifications implements envs.Tasks.
-func (s Store) Notifications(owner string) ([]envs.Snapshot, error) {
+func (s Store) Notifications(owner string) ([]envs.TaskSnapshot, error) {
 	dir := s.owner(cmp.Or(owner, "cli"))
 	ids, err := readNames(dir.path(notesDir))
-	var ended []envs.Snapshot
+	var ended []envs.TaskSnapshot
 	for _, id := range ids {
 		files, task, err := s.find(id)
 		switch {
@@ -29,7 +29,7 @@ func (s Store) Notifications(owner string) ([]envs.Snapshot, error) {
 		case task.Outcome == envs.TaskStopped:
 			os.Remove(dir.path(notesDir, id))
 		default:
-			snapshot, _ := files.snapshot(task, envs.OutputOptions{}, notificationBytes) // the news counts without its tail
+			snapshot, _ := files.snapshot(task, envs.TaskOutputOptions{}, notificationBytes) // the news counts without its tail
 			ended = append(ended, snapshot)
 		}
 	}
@@ -48,7 +48,7 @@ func (s Store) Acknowledge(id string) error {
 }
 
 // Discard implements envs.Tasks.
-func (s Store) Discard(ctx context.Context, id string, opts envs.DiscardOptions) error {
+func (s Store) Discard(ctx context.Context, id string, opts envs.DiscardTaskOptions) error {
 	task, err := s.Stop(ctx, id)
 	switch {
 	case err != nil:

@@ -39,7 +39,7 @@ type viewer struct {
 	keys   chan []byte
 	// live is the environment that output now comes from, and size the console's.
 	live atomic.Pointer[envs.ExecutionEnv]
-	size atomic.Pointer[envs.Size]
+	size atomic.Pointer[envs.TerminalSize]
 }
 
 // Attach connects the user's terminal to a task's, until either is done.
@@ -48,7 +48,7 @@ func (h *Host) Attach(ctx context.Context, id string) error {
 	v := &viewer{Host: h, id: id, keys: make(chan []byte, 1024)}
 	if err := h.Once(ctx, func(env envs.ExecutionEnv) error {
 		v.live.Store(&env)
-		s, err := env.TaskOutput(ctx, id, envs.OutputOptions{})
+		s, err := env.TaskOutput(ctx, id, envs.TaskOutputOptions{})
 		if task = s.Task; err == nil && (!task.Terminal || task.State == envs.TaskDone) {
 			err = hint.With(fmt.Errorf("task %s is not a running terminal", id), "see its output with: awf task output -f %s", text.Quote(h.Target, id))
 		}
@@ -114,7 +114,7 @@ func (v *viewer) sendKeys(ctx context.Context) {
 			for len(v.keys) > 0 && len(typed) < 32<<10 {
 				typed = append(typed, <-v.keys...)
 			}
-			if env := v.live.Load(); env == nil || (*env).TaskInput(ctx, v.id, envs.Input{Data: typed}) != nil {
+			if env := v.live.Load(); env == nil || (*env).TaskInput(ctx, v.id, envs.TaskInput{Data: typed}) != nil {
 				for len(v.keys) > 0 {
 					<-v.keys
 				}
@@ -135,7 +135,7 @@ func (v *viewer) Write(typed []byte) (int, error) {
 	return len(typed), nil
 }
 
-func (v *viewer) Resize(ctx context.Context, size envs.Size) error {
+func (v *viewer) Resize(ctx context.Context, size envs.TerminalSize) error {
 	v.size.Store(&size)
 	if env := v.live.Load(); env != nil {
 		return (*env).ResizeTask(ctx, v.id, size)
@@ -151,7 +151,7 @@ func (h *Host) KeptShell(ctx context.Context, name string, command envs.Command)
 	err := h.Once(ctx, func(env envs.ExecutionEnv) (err error) {
 		spec.Command.Argv = []string{env.Info().Shell, "-l"}
 		if task, err = env.StartTask(ctx, spec); err == nil && task.State == envs.TaskDone {
-			if err = env.DiscardTask(ctx, task.ID, envs.DiscardOptions{}); err == nil {
+			if err = env.DiscardTask(ctx, task.ID, envs.DiscardTaskOptions{}); err == nil {
 				task, err = env.StartTask(ctx, spec)
 			}
 		}

@@ -62,7 +62,7 @@ func (h *Host) Find(ctx context.Context, name string) (id string, err error) {
 
 // Start starts a task, prints its id, and waits for at most wait.
 func (h *Host) Start(ctx context.Context, spec envs.TaskSpec, wait time.Duration, asJSON bool) error {
-	var s envs.Snapshot
+	var s envs.TaskSnapshot
 	err := h.Once(ctx, func(env envs.ExecutionEnv) (err error) {
 		s, err = envs.RunTask(ctx, env, spec, wait)
 		return err
@@ -93,7 +93,7 @@ func (h *Host) Start(ctx context.Context, spec envs.TaskSpec, wait time.Duration
 // Wait returns a task once it has ended.
 func (h *Host) Wait(ctx context.Context, id string) (task envs.Task, err error) {
 	err = h.Persist(ctx, func(env envs.ExecutionEnv) error {
-		s, err := env.TaskOutput(ctx, id, envs.OutputOptions{Wait: math.MaxInt64})
+		s, err := env.TaskOutput(ctx, id, envs.TaskOutputOptions{Wait: math.MaxInt64})
 		task = s.Task
 		return err
 	})
@@ -103,7 +103,7 @@ func (h *Host) Wait(ctx context.Context, id string) (task envs.Task, err error) 
 // Tail prints the end of a task's output, and returns the offset after it.
 func (h *Host) Tail(ctx context.Context, id string) (next int64, err error) {
 	err = h.Once(ctx, func(env envs.ExecutionEnv) error {
-		s, err := env.TaskOutput(ctx, id, envs.OutputOptions{})
+		s, err := env.TaskOutput(ctx, id, envs.TaskOutputOptions{})
 		if next = s.Next; err == nil {
 			h.printTail(h.Stdout, s)
 		}
@@ -112,7 +112,7 @@ func (h *Host) Tail(ctx context.Context, id string) (next int64, err error) {
 	return next, err
 }
 
-func (h *Host) printTail(w io.Writer, s envs.Snapshot) {
+func (h *Host) printTail(w io.Writer, s envs.TaskSnapshot) {
 	if s.Truncated {
 		h.say("%d earlier bytes are not shown; awf task output --all prints them", s.Offset)
 	}
@@ -152,7 +152,7 @@ func Feed(ctx context.Context, env envs.Tasks, id string, r io.Reader, eof bool)
 		} else if err == io.EOF && !eof && !first {
 			return nil
 		}
-		if sendErr := env.TaskInput(ctx, id, envs.Input{Data: buf[:n], EOF: eof && err != nil}); sendErr != nil || err != nil {
+		if sendErr := env.TaskInput(ctx, id, envs.TaskInput{Data: buf[:n], EOF: eof && err != nil}); sendErr != nil || err != nil {
 			return sendErr
 		}
 	}

@@ -63,7 +63,7 @@ func (h *Host) JSON(t envs.Task) TaskJSON {
 }
 
 // SnapshotJSON converts a snapshot.
-func (h *Host) SnapshotJSON(s envs.Snapshot) SnapshotJSON {
+func (h *Host) SnapshotJSON(s envs.TaskSnapshot) SnapshotJSON {
 	out := SnapshotJSON{TaskJSON: h.JSON(s.Task), Output: string(s.Output), Offset: s.Offset, Next: s.Next, Truncated: s.Truncated}
 	if !utf8.Valid(s.Output) {
 		out.OutputBase64 = s.Output

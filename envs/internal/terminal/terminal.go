@@ -21,12 +21,12 @@ func Variables(own map[string]string) map[string]string {
 }
 
 // Dimensions returns a checked size as the kernel takes it.
-func Dimensions(size envs.Size) (rows, cols uint16) {
+func Dimensions(size envs.TerminalSize) (rows, cols uint16) {
 	return uint16(cmp.Or(size.Rows, 24)), uint16(cmp.Or(size.Cols, 80))
 }
 
 // CheckSize refuses a size that no terminal can have.
-func CheckSize(size envs.Size) error {
+func CheckSize(size envs.TerminalSize) error {
 	if min(size.Rows, size.Cols) < 0 || max(size.Rows, size.Cols) > math.MaxUint16 {
 		return fault.New(envs.ErrInvalid, "a terminal cannot have %d rows and %d columns: the range is 0 to %d", size.Rows, size.Cols, math.MaxUint16)
 	}
@@ -34,7 +34,7 @@ func CheckSize(size envs.Size) error {
 }
 
 // CheckResize returns why a resize fails whether or not the command still runs.
-func CheckResize(ctx context.Context, hasTerminal bool, size envs.Size) error {
+func CheckResize(ctx context.Context, hasTerminal bool, size envs.TerminalSize) error {
 	if err := fault.Done(ctx); err != nil {
 		return err
 	}

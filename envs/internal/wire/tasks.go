@@ -10,14 +10,14 @@ import (
 var (
 	StartTask     = Method[envs.TaskSpec, envs.Task]{Name: "start task", Settles: true}
 	ListTasks     = Method[string, None]{Name: "list tasks"} // pages of envs.Task
-	TaskOutput    = Method[OnPath[envs.OutputOptions], envs.Snapshot]{Name: "task"}
+	TaskOutput    = Method[OnPath[envs.TaskOutputOptions], envs.TaskSnapshot]{Name: "task"}
 	ReadTask      = Method[OnPath[envs.ReadTaskOptions], envs.Task]{Name: "read task"} // offsets, with output as their payload
-	TaskInput     = Method[OnPath[envs.Input], None]{Name: "feed task"}
-	ResizeTask    = Method[OnPath[envs.Size], None]{Name: "resize task"}
+	TaskInput     = Method[OnPath[envs.TaskInput], None]{Name: "feed task"}
+	ResizeTask    = Method[OnPath[envs.TerminalSize], None]{Name: "resize task"}
 	StopTask      = Method[OnPath[None], envs.Task]{Name: "stop task"}
-	DiscardTask   = Method[OnPath[envs.DiscardOptions], None]{Name: "discard task"}
+	DiscardTask   = Method[OnPath[envs.DiscardTaskOptions], None]{Name: "discard task"}
 	PruneTasks    = Method[time.Duration, int]{Name: "prune tasks"}
-	Notifications = Method[string, []envs.Snapshot]{Name: "notifications"}
+	Notifications = Method[string, []envs.TaskSnapshot]{Name: "notifications"}
 	Acknowledge   = Method[OnPath[None], None]{Name: "acknowledge"}
 	Helper        = Method[None, string]{Name: "helper"}
 )
