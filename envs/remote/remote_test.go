@@ -18,9 +18,13 @@ import (
 	"github.com/awf/awf/envs/remote"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	testenv.BeHelper()
+	beDoomedClient()
+	goleak.VerifyTestMain(m)
+}
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

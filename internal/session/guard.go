@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// guardAfter spares short commands the cost of starting a guard.
+// guardAfter spares a process that runs one short command the cost of starting a guard.
 const guardAfter = 20 * time.Millisecond
 
 // guard is this process's link to the one that stops its sessions if it is killed.
@@ -21,6 +21,7 @@ var guard struct {
 	argv     func() []string // nil unless guarding is on
 	lifeline *os.File
 	guarded  map[int]bool
+	busy     bool // a session has been started before
 }
 
 // GuardWith has the sessions that this process starts stopped if it dies without
@@ -31,21 +32,37 @@ func GuardWith(argv func() []string) {
 	guard.argv, guard.guarded = argv, map[int]bool{}
 }
 
-// watch enrols l with the guard if it is still there in a moment.
+func guarding() bool {
+	guard.Lock()
+	defer guard.Unlock()
+	return guard.argv != nil
+}
+
+// watch enrols l with the guard: at once, unless it is the first session.
 func (l *Leader) watch() {
-	time.AfterFunc(guardAfter, func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		guard.Lock()
-		defer guard.Unlock()
-		if l.reaped || guard.argv == nil {
-			return
-		} else if guard.lifeline == nil {
-			startGuard()
-		}
-		guard.guarded[l.pid] = true
-		fmt.Fprintln(guard.lifeline, l.pid)
-	})
+	guard.Lock()
+	first := !guard.busy
+	guard.busy = true
+	guard.Unlock()
+	if first {
+		time.AfterFunc(guardAfter, l.enrol)
+	} else {
+		l.enrol()
+	}
+}
+
+func (l *Leader) enrol() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	guard.Lock()
+	defer guard.Unlock()
+	if l.reaped || guard.argv == nil {
+		return
+	} else if guard.lifeline == nil {
+		startGuard()
+	}
+	guard.guarded[l.pid] = true
+	fmt.Fprintln(guard.lifeline, l.pid)
 }
 
 // unwatch must come before the leader's id can be given to another.
@@ -71,7 +88,7 @@ func startGuard() {
 	}
 	defer null.Close()
 	argv := guard.argv()
-	_, _ = spawn(Spec{Path: argv[0], Argv: argv, Dir: "/", Files: []*os.File{watched, null, null}}) // it outlives us
+	_, _ = spawn(Spec{Path: argv[0], Argv: argv, Dir: "/", Files: []*os.File{watched, null, null}}, false) // it outlives us
 }
 
 // Guard reads the ids of sessions, negated once they are over, and at the end of

@@ -45,7 +45,7 @@ type Leader struct {
 
 // Start starts a session. The caller must call Reap.
 func Start(spec Spec) (*Leader, error) {
-	pid, err := spawn(spec)
+	pid, err := spawn(spec, guarding())
 	if err != nil {
 		return nil, err
 	}
@@ -71,9 +71,13 @@ func restoreSignals() {
 	}
 }
 
-func spawn(spec Spec) (int, error) {
+// spawn starts a session. A tied one is to end with this process.
+func spawn(spec Spec, tied bool) (int, error) {
 	restoreSignals()
 	attr := &syscall.ProcAttr{Dir: spec.Dir, Env: spec.Env, Sys: &syscall.SysProcAttr{Setsid: true}}
+	if tied {
+		tie(attr.Sys)
+	}
 	if spec.Terminal != nil {
 		slave := spec.Terminal.slave
 		spec.Files = append([]*os.File{slave, slave, slave}, spec.Files...)

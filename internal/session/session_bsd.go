@@ -7,11 +7,15 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
 const getModes, setModes = unix.TIOCGETA, unix.TIOCSETA
+
+// tie leaves it to the guard: macOS has no signal for a parent's death.
+func tie(*syscall.SysProcAttr) {}
 
 // awaitExit returns once the child has exited, and leaves it unreaped.
 func awaitExit(pid int) {

@@ -4,11 +4,16 @@ import (
 	"bytes"
 	"os"
 	"strconv"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
 const getModes, setModes = unix.TCGETS, unix.TCSETS
+
+// tie covers the moment before the guard knows of a session. The signal comes when the
+// starting thread ends, so it suits only programs of ours, which end none.
+func tie(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGTERM }
 
 // awaitExit returns once the child has exited, and leaves it unreaped.
 func awaitExit(pid int) {

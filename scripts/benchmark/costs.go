@@ -41,7 +41,7 @@ func (l *lab) costs() []cost {
 		{"a stat during an upload", "round trips", 3, tripsDuring(true)},
 		{"a stat during a download", "round trips", 3, tripsDuring(false)},
 		{"memory, 10 GiB in and out of `exec`", "MiB", 100, l.memory(func(file string) {
-			want("the size", shell("awf exec "+near+" -- cat <"+file+" | wc -c"), strconv.Itoa(huge))
+			want("the size", shell("awf exec "+near+" -- cat <"+file+" | wc -c"), huge)
 		})},
 		{"memory, 10 GiB up by `cp`", "MiB", 100, l.memory(func(file string) { copyHuge(file, near+":"+file+".copy") })},
 		{"memory, 10 GiB down by `cp`", "MiB", 100, l.memory(func(file string) { copyHuge(near+":"+file, file+".copy") })},
@@ -94,13 +94,13 @@ func tripsDuring(upload bool) func() float64 {
 	}
 }
 
-const huge = 10 << 30
+const huge = "10737418240" // bytes
 
 // memory returns the highest peak of any awf or worker while work moves a huge file.
 func (l *lab) memory(work func(file string)) func() float64 {
 	return func() (peak float64) {
 		file := l.disk + "/huge"
-		run("truncate", "-s", strconv.Itoa(huge), file)
+		run("truncate", "-s", huge, file)
 		done := make(chan struct{})
 		go func() {
 			work(file)
@@ -141,7 +141,7 @@ func fetchHuge(file string) {
 	listener := must(net.Listen("tcp", near+":0"))
 	defer listener.Close()
 	go http.Serve(listener, http.FileServer(http.Dir("/"))) //nolint:errcheck // It ends with the listener.
-	want("the size", shell(fmt.Sprintf("awf fetch %s http://%s%s | wc -c", near, listener.Addr(), file)), strconv.Itoa(huge))
+	want("the size", shell(fmt.Sprintf("awf fetch %s http://%s%s | wc -c", near, listener.Addr(), file)), huge)
 }
 
 // growth returns how many times as long ten times the work takes.
