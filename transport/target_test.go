@@ -56,3 +56,26 @@ func TestPortOutsideURLIsShownTheForm(t *testing.T) {
 		t.Errorf("hint = %q, want %q", got, want)
 	}
 }
+
+func FuzzParseTarget(f *testing.F) {
+	for _, seed := range []string{"local", "me@corp@h", "me@[::1]", "fe80::1%eth0", "ssh://a%40b@h:22/~/my%20dir", "-oProxyCommand=x"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, s string) {
+		target, err := ParseTarget(s)
+		if err != nil {
+			if strings.ContainsAny(err.Error()+hint.Of(err), "\n\x1b") {
+				t.Errorf("%q with the hint %q is not clean", err, hint.Of(err))
+			}
+			return
+		}
+		for _, name := range []string{target.User, target.Host} {
+			if strings.HasPrefix(name, "-") || strings.ContainsAny(name, " \t\n\x00'\"`$;&|<>(){}") {
+				t.Errorf("%q would be more than a name to ssh or a shell", name)
+			}
+		}
+		if target.Port < 0 || target.Port > 65535 || target.Local != (target.Host == "") {
+			t.Errorf("got %+v", target)
+		}
+	})
+}

@@ -16,6 +16,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -90,6 +91,8 @@ type round struct {
 
 type call func(*round, context.Context, envs.ExecutionEnv) error
 
+var allCalls = []call{(*round).write, (*round).read, (*round).exec, (*round).abandon, (*round).upload, (*round).download, (*round).dial}
+
 func newRound(seed int, root string) *round {
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
 	r := &round{seed: seed, dir: filepath.Join(root, strconv.Itoa(seed)), old: []byte("old"), idle: func() {}}
@@ -97,7 +100,7 @@ func newRound(seed int, root string) *round {
 	_, _ = rand.NewChaCha8([32]byte{byte(seed)}).Read(r.fresh)
 	// Each order of magnitude gets its share of the faults.
 	r.plan = plan{fault: faults[seed%len(faults)], upward: random.IntN(2) == 0, at: int(math.Pow(float64(4*len(r.fresh)), 0.3+0.7*random.Float64()))}
-	r.calls = []call{(*round).write, (*round).read, (*round).exec, (*round).abandon, (*round).upload, (*round).download, (*round).dial}
+	r.calls = slices.Clone(allCalls)
 	random.Shuffle(len(r.calls), func(i, j int) { r.calls[i], r.calls[j] = r.calls[j], r.calls[i] })
 	r.calls = r.calls[:3+random.IntN(5)]
 	return r
@@ -109,7 +112,7 @@ var (
 	sources  = []string{"far/source/a", "far/source/b", "near/source/a", "near/source/b"}
 )
 
-func (r *round) play() error {
+func (r *round) prepare() error {
 	for content, names := range map[*[]byte][]string{&r.old: replaced, &r.fresh: sources} {
 		for _, name := range names {
 			path := filepath.Join(r.dir, name)
@@ -117,6 +120,13 @@ func (r *round) play() error {
 				return err
 			}
 		}
+	}
+	return nil
+}
+
+func (r *round) play() error {
+	if err := r.prepare(); err != nil {
+		return err
 	}
 	// Every process of the round inherits this pipe, so it ends when the last has gone.
 	allGone, inherited, err := os.Pipe()

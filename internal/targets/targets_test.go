@@ -2,6 +2,7 @@ package targets
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -19,4 +20,23 @@ func TestExpand(t *testing.T) {
 			t.Errorf("Expand(%q) = %q, %v", list, got, err)
 		}
 	}
+}
+
+// FuzzHostsFile checks that the way in which a file was saved changes nothing.
+func FuzzHostsFile(f *testing.F) {
+	f.Add("# web\nweb[01-03],me@[::1]\n\ndb # the one\nr[1,3-4]n[9-10]\n")
+	f.Fuzz(func(t *testing.T, clean string) {
+		expand := func(content string) []string {
+			file := t.TempDir() + "/hosts"
+			if err := os.WriteFile(file, []byte(content), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			names, _ := Expand("@" + file)
+			return names
+		}
+		want := expand(clean)
+		if got := expand("\ufeff" + strings.ReplaceAll(clean, "\n", " \r\n\r\n\t")); !slices.Equal(got, want) || len(want) > Max {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	})
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode"
+	"unicode/utf8"
 )
 
 func TestEscape(t *testing.T) {
@@ -62,4 +64,17 @@ func TestSplit(t *testing.T) {
 	if got, err := Split("a 'b"); err == nil {
 		t.Errorf("an open quote gave %q", got)
 	}
+}
+
+func FuzzQuotingAndEscaping(f *testing.F) {
+	f.Add(`a 'b "c' \d`, "\x1b[2J\xff\u202e")
+	f.Fuzz(func(t *testing.T, first, second string) {
+		_, _ = Split(first)
+		if got, err := Split(Quote(first, second)); err != nil || !slices.Equal(got, []string{first, second}) {
+			t.Errorf("quoted and split, they are %q, %v", got, err)
+		}
+		if escaped := Escape(second); !utf8.ValidString(escaped) || strings.ContainsFunc(escaped, unicode.IsControl) {
+			t.Errorf("escaped, it is %q", escaped)
+		}
+	})
 }

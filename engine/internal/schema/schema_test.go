@@ -125,3 +125,19 @@ func TestVerdictsAreThoseOfTheReferenceLibrary(t *testing.T) {
 		}
 	})
 }
+
+func FuzzSchema(f *testing.F) {
+	f.Add(`{"$id":"a/b","$dynamicAnchor":"x","items":{"$dynamicRef":"#x"},"$defs":{"n":{"multipleOf":0.5}},"properties":{"n":{"$ref":"#/$defs/n"}}}`, `[{"n":1.5}]`)
+	f.Add(`{"anyOf":[{"enum":[1,"a"]},{"type":"array","uniqueItems":true}],"unevaluatedItems":false}`, `[1,1.0]`)
+	f.Fuzz(func(t *testing.T, source, input string) {
+		s, err := Compile(json.RawMessage(source))
+		if err != nil {
+			return
+		}
+		for _, in := range []control.Input{{Text: input}, {Fields: map[string][]string{"n": {input}}}} {
+			if value, violations := s.Check(in); json.Valid(value) == (len(violations) > 0) {
+				t.Errorf("got both or neither: %s, %q", value, violations)
+			}
+		}
+	})
+}
