@@ -15,9 +15,8 @@ const (
 	root   = "../.."
 )
 
-// dependencies maps each of our packages to all that it links, tests aside. Ours
-// are named by their directories, and the root package is ".".
-func dependencies(t *testing.T) map[string][]string {
+// goList runs go list on all our packages.
+func goList(t *testing.T, flags ...string) string {
 	t.Helper()
 	// Listing the directories here tells go test's cache that they matter.
 	err := filepath.WalkDir(root, func(_ string, entry fs.DirEntry, err error) error {
@@ -29,14 +28,22 @@ func dependencies(t *testing.T) map[string][]string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")
+	list := exec.Command("go", slices.Concat([]string{"list"}, flags, []string{"./..."})...)
 	list.Dir, list.Stderr = root, os.Stderr
 	output, err := list.Output()
 	if err != nil {
 		t.Fatal(err)
 	}
+	return string(output)
+}
+
+// dependencies maps each of our packages to all that it links, tests aside. Ours
+// are named by their directories, and the root package is ".".
+func dependencies(t *testing.T) map[string][]string {
+	t.Helper()
+	output := goList(t, "-f", `{{.ImportPath}} {{join .Deps " "}}`)
 	graph := map[string][]string{}
-	for line := range strings.Lines(strings.ReplaceAll(string(output), module, ".")) {
+	for line := range strings.Lines(strings.ReplaceAll(output, module, ".")) {
 		names := strings.Fields(line)
 		graph[names[0]] = names[1:]
 	}
