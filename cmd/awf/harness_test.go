@@ -26,7 +26,9 @@ import (
 const patience = 50 * time.Second
 
 // TestMain puts this binary in PATH as awf, so that it runs under the race detector too.
-func TestMain(m *testing.M) { testscript.Main(suite{m}, map[string]func(){"awf": main}) }
+func TestMain(m *testing.M) {
+	testscript.Main(suite{m}, map[string]func(){"awf": main, "forge": forge})
+}
 
 type suite struct{ m *testing.M }
 
