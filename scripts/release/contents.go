@@ -32,7 +32,7 @@ func commonFiles(ctx context.Context) ([]file, error) {
 		return nil, err
 	}
 	files := []file{{"awf.1", 0o644, manual}, {"THIRD_PARTY_LICENSES", 0o644, notices}}
-	for _, pattern := range []string{"LICENSE", "README.md", "docs/*.md", "examples/*.star", "cmd/awf/completions/*"} {
+	for _, pattern := range []string{"LICENSE", "*.md", "docs/*.md", "examples/*.star", "cmd/awf/completions/*"} {
 		paths, _ := filepath.Glob(pattern)
 		for _, path := range paths {
 			content, err := os.ReadFile(path)
