@@ -43,7 +43,8 @@ func (a *Agent) sit(ctx context.Context, env envs.ExecutionEnv) (*desk, error) {
 	}
 	// The temporary directory may not allow programs. The helper's own does.
 	for _, parent := range []string{env.Info().TempDir, "/tmp", path.Dir(helper)} {
-		if len(parent) > maxParent {
+		// claude's rule that allows the launcher is a pattern, which has no quoting.
+		if len(parent) > maxParent || a.opts.Harness == "claude" && text.Quote(parent) != parent {
 			continue
 		}
 		if a.desk, err = a.makeDesk(ctx, env, parent, helper); err == nil || ctx.Err() != nil || env.Err() != nil {

@@ -30,6 +30,10 @@ func newOpenSSHRoute(target Target, host *sshconfig.Host, flags sshconfig.Flags)
 	if !hasOpenSSH() {
 		return nil, hint.With(errors.New("there is no ssh program in PATH"), "install OpenSSH's client, or use --ssh native")
 	}
+	if host.ProxyJump != "" && (!sshconfig.IsWord(flags.ConfigFile) || strings.ContainsAny(flags.ConfigFile, `%\[`)) {
+		return nil, hint.With(fmt.Errorf("the system's ssh would put the path %q in a shell line, unquoted, to reach the jump host", flags.ConfigFile),
+			"give -F a path without blanks or shell metacharacters, such as a link to that file")
+	}
 	return &openSSHRoute{target, flags, host}, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/text"
 )
 
 // Target names a machine.
@@ -82,7 +83,7 @@ func parseTarget(s string) (Target, error) {
 		return Target{}, err
 	}
 	if t.Port != 0 {
-		return Target{}, hint.With(errors.New("a port needs the ssh:// form"), "write ssh://%s", t.Name())
+		return Target{}, hint.With(errors.New("a port needs the ssh:// form"), "write %s", text.Quote("ssh://"+t.Name()))
 	}
 	return t, t.checkNames()
 }

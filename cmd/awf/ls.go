@@ -10,6 +10,7 @@ import (
 	"github.com/awf/awf/internal/cli"
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/relay"
+	"github.com/awf/awf/internal/text"
 )
 
 var lsCommand = &cli.Command{
@@ -75,8 +76,8 @@ func listOrStat(ctx context.Context, env envs.ExecutionEnv, path string) ([]envs
 
 // suggestColon helps whoever typed a host's name where a path was looked for.
 func suggestColon(word string, err error) error {
-	if envs.KindOf(err) != envs.ErrNotFound || strings.ContainsAny(word, ":/") {
+	if envs.KindOf(err) != envs.ErrNotFound || strings.ContainsAny(word, ":/") || checkTarget(word) != nil {
 		return err
 	}
-	return hint.With(err, "if %[1]s is a host, add a colon: awf ls %[1]s:", word)
+	return hint.With(err, "if %s is a host, add a colon: awf ls %s", word, text.Quote(word+":"))
 }

@@ -10,6 +10,9 @@ import (
 // maxIncludeDepth is OpenSSH's.
 const maxIncludeDepth = 16
 
+// notInAlias marks a pattern, or a name that bash would complete into a command.
+const notInAlias = "*?!'`$;&|<>(){}\\"
+
 // Aliases returns, sorted, the hosts that an ssh_config file and its includes name
 // outright. It is for suggestions: what cannot be read is left out, and only ssh
 // decides what a name means. An empty path stands for the user's own file.
@@ -41,7 +44,7 @@ func (r *aliasReader) read(path string, depth int) {
 		words := strings.FieldsFunc(line, func(c rune) bool { return c <= ' ' || strings.ContainsRune("=\"\ufeff", c) })
 		for i := 1; i < len(words); i++ {
 			switch keyword := strings.ToLower(words[0]); {
-			case keyword == "host" && !strings.ContainsAny(words[i], "*?!"):
+			case keyword == "host" && !strings.ContainsAny(words[i], notInAlias):
 				r.names = append(r.names, words[i])
 			case keyword == "include":
 				r.include(words[i], depth+1)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/awf/awf/internal/hint"
 )
@@ -58,6 +59,9 @@ func New(c Config) (*Harness, error) {
 	if c.Name != "command" && len(c.Command) > 0 {
 		return nil, hint.With(errors.New("command= does not apply to the harness "+c.Name),
 			`add flags with args=, or use harness="command"`)
+	}
+	if strings.HasPrefix(c.Model, "-") {
+		return nil, hint.With(fmt.Errorf("the model %q would be taken for a flag", c.Model), "add flags with args=")
 	}
 	if p.check != nil {
 		if err := p.check(c); err != nil {

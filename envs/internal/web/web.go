@@ -24,6 +24,8 @@ func Check(r *http.Request) error {
 		return fault.New(envs.ErrInvalid, "the URL must start with http:// or https://")
 	case r.URL.Host == "":
 		return fault.New(envs.ErrInvalid, "the URL has no host")
+	case strings.Contains(r.URL.RequestURI(), " "): // net/http would let it split the request line
+		return fault.New(envs.ErrInvalid, "the URL's query holds a space: write it as %%20")
 	case r.Method != "" && !isToken(r.Method):
 		return fault.New(envs.ErrInvalid, "%q is not a method", r.Method)
 	}

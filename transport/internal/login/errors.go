@@ -116,6 +116,8 @@ func (a *attempt) refusedError(state *ssh.ClientAuthContext) error {
 	switch {
 	case typed:
 		advice = "check the user name and the password"
+	case strings.HasPrefix(a.keys.locked, "-"):
+		advice = "give the key to your agent: " + text.Quote("ssh-add", "./"+a.keys.locked)
 	case a.keys.locked != "":
 		advice = "give the key to your agent: " + text.Quote("ssh-add", a.keys.locked)
 	case takesSecret && a.suspect:

@@ -26,6 +26,8 @@ const resolveTimeout = 15 * time.Second
 func Resolve(ctx context.Context, user, host string, flags Flags) (*Host, error) {
 	if host == "" || host[0] == '-' {
 		return nil, fmt.Errorf("%q is not a host name", host)
+	} else if err := checkNames(user, host, flags); err != nil {
+		return nil, err
 	}
 	program, err := exec.LookPath("ssh")
 	if err != nil {
