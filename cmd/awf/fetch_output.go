@@ -117,11 +117,15 @@ func (o fetchOutput) printJSON(ctx context.Context, call *cli.Call, response *ht
 		return call.PrintJSON(report)
 	}
 	const limit = 256 << 20
+	tooLarge := hint.With(fmt.Errorf("the body is over %d MiB", limit>>20), "save it with -o FILE")
+	if response.ContentLength > limit && response.Request.Method != http.MethodHead {
+		return tooLarge
+	}
 	content, err := io.ReadAll(io.LimitReader(body, limit+1))
 	if err != nil {
 		return err
 	} else if len(content) > limit {
-		return hint.With(fmt.Errorf("the body is over %d MiB", limit>>20), "save it with -o FILE")
+		return tooLarge
 	}
 	if report.Body = new(string(content)); !utf8.Valid(content) {
 		report.BodyBytes = content

@@ -61,11 +61,15 @@ func fetchWhole(env envs.Network, request *http.Request) (starlark.Value, error)
 		return nil, err
 	}
 	defer response.Body.Close()
+	tooLarge := &envs.Error{Kind: envs.ErrTooLarge, Op: "fetch", Path: request.URL.Host, Err: fmt.Errorf("the body is over %d MiB", fetchLimit>>20)}
+	if response.ContentLength > fetchLimit && request.Method != http.MethodHead {
+		return nil, tooLarge
+	}
 	var content strings.Builder
 	if n, err := io.Copy(&content, io.LimitReader(response.Body, fetchLimit+1)); err != nil {
 		return nil, err
 	} else if n > fetchLimit {
-		return nil, &envs.Error{Kind: envs.ErrTooLarge, Op: "fetch", Path: request.URL.Host, Err: fmt.Errorf("the body is over %d MiB", fetchLimit>>20)}
+		return nil, tooLarge
 	}
 	headers := map[string]string{}
 	for name, values := range response.Header {

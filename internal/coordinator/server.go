@@ -127,7 +127,7 @@ func answer(port *engine.Port, line []byte, err error) (id string, _ error) {
 	}
 	switch {
 	case errors.Is(err, plane.ErrTooLarge):
-		return "", &engine.Refusal{Code: "too-large", Reason: err.Error()}
+		return "", &engine.Refusal{Code: "too-large", Reason: "a message is at most 16 KiB"} // only its text can be so long
 	case err != nil:
 	case r.Version == version && r.Op == "reply":
 		return port.Reply(r.Message, "command")

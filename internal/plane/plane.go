@@ -8,6 +8,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"sync"
@@ -23,7 +24,7 @@ const (
 
 // The reasons why a handler gets no request.
 var (
-	ErrBusy     = errors.New("there are too many connections at once")
+	ErrBusy     = fmt.Errorf("there are too many connections at once: the most is %d", maxConnections)
 	ErrTooLarge = errors.New("the request is too large")
 	ErrNoLine   = errors.New("no whole request came within 30 seconds")
 )
