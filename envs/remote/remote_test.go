@@ -111,9 +111,10 @@ func TestPanicFailsOneCall(t *testing.T) {
 
 func TestOversizedRequestFailsAlone(t *testing.T) {
 	env := testenv.Remote(t)
-	_, err := env.Exec(t.Context(), envs.Command{Script: strings.Repeat("x", 5<<20)}, envs.ExecOptions{})
-	if envs.KindOf(err) != envs.ErrTooLarge {
-		t.Errorf("got %v", err)
+	for _, cmd := range []envs.Command{{Script: strings.Repeat("x", 5<<20)}, {Argv: make([]string, 1<<18+1)}} {
+		if _, err := env.Exec(t.Context(), cmd, envs.ExecOptions{}); envs.KindOf(err) != envs.ErrTooLarge {
+			t.Errorf("got %v", err)
+		}
 	}
 	must(t, envs.WriteFile(t.Context(), env, "file", nil))
 }

@@ -19,17 +19,18 @@ var (
 	// be. Times travel as text, the only form that keeps nanoseconds.
 	encoding = must(cbor.EncOptions{String: cbor.StringToByteString, Time: cbor.TimeRFC3339NanoUTC}.EncMode())
 
-	// Headers are read leniently, so that any version's hello can be understood.
-	lenientDecoding = decodeMode(cbor.ExtraDecErrorNone)
-	strictDecoding  = decodeMode(cbor.ExtraDecErrorUnknownField)
+	// Headers are read leniently, so that any version's hello can be understood, and
+	// so that a body with too many elements fails only its call.
+	lenientDecoding = decodeMode(cbor.ExtraDecErrorNone, MaxHeader)
+	strictDecoding  = decodeMode(cbor.ExtraDecErrorUnknownField, maxElements)
 )
 
-func decodeMode(extra cbor.ExtraDecErrorCond) cbor.DecMode {
+func decodeMode(extra cbor.ExtraDecErrorCond, elements int) cbor.DecMode {
 	return must(cbor.DecOptions{
 		ByteStringToString: cbor.ByteStringToStringAllowed,
 		ByteStringToTime:   cbor.ByteStringToTimeAllowed,
-		MaxArrayElements:   maxElements,
-		MaxMapPairs:        maxElements,
+		MaxArrayElements:   elements,
+		MaxMapPairs:        elements,
 		ExtraReturnErrors:  extra,
 	}.DecMode())
 }
@@ -42,7 +43,9 @@ func must[T any](value T, err error) T {
 }
 
 func decode[T any](body cbor.RawMessage) (value T, err error) {
-	if err := strictDecoding.Unmarshal(body, &value); err != nil {
+	if err := strictDecoding.Unmarshal(body, &value); errors.As(err, new(*cbor.MaxArrayElementsError)) {
+		return value, fault.New(envs.ErrTooLarge, "a list in a message holds at most %d items", maxElements)
+	} else if err != nil {
 		return value, fault.New(envs.ErrInvalid, "unreadable message: %s", err.Error())
 	}
 	return value, nil
