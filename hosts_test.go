@@ -183,7 +183,8 @@ func TestARM64WorkerUnderQEMU(t *testing.T) {
 
 	h := testhost.OpenSSH(t, testhost.Options{})
 	opts := options(h)
-	opts.Transport.WorkerPath = writeScript(t, dir+"/emulated", fmt.Sprintf(`exec %s -0 "$0" %s/worker "$@"`, qemu, dir))
+	// With glib's own allocator, a child that qemu forks now and then hangs on an inherited lock.
+	opts.Transport.WorkerPath = writeScript(t, dir+"/emulated", fmt.Sprintf(`G_SLICE=always-malloc exec %s -0 "$0" %s/worker "$@"`, qemu, dir))
 	envtest.Run(t, func(t *testing.T) envs.ExecutionEnv {
 		env := open(t, h.Target(), opts)
 		if env.Info().Arch != "arm64" {
