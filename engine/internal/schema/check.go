@@ -25,14 +25,29 @@ type trial struct {
 	value  any
 	path   string
 	parent *trial
+	// settled holds the violations of the items and members checked so far, or recursive
+	// choices would take exponential time.
+	settled map[placement][]violation
 
 	violations []violation
 	// evaluated holds the names or indexes in value that some keyword applied to.
 	evaluated map[string]bool
 }
 
+type placement struct {
+	node *node
+	path string
+}
+
 func (n *node) try(value any, path string, parent *trial) *trial {
 	t := &trial{node: n, value: value, path: path, parent: parent, evaluated: map[string]bool{}}
+	switch {
+	case len(n.resource.dynamicAnchors) > 0: // from here on, a verdict depends on the way to it
+	case parent == nil:
+		t.settled = map[placement][]violation{}
+	default:
+		t.settled = parent.settled
+	}
 	for outer := parent; outer != nil && outer.path == path; outer = outer.parent {
 		if outer.node == n {
 			t.fail(endless)
@@ -50,6 +65,11 @@ func (n *node) try(value any, path string, parent *trial) *trial {
 		t.checkArray()
 		t.checkObject()
 	}
+	slices.SortFunc(t.violations, func(a, b violation) int {
+		return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.message, b.message))
+	})
+	t.violations = slices.Compact(t.violations)
+	t.violations = t.violations[:min(len(t.violations), maxViolations)]
 	return t
 }
 
@@ -77,10 +97,18 @@ func (t *trial) require(n *node) {
 
 // requireOf applies n, unless it is nil, to an item or a member.
 func (t *trial) requireOf(token string, part any, n *node) {
-	if n != nil {
-		t.violations = append(t.violations, n.try(part, child(t.path, token), t).violations...)
-		t.evaluated[token] = true
+	if n == nil {
+		return
 	}
+	at := placement{n, child(t.path, token)}
+	violations, known := t.settled[at]
+	if !known {
+		violations = n.try(part, at.path, t).violations
+	}
+	if t.settled != nil && (typeOf(part) == "object" || typeOf(part) == "array") {
+		t.settled[at] = violations
+	}
+	t.violations, t.evaluated[token] = append(t.violations, violations...), true
 }
 
 func (t *trial) checkType() (ok bool) {

@@ -67,16 +67,14 @@ func (s *Schema) Check(input control.Input) (value json.RawMessage, violations [
 	if violations == nil {
 		return encode(document), nil
 	}
-	slices.Sort(violations)
-	violations = slices.Compact(violations)
-	return nil, violations[:min(len(violations), maxViolations)]
+	return nil, violations
 }
 
 // fromFlags gives each flag the type that the schema has for it.
 func (s *Schema) fromFlags(fields map[string][]string) map[string]any {
 	object := map[string]any{}
 	for name, words := range fields {
-		property := resolve(resolve(s.root).named["properties"][name])
+		property := part(forms(s.root), func(n *node) *node { return n.named["properties"][name] })
 		if len(words) == 0 {
 			continue
 		}
@@ -86,7 +84,7 @@ func (s *Schema) fromFlags(fields map[string][]string) map[string]any {
 		}
 		items := []any{}
 		for _, word := range words {
-			value := fromWord(word, resolve(property.one["items"]))
+			value := fromWord(word, part(property, func(n *node) *node { return n.one["items"] }))
 			if whole, isArray := fromWord(word, property).([]any); isArray && len(words) == 1 {
 				items = whole
 			} else {
@@ -98,8 +96,8 @@ func (s *Schema) fromFlags(fields map[string][]string) map[string]any {
 	return object
 }
 
-func fromWord(word string, n *node) any {
-	if allows(n, "string") || slices.Contains(n.allowed["enum"], any(word)) {
+func fromWord(word string, forms []*node) any {
+	if allows(forms, "string") || slices.ContainsFunc(forms, func(n *node) bool { return slices.Contains(n.allowed["enum"], any(word)) }) {
 		return word
 	} else if value, err := decode(word); err == nil {
 		return value
@@ -107,15 +105,24 @@ func fromWord(word string, n *node) any {
 	return word
 }
 
-func allows(n *node, kind string) bool { return slices.Contains(n.types, kind) }
+func allows(forms []*node, kind string) bool {
+	return slices.ContainsFunc(forms, func(n *node) bool { return slices.Contains(n.types, kind) })
+}
 
-// resolve follows references, and turns nil into a node that allows anything.
-func resolve(n *node) *node {
-	for hops := 0; n != nil && n.ref != nil && hops < 10; hops++ {
-		n = n.ref
+// forms returns n, which may be nil, and all else that describes the same value.
+func forms(n *node) (found []*node) {
+	for pending := []*node{n}; len(pending) > 0; pending = pending[1:] {
+		if n := pending[0]; n != nil && !slices.Contains(found, n) {
+			found, pending = append(found, n), slices.Concat(pending, []*node{n.ref}, n.list["allOf"], n.list["anyOf"], n.list["oneOf"])
+		}
 	}
-	if n == nil {
-		return new(node)
+	return found
+}
+
+// part returns the forms of an item or a member.
+func part(whole []*node, pick func(*node) *node) (found []*node) {
+	for _, n := range whole {
+		found = append(found, forms(pick(n))...)
 	}
-	return n
+	return found
 }

@@ -56,6 +56,28 @@ func TestBadSchemasSayWhatIsWrong(t *testing.T) {
 	}
 }
 
+func TestFlagsTakeTheTypesOfChoices(t *testing.T) {
+	s, err := Compile(json.RawMessage(`{"properties": {"rev": {"anyOf": [{"type": "string"}, {"type": "null"}]},
+		"tags": {"oneOf": [{"type": "array", "items": {"type": "string"}}, {"type": "string"}]}}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, violations := s.Check(control.Input{Fields: map[string][]string{"rev": {"123"}, "tags": {"a", "1"}}}); string(got) != `{"rev":"123","tags":["a","1"]}` {
+		t.Errorf("got %s, %q", got, violations)
+	}
+}
+
+func TestRecursiveChoicesEnd(t *testing.T) {
+	const choice = `{"required": ["a"], "properties": {"a": {"$ref": "#"}}}`
+	s, err := Compile(json.RawMessage(`{"type": "object", "anyOf": [` + choice + `,` + choice + `,` + choice + `]}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, violations := s.Check(control.Input{Text: strings.Repeat(`{"a":`, 100) + "1" + strings.Repeat("}", 100)}); len(violations) != 1 {
+		t.Errorf("got %q", violations)
+	}
+}
+
 var word = rapid.SampledFrom([]string{"", "a", "b", "ab", "é"})
 
 func values(depth int) *rapid.Generator[any] {
