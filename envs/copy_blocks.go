@@ -147,9 +147,9 @@ func (b *blockCopy) openDir(ctx context.Context) (restore func()) {
 
 func (b *blockCopy) run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
-	// The source is summed while the copy is under way.
+	// The source is summed while the copy is under way. What is appended meanwhile is left out.
 	wanted := sync.OnceValues(func() ([]Digest, error) {
-		digests, err := b.from.Hash(ctx, b.source, HashOptions{BlockSize: b.blockSize, CRC: true})
+		digests, err := b.from.Hash(ctx, b.source, HashOptions{BlockSize: b.blockSize, Length: b.entry.Size, CRC: true})
 		return digests, asSourceError(err)
 	})
 	go wanted()    //nolint:errcheck // Later calls return it.
@@ -188,7 +188,7 @@ func (b *blockCopy) earlierWork(ctx context.Context) (want, have []Digest, err e
 	}
 	var hashing errgroup.Group
 	hashing.Go(func() (err error) {
-		want, err = b.from.Hash(ctx, b.source, HashOptions{BlockSize: b.blockSize})
+		want, err = b.from.Hash(ctx, b.source, HashOptions{BlockSize: b.blockSize, Length: b.entry.Size})
 		return asSourceError(err)
 	})
 	have, err = b.to.Hash(ctx, b.partial, HashOptions{BlockSize: b.blockSize})

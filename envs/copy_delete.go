@@ -50,6 +50,11 @@ func (c *copier) findExtra(ctx context.Context, p *plan, existing *listing) erro
 			resumable[c.partialOf(entry.Path, entry.Path)] = true
 		}
 	}
+	// Where names ignore case, the old spelling of a renamed entry must go before the new comes.
+	respelled := map[string]bool{}
+	for _, entry := range p.changed {
+		respelled[strings.ToLower(entry.Path)] = true
+	}
 	rules := map[string]*ignore.Dir{".": top} // of the directories that are not protected
 	blocked := map[string]bool{}              // directories where the source has something else
 	for _, entry := range existing.entries[1:] {
@@ -70,7 +75,7 @@ func (c *copier) findExtra(ctx context.Context, p *plan, existing *listing) erro
 		if inSource || c.opts.Gitignore && name == ".gitignore" && c.stillProtects(ctx, existing, dir) {
 			continue
 		}
-		if p.touchAbove(entry.Path); blocked[dir] && !c.opts.DryRun {
+		if p.touchAbove(entry.Path); (blocked[dir] || respelled[strings.ToLower(entry.Path)]) && !c.opts.DryRun {
 			p.inTheWay = append(p.inTheWay, entry.Path)
 		} else {
 			p.extra = append(p.extra, entry.Path)

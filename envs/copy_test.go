@@ -97,3 +97,33 @@ func TestPlantedLinksDoNotLeadALargeFileAstray(t *testing.T) {
 		t.Errorf("%v landed outside; %+v", strays, report)
 	}
 }
+
+// growing appends to each file that is looked at, as a running program does to its log.
+type growing struct{ envs.ExecutionEnv }
+
+func (g growing) Stat(ctx context.Context, path string, opts envs.StatOptions) (envs.FileInfo, error) {
+	info, _ := g.ExecutionEnv.Stat(ctx, path, opts)
+	return info, envs.AppendFile(ctx, g.ExecutionEnv, path, []byte("more"))
+}
+
+func TestGrowingFileIsCopiedAsItWas(t *testing.T) {
+	env := testenv.Local(t)
+	content := largeFile(t, env, "log")
+	_, err := envs.Copy(t.Context(), envs.Location{Env: growing{env}, Path: "log"}, envs.Location{Env: env, Path: "copy"}, envs.CopyOptions{})
+	if got, _ := envs.ReadFile(t.Context(), env, "copy"); !bytes.Equal(got, content) {
+		t.Errorf("got %d of %d bytes, %v", len(got), len(content), err)
+	}
+}
+
+// Where names ignore case, the other order would delete what has just been copied.
+func TestOldSpellingIsDeletedFirst(t *testing.T) {
+	env := testenv.Local(t)
+	must(t, envs.WriteFile(t.Context(), env, "from/README", nil))
+	must(t, envs.WriteFile(t.Context(), env, "to/readme", nil))
+	var order string
+	_, err := envs.Sync(t.Context(), envs.Location{Env: env, Path: "from"}, envs.Location{Env: env, Path: "to"},
+		envs.CopyOptions{Delete: true, OnChange: func(c envs.Change) { order += fmt.Sprint(c.Action, " ", c.Path, ";") }})
+	if order != "deleted readme;copied README;" || err != nil {
+		t.Errorf("got %s, %v", order, err)
+	}
+}

@@ -158,6 +158,8 @@ type HashOptions struct {
 	// BlockSize, unless zero, asks for a digest of each block, of which there may
 	// be 65,536. An empty file has none.
 	BlockSize int64
+	// Length, unless zero, is the most of the file to take in.
+	Length int64
 	// CRC asks for CRC-32C in place of SHA-256. It is many times faster, and enough
 	// to find damage.
 	CRC bool

@@ -29,16 +29,17 @@ func (e *env) onContent(ctx context.Context, op, path string, do func(ctx contex
 func (e *env) Hash(ctx context.Context, path string, opts envs.HashOptions) (digests []envs.Digest, err error) {
 	err = e.onContent(ctx, "hash", path, func(ctx context.Context, file *os.File, size int64) error {
 		blockSize := orUnlimited(opts.BlockSize)
-		if blockSize < 0 {
-			return fault.New(envs.ErrInvalid, "the block size is negative")
+		if blockSize < 0 || opts.Length < 0 {
+			return fault.New(envs.ErrInvalid, "the block size and the length cannot be negative")
 		}
+		content, size := io.LimitReader(file, orUnlimited(opts.Length)), min(size, orUnlimited(opts.Length))
 		hasher := sha256.New()
 		if opts.CRC {
 			hasher = crc32.New(crc32.MakeTable(crc32.Castagnoli))
 		}
 		for (size-1)/blockSize < maxBlocks && len(digests) <= maxBlocks {
 			hasher.Reset()
-			n, err := fault.Copy(ctx, hasher, io.LimitReader(file, blockSize))
+			n, err := fault.Copy(ctx, hasher, io.LimitReader(content, blockSize))
 			if n > 0 || opts.BlockSize == 0 {
 				var digest envs.Digest
 				copy(digest[:], hasher.Sum(nil))
