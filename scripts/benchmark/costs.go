@@ -99,7 +99,7 @@ const huge = "10737418240" // bytes
 // memory returns the highest peak of any awf or worker while work moves a huge file.
 func (l *lab) memory(work func(file string)) func() float64 {
 	return func() (peak float64) {
-		file := l.disk + "/huge"
+		file := l.disk + "/data/huge"
 		run("truncate", "-s", huge, file)
 		done := make(chan struct{})
 		go func() {

@@ -48,8 +48,9 @@ func newLab(disk, tree string) *lab {
 	write(here+"/.ssh/known_hosts", "* "+read("/run/host_key.pub"))
 	write(here+"/.ssh/config", "User "+user, "BatchMode yes")
 	write("/run/sshd_config", "HostKey /run/host_key", "PidFile none", "MaxStartups 1000", "Subsystem sftp internal-sftp")
-	check(os.Chmod(disk, 0o777))
-	run("chown", "-R", user, there)
+	check(os.Chmod(disk, 0o755))
+	check(os.MkdirAll(disk+"/data", 0o700))
+	run("chown", "-R", user, there, disk+"/data")
 
 	check(exec.Command(must(exec.LookPath("sshd")), "-D", "-f", "/run/sshd_config").Start())
 	await("sshd listens", func() bool {
