@@ -24,8 +24,8 @@ var errClosed = &envs.Error{Kind: envs.ErrAborted, Op: "reconnect"}
 type Options struct {
 	// Name is the target's, for notices.
 	Name string
-	// Notices gets a line when reconnecting begins and one when it has succeeded,
-	// however many attempts lie between.
+	// Notices gets a line when reconnecting begins, one with the reason if it takes
+	// long, and one when it has succeeded.
 	Notices io.Writer
 	// GiveUp, unless zero, is how long one call of Env tries to reconnect.
 	GiveUp time.Duration
@@ -109,7 +109,7 @@ func (l *Link) reconnect(ctx context.Context, started time.Time) error {
 		defer cancel()
 	}
 	last := l.env.Err()
-	for l.rest(trying) {
+	for explained := false; l.rest(trying); {
 		err := l.connect(trying)
 		if err == nil {
 			l.down = false
@@ -117,6 +117,11 @@ func (l *Link) reconnect(ctx context.Context, started time.Time) error {
 			return nil
 		} else if trying.Err() == nil {
 			last = err
+		}
+		// By now it may be no outage, but a changed host key or a revoked login.
+		if l.pause == longestPause && !explained {
+			explained = true
+			l.say("still reconnecting: " + text.Escape(last.Error()))
 		}
 	}
 	if ctx.Err() != nil {
