@@ -31,7 +31,7 @@ func platform(uname string) (goos, goarch string, err error) {
 		goarch = "386"
 	case "loongarch64":
 		goarch = "loong64"
-	case "ppc64le", "riscv64", "s390x":
+	case "riscv64":
 		goarch = machine
 	default:
 		return "", "", fmt.Errorf("the host's CPU, %q, is not supported", machine)
