@@ -34,7 +34,8 @@ var completionCommand = &cli.Command{
 		{Purpose: "In ~/.zshrc, after compinit", Line: `eval "$(awf completion zsh)"`},
 		{Purpose: "In ~/.config/fish/config.fish", Line: "awf completion fish | source"},
 	},
-	Setup: func(*pflag.FlagSet) cli.Action { return completion },
+	TakesRest: true,
+	Setup:     func(*pflag.FlagSet) cli.Action { return completion },
 }
 
 func completion(_ context.Context, call *cli.Call) error {
@@ -63,6 +64,9 @@ func candidatesFor(app *cli.App, words []string) string {
 	}
 	// A host may follow a user's name, or other hosts.
 	beforeHost, files := typed[:strings.LastIndexAny(typed, "@,")+1], ""
+	if strings.HasSuffix(","+beforeHost, ",@") {
+		return "" // a file of hosts, which no shell completes after the @
+	}
 	switch placeholder {
 	case "TARGET", "TARGETS", "HOSTS":
 		offer(beforeHost, targets.Aliases(configIn(words)), "")

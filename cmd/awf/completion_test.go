@@ -27,6 +27,7 @@ func TestCandidates(t *testing.T) {
 		"exec -nC dir --json w":        "webfront",
 		"exec db1,me@w":                "db1,me@webfront",
 		"exec -F .ssh/more/lab ":       "db1 labrat local",
+		"exec @":                       "",
 		"exec db1 ":                    "",
 		"exec db1 --ti":                "--timeout",
 		"exec db1 -- --ti":             "",

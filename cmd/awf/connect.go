@@ -50,7 +50,7 @@ func setupConnect(flags *pflag.FlagSet) cli.Action {
 			status, err := conn.holders.Hold(ctx, request)
 			switch {
 			case err != nil:
-				return relay.Unreachable(err)
+				return withJSONFailure(call, target, relay.Unreachable(err), *asJSON)
 			case *asJSON:
 				return call.PrintJSON(describeHeld(held.Connection{Status: status, Live: true}))
 			}

@@ -33,7 +33,7 @@ func setupCp(flags *pflag.FlagSet) cli.Action {
 	conn := connectionFlagsWithPort(flags, "P")
 
 	return func(ctx context.Context, call *cli.Call) error {
-		words := slices.Concat(call.Args, call.Rest)
+		words := call.Args
 		if len(words) < 2 {
 			return cli.Usagef("give at least one SRC, and DST")
 		}

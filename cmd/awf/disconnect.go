@@ -10,6 +10,8 @@ import (
 	"github.com/awf/awf/internal/cli"
 	"github.com/awf/awf/internal/held"
 	"github.com/awf/awf/internal/reach"
+	"github.com/awf/awf/internal/targets"
+	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/transport"
 )
 
@@ -31,13 +33,13 @@ func setupDisconnect(flags *pflag.FlagSet) cli.Action {
 	return func(ctx context.Context, call *cli.Call) error {
 		var names []string
 		var err error
-		if call.Args = append(call.Args, call.Rest...); *all {
+		if *all {
 			err = call.Expect()
 		} else if err = call.Expect("TARGETS"); err == nil {
-			names, err = expandTargets(call.Args[0])
+			names, err = targets.Expand(call.Args[0])
 		}
 		if err != nil {
-			return err
+			return cli.Usage(err)
 		}
 		connections, err := held.List(ctx)
 		if err != nil {
@@ -49,12 +51,15 @@ func setupDisconnect(flags *pflag.FlagSet) cli.Action {
 		}
 		anyFlags, given := reach.FlagsOf(conn.options).IsZero(), reach.FlagsOf(conn.resolve(call).Transport)
 		for _, name := range names {
-			target, _ := transport.ParseTarget(name) // it has been checked
+			// A name as awf connections shows it, such as host:2222, need not be a target.
+			if target, err := transport.ParseTarget(name); err == nil {
+				name = target.Name()
+			}
 			matches := slices.DeleteFunc(slices.Clone(connections), func(c held.Connection) bool {
-				return c.Target != target.Name() || !anyFlags && !c.Flags.Equal(given.Destination())
+				return c.Target != name || !anyFlags && !c.Flags.Equal(given.Destination())
 			})
 			if chosen = append(chosen, matches...); len(matches) == 0 {
-				fmt.Fprintf(call.Stderr, "awf: %s: %v\n", target.Name(), held.ErrNotHeld)
+				fmt.Fprintf(call.Stderr, "awf: %s: %v\n", text.Escape(name), held.ErrNotHeld)
 			}
 		}
 		for _, c := range chosen {

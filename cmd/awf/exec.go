@@ -36,7 +36,8 @@ Ctrl-C stops them all, and the exit code is the highest.`,
 		{Purpose: "Send it input", Line: "awf exec me@db1 -- psql < schema.sql"},
 		{Purpose: "Run a full-screen program", Line: "awf exec web1 -t -- top"},
 	},
-	Setup: setupExec,
+	TakesRest: true,
+	Setup:     setupExec,
 }
 
 func setupExec(flags *pflag.FlagSet) cli.Action {
@@ -78,7 +79,7 @@ func setupExec(flags *pflag.FlagSet) cli.Action {
 			if !*asJSON {
 				return execOn(ctx, call, conn, target, command, streams)
 			}
-			var stdout, stderr relay.Capture
+			stdout, stderr := relay.Capture{Shared: hosts.listed}, relay.Capture{Shared: hosts.listed}
 			streams.Stdout, streams.Stderr = &stdout, &stderr
 			status := execOn(ctx, call, conn, target, command, streams)
 			if err := call.PrintJSON(relay.NewReport(target, status, &stdout, &stderr)); err != nil {

@@ -70,9 +70,9 @@ func setupFetch(flags *pflag.FlagSet) cli.Action {
 		}
 		response, err := client.Do(request)
 		if named, ok := errors.AsType[*url.Error](err); ok {
-			return hostError(target, named.Err)
+			return relay.OnHost(target, named.Err)
 		} else if err != nil {
-			return hostError(target, err)
+			return relay.OnHost(target, err)
 		}
 		defer response.Body.Close()
 

@@ -18,6 +18,7 @@ import (
 	"github.com/awf/awf/internal/cli"
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/progress"
+	"github.com/awf/awf/internal/relay"
 	"github.com/awf/awf/internal/text"
 )
 
@@ -40,7 +41,7 @@ func (o fetchOutput) print(ctx context.Context, call *cli.Call, response *http.R
 	}
 	content := io.MultiReader(strings.NewReader(head), body)
 	if !o.toFile() {
-		return interruptibly(ctx, func() error { return pour(call.Stdout, content) })
+		return cli.Interruptibly(ctx, func() error { return pour(call.Stdout, content) })
 	}
 	bar := progress.New(call.Stderr, o.file)
 	defer bar.Close()
@@ -71,7 +72,7 @@ func pour(w io.Writer, r io.Reader) error {
 // save replaces a file atomically. A device or a FIFO is simply written to.
 func save(ctx context.Context, path string, content io.Reader) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return interruptibly(ctx, func() error {
+		return cli.Interruptibly(ctx, func() error {
 			file, err := os.OpenFile(path, os.O_WRONLY, 0)
 			if err != nil {
 				return err
@@ -142,7 +143,7 @@ type hostReader struct {
 func (h hostReader) Read(p []byte) (int, error) {
 	n, err := h.r.Read(p)
 	if err != io.EOF {
-		err = hostError(h.target, err)
+		err = relay.OnHost(h.target, err)
 	}
 	return n, err
 }

@@ -132,7 +132,7 @@ func spool(ctx context.Context, call *cli.Call, r io.Reader) (*io.SectionReader,
 	os.Remove(file.Name())
 	call.Cleanup(func() { file.Close() })
 	var size int64
-	err = interruptibly(ctx, func() (err error) {
+	err = cli.Interruptibly(ctx, func() (err error) {
 		size, err = io.Copy(file, r)
 		return err
 	})
@@ -140,17 +140,4 @@ func spool(ctx context.Context, call *cli.Call, r io.Reader) (*io.SectionReader,
 		return nil, err
 	}
 	return io.NewSectionReader(file, 0, size), nil
-}
-
-// interruptibly runs a copy that involves a standard stream. Nothing interrupts
-// those, so after a signal it is left to the program's exit.
-func interruptibly(ctx context.Context, do func() error) error {
-	done := make(chan error, 1)
-	go func() { done <- do() }()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -87,6 +88,9 @@ func (c *connection) resolve(call *cli.Call) awf.Options {
 }
 
 func (c *connection) open(ctx context.Context, call *cli.Call, target string) (envs.ExecutionEnv, error) {
+	if target == "local" && (c.options.Sudo || c.options.Via != "") {
+		return nil, hint.With(errors.New("local: --sudo and --via apply only to a host"), "give it another name, or run awf itself under sudo")
+	}
 	return c.openWith(ctx, target, c.resolve(call))
 }
 
@@ -130,7 +134,6 @@ func checkTarget(target string) error {
 
 // expectTarget returns the first positional word. More names those that follow it.
 func expectTarget(call *cli.Call, more ...string) (string, error) {
-	call.Args = append(call.Args, call.Rest...)
 	if err := call.Expect(append([]string{"TARGET"}, more...)...); err != nil {
 		return "", err
 	}

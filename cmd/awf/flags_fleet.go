@@ -41,7 +41,6 @@ func (h *hosts) parse(list string) (err error) {
 
 // expect parses the only positional word.
 func (h *hosts) expect(call *cli.Call) error {
-	call.Args = append(call.Args, call.Rest...)
 	if err := call.Expect("TARGET"); err != nil {
 		return err
 	}
@@ -54,6 +53,14 @@ func (h *hosts) run(ctx context.Context, call *cli.Call, conn *connection, actio
 	}
 	conn.resolve(call) // gives the jump hosts' shared logins to this call, which outlives the others
 	return fleet.Run(ctx, call, h.names, h.Options, action)
+}
+
+// withJSONFailure returns err, having given a target that failed its object too.
+func withJSONFailure(call *cli.Call, target string, err error, asJSON bool) error {
+	if asJSON && !cli.Silent(err) {
+		_ = call.PrintJSON(map[string]string{"target": target, "error": err.Error()}) // err says more
+	}
+	return err
 }
 
 // expandTargets makes a malformed list a usage error, before anything runs.

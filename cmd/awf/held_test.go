@@ -197,3 +197,17 @@ func TestListsShareTheLoginToAJumpHost(t *testing.T) {
 	m.awf(t, "exec", "inner[1-3]", "--", "true").exits(0)
 	wantLogins(t, m.host, 2*(1+3))
 }
+
+func TestRelativeViaIsHeldForItsDirectory(t *testing.T) {
+	m := localMachine(t).holding(t)
+	m.env = append(m.env, "AWF_PERSIST=1h")
+	for _, dir := range []string{"a", "b"} {
+		must(t, os.Mkdir(m.dir+"/"+dir, 0o700))
+		m.put(t, dir+"/enter", "PLACE="+dir+` exec "$@"`)
+		p := m.awf(t, "exec", "h", "--via", "sh ./enter", "-c", "echo $PLACE")
+		p.Dir += "/" + dir
+		if stdout, _ := p.exits(0); stdout != dir+"\n" {
+			t.Errorf("from %s it reached %s", dir, stdout)
+		}
+	}
+}

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -34,17 +33,6 @@ func parsePlace(word string) (place, error) {
 	return place{name, cmp.Or(path, target.Dir, ".")}, nil
 }
 
-// hostError names the target of a failed call. A lost connection exits with 255.
-func hostError(target string, err error) error {
-	if err == nil || cli.Signalled(err) {
-		return err
-	}
-	if err = fmt.Errorf("%s: %w", target, err); envs.KindOf(err) == envs.ErrConnectionLost {
-		return relay.Unreachable(err)
-	}
-	return err
-}
-
 // locate connects to the machines of places, each once and all at the same time.
 func (c *connection) locate(ctx context.Context, call *cli.Call, places ...place) ([]envs.Location, error) {
 	var targets []string
@@ -57,7 +45,7 @@ func (c *connection) locate(ctx context.Context, call *cli.Call, places ...place
 	group, ctx := errgroup.WithContext(ctx)
 	for i, target := range targets {
 		group.Go(func() (err error) {
-			opened[i], err = c.open(ctx, call, target)
+			opened[i], err = c.openWith(ctx, target, c.resolve(call))
 			return err
 		})
 	}

@@ -33,7 +33,6 @@ func setupLs(flags *pflag.FlagSet) cli.Action {
 	conn := connectionFlags(flags)
 
 	return func(ctx context.Context, call *cli.Call) error {
-		call.Args = append(call.Args, call.Rest...)
 		if err := call.Expect("TARGET:PATH"); err != nil {
 			return err
 		}
@@ -48,7 +47,7 @@ func setupLs(flags *pflag.FlagSet) cli.Action {
 		defer env.Close()
 		entries, err := listOrStat(ctx, env, at.path)
 		if err != nil {
-			return hostError(at.target, suggestColon(call.Args[0], err))
+			return relay.OnHost(at.target, suggestColon(call.Args[0], err))
 		}
 		if !*asJSON {
 			return printEntries(call.Stdout, entries)

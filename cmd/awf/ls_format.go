@@ -39,7 +39,7 @@ func modeLetters(entry envs.FileInfo) string {
 	if entry.Mode&fs.ModeCharDevice != 0 {
 		letters[0] = 'c'
 	}
-	for i, bit := range []fs.FileMode{fs.ModeSetuid, fs.ModeSetgid, fs.ModeSticky} {
+	for i, bit := range specialBits {
 		switch execute := &letters[3*i+3]; {
 		case entry.Mode&bit == 0:
 		case *execute == 'x':
@@ -51,6 +51,8 @@ func modeLetters(entry envs.FileInfo) string {
 	return string(letters)
 }
 
+var specialBits = []fs.FileMode{fs.ModeSetuid, fs.ModeSetgid, fs.ModeSticky}
+
 var kindLetters = map[envs.FileKind]byte{
 	envs.KindFile: '-', envs.KindDir: 'd', envs.KindSymlink: 'l', envs.KindFIFO: 'p', envs.KindSocket: 's', envs.KindDevice: 'b',
 }
@@ -60,20 +62,25 @@ type entryReport struct {
 	Name    string        `json:"name"`
 	Kind    envs.FileKind `json:"kind"`
 	Size    int64         `json:"size"`
-	Mode    fs.FileMode   `json:"mode"`
+	Mode    uint32        `json:"mode"`
 	ModTime int64         `json:"mtime_ns"`
 	UID     uint32        `json:"uid"`
 	GID     uint32        `json:"gid"`
-	Target  string        `json:"target"`
+	Target  string        `json:"link_target"`
 	// A JSON string holds only UTF-8, so other names are also given exactly.
 	NameBytes   []byte `json:"name_base64,omitempty"`
-	TargetBytes []byte `json:"target_base64,omitempty"`
+	TargetBytes []byte `json:"link_target_base64,omitempty"`
 }
 
 func newEntryReport(info envs.FileInfo) entryReport {
 	report := entryReport{
-		Name: info.Name, Kind: info.Kind(), Size: info.Size, Mode: info.Mode.Perm(),
+		Name: info.Name, Kind: info.Kind(), Size: info.Size, Mode: uint32(info.Mode.Perm()),
 		ModTime: info.ModTime.UnixNano(), UID: info.UID, GID: info.GID, Target: info.Target,
+	}
+	for i, bit := range specialBits {
+		if info.Mode&bit != 0 {
+			report.Mode |= 0o4000 >> i
+		}
 	}
 	if !utf8.ValidString(info.Name) {
 		report.NameBytes = []byte(info.Name)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -37,7 +36,7 @@ func setupMCP(flags *pflag.FlagSet) cli.Action {
 	conn := connectionFlags(flags)
 
 	return func(ctx context.Context, call *cli.Call) (err error) {
-		lists := slices.Concat(call.Args, call.Rest)
+		lists := call.Args
 		if len(lists) == 0 {
 			return call.Expect("TARGETS")
 		}

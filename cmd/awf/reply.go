@@ -45,8 +45,10 @@ func deliver(flags *pflag.FlagSet, request *coordinator.Request, whom string) cl
 	flags.StringVar(&request.From, "as", "", "speak as the participant `KEY`, where there are several")
 	root, asJSON := runRootFlag(flags), cli.JSONFlag(flags)
 	return func(ctx context.Context, call *cli.Call) (err error) {
-		if call.Args = append(call.Args, call.Rest...); len(call.Args) == 2 {
-			text, err := io.ReadAll(io.LimitReader(call.Stdin, 1<<20))
+		if len(call.Args) == 2 {
+			stdin := cli.Interruptible(ctx, call.Stdin)
+			defer stdin.Close()
+			text, err := io.ReadAll(io.LimitReader(stdin, 1<<20))
 			if call.Args = append(call.Args, strings.TrimRight(string(text), "\r\n")); err != nil {
 				return err
 			}
@@ -89,7 +91,7 @@ var emitCommand = &cli.Command{
 		id := flags.String("event-id", "", "drop the event if one with this `ID` has come before")
 		root, asJSON := runRootFlag(flags), cli.JSONFlag(flags)
 		return func(ctx context.Context, call *cli.Call) error {
-			if call.Args = append(call.Args, call.Rest...); len(call.Args) == 2 {
+			if len(call.Args) == 2 {
 				call.Args = append(call.Args, "true")
 			}
 			if err := call.Expect("RUN", "NAME", "JSON"); err != nil {

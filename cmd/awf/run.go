@@ -42,7 +42,8 @@ after signal n.`,
 		{Purpose: "Go on with a run that was cut short", Line: "awf run deploy.star --id v2 --continue"},
 		{Purpose: "Test a workflow with a script in an agent's place", Line: "awf run review.star --agent reviewer=./approve.sh"},
 	},
-	Setup: setupRun,
+	TakesRest: true,
+	Setup:     setupRun,
 }
 
 const exitRefused = 2

@@ -36,7 +36,6 @@ func setupSync(flags *pflag.FlagSet) cli.Action {
 	conn := connectionFlags(flags)
 
 	return func(ctx context.Context, call *cli.Call) error {
-		call.Args = append(call.Args, call.Rest...)
 		if err := call.Expect("SRC", "DST"); err != nil {
 			return err
 		}

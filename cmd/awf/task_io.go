@@ -27,6 +27,8 @@ var taskOutputCommand = &cli.Command{
 		return onTask(flags, func(ctx context.Context, h *taskview.Host, id string) (err error) {
 			exact := *all || flags.Changed("from")
 			switch {
+			case opts.From < 0:
+				return cli.Usagef("--from cannot be negative")
 			case *asJSON && opts.Follow:
 				return cli.Usagef("--json prints one piece, and cannot follow: repeat it with --from")
 			case *asJSON:
@@ -60,7 +62,7 @@ var taskInputCommand = &cli.Command{
 			return h.Once(ctx, func(env envs.ExecutionEnv) error { return taskview.Feed(ctx, env, id, h.Stdin, *eof) })
 		})
 		return func(ctx context.Context, call *cli.Call) error {
-			if call.Args, call.Rest = append(call.Args, call.Rest...), nil; len(call.Args) == 3 {
+			if len(call.Args) == 3 {
 				call.Args, call.Stdin = call.Args[:2], strings.NewReader(call.Args[2])
 			} else if *eof && relay.IsTerminal(call.Stdin) {
 				call.Stdin = strings.NewReader("")

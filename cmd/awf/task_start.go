@@ -21,8 +21,9 @@ var taskStartCommand = &cli.Command{
 	Details: `
 It prints the task's id. If the task ends within --wait, its output goes to stderr
 and its exit code becomes awf's.`,
-	Examples: []cli.Example{{Purpose: "Start a long job, once", Line: "awf task start gpu1 --label train --key run-7 -- python train.py"}},
-	Setup:    setupTaskStart,
+	Examples:  []cli.Example{{Purpose: "Start a long job, once", Line: "awf task start gpu1 --label train --key run-7 -- python train.py"}},
+	TakesRest: true,
+	Setup:     setupTaskStart,
 }
 
 func setupTaskStart(flags *pflag.FlagSet) cli.Action {

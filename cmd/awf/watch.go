@@ -42,7 +42,7 @@ func setupWatch(flags *pflag.FlagSet) cli.Action {
 	conn := connectionFlags(flags)
 
 	return func(ctx context.Context, call *cli.Call) error {
-		machines, err := watchedMachines(append(call.Args, call.Rest...), each)
+		machines, err := watchedMachines(call.Args, each)
 		if err != nil {
 			return err
 		}
@@ -56,7 +56,7 @@ func setupWatch(flags *pflag.FlagSet) cli.Action {
 		out := &watchOutput{call: call, asJSON: *asJSON, withTarget: len(machines) > 1}
 		group, ctx := errgroup.WithContext(ctx)
 		for _, m := range machines {
-			group.Go(func() error { return hostError(m.name, m.watch(ctx, opts, out)) })
+			group.Go(func() error { return relay.OnHost(m.name, m.watch(ctx, opts, out)) })
 		}
 		return group.Wait()
 	}

@@ -116,7 +116,8 @@ func onWorkerHost(flags *pflag.FlagSet, action func(context.Context, workerHost)
 		}
 		return hosts.run(ctx, call, conn, func(ctx context.Context, call *cli.Call, name string) error {
 			target, _ := transport.ParseTarget(name) // expect has checked it
-			return action(ctx, workerHost{call, name, target, workers, conn.resolve(call).Transport, *asJSON})
+			err := action(ctx, workerHost{call, name, target, workers, conn.resolve(call).Transport, *asJSON})
+			return withJSONFailure(call, name, err, *asJSON)
 		})
 	}
 }

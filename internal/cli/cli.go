@@ -31,6 +31,8 @@ type Command struct {
 	Usage    []string
 	Details  string
 	Examples []Example
+	// TakesRest gives the words after "--" a meaning of their own.
+	TakesRest bool
 	// Setup declares the flags and returns the action that reads them. It does
 	// nothing else, since help calls it too.
 	Setup func(*pflag.FlagSet) Action
@@ -53,7 +55,7 @@ type Streams struct {
 type Call struct {
 	Streams
 	App *App
-	// Args holds the positional words before "--", and Rest all words after it.
+	// Args holds the positional words. If the command TakesRest, those after "--" are in Rest.
 	Args, Rest []string
 	// Epilogue, unless empty, is the last line on stderr, after any error.
 	Epilogue string
@@ -156,7 +158,7 @@ func (c *Command) run(ctx context.Context, args []string, call *Call) error {
 		return flagError(flags, err)
 	}
 	call.Args = flags.Args()
-	if dash := flags.ArgsLenAtDash(); dash >= 0 {
+	if dash := flags.ArgsLenAtDash(); dash >= 0 && c.TakesRest {
 		call.Args, call.Rest = call.Args[:dash:dash], call.Args[dash:]
 	}
 	defer call.cleanUp()

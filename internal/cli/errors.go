@@ -47,6 +47,8 @@ func (e *exitError) Error() string {
 func Exit(code int, err error) error {
 	if code == 0 && err == nil {
 		return nil
+	} else if code < 0 || code > 255 {
+		code = 255 // a host chose it, and its low byte might mean success
 	}
 	return &exitError{code, err}
 }

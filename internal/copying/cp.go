@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/awf/awf/envs"
@@ -53,8 +54,10 @@ func (j *Job) Copy(ctx context.Context, sources []envs.Location, dst envs.Locati
 	})
 }
 
+// isContents reports whether a source has no name of its own. Resolving it would let
+// the host choose one.
 func isContents(source envs.Location) bool {
-	return path.Base(source.Path) == "." || envs.Abs(source.Env, source.Path) == "/"
+	return slices.Contains([]string{".", "..", "/"}, path.Base(source.Path)) || path.Clean(source.Path) == "~"
 }
 
 func copyFile(ctx context.Context, from, to envs.Location, opts envs.CopyOptions) (envs.CopyReport, error) {
@@ -81,9 +84,10 @@ func expand(ctx context.Context, sources []envs.Location) (expanded []envs.Locat
 		}
 		for _, match := range matches {
 			// What a host calls a match must not choose the name that it gets here.
-			if ok, _ := path.Match(path.Base(source.Path), path.Base(match)); ok {
-				expanded = append(expanded, envs.Location{Env: source.Env, Path: match})
+			if ok, _ := doublestar.Match(path.Base(source.Path), path.Base(match)); !ok {
+				return nil, named(source, fmt.Errorf("it gives %q as a match of %q", match, source.Path))
 			}
+			expanded = append(expanded, envs.Location{Env: source.Env, Path: match})
 		}
 	}
 	return expanded, nil
@@ -102,7 +106,7 @@ func destinations(ctx context.Context, sources []envs.Location, dst envs.Locatio
 	targets := make([]envs.Location, len(sources))
 	taken := map[string]bool{}
 	for i, source := range sources {
-		base := path.Base(envs.Abs(source.Env, source.Path))
+		base := path.Base(source.Path)
 		if isContents(source) {
 			base = "."
 		}
@@ -114,53 +118,37 @@ func destinations(ctx context.Context, sources []envs.Location, dst envs.Locatio
 	return targets, nil
 }
 
-// named adds the machine to an error, and exit code 255 if it was lost.
-func named(l envs.Location, err error) error {
-	if err == nil {
-		return nil
-	} else if err = fmt.Errorf("%s: %w", machine(l), err); envs.KindOf(err) == envs.ErrConnectionLost {
-		return relay.Unreachable(err)
-	}
-	return err
-}
+func named(l envs.Location, err error) error { return relay.OnHost(machine(l), err) }
 
 // FromStdin stores the standard input as dst.
 func (j *Job) FromStdin(ctx context.Context, dst envs.Location) error {
-	// A pipe in between lets a signal end the copy while stdin has nothing to say.
-	r, w := io.Pipe()
-	defer r.Close()
-	defer context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })()
+	stdin := cli.Interruptible(ctx, j.Stdin)
+	defer stdin.Close()
 	return j.withBar(path.Base(dst.Path), func() error {
-		counted := &counter{w: w, report: j.meter()}
-		go func() {
-			_, err := io.Copy(counted, j.Stdin)
-			w.CloseWithError(err)
-		}()
-		return named(dst, dst.Env.Write(ctx, dst.Path, r, envs.WriteOptions{}))
+		return named(dst, dst.Env.Write(ctx, dst.Path, io.TeeReader(stdin, &counter{report: j.meter()}), envs.WriteOptions{}))
 	})
 }
 
 // ToStdout prints sources, one after another.
 func (j *Job) ToStdout(ctx context.Context, sources []envs.Location) error {
-	sources, err := expand(ctx, sources)
-	for _, source := range sources {
-		if _, err := source.Env.Read(ctx, source.Path, j.Stdout, envs.ReadOptions{}); err != nil {
-			return named(source, err)
+	return cli.Interruptibly(ctx, func() error {
+		sources, err := expand(ctx, sources)
+		for _, source := range sources {
+			if _, err := source.Env.Read(ctx, source.Path, j.Stdout, envs.ReadOptions{}); err != nil {
+				return named(source, err)
+			}
 		}
-	}
-	return err
+		return err
+	})
 }
 
 type counter struct {
-	w      io.Writer
 	done   int64
 	report func(done, total int64)
 }
 
 func (c *counter) Write(p []byte) (int, error) {
-	n, err := c.w.Write(p)
-	if c.done += int64(n); err == nil {
-		c.report(c.done, 0)
-	}
-	return n, err
+	c.done += int64(len(p))
+	c.report(c.done, 0)
+	return len(p), nil
 }

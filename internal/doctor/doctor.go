@@ -28,7 +28,7 @@ type Report struct {
 // Step is one step and its outcome.
 type Step struct {
 	Name         stage.Name `json:"name"`
-	Milliseconds float64    `json:"ms"`
+	Milliseconds float64    `json:"duration_ms"`
 	Error        string     `json:"error,omitempty"`
 	Hint         string     `json:"hint,omitempty"`
 }

@@ -150,6 +150,8 @@ func (t *tunnel) dial(ctx context.Context) (envs.Conn, error) {
 		conn, err := env.Dial(ctx, t.To.Network, t.To.Address)
 		if envs.KindOf(err) != envs.ErrConnectionLost || ctx.Err() != nil {
 			return conn, err
+		} else if env.Err() == nil {
+			pause(ctx) // the worker only claims a loss
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package held
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -82,7 +81,7 @@ func (b *Broker) provide(ctx context.Context, target transport.Target, r Request
 	}
 	before, wanted := s.recall()
 	if wanted {
-		r.Idle = cmp.Or(r.Idle, before.Idle)
+		r.Idle = max(r.Idle, before.Idle)
 	} else if r.Idle == 0 {
 		return ErrNotHeld
 	}

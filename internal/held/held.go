@@ -116,6 +116,8 @@ func List(ctx context.Context) (connections []Connection, err error) {
 			connections = append(connections, Connection{status, true, s})
 		} else if status, wanted := s.recall(); wanted {
 			connections = append(connections, Connection{status, false, s})
+		} else {
+			s.sweep()
 		}
 	}
 	return connections, err

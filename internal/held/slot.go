@@ -85,6 +85,18 @@ func (s slot) forget() error {
 	return errors.Join(unlessMissing(os.Remove(s.record())), unlessMissing(os.Remove(s.socket())))
 }
 
+// sweep forgets a connection that has died and expired, unless it is being replaced.
+func (s slot) sweep() {
+	atOnce, cancel := context.WithCancel(context.Background())
+	cancel()
+	if lock, err := s.lock(atOnce); err == nil {
+		defer lock.Close()
+		if _, wanted := s.recall(); !wanted {
+			_ = s.forget() // the next sweep tries again
+		}
+	}
+}
+
 func unlessMissing(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

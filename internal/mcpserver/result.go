@@ -2,7 +2,6 @@ package mcpserver
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -59,14 +58,12 @@ func (p *page) end(ifEmpty, ifFull string) mcp.Content {
 	return say("%s", &p.text)
 }
 
-var terminalCodes = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]`)
-
 // fit returns as text as much of a program's output as the limits hold, and how
 // many of its bytes that stands for. Cut is [text.Head] or [text.Tail].
 func fit(output []byte, cut func([]byte, int, int) []byte, maxBytes, maxLines int) (shown string, used int) {
 	for n := maxBytes; ; n -= n / 8 { // escapes make it longer
 		part := cut(output, n, maxLines)
-		plain := strings.ReplaceAll(terminalCodes.ReplaceAllString(string(part), ""), "\r\n", "\n")
+		plain := strings.ReplaceAll(text.WithoutSequences(string(part)), "\r\n", "\n")
 		if shown = text.EscapeLines(plain); len(shown) <= maxBytes {
 			return strings.TrimSuffix(shown, "\n"), len(part)
 		}

@@ -7,7 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
+	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/transport"
 )
 
@@ -27,7 +29,7 @@ type Flags struct {
 
 // FlagsOf makes the paths absolute, so that they hold in any directory.
 func FlagsOf(o transport.Options) Flags {
-	f := Flags{absolute(o.ConfigFile), nil, o.Port, o.Jump, o.SSHOptions, o.SSH, o.Via, o.Sudo, o.RemoteDir, o.WorkerPath}
+	f := Flags{absolute(o.ConfigFile), nil, o.Port, o.Jump, o.SSHOptions, o.SSH, anchored(o.Via), o.Sudo, o.RemoteDir, o.WorkerPath}
 	for _, file := range o.Identities {
 		f.Identities = append(f.Identities, absolute(file))
 	}
@@ -40,6 +42,20 @@ func absolute(path string) string {
 		path, _ = filepath.Abs(path) // it has just been found
 	}
 	return path
+}
+
+// anchored makes absolute the words of a command that are plainly relative paths.
+func anchored(command string) string {
+	words, _ := text.Split(command) // transport says what is wrong with it
+	for i, word := range words {
+		if strings.HasPrefix(word, "./") || strings.HasPrefix(word, "../") || i == 0 && strings.Contains(word, "/") {
+			if words[i] = absolute(word); words[i] != word {
+				words[i] = strings.ReplaceAll(words[i], "%", "%%")
+				command = text.Quote(words...)
+			}
+		}
+	}
+	return command
 }
 
 // Options is the reverse of [FlagsOf].

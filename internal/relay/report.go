@@ -9,10 +9,13 @@ import (
 	"github.com/awf/awf/internal/hint"
 )
 
-const captureLimit = 256 << 20
+const captureLimit, sharedLimit = 256 << 20, 16 << 20
 
 // Capture keeps one of a command's outputs for a [Report].
 type Capture struct {
+	// Shared lowers the limit, for one of many targets.
+	Shared bool
+
 	mu   sync.Mutex // Run may leave a Write behind.
 	data []byte
 }
@@ -20,8 +23,12 @@ type Capture struct {
 func (c *Capture) Write(p []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.data)+len(p) > captureLimit {
-		return 0, hint.With(fmt.Errorf("the output is over %d MiB", captureLimit>>20), "leave out --json to stream it")
+	limit := captureLimit
+	if c.Shared {
+		limit = sharedLimit
+	}
+	if len(c.data)+len(p) > limit {
+		return 0, hint.With(fmt.Errorf("the output is over %d MiB", limit>>20), "leave out --json to stream it")
 	}
 	c.data = append(c.data, p...)
 	return len(p), nil

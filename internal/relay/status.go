@@ -25,6 +25,17 @@ func Unreachable(err error) error {
 	return cli.Exit(exitNoHost, err)
 }
 
+// OnHost names the target of a failed call. A lost connection exits with 255.
+func OnHost(target string, err error) error {
+	if err == nil || cli.Signalled(err) {
+		return err
+	}
+	if err = fmt.Errorf("%s: %w", target, err); envs.KindOf(err) == envs.ErrConnectionLost {
+		return Unreachable(err)
+	}
+	return err
+}
+
 // TaskStatus returns an error that carries the exit code for a task that has ended.
 func TaskStatus(target string, task envs.Task) error {
 	const exitNoCode = 125
@@ -32,7 +43,7 @@ func TaskStatus(target string, task envs.Task) error {
 	switch {
 	case task.Outcome == envs.TaskTimedOut:
 		code = exitTimeout
-	case task.Outcome == envs.TaskSucceeded || task.Outcome == envs.TaskFailed && task.Reason == "":
+	case task.Outcome == envs.TaskSucceeded || task.Outcome == envs.TaskFailed && task.Reason == "" && code > 0:
 		return cli.Exit(code, nil)
 	case code <= 0:
 		code = exitNoCode

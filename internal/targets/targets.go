@@ -34,12 +34,17 @@ type expansion struct {
 }
 
 func (e *expansion) addList(list string, filesAllowed bool) error {
-	inBrackets := false
+	inBrackets, afterPath := false, false
 	for _, item := range strings.FieldsFunc(list, func(r rune) bool {
 		inBrackets = r == '[' || inBrackets && r != ']'
 		return r == ',' && !inBrackets
 	}) {
 		item = strings.TrimSpace(item)
+		address, isURL := strings.CutPrefix(item, "ssh://")
+		if afterPath && !isURL {
+			return fmt.Errorf("%q may be a host or the rest of a path: write ssh://%s, or %%2C for a comma in the path", item, item)
+		}
+		afterPath = isURL && strings.Contains(address, "/")
 		add := func() error { return e.addRanges("", item) }
 		if file, isFile := strings.CutPrefix(item, "@"); isFile && filesAllowed {
 			add = func() error { return e.addFile(file) }

@@ -31,12 +31,7 @@ func (h *Host) Once(ctx context.Context, call func(envs.ExecutionEnv) error) err
 	if err != nil {
 		return relay.Unreachable(err)
 	}
-	if err = call(env); err == nil || cli.Signalled(err) {
-		return err
-	} else if err = fmt.Errorf("%s: %w", h.Target, err); envs.KindOf(err) == envs.ErrConnectionLost {
-		return relay.Unreachable(err)
-	}
-	return err
+	return relay.OnHost(h.Target, call(env))
 }
 
 // Persist makes a call again after each lost connection.
@@ -45,8 +40,12 @@ func (h *Host) Persist(ctx context.Context, call func(envs.ExecutionEnv) error) 
 		if err := h.Once(ctx, call); envs.KindOf(err) != envs.ErrConnectionLost || ctx.Err() != nil {
 			return err
 		}
+		time.Sleep(retryPause)
 	}
 }
+
+// retryPause keeps a worker that only claims a loss from making a busy loop.
+const retryPause = 50 * time.Millisecond
 
 // Find returns the id of the task that the user means.
 func (h *Host) Find(ctx context.Context, name string) (id string, err error) {
@@ -77,10 +76,12 @@ func (h *Host) Start(ctx context.Context, spec envs.TaskSpec, wait time.Duration
 	}
 	if asJSON {
 		err = cmp.Or(h.PrintJSON(h.SnapshotJSON(s)), err)
-	} else if fmt.Fprintln(h.Stdout, text.Escape(s.ID)); s.State == envs.TaskQueued {
+	} else if _, printErr := fmt.Fprintln(h.Stdout, text.Escape(s.ID)); printErr != nil {
+		return fmt.Errorf("task %s has started, but its id cannot be printed: %w", s.ID, printErr)
+	} else if s.State == envs.TaskQueued {
 		h.say("queued: %s", s.Reason)
 	} else if err == nil && wait > 0 {
-		if h.printTail(h.Stderr, s); s.State != envs.TaskDone {
+		if err = h.printTail(h.Stderr, s); s.State != envs.TaskDone {
 			h.say("still running; wait for it with: awf task wait %s", text.Quote(h.Target, s.ID))
 		}
 	}
@@ -105,18 +106,19 @@ func (h *Host) Tail(ctx context.Context, id string) (next int64, err error) {
 	err = h.Once(ctx, func(env envs.ExecutionEnv) error {
 		s, err := env.TaskOutput(ctx, id, envs.TaskOutputOptions{})
 		if next = s.Next; err == nil {
-			h.printTail(h.Stdout, s)
+			err = h.printTail(h.Stdout, s)
 		}
 		return err
 	})
 	return next, err
 }
 
-func (h *Host) printTail(w io.Writer, s envs.TaskSnapshot) {
+func (h *Host) printTail(w io.Writer, s envs.TaskSnapshot) error {
 	if s.Truncated {
 		h.say("%d earlier bytes are not shown; awf task output --all prints them", s.Offset)
 	}
-	_, _ = w.Write(s.Output) // a reader that has gone wants no more
+	_, err := w.Write(s.Output)
+	return err
 }
 
 // Read writes a task's output to w, every byte once, whatever becomes of connections.
@@ -137,14 +139,8 @@ func (h *Host) Read(ctx context.Context, id string, opts envs.ReadTaskOptions, w
 
 // Feed passes all of r to a task.
 func Feed(ctx context.Context, env envs.Tasks, id string, r io.Reader, eof bool) error {
-	// A pipe in between lets a signal end this while r has nothing to say.
-	chunks, w := io.Pipe()
+	chunks := cli.Interruptible(ctx, r)
 	defer chunks.Close()
-	defer context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })()
-	go func() {
-		_, err := io.Copy(w, r)
-		w.CloseWithError(err)
-	}()
 	for buf, first := make([]byte, 64<<10), true; ; first = false {
 		n, err := chunks.Read(buf)
 		if err != nil && err != io.EOF {

@@ -11,6 +11,9 @@ var escapeSequence = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?:\x1b\[|\x{9b})[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]`)
 })
 
+// WithoutSequences removes a terminal's escape sequences.
+func WithoutSequences(s string) string { return escapeSequence().ReplaceAllString(s, "") }
+
 // Strip removes escape sequences and control characters from prose, and indents its
 // further lines, so that none can pass for a line of the program's own.
 func Strip(s string) string {
@@ -19,6 +22,6 @@ func Strip(s string) string {
 			return -1
 		}
 		return r
-	}, escapeSequence().ReplaceAllString(s, ""))
+	}, WithoutSequences(s))
 	return strings.ReplaceAll(strings.TrimRight(s, "\n"), "\n", "\n  | ")
 }

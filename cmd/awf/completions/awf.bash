@@ -8,7 +8,10 @@ _awf() {
 	COMPREPLY=()
 	while IFS=$'\t' read -r word _; do
 		if [[ $word == '<files>' ]]; then
-			[[ ${#COMPREPLY[@]} == 0 ]] && compopt -o default 2>/dev/null
+			compopt -o default 2>/dev/null # which applies only if nothing is offered
+			[[ ${#COMPREPLY[@]} == 0 ]] || while IFS= read -r word; do
+				COMPREPLY+=("$word")
+			done < <(compgen -f -- "$2")
 		else
 			[[ $word == *: ]] && compopt -o nospace 2>/dev/null
 			COMPREPLY+=("${word#"$kept"}")
