@@ -55,6 +55,7 @@ func TestLimitOfAFetchedBody(t *testing.T) {
 	m.put(t, "w.star", `def main(wf): return wf.env.fetch(wf.args[0], method = wf.args[1]).status`)
 	for _, args := range [][]string{
 		{"fetch", "local", server.URL + "/announced", "--json"},
+		{"fetch", "local", server.URL + "/endless", "--json"},
 		{"run", "w.star", "--", server.URL + "/announced", "GET"},
 		{"run", "w.star", "--", server.URL + "/endless", "GET"},
 	} {

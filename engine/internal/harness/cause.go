@@ -14,12 +14,12 @@ const (
 
 var causes = []struct {
 	plain string
-	signs *regexp.Regexp
+	signs string // compiled only after a failure, to keep start-up short
 }{
-	{"is not logged in", regexp.MustCompile(`(?i)\b401\b|unauthorized|not logged in|/login|(invalid|incorrect|missing|no) (x-)?api[ _-]key|authentication[_ ](error|failed)|missing environment variable`)},
-	{"has reached a usage limit", regexp.MustCompile(`(?i)\b429\b|(rate|usage)[ _]limit|quota|credit balance`)},
-	{lostSession, regexp.MustCompile(`(?i)no (conversation|session|rollout) found|session found in different project`)},
-	{`refuses access="full" to root`, regexp.MustCompile(`cannot be used with root`)},
+	{"is not logged in", `(?i)\b401\b|unauthorized|not logged in|/login|(invalid|incorrect|missing|no) (x-)?api[ _-]key|authentication[_ ](error|failed)|missing environment variable`},
+	{"has reached a usage limit", `(?i)\b429\b|(rate|usage)[ _]limit|quota|credit balance`},
+	{lostSession, `(?i)no (conversation|session|rollout) found|session found in different project`},
+	{`refuses access="full" to root`, `cannot be used with root`},
 }
 
 // plainCause names the failures that each program words in its own way, or returns "".
@@ -28,7 +28,7 @@ func plainCause(exitCode int, detail string) string {
 		return "is not installed, or lacks its interpreter"
 	}
 	for _, c := range causes {
-		if c.signs.MatchString(detail) {
+		if regexp.MustCompile(c.signs).MatchString(detail) {
 			return c.plain
 		}
 	}
