@@ -57,8 +57,8 @@ type descriptor struct {
 	widened     bool
 }
 
-// carries widens a pipe at the first sign of bulk data, which then takes a third less
-// time. It is not done sooner, since all of a user's pipes share one allowance.
+// carries widens a pipe at the first sign of bulk data, which spares sshd from queueing
+// it. It is not done sooner, since all of a user's pipes share one allowance.
 func (d *descriptor) carries(bytes int) {
 	if bytes >= 64<<10 && !d.widened {
 		d.widened = true
