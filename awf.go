@@ -12,12 +12,12 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/local"
 	"github.com/awf/awf/envs/remote"
-	"github.com/awf/awf/internal/reach"
 	"github.com/awf/awf/transport"
 )
 
@@ -68,7 +68,10 @@ func connect(ctx context.Context, target transport.Target, opts Options) (envs.E
 	}
 	far := remote.Options{ID: "ssh:" + target.Name(), Dir: startDir(target.Dir, opts.Dir), Diagnostics: conn.Diagnostics}
 	if conn.Unattended() && !opts.SingleConnection {
-		opts.Transport, opts.SingleConnection = reach.Quietly(opts.Transport), true
+		// A further login must neither ask nor tell the user anything. The first value of an option counts.
+		opts.Transport.SSHOptions = slices.Concat([]string{"BatchMode=yes"}, opts.Transport.SSHOptions)
+		opts.Transport.Notices = nil
+		opts.SingleConnection = true
 		far.Another = func(ctx context.Context) (envs.ExecutionEnv, error) { return connect(ctx, target, opts) }
 	}
 	env, err := remote.New(ctx, conn, far)

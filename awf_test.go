@@ -18,8 +18,8 @@ import (
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/envtest"
 	"github.com/awf/awf/internal/hint"
-	"github.com/awf/awf/internal/testhost"
-	"github.com/awf/awf/internal/workers/workerstest"
+	"github.com/awf/awf/internal/testkit/testhost"
+	"github.com/awf/awf/internal/testkit/workerstest"
 	"github.com/awf/awf/transport"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/awf/awf"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/envtest"
-	"github.com/awf/awf/internal/testhost"
+	"github.com/awf/awf/internal/testkit/testhost"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/transport"
 )

@@ -10,49 +10,49 @@ import (
 	"time"
 
 	"github.com/awf/awf/engine/internal/post"
-	"github.com/awf/awf/internal/control"
-	"github.com/awf/awf/internal/duration"
-	"github.com/awf/awf/internal/plane"
+	"github.com/awf/awf/internal/text"
+	"github.com/awf/awf/internal/unixsock"
+	"github.com/awf/awf/internal/wfaproto"
 )
 
 const defaultWait = 2 * time.Minute
 
 // serve takes a line from the agent's own socket, which is all that says who asks.
-func (a *Agent) serve(_ context.Context, line []byte, err error) (response control.Response) {
-	var request control.Request
+func (a *Agent) serve(_ context.Context, line []byte, err error) (response wfaproto.Response) {
+	var request wfaproto.Request
 	if err == nil {
 		err = json.Unmarshal(line, &request)
 	}
 	switch {
-	case errors.Is(err, plane.ErrBusy):
-		response.Refusal = control.Internal(err)
-	case errors.Is(err, plane.ErrTooLarge):
-		response.Refusal = control.TooLarge()
-	case request.Version != control.Version && (err == nil || request.Version != 0):
-		response.Refusal = control.Refuse("unsupported-version", fmt.Sprint("this engine speaks version ", control.Version), "Use the launcher from your latest prompt.")
+	case errors.Is(err, unixsock.ErrBusy):
+		response.Refusal = wfaproto.Internal(err)
+	case errors.Is(err, unixsock.ErrTooLarge):
+		response.Refusal = wfaproto.TooLarge()
+	case request.Version != wfaproto.Version && (err == nil || request.Version != 0):
+		response.Refusal = wfaproto.Refuse("unsupported-version", fmt.Sprint("this engine speaks version ", wfaproto.Version), "Use the launcher from your latest prompt.")
 	case err != nil:
-		response.Refusal = control.Refuse("invalid-request", err.Error(), "Use the launcher from your latest prompt.")
+		response.Refusal = wfaproto.Refuse("invalid-request", err.Error(), "Use the launcher from your latest prompt.")
 	default:
 		response = a.answer(request)
 	}
-	response.Version = control.Version
+	response.Version = wfaproto.Version
 	a.run.change(func() { response.Notice = a.notice(response) })
 	return response
 }
 
-func (a *Agent) answer(request control.Request) (response control.Response) {
+func (a *Agent) answer(request wfaproto.Request) (response wfaproto.Response) {
 	r := a.run
 	switch request.Command {
-	case control.Result:
+	case wfaproto.Result:
 		r.change(func() { response = a.takeResult(request) })
-	case control.Waiting:
+	case wfaproto.Waiting:
 		r.change(func() { response = a.takeWaiting(request) })
-	case control.Tool:
+	case wfaproto.Tool:
 		response = a.callTool(request)
-	case control.Peers, control.Send, control.Reply:
+	case wfaproto.Peers, wfaproto.Send, wfaproto.Reply:
 		r.change(func() { response = a.talk(request) })
 	default:
-		response.Refusal = control.Refuse("unsupported-command", "there is no command "+request.Command, "Run wfa help.")
+		response.Refusal = wfaproto.Refuse("unsupported-command", "there is no command "+request.Command, "Run wfa help.")
 	}
 	if response.Refusal != nil {
 		r.journal.note(Event{Type: EventRefused, Agent: a.key, Name: request.Command, Outcome: response.Code, Text: response.Error})
@@ -61,26 +61,26 @@ func (a *Agent) answer(request control.Request) (response control.Response) {
 }
 
 // find returns the operation that a request names, if it can take a result now.
-func (a *Agent) find(id string) (*operation, *control.Refusal) {
+func (a *Agent) find(id string) (*operation, *wfaproto.Refusal) {
 	const next = "Use the call id from your latest prompt."
 	op := a.run.operations[id]
 	switch {
 	case op == nil:
-		return nil, control.Refuse("unknown-operation", "no operation has this call id", next)
+		return nil, wfaproto.Refuse("unknown-operation", "no operation has this call id", next)
 	case op.agent != a:
-		return nil, control.Refuse("wrong-agent", "this call id is another agent's", next)
+		return nil, wfaproto.Refuse("wrong-agent", "this call id is another agent's", next)
 	}
 	return op, op.checkOpen()
 }
 
-func (a *Agent) takeResult(request control.Request) control.Response {
+func (a *Agent) takeResult(request wfaproto.Request) wfaproto.Response {
 	op, refusal := a.find(request.CallID)
 	switch {
 	case refusal != nil:
 	case op.mailOnly:
-		refusal = control.Refuse("no-result", "this turn is only for messages", "Deal with them, and end your turn.")
+		refusal = wfaproto.Refuse("no-result", "this turn is only for messages", "Deal with them, and end your turn.")
 	case a.owes() != "":
-		refusal = control.Refuse("owes-reply", "a question is waiting for you", a.owes()+" Then give your result again.")
+		refusal = wfaproto.Refuse("owes-reply", "a question is waiting for you", a.owes()+" Then give your result again.")
 	default:
 		refusal = op.checkIdle()
 	}
@@ -92,20 +92,20 @@ func (a *Agent) takeResult(request control.Request) control.Response {
 		violations = []string{"the text is empty"}
 	}
 	if len(violations) > 0 {
-		return control.Refuse("invalid-result", "the result does not fit the schema:\n"+strings.Join(violations, "\n"), "Correct it and give it again.").Response()
+		return wfaproto.Refuse("invalid-result", "the result does not fit the schema:\n"+strings.Join(violations, "\n"), "Correct it and give it again.").Response()
 	}
 	if err := a.run.journal.commit(Event{Type: EventResultAccepted, Agent: a.key, ID: op.id, Value: value}); err != nil {
-		return control.Internal(err).Response()
+		return wfaproto.Internal(err).Response()
 	}
 	op.accept(value)
 	if q := a.run.office.Awaited(a.key); q != nil {
 		a.run.office.End(q, post.Released)
 	}
 	op.clock.shorten(lingerLimit)
-	return control.Response{Text: "Accepted. End your turn now."}
+	return wfaproto.Response{Text: "Accepted. End your turn now."}
 }
 
-func (a *Agent) takeWaiting(request control.Request) control.Response {
+func (a *Agent) takeWaiting(request wfaproto.Request) wfaproto.Response {
 	op, refusal := a.find(request.CallID)
 	if refusal == nil {
 		refusal = op.checkIdle()
@@ -114,27 +114,27 @@ func (a *Agent) takeWaiting(request control.Request) control.Response {
 		return refusal.Response()
 	}
 	if awaits := a.awaits(); awaits != "" {
-		return control.Response{Text: awaits}
+		return wfaproto.Response{Text: awaits}
 	}
 	pause, refusal := parseTimeout(request.Timeout)
 	if refusal == nil && strings.TrimSpace(request.Reason) == "" {
-		refusal = control.Refuse("invalid-request", "the reason is missing", "Say what you wait for with --reason.")
+		refusal = wfaproto.Refuse("invalid-request", "the reason is missing", "Say what you wait for with --reason.")
 	}
 	if refusal != nil {
 		return refusal.Response()
 	}
 	op.resumeAfter, op.waitingFor = cmp.Or(pause, defaultWait), request.Reason
 	a.run.journal.note(Event{Type: EventWaiting, Agent: a.key, ID: op.id, Text: request.Reason})
-	return control.Response{Text: "End your turn now. You will be resumed in " + op.resumeAfter.String() + "."}
+	return wfaproto.Response{Text: "End your turn now. You will be resumed in " + op.resumeAfter.String() + "."}
 }
 
-func parseTimeout(timeout string) (time.Duration, *control.Refusal) {
+func parseTimeout(timeout string) (time.Duration, *wfaproto.Refusal) {
 	if timeout == "" {
 		return 0, nil
 	}
-	parsed, err := duration.Parse(timeout)
+	parsed, err := text.ParseDuration(timeout)
 	if err != nil || parsed <= 0 {
-		return 0, control.Refuse("invalid-request", "the timeout is not a duration above zero", "Give one such as 90s or 5m.")
+		return 0, wfaproto.Refuse("invalid-request", "the timeout is not a duration above zero", "Give one such as 90s or 5m.")
 	}
 	return parsed, nil
 }

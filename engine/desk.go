@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/internal/control"
-	"github.com/awf/awf/internal/plane"
 	"github.com/awf/awf/internal/text"
+	"github.com/awf/awf/internal/unixsock"
+	"github.com/awf/awf/internal/wfaproto"
 )
 
 // A desk is an agent's directory on its machine, with its socket and its launcher.
@@ -18,7 +18,7 @@ import (
 type desk struct {
 	env                   envs.ExecutionEnv
 	dir, launcher, helper string
-	server                *plane.Server
+	server                *unixsock.Server
 }
 
 // maxParent leaves room in a socket's address, and keeps the launcher's path short
@@ -78,7 +78,7 @@ func (a *Agent) makeDesk(ctx context.Context, env envs.ExecutionEnv, parent, hel
 	if err != nil {
 		return nil, err
 	}
-	d.server = plane.Serve(&a.run.plane, listener, control.MaxRequest, a.serve)
+	d.server = unixsock.Serve(&a.run.plane, listener, wfaproto.MaxRequest, a.serve)
 	return d, nil
 }
 

@@ -16,9 +16,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/awf/awf/internal/flock"
+	"github.com/awf/awf/engine/internal/jsonl"
+	"github.com/awf/awf/internal/disk"
 	"github.com/awf/awf/internal/hint"
-	"github.com/awf/awf/internal/jsonl"
 )
 
 // journal is an attempt's hold on a run: its lock, its log and its history.
@@ -99,13 +99,13 @@ func findContinued(opts Options) (*Record, error) {
 }
 
 func acquire(r *Record) (*os.File, error) {
-	lock, err := flock.Create(filepath.Join(r.Path, lockFile))
+	lock, err := disk.OpenLockFile(filepath.Join(r.Path, lockFile))
 	if err != nil {
 		return nil, err
 	}
 	// Somebody who only asks whether the run is live holds the lock for an instant.
 	for range 20 {
-		if locked, err := flock.TryLock(lock); locked {
+		if locked, err := disk.TryLock(lock); locked {
 			return lock, nil
 		} else if err != nil {
 			lock.Close()

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/awf/awf/internal/flock"
-	"github.com/awf/awf/internal/jsonl"
+	"github.com/awf/awf/engine/internal/jsonl"
+	"github.com/awf/awf/internal/disk"
 )
 
 const (
@@ -42,12 +42,12 @@ func (r *Record) Emit(name string, value json.RawMessage, id string) (_ string, 
 		return "", false, &Refusal{Code: "too-large", Reason: fmt.Sprintf("an event is at most %d KiB", maxMail>>10)}
 	}
 	box := jsonl.Reader[mail]{Path: filepath.Join(r.Path, mailboxFile)}
-	lock, err := flock.Create(box.Path)
+	lock, err := disk.OpenLockFile(box.Path)
 	if err != nil {
 		return "", false, err
 	}
 	defer lock.Close()
-	if err := flock.Lock(lock); err != nil {
+	if err := disk.Lock(lock); err != nil {
 		return "", false, err
 	}
 	if err := box.Each(func(earlier mail) error {

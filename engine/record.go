@@ -13,10 +13,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/awf/awf/engine/internal/jsonl"
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/internal/flock"
+	"github.com/awf/awf/internal/disk"
 	"github.com/awf/awf/internal/hint"
-	"github.com/awf/awf/internal/jsonl"
 )
 
 // DefaultRoot is where runs are kept unless [Options.Root] says otherwise.
@@ -107,7 +107,7 @@ func FindRecord(root, name string) (*Record, error) {
 
 // Live reports whether an attempt is working on the run.
 func (r *Record) Live() bool {
-	held, err := flock.Held(filepath.Join(r.Path, lockFile))
+	held, err := disk.Locked(filepath.Join(r.Path, lockFile))
 	return held && err == nil
 }
 

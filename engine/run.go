@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/awf/awf/engine/internal/jsonl"
 	"github.com/awf/awf/engine/internal/post"
-	"github.com/awf/awf/internal/jsonl"
-	"github.com/awf/awf/internal/plane"
+	"github.com/awf/awf/internal/unixsock"
 )
 
 const localTarget = "local"
@@ -21,7 +21,7 @@ type Run struct {
 	opts       Options
 	journal    *journal
 	env, local *Env
-	plane      plane.Plane
+	plane      unixsock.Plane
 	// life ends when the workflow has returned, and background soon after.
 	life       context.Context
 	end        context.CancelFunc

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/awf/awf/internal/control"
+	"github.com/awf/awf/internal/wfaproto"
 )
 
 // slot is where an operation's result goes: a plain state machine, in which the
@@ -35,18 +35,18 @@ func (s *slot) leave(state slotState) {
 }
 
 // checkOpen returns the refusal of a result or a wait that comes too late.
-func (s *slot) checkOpen() *control.Refusal {
+func (s *slot) checkOpen() *wfaproto.Refusal {
 	switch s.state {
 	case slotOpen:
 		return nil
 	case slotExpired:
-		return control.Refuse("expired-operation", "the time for this operation is up", "End your turn.")
+		return wfaproto.Refuse("expired-operation", "the time for this operation is up", "End your turn.")
 	}
-	return control.Refuse("closed-operation", "this operation has its result, or has ended", "End your turn, or use the call id of your latest prompt.")
+	return wfaproto.Refuse("closed-operation", "this operation has its result, or has ended", "End your turn, or use the call id of your latest prompt.")
 }
 
 // checkIdle returns the refusal of a result or a wait that comes during a tool call.
-func (s *slot) checkIdle() *control.Refusal {
+func (s *slot) checkIdle() *wfaproto.Refusal {
 	if s.tool == nil {
 		return nil
 	}
@@ -54,5 +54,5 @@ func (s *slot) checkIdle() *control.Refusal {
 	if !s.tool.deadline.IsZero() {
 		by = "it will have answered by " + s.tool.deadline.UTC().Format(time.RFC3339)
 	}
-	return control.Refuse("tool-running", "the tool "+s.tool.name+" is running; "+by, "Call it again with the same input to wait for its answer, then repeat this.")
+	return wfaproto.Refuse("tool-running", "the tool "+s.tool.name+" is running; "+by, "Call it again with the same input to wait for its answer, then repeat this.")
 }

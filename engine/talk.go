@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/awf/awf/engine/internal/post"
-	"github.com/awf/awf/internal/control"
+	"github.com/awf/awf/internal/wfaproto"
 )
 
 // wakeLimit bounds an operation that is only for messages.
@@ -52,39 +52,39 @@ var nextSteps = map[string]string{
 }
 
 // talk serves peers, send and reply, with the board locked.
-func (a *Agent) talk(request control.Request) control.Response {
+func (a *Agent) talk(request wfaproto.Request) wfaproto.Response {
 	r, op := a.run, a.current
 	if op == nil || op.state != slotOpen && (op.state != slotAccepted || request.Await) {
-		return control.Refuse("no-operation", "you have no operation under way", "End your turn.").Response()
-	} else if request.Command == control.Peers {
-		return control.Response{Text: a.listPeers(request.AsJSON)}
+		return wfaproto.Refuse("no-operation", "you have no operation under way", "End your turn.").Response()
+	} else if request.Command == wfaproto.Peers {
+		return wfaproto.Response{Text: a.listPeers(request.AsJSON)}
 	}
 	timeout, refusal := parseTimeout(request.Timeout)
 	if refusal != nil {
 		return refusal.Response()
 	}
 	if request.Await && op.ctx.Value(withinTool{r.agents[request.Name]}) != nil {
-		return control.Refuse("cycle", request.Name+" is waiting for you, in a tool", nextSteps["cycle"]).Response()
+		return wfaproto.Refuse("cycle", request.Name+" is waiting for you, in a tool", nextSteps["cycle"]).Response()
 	}
 	text := strings.TrimSuffix(request.Text, "\n")
 	var m *post.Message
 	var err error
-	if request.Command == control.Send {
+	if request.Command == wfaproto.Send {
 		m, err = r.send(post.Message{From: a.key, To: request.Name, Text: text, IsQuestion: request.Await}, timeout)
 	} else if m, err = r.office.Owed(a.key, request.Name); err == nil {
 		m, err = r.reply(m, text, "wfa")
 	}
 	if rule, ok := errors.AsType[*post.Refusal](err); ok {
-		return control.Refuse(rule.Code, rule.Reason, nextSteps[rule.Code]).Response()
+		return wfaproto.Refuse(rule.Code, rule.Reason, nextSteps[rule.Code]).Response()
 	} else if err != nil {
-		return control.Internal(err).Response()
+		return wfaproto.Internal(err).Response()
 	} else if !m.IsQuestion {
-		return control.Response{Text: "Sent, as " + m.ID + "."}
+		return wfaproto.Response{Text: "Sent, as " + m.ID + "."}
 	}
 	if r.office.IsParticipant(m.To) && !op.mailOnly { // a wake must end: the workflow may be next in line
 		op.clock.stop() // a person's time is not the agent's
 	}
-	return control.Response{Text: "Sent, as " + m.ID + ". " + a.awaits()}
+	return wfaproto.Response{Text: "Sent, as " + m.ID + ". " + a.awaits()}
 }
 
 func (r *Run) reply(q *post.Message, text, via string) (*post.Message, error) {
@@ -156,7 +156,7 @@ func (a *Agent) owes() string {
 }
 
 // notice returns the line that leads a response, less what that says already.
-func (a *Agent) notice(response control.Response) string {
+func (a *Agent) notice(response wfaproto.Response) string {
 	said := response.Text
 	if response.Refusal != nil {
 		said = response.Next

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/awf/awf/engine/internal/schema"
-	"github.com/awf/awf/internal/control"
+	"github.com/awf/awf/internal/wfaproto"
 )
 
 const (
@@ -59,13 +59,13 @@ type toolCall struct {
 	input    json.RawMessage
 	deadline time.Time
 	done     chan struct{}
-	response control.Response
+	response wfaproto.Response
 }
 
 // callTool waits for a call, which goes on if the caller leaves.
-func (a *Agent) callTool(request control.Request) control.Response {
+func (a *Agent) callTool(request wfaproto.Request) wfaproto.Response {
 	var call *toolCall
-	var refusal *control.Refusal
+	var refusal *wfaproto.Refusal
 	if a.run.change(func() { call, refusal = a.startTool(request) }); refusal != nil {
 		return refusal.Response()
 	}
@@ -73,15 +73,15 @@ func (a *Agent) callTool(request control.Request) control.Response {
 	return call.response
 }
 
-func (a *Agent) startTool(request control.Request) (*toolCall, *control.Refusal) {
+func (a *Agent) startTool(request wfaproto.Request) (*toolCall, *wfaproto.Refusal) {
 	op, tool := a.current, a.opts.Tools[request.Name]
 	switch {
 	case op != nil && op.state == slotAccepted:
-		return nil, control.Refuse("result-accepted", "your result has been accepted", "End your turn.")
+		return nil, wfaproto.Refuse("result-accepted", "your result has been accepted", "End your turn.")
 	case op == nil || op.state != slotOpen:
-		return nil, control.Refuse("no-operation", "you have no operation under way", "End your turn.")
+		return nil, wfaproto.Refuse("no-operation", "you have no operation under way", "End your turn.")
 	case tool == nil:
-		return nil, control.Refuse("unknown-tool", "there is no tool "+request.Name, fmt.Sprintf("Your tools are %q.", slices.Sorted(maps.Keys(a.opts.Tools))))
+		return nil, wfaproto.Refuse("unknown-tool", "there is no tool "+request.Name, fmt.Sprintf("Your tools are %q.", slices.Sorted(maps.Keys(a.opts.Tools))))
 	}
 	input, violations := tool.input.Check(request.Input)
 	if len(input) > maxToolData {
@@ -89,14 +89,14 @@ func (a *Agent) startTool(request control.Request) (*toolCall, *control.Refusal)
 	}
 	switch {
 	case len(violations) > 0:
-		return nil, control.Refuse("invalid-input", "the input does not fit:\n"+strings.Join(violations, "\n"), "Correct it and call again.")
+		return nil, wfaproto.Refuse("invalid-input", "the input does not fit:\n"+strings.Join(violations, "\n"), "Correct it and call again.")
 	case op.tool != nil && op.tool.name == request.Name && bytes.Equal(op.tool.input, input):
 		return op.tool, nil // harnesses give up on slow commands, and agents try again
 	case op.tool != nil:
-		return nil, control.Refuse("tool-busy", "the tool "+op.tool.name+" is still running", "Call that again with the same input to wait for it.")
+		return nil, wfaproto.Refuse("tool-busy", "the tool "+op.tool.name+" is still running", "Call that again with the same input to wait for it.")
 	}
 	if err := a.run.journal.commit(Event{Type: EventToolCalled, Agent: a.key, ID: op.id, Name: request.Name, Value: input}); err != nil {
-		return nil, control.Internal(err)
+		return nil, wfaproto.Internal(err)
 	}
 	call := &toolCall{name: request.Name, input: input, deadline: op.clock.deadline(), done: make(chan struct{})}
 	if own := time.Now().Add(tool.budget); tool.budget > 0 && (call.deadline.IsZero() || own.Before(call.deadline)) {
@@ -140,7 +140,7 @@ func (a *Agent) runTool(op *operation, tool *Tool, call *toolCall) {
 		if command, ok := errors.AsType[*CommandError](err); ok {
 			ended.Text += "\n" + command.Detail()
 		}
-		call.response = control.Refuse(control.ToolFailed, ended.Text[:min(len(ended.Text), maxToolData)], "Decide whether calling it again is safe and of use.").Response()
+		call.response = wfaproto.Refuse(wfaproto.ToolFailed, ended.Text[:min(len(ended.Text), maxToolData)], "Decide whether calling it again is safe and of use.").Response()
 	}
 	a.run.journal.note(ended)
 	a.run.change(func() { op.tool = nil })

@@ -11,7 +11,7 @@ import (
 
 	"github.com/awf/awf/engine/internal/harness"
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/internal/minder"
+	"github.com/awf/awf/internal/wfaproto"
 )
 
 // turn runs the harness once, with a prompt made for the desk. It returns why the
@@ -44,7 +44,7 @@ func (a *Agent) turn(ctx context.Context, op *operation, prompt func(launcher st
 		case kind == envs.ErrSpawn || kind == envs.ErrShellUnavailable:
 			failure, err = err.Error(), nil
 		case err != nil:
-		case result.Code == minder.NotFound && strings.Contains(stderr, minder.NotFoundMessage):
+		case result.Code == wfaproto.ProgramNotFound && strings.Contains(stderr, wfaproto.ProgramNotFoundMessage):
 			failure = fmt.Sprintf("%s is not installed on %s, or not in the PATH of its login shell", turn.Argv[0], a.opts.Env.Target())
 		case report.Failure != "" && stderr != "" && !strings.Contains(report.Failure, stderr):
 			failure = report.Failure + "\n" + stderr

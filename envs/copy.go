@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/awf/awf/internal/hoard"
+	"github.com/awf/awf/envs/internal/memlimit"
 )
 
 // Location is a file or a tree in an environment.
@@ -157,7 +157,7 @@ func (c *copier) transfer(ctx context.Context, p *plan, paths, remove []string) 
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	var budget hoard.Budget // callers may keep the changes
+	var budget memlimit.Budget // callers may keep the changes
 	return relay(
 		func(w io.Writer) error {
 			return c.from.name(c.from.Pack(ctx, c.from.root, w, PackOptions{Paths: paths}))

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/awf/awf/internal/hoard"
+	"github.com/awf/awf/envs/internal/memlimit"
 )
 
 // listing is a tree's entries, starting with ".", each directory before what it holds.
@@ -56,7 +56,7 @@ func (s side) list(ctx context.Context, filter Filter, deep bool) (*listing, err
 }
 
 func (s side) walk(ctx context.Context, l *listing, filter Filter) error {
-	var budget hoard.Budget
+	var budget memlimit.Budget
 	summary, err := s.Walk(ctx, s.root, WalkOptions{Filter: filter}, func(entry Entry) error {
 		dir := path.Dir(entry.Path)
 		_, repeated := l.index[entry.Path]
@@ -67,8 +67,8 @@ func (s side) walk(ctx context.Context, l *listing, filter Filter) error {
 		l.entries = append(l.entries, entry)
 		return budget.Spend(entry.Path, entry.Target)
 	})
-	if errors.Is(err, hoard.ErrFull) {
-		return tooLarge("list", s.root, hoard.ErrFull)
+	if errors.Is(err, memlimit.ErrFull) {
+		return tooLarge("list", s.root, memlimit.ErrFull)
 	}
 	l.unreadable = summary.Unreadable
 	return err

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/awf/awf/internal/hoard"
+	"github.com/awf/awf/envs/internal/memlimit"
 )
 
 // readFileLimit is the size of the largest file that ReadFile holds in memory.
@@ -51,7 +51,7 @@ func Exists(ctx context.Context, env Files, path string) (bool, error) {
 // List returns a directory's entries, sorted by name.
 func List(ctx context.Context, env Files, path string) ([]FileInfo, error) {
 	var entries []FileInfo
-	var budget hoard.Budget
+	var budget memlimit.Budget
 	for entry, err := range env.ReadDir(ctx, path) {
 		if err != nil {
 			return nil, err

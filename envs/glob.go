@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/awf/awf/internal/hoard"
+	"github.com/awf/awf/envs/internal/memlimit"
 )
 
 // GlobOptions adjusts [Glob].
@@ -35,7 +35,7 @@ func Glob(ctx context.Context, env Trees, pattern string, opts GlobOptions) ([]s
 		walk.Pattern = "." // Nothing matches it, so the walk only proves that dir is there.
 	}
 	var paths []string
-	var budget hoard.Budget
+	var budget memlimit.Budget
 	summary, err := env.Walk(ctx, root, walk, func(entry Entry) error {
 		if dir == "" && strings.HasPrefix(entry.Path+"/", "~/") {
 			entry.Path = "./" + entry.Path // or it would mean the home directory
@@ -46,8 +46,8 @@ func Glob(ctx context.Context, env Trees, pattern string, opts GlobOptions) ([]s
 	switch kind := KindOf(err); {
 	case kind == ErrNotFound || kind == ErrNotDirectory:
 		return nil, Summary{}, nil
-	case errors.Is(err, hoard.ErrFull):
-		return nil, Summary{}, tooLarge("glob", pattern, hoard.ErrFull)
+	case errors.Is(err, memlimit.ErrFull):
+		return nil, Summary{}, tooLarge("glob", pattern, memlimit.ErrFull)
 	case err != nil:
 		return nil, Summary{}, err
 	case rest == "":

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/awf/awf/internal/hoard"
+	"github.com/awf/awf/envs/internal/memlimit"
 )
 
 const maxLine = 16 << 20
@@ -59,7 +59,7 @@ func Lines(ctx context.Context, env Files, path string) iter.Seq2[Line, error] {
 // ReadLines returns a file's first limit lines, or all of them if limit is zero.
 func ReadLines(ctx context.Context, env Files, path string, limit int) ([]Line, error) {
 	var lines []Line
-	var budget hoard.Budget
+	var budget memlimit.Budget
 	for line, err := range Lines(ctx, env, path) {
 		if err != nil {
 			return nil, err

@@ -9,8 +9,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/awf/awf/internal/dialtrace"
 	"github.com/awf/awf/internal/hint"
-	"github.com/awf/awf/internal/stage"
 	"github.com/awf/awf/transport/internal/bootstrap"
 	"github.com/awf/awf/transport/internal/login"
 	"github.com/awf/awf/transport/internal/sshconfig"
@@ -42,7 +42,7 @@ func reach(ctx context.Context, target Target, opts Options) (route, error) {
 	if err := cmp.Or(target.checkNames(), opts.check()); err != nil {
 		return nil, err
 	}
-	stage.Enter(ctx, stage.Config)
+	dialtrace.Enter(ctx, dialtrace.Config)
 	r, err := reachAsUser(ctx, target, opts)
 	if err == nil && opts.Sudo {
 		r = sudoRoute{r}

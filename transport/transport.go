@@ -7,7 +7,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 
-	"github.com/awf/awf/internal/stage"
+	"github.com/awf/awf/internal/dialtrace"
 	"github.com/awf/awf/transport/internal/bootstrap"
 )
 
@@ -28,7 +28,7 @@ func Dial(ctx context.Context, target Target, workers Workers, opts Options) (*C
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", target.Name(), err)
 	}
-	stage.Enter(ctx, stage.Install)
+	dialtrace.Enter(ctx, dialtrace.Install)
 	stream, err := bootstrap.Start(ctx, r.start, workers, opts.bootstrap(r))
 	if err != nil {
 		r.close()

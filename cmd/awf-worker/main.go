@@ -5,7 +5,7 @@ package main
 import (
 	"os"
 
-	"github.com/awf/awf/internal/helper"
+	"github.com/awf/awf/cmd/internal/helper"
 )
 
 func main() {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/awf/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/internal/targets"
 )
 

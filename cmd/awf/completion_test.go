@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/awf/awf/internal/testhost"
+	"github.com/awf/awf/internal/testkit/testhost"
 )
 
 func machineWithAliases(t *testing.T) *machine {

@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf"
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/fleet"
+	"github.com/awf/awf/cmd/awf/internal/foreground"
+	"github.com/awf/awf/cmd/awf/internal/held"
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/internal/cli"
-	"github.com/awf/awf/internal/fleet"
-	"github.com/awf/awf/internal/held"
-	"github.com/awf/awf/internal/relay"
 	"github.com/awf/awf/transport"
 )
 
@@ -50,7 +50,7 @@ func setupConnect(flags *pflag.FlagSet) cli.Action {
 			status, err := conn.holders.Hold(ctx, request)
 			switch {
 			case err != nil:
-				return withJSONFailure(call, target, relay.Unreachable(err), *asJSON)
+				return withJSONFailure(call, target, foreground.Unreachable(err), *asJSON)
 			case *asJSON:
 				return call.PrintJSON(describeHeld(held.Connection{Status: status, Live: true}))
 			}

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/awf/awf/internal/testhost"
+	"github.com/awf/awf/internal/testkit/testhost"
 )
 
 var errorAndHint = regexp.MustCompile(`\Aawf: .+\nhint: .+\n\z`)

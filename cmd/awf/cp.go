@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/awf/awf/internal/cli"
-	"github.com/awf/awf/internal/copying"
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/copyview"
 )
 
 var cpCommand = &cli.Command{
@@ -46,7 +46,7 @@ func setupCp(flags *pflag.FlagSet) cli.Action {
 		if err != nil {
 			return err
 		}
-		job := &copying.Job{Call: call, JSON: *asJSON, Quiet: *quiet}
+		job := &copyview.Job{Call: call, JSON: *asJSON, Quiet: *quiet}
 		switch {
 		case fromStdin:
 			return job.FromStdin(ctx, places[last])

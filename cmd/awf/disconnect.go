@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/awf/awf/internal/cli"
-	"github.com/awf/awf/internal/held"
-	"github.com/awf/awf/internal/reach"
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/connflags"
+	"github.com/awf/awf/cmd/awf/internal/held"
 	"github.com/awf/awf/internal/targets"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/transport"
@@ -49,7 +49,7 @@ func setupDisconnect(flags *pflag.FlagSet) cli.Action {
 		if *all {
 			chosen = connections
 		}
-		anyFlags, given := reach.FlagsOf(conn.options).IsZero(), reach.FlagsOf(conn.resolve(call).Transport)
+		anyFlags, given := connflags.FlagsOf(conn.options).IsZero(), connflags.FlagsOf(conn.resolve(call).Transport)
 		for _, name := range names {
 			// A name as awf connections shows it, such as host:2222, need not be a target.
 			if target, err := transport.ParseTarget(name); err == nil {

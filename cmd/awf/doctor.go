@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf"
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/doctor"
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/internal/cli"
-	"github.com/awf/awf/internal/doctor"
 )
 
 var doctorCommand = &cli.Command{

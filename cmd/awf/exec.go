@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/fleet"
+	"github.com/awf/awf/cmd/awf/internal/foreground"
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/internal/cli"
-	"github.com/awf/awf/internal/fleet"
-	"github.com/awf/awf/internal/relay"
 )
 
 var execCommand = &cli.Command{
@@ -69,20 +69,20 @@ func setupExec(flags *pflag.FlagSet) cli.Action {
 			hosts.Layout = fleet.Plain
 		}
 		command.Timeout = time.Duration(timeout)
-		hasInput := !*noStdin && (!hosts.listed || !relay.IsTerminal(call.Stdin))
+		hasInput := !*noStdin && (!hosts.listed || !foreground.IsTerminal(call.Stdin))
 
 		return hosts.run(ctx, call, conn, func(ctx context.Context, call *cli.Call, target string) error {
-			streams := relay.Options{Stdout: call.Stdout, Stderr: call.Stderr, Terminal: *terminal}
+			streams := foreground.Options{Stdout: call.Stdout, Stderr: call.Stderr, Terminal: *terminal}
 			if hasInput {
 				streams.Stdin = call.Stdin
 			}
 			if !*asJSON {
 				return execOn(ctx, call, conn, target, command, streams)
 			}
-			stdout, stderr := relay.Capture{Shared: hosts.listed}, relay.Capture{Shared: hosts.listed}
+			stdout, stderr := foreground.Capture{Shared: hosts.listed}, foreground.Capture{Shared: hosts.listed}
 			streams.Stdout, streams.Stderr = &stdout, &stderr
 			status := execOn(ctx, call, conn, target, command, streams)
-			if err := call.PrintJSON(relay.NewReport(target, status, &stdout, &stderr)); err != nil {
+			if err := call.PrintJSON(foreground.NewReport(target, status, &stdout, &stderr)); err != nil {
 				return err
 			}
 			return status
@@ -90,17 +90,17 @@ func setupExec(flags *pflag.FlagSet) cli.Action {
 	}
 }
 
-func execOn(ctx context.Context, call *cli.Call, conn *connection, target string, command envs.Command, streams relay.Options) error {
+func execOn(ctx context.Context, call *cli.Call, conn *connection, target string, command envs.Command, streams foreground.Options) error {
 	env, err := conn.open(ctx, call, target)
 	if err != nil {
-		return relay.Unreachable(err)
+		return foreground.Unreachable(err)
 	}
 	defer env.Close()
 	return relayCommand(ctx, call, env, target, command, streams)
 }
 
-func relayCommand(ctx context.Context, call *cli.Call, env envs.Processes, target string, command envs.Command, streams relay.Options) error {
+func relayCommand(ctx context.Context, call *cli.Call, env envs.Processes, target string, command envs.Command, streams foreground.Options) error {
 	streams.Interrupt = call.DivertInterrupt
-	exit, err := relay.Run(ctx, env, command, streams)
-	return relay.Status(target, exit, err)
+	exit, err := foreground.Run(ctx, env, command, streams)
+	return foreground.Status(target, exit, err)
 }

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/awf/awf/internal/relay"
+	"github.com/awf/awf/cmd/awf/internal/foreground"
 )
 
 func noise(size int) string {
@@ -37,7 +37,7 @@ func TestAnyBytesSurvive(t *testing.T) {
 		}
 
 		encoded, _ := m.awf(t, "exec", m.target, "--json", "--", "cat", "copy").exits(0)
-		var report relay.Report
+		var report foreground.Report
 		must(t, json.Unmarshal([]byte(encoded), &report))
 		if string(report.StdoutBytes) != data {
 			t.Errorf("--json changed the output")

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/awf/awf/internal/cli"
-	"github.com/awf/awf/internal/relay"
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/foreground"
 )
 
 // exitHTTPFailure is curl's exit code for -f.
@@ -60,7 +60,7 @@ func setupFetch(flags *pflag.FlagSet) cli.Action {
 		}
 		env, err := conn.open(ctx, call, target)
 		if err != nil {
-			return relay.Unreachable(err)
+			return foreground.Unreachable(err)
 		}
 		defer env.Close()
 
@@ -70,9 +70,9 @@ func setupFetch(flags *pflag.FlagSet) cli.Action {
 		}
 		response, err := client.Do(request)
 		if named, ok := errors.AsType[*url.Error](err); ok {
-			return relay.OnHost(target, named.Err)
+			return foreground.OnHost(target, named.Err)
 		} else if err != nil {
-			return relay.OnHost(target, err)
+			return foreground.OnHost(target, err)
 		}
 		defer response.Body.Close()
 

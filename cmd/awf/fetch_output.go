@@ -13,12 +13,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/foreground"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/local"
-	"github.com/awf/awf/internal/cli"
 	"github.com/awf/awf/internal/hint"
-	"github.com/awf/awf/internal/progress"
-	"github.com/awf/awf/internal/relay"
 	"github.com/awf/awf/internal/text"
 )
 
@@ -43,7 +42,7 @@ func (o fetchOutput) print(ctx context.Context, call *cli.Call, response *http.R
 	if !o.toFile() {
 		return cli.Interruptibly(ctx, func() error { return pour(call.Stdout, content) })
 	}
-	bar := progress.New(call.Stderr, o.file)
+	bar := cli.NewBar(call.Stderr, o.file)
 	defer bar.Close()
 	total := int64(0)
 	if response.ContentLength > 0 {
@@ -143,7 +142,7 @@ type hostReader struct {
 func (h hostReader) Read(p []byte) (int, error) {
 	n, err := h.r.Read(p)
 	if err != io.EOF {
-		err = relay.OnHost(h.target, err)
+		err = foreground.OnHost(h.target, err)
 	}
 	return n, err
 }
@@ -162,7 +161,7 @@ func (t textReader) Read(p []byte) (int, error) {
 // meteredReader moves a bar.
 type meteredReader struct {
 	r           io.Reader
-	bar         *progress.Bar
+	bar         *cli.Bar
 	done, total int64
 }
 

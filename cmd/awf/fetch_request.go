@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/awf/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/cli"
 )
 
 // fetchRequest holds the flags that say what to send.

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/pflag"
 
+	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/internal/cli"
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/text"
 )

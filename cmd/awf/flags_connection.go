@@ -14,12 +14,12 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf"
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/connflags"
+	"github.com/awf/awf/cmd/awf/internal/held"
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/internal/cli"
-	"github.com/awf/awf/internal/duration"
-	"github.com/awf/awf/internal/held"
 	"github.com/awf/awf/internal/hint"
-	"github.com/awf/awf/internal/reach"
+	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/transport"
 )
 
@@ -102,7 +102,7 @@ func (c *connection) openWith(ctx context.Context, target string, opts awf.Optio
 	}
 	request := held.Request{Target: target, Options: opts.Transport, Idle: idle}
 	if !opts.SingleConnection {
-		quiet := awf.Options{Transport: reach.Quietly(opts.Transport), SingleConnection: true}
+		quiet := awf.Options{Transport: connflags.Quietly(opts.Transport), SingleConnection: true}
 		request.Another = func(ctx context.Context) (envs.ExecutionEnv, error) { return awf.Open(ctx, target, quiet) }
 	}
 	env, err := c.holders.Open(ctx, request)
@@ -117,7 +117,7 @@ func (c *connection) openWith(ctx context.Context, target string, opts awf.Optio
 
 // persistence returns how long AWF_PERSIST wants connections held, or zero.
 func persistence() (time.Duration, error) {
-	idle, err := duration.Parse(cmp.Or(os.Getenv("AWF_PERSIST"), "0"))
+	idle, err := text.ParseDuration(cmp.Or(os.Getenv("AWF_PERSIST"), "0"))
 	if err != nil {
 		return 0, hint.With(fmt.Errorf("AWF_PERSIST: %w", err), "set it to a time such as 10m, or unset it")
 	}

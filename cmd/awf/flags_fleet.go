@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/awf/awf/internal/cli"
-	"github.com/awf/awf/internal/fleet"
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/fleet"
 	"github.com/awf/awf/internal/targets"
 )
 

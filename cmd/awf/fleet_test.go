@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/awf/awf/internal/testhost"
+	"github.com/awf/awf/internal/testkit/testhost"
 )
 
 // onFleet runs awf on pretended hosts: each is a shell here that knows its name, and

@@ -6,12 +6,12 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/foreground"
+	"github.com/awf/awf/cmd/awf/internal/forward"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/local"
-	"github.com/awf/awf/internal/cli"
-	"github.com/awf/awf/internal/forward"
 	"github.com/awf/awf/internal/redial"
-	"github.com/awf/awf/internal/relay"
 	"github.com/awf/awf/internal/text"
 )
 
@@ -64,7 +64,7 @@ func setupForward(flags *pflag.FlagSet) cli.Action {
 		there := redial.New(open, redial.Options{Name: target, Notices: call.Stderr})
 		defer there.Close()
 		if _, err := there.Env(ctx); err != nil {
-			return relay.Unreachable(err)
+			return foreground.Unreachable(err)
 		}
 
 		forwarder := forward.Forwarder{Here: here, There: there, Target: target, Notices: call.Stderr}
@@ -80,7 +80,7 @@ func setupForward(flags *pflag.FlagSet) cli.Action {
 			return err
 		})
 		if envs.KindOf(err) == envs.ErrConnectionLost {
-			return relay.Unreachable(err)
+			return foreground.Unreachable(err)
 		}
 		return err
 	}

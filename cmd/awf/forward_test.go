@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/awf/awf/cmd/awf/internal/forward"
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/internal/forward"
 )
 
 // shoutServer greets each client and, after its EOF, sends all back in capitals.

@@ -18,8 +18,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/awf/awf/internal/testhost"
-	"github.com/awf/awf/internal/workers/workerstest"
+	"github.com/awf/awf/internal/testkit/testhost"
+	"github.com/awf/awf/internal/testkit/workerstest"
 )
 
 // patience bounds every wait. Only a failing test uses it up.

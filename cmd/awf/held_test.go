@@ -9,10 +9,10 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/awf/awf/cmd/awf/internal/held"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/envtest"
-	"github.com/awf/awf/internal/held"
-	"github.com/awf/awf/internal/testhost"
+	"github.com/awf/awf/internal/testkit/testhost"
 	"github.com/awf/awf/transport"
 )
 

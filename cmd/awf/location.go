@@ -7,10 +7,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/foreground"
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/internal/cli"
-	"github.com/awf/awf/internal/location"
-	"github.com/awf/awf/internal/relay"
+	"github.com/awf/awf/internal/targets"
 	"github.com/awf/awf/transport"
 )
 
@@ -20,7 +20,7 @@ type place struct{ target, path string }
 // parsePlace moves the path of an ssh:// target out of it, so that places on one
 // machine have the same target.
 func parsePlace(word string) (place, error) {
-	name, path := location.Split(word)
+	name, path := targets.SplitLocation(word)
 	target, err := transport.ParseTarget(name)
 	switch {
 	case err != nil:
@@ -56,7 +56,7 @@ func (c *connection) locate(ctx context.Context, call *cli.Call, places ...place
 		}
 	}
 	if err != nil {
-		return nil, relay.Unreachable(err)
+		return nil, foreground.Unreachable(err)
 	}
 	locations := make([]envs.Location, len(places))
 	for i, p := range places {

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/term"
 
-	"github.com/awf/awf/internal/testhost"
+	"github.com/awf/awf/internal/testkit/testhost"
 )
 
 // firstContact returns a machine whose host is unknown and whose key is encrypted.

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/foreground"
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/internal/cli"
 	"github.com/awf/awf/internal/hint"
-	"github.com/awf/awf/internal/relay"
 	"github.com/awf/awf/internal/text"
 )
 
@@ -42,12 +42,12 @@ func setupLs(flags *pflag.FlagSet) cli.Action {
 		}
 		env, err := conn.open(ctx, call, at.target)
 		if err != nil {
-			return relay.Unreachable(err)
+			return foreground.Unreachable(err)
 		}
 		defer env.Close()
 		entries, err := listOrStat(ctx, env, at.path)
 		if err != nil {
-			return relay.OnHost(at.target, suggestColon(call.Args[0], err))
+			return foreground.OnHost(at.target, suggestColon(call.Args[0], err))
 		}
 		if !*asJSON {
 			return printEntries(call.Stdout, entries)

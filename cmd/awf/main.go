@@ -6,9 +6,9 @@ package main
 import (
 	"os"
 
-	"github.com/awf/awf/internal/cli"
-	"github.com/awf/awf/internal/held"
-	"github.com/awf/awf/internal/helper"
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/held"
+	"github.com/awf/awf/cmd/internal/helper"
 )
 
 var app = &cli.App{

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/connflags"
+	"github.com/awf/awf/cmd/awf/internal/mcpserver"
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/internal/cli"
-	"github.com/awf/awf/internal/mcpserver"
-	"github.com/awf/awf/internal/reach"
 )
 
 var mcpCommand = &cli.Command{
@@ -43,7 +43,7 @@ func setupMCP(flags *pflag.FlagSet) cli.Action {
 		if opts.Targets, err = expandTargets(strings.Join(lists, ",")); err != nil {
 			return err
 		}
-		conn.options = reach.WithoutPrompts(conn.options) // one would fight the agent for its terminal
+		conn.options = connflags.WithoutPrompts(conn.options) // one would fight the agent for its terminal
 		opts.Open = func(ctx context.Context, target string) (envs.ExecutionEnv, error) {
 			return conn.open(ctx, call, target)
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/awf/awf/internal/promise"
+	"github.com/awf/awf/internal/testkit/promise"
 )
 
 func TestCommandsAreAsPromised(t *testing.T) {

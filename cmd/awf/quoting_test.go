@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/awf/awf/internal/testhost"
+	"github.com/awf/awf/internal/testkit/testhost"
 	"github.com/awf/awf/internal/text"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/awf/awf/internal/testhost"
+	"github.com/awf/awf/internal/testkit/testhost"
 )
 
 // TestREADME replays its transcripts, in order, with one server as every web host.

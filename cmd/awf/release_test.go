@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/awf/awf/internal/testhost"
+	"github.com/awf/awf/internal/testkit/testhost"
 )
 
 func TestReleaseIsReproducibleAndNeedsNoGo(t *testing.T) {

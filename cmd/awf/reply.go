@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/awf/awf/internal/cli"
-	"github.com/awf/awf/internal/coordinator"
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/runsock"
 	"github.com/awf/awf/internal/hint"
 )
 
@@ -24,7 +24,7 @@ var replyCommand = &cli.Command{
 	Details:  "\nSENDER is an agent, or workflow. Without TEXT it reads stdin." + reachDetails,
 	Examples: []cli.Example{{Purpose: "Approve a deploy", Line: "awf reply deploy/v2 workflow yes"}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
-		request := &coordinator.Request{Op: "reply"}
+		request := &runsock.Request{Op: "reply"}
 		flags.StringVar(&request.ReplyTo, "to", "", "answer the question `ID`, where several are open")
 		return deliver(flags, request, "SENDER")
 	},
@@ -37,11 +37,11 @@ var sendCommand = &cli.Command{
 	Details:  "\nWithout TEXT it reads stdin." + reachDetails,
 	Examples: []cli.Example{{Purpose: "Steer an agent", Line: "awf send review/ implementer 'Keep the old flag too.'"}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
-		return deliver(flags, &coordinator.Request{Op: "send"}, "AGENT")
+		return deliver(flags, &runsock.Request{Op: "send"}, "AGENT")
 	},
 }
 
-func deliver(flags *pflag.FlagSet, request *coordinator.Request, whom string) cli.Action {
+func deliver(flags *pflag.FlagSet, request *runsock.Request, whom string) cli.Action {
 	flags.StringVar(&request.From, "as", "", "speak as the participant `KEY`, where there are several")
 	root, asJSON := runRootFlag(flags), cli.JSONFlag(flags)
 	return func(ctx context.Context, call *cli.Call) (err error) {
@@ -58,15 +58,15 @@ func deliver(flags *pflag.FlagSet, request *coordinator.Request, whom string) cl
 		} else if request.To, request.Text = call.Args[1], call.Args[2]; strings.TrimSpace(request.Text) == "" {
 			return cli.Usagef("the text is blank")
 		}
-		record, err := coordinator.Find(*root, call.Args[0])
+		record, err := runsock.Find(*root, call.Args[0])
 		if err != nil {
-			return printResponse(call, coordinator.Respond("", err), *asJSON)
+			return printResponse(call, runsock.Respond("", err), *asJSON)
 		}
-		return printResponse(call, coordinator.Call(ctx, record, *request), *asJSON)
+		return printResponse(call, runsock.Call(ctx, record, *request), *asJSON)
 	}
 }
 
-func printResponse(call *cli.Call, response coordinator.Response, asJSON bool) error {
+func printResponse(call *cli.Call, response runsock.Response, asJSON bool) error {
 	var err error
 	switch {
 	case asJSON:
@@ -99,16 +99,16 @@ var emitCommand = &cli.Command{
 			} else if !json.Valid([]byte(call.Args[2])) {
 				return cli.Usagef("%q is not JSON: a string needs its double quotes", call.Args[2])
 			}
-			record, err := coordinator.Find(*root, call.Args[0])
+			record, err := runsock.Find(*root, call.Args[0])
 			repeated := false
 			if err == nil {
 				*id, repeated, err = record.Emit(call.Args[1], json.RawMessage(call.Args[2]), *id)
 			}
-			response := coordinator.Respond(*id, err)
+			response := runsock.Respond(*id, err)
 			if repeated {
 				response.Code = "repeated"
 			} else if err == nil {
-				coordinator.Call(ctx, record, coordinator.Request{Op: "nudge"}) // without it, the run looks a little later
+				runsock.Call(ctx, record, runsock.Request{Op: "nudge"}) // without it, the run looks a little later
 			}
 			return printResponse(call, response, *asJSON)
 		}

@@ -10,15 +10,15 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/connflags"
+	"github.com/awf/awf/cmd/awf/internal/foreground"
+	"github.com/awf/awf/cmd/awf/internal/runsock"
+	"github.com/awf/awf/cmd/awf/internal/runview"
 	"github.com/awf/awf/engine"
 	"github.com/awf/awf/engine/script"
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/internal/cli"
-	"github.com/awf/awf/internal/coordinator"
 	"github.com/awf/awf/internal/hint"
-	"github.com/awf/awf/internal/reach"
-	"github.com/awf/awf/internal/relay"
-	"github.com/awf/awf/internal/runview"
 	"github.com/awf/awf/internal/text"
 )
 
@@ -102,7 +102,7 @@ func (r *runLine) settle() (err error) {
 	o := &r.options
 	if o.Agents = r.settings.Agents; !o.Continue && o.FromStage == "" {
 		r.conn.options.ConfigFile = cmp.Or(r.conn.options.ConfigFile, os.Getenv("AWF_SSH_CONFIG"))
-		r.settings.Connection = reach.FlagsOf(r.conn.options)
+		r.settings.Connection = connflags.FlagsOf(r.conn.options)
 		o.Settings, err = json.Marshal(r.settings)
 		return err
 	}
@@ -120,10 +120,10 @@ func (r *runLine) execute(ctx context.Context, call *cli.Call, workflow engine.W
 	shared := r.conn.resolve(call)
 	shared.Transport.Notices = view
 	asker := view.Hints(r.options.Root)
-	if !asJSON && relay.IsTerminal(call.Stdin) && cli.IsTerminal(call.Stderr) {
+	if !asJSON && foreground.IsTerminal(call.Stdin) && cli.IsTerminal(call.Stderr) {
 		asker = view.Prompt(call.Stdin.(*os.File), r.options.Root)
 	}
-	r.options.OnEvent, r.options.Holders = view.Event, []engine.Holder{coordinator.Holder(view, ".", filepath.Dir(call.Args[0])), asker}
+	r.options.OnEvent, r.options.Holders = view.Event, []engine.Holder{runsock.Holder(view, ".", filepath.Dir(call.Args[0])), asker}
 	r.options.Open = func(ctx context.Context, to engine.Destination) (envs.ExecutionEnv, error) {
 		if to.Target == "local" && (to.Sudo || to.Via != "") {
 			return nil, hint.With(errors.New("local takes neither sudo nor via"), `to be root here, use wf.open("root", via="sudo -n -H")`)

@@ -8,15 +8,15 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/awf/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/connflags"
 	"github.com/awf/awf/internal/hint"
-	"github.com/awf/awf/internal/reach"
 	"github.com/awf/awf/internal/text"
 )
 
 // runSettings is what a run's record keeps of the command line, for its next attempt.
 type runSettings struct {
-	Connection reach.Flags         `json:"connection"`
+	Connection connflags.Flags     `json:"connection"`
 	Agents     map[string][]string `json:"agents,omitempty"`
 }
 
@@ -28,7 +28,7 @@ func (s *runSettings) restore(saved json.RawMessage, conn *connection) error {
 			return fmt.Errorf("the run's settings are damaged: %w", err)
 		}
 	}
-	given, c := reach.FlagsOf(conn.options), first.Connection
+	given, c := connflags.FlagsOf(conn.options), first.Connection
 	if !given.IsZero() && !given.Equal(c) {
 		return hint.With(cli.Usagef("a run keeps the connection flags of its first attempt"), "leave them out, or start a new run")
 	}

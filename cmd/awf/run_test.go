@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/awf/awf/internal/testhost"
+	"github.com/awf/awf/internal/testkit/testhost"
 )
 
 // workflow prepares "awf run" of a main with this body, on the machine.

@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/foreground"
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/internal/cli"
 	"github.com/awf/awf/internal/hint"
-	"github.com/awf/awf/internal/relay"
 	"github.com/awf/awf/internal/text"
 )
 
@@ -53,11 +53,11 @@ func setupShell(flags *pflag.FlagSet) cli.Action {
 		}
 		env, err := conn.open(ctx, call, target)
 		if err != nil {
-			return relay.Unreachable(err)
+			return foreground.Unreachable(err)
 		}
 		defer env.Close()
 		command.Argv = []string{env.Info().Shell, "-l"} // tcsh takes -l only alone
-		streams := relay.Options{Stdin: call.Stdin, Stdout: call.Stdout, Stderr: call.Stderr, Terminal: relay.IsTerminal(call.Stdin)}
+		streams := foreground.Options{Stdin: call.Stdin, Stdout: call.Stdout, Stderr: call.Stderr, Terminal: foreground.IsTerminal(call.Stdin)}
 		return relayCommand(ctx, call, env, target, command, streams)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/awf/awf/internal/testhost"
+	"github.com/awf/awf/internal/testkit/testhost"
 )
 
 // console is a terminal in which a user runs awf once.

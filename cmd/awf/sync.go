@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/awf/awf/internal/cli"
-	"github.com/awf/awf/internal/copying"
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/copyview"
 )
 
 var syncCommand = &cli.Command{
@@ -24,7 +24,7 @@ differs are sent. A trailing slash changes nothing: DST gets what SRC holds.`,
 }
 
 func setupSync(flags *pflag.FlagSet) cli.Action {
-	job := new(copying.Job)
+	job := new(copyview.Job)
 	flags.BoolVar(&job.Options.Delete, "delete", false, "remove from DST what SRC lacks, unless it is excluded or ignored")
 	flags.StringArrayVar(&job.Options.Exclude, "exclude", nil, "leave out what matches `GLOB`, as in .gitignore; may be repeated")
 	flags.BoolVar(&job.Options.Gitignore, "gitignore", false, "leave out what git ignores, and .git")

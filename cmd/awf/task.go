@@ -5,11 +5,11 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/foreground"
+	"github.com/awf/awf/cmd/awf/internal/taskview"
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/internal/cli"
 	"github.com/awf/awf/internal/redial"
-	"github.com/awf/awf/internal/relay"
-	"github.com/awf/awf/internal/taskview"
 )
 
 // taskHost connects to a target, and again whenever a command on its tasks needs to.
@@ -18,7 +18,7 @@ func (c *connection) taskHost(ctx context.Context, call *cli.Call, target string
 	link := redial.New(open, redial.Options{Name: target, Notices: cli.Lines(call.Stderr)})
 	_, err := link.Env(ctx)
 	if call.Cleanup(link.Close); err != nil {
-		return nil, relay.Unreachable(err)
+		return nil, foreground.Unreachable(err)
 	}
 	return &taskview.Host{Call: call, Target: target, Link: link}, nil
 }

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/foreground"
+	"github.com/awf/awf/cmd/awf/internal/taskview"
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/internal/cli"
-	"github.com/awf/awf/internal/relay"
-	"github.com/awf/awf/internal/taskview"
 	"github.com/awf/awf/internal/text"
 )
 
@@ -29,7 +29,7 @@ var taskWaitCommand = &cli.Command{
 			if err != nil {
 				return err
 			}
-			return relay.TaskStatus(h.Target, task)
+			return foreground.TaskStatus(h.Target, task)
 		})
 	},
 }

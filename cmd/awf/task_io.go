@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/foreground"
+	"github.com/awf/awf/cmd/awf/internal/taskview"
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/internal/cli"
-	"github.com/awf/awf/internal/relay"
-	"github.com/awf/awf/internal/taskview"
 )
 
 var taskOutputCommand = &cli.Command{
@@ -64,7 +64,7 @@ var taskInputCommand = &cli.Command{
 		return func(ctx context.Context, call *cli.Call) error {
 			if len(call.Args) == 3 {
 				call.Args, call.Stdin = call.Args[:2], strings.NewReader(call.Args[2])
-			} else if *eof && relay.IsTerminal(call.Stdin) {
+			} else if *eof && foreground.IsTerminal(call.Stdin) {
 				call.Stdin = strings.NewReader("")
 			}
 			return action(ctx, call)

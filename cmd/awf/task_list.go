@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/fleet"
+	"github.com/awf/awf/cmd/awf/internal/taskview"
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/internal/cli"
-	"github.com/awf/awf/internal/fleet"
-	"github.com/awf/awf/internal/taskview"
 )
 
 var taskListCommand = &cli.Command{

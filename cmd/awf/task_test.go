@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/awf/awf/internal/testhost"
-	"github.com/awf/awf/internal/workers/workerstest"
+	"github.com/awf/awf/internal/testkit/testhost"
+	"github.com/awf/awf/internal/testkit/workerstest"
 )
 
 func (m *machine) task(t *testing.T, verb string, args ...string) *process {

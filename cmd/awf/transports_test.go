@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/awf/awf/internal/testhost"
+	"github.com/awf/awf/internal/testkit/testhost"
 )
 
 func wantAll(t *testing.T, got string, parts ...string) {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf"
-	"github.com/awf/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/cli"
 )
 
 var versionCommand = &cli.Command{

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/foreground"
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/internal/cli"
-	"github.com/awf/awf/internal/relay"
 )
 
 var watchCommand = &cli.Command{
@@ -49,14 +49,14 @@ func setupWatch(flags *pflag.FlagSet) cli.Action {
 		// One at a time, since each may prompt.
 		for _, m := range machines {
 			if m.env, err = conn.open(ctx, call, m.name); err != nil {
-				return relay.Unreachable(err)
+				return foreground.Unreachable(err)
 			}
 			call.Cleanup(func() { m.env.Close() })
 		}
 		out := &watchOutput{call: call, asJSON: *asJSON, withTarget: len(machines) > 1}
 		group, ctx := errgroup.WithContext(ctx)
 		for _, m := range machines {
-			group.Go(func() error { return relay.OnHost(m.name, m.watch(ctx, opts, out)) })
+			group.Go(func() error { return foreground.OnHost(m.name, m.watch(ctx, opts, out)) })
 		}
 		return group.Wait()
 	}

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/internal/cli"
 	"github.com/awf/awf/internal/text"
 )
 

@@ -9,9 +9,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf"
-	"github.com/awf/awf/internal/cli"
-	"github.com/awf/awf/internal/fleet"
-	"github.com/awf/awf/internal/progress"
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/fleet"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/transport"
 )
@@ -32,7 +31,7 @@ var workerInstallCommand = &cli.Command{
 			return nil
 		})
 		return onWorkerHost(flags, func(ctx context.Context, h workerHost) error {
-			bar := progress.New(h.Stderr, h.name)
+			bar := cli.NewBar(h.Stderr, h.name)
 			done, err := transport.Install(ctx, h.target, h.workers, h.options, transport.InstallOptions{Method: method, Progress: bar.Set})
 			bar.Close()
 			if err != nil {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/awf/awf/internal/doctor"
-	"github.com/awf/awf/internal/testhost"
+	"github.com/awf/awf/cmd/awf/internal/doctor"
+	"github.com/awf/awf/internal/testkit/testhost"
 )
 
 // profile returns a login shell that runs a start-up script first.

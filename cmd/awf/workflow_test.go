@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/awf/awf/internal/testhost"
+	"github.com/awf/awf/internal/testkit/testhost"
 )
 
 // put writes a file, which may be run, into the machine's directory.

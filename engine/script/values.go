@@ -10,7 +10,7 @@ import (
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
 
-	"github.com/awf/awf/internal/duration"
+	"github.com/awf/awf/internal/text"
 )
 
 // call is one call of a built-in function.
@@ -61,7 +61,7 @@ func (d *durationArg) Unpack(v starlark.Value) error {
 	if !ok {
 		return fmt.Errorf(`got %s, want a duration such as "90s"`, v.Type())
 	}
-	parsed, err := duration.Parse(string(s))
+	parsed, err := text.ParseDuration(string(s))
 	*d = durationArg(parsed)
 	return err
 }

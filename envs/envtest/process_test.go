@@ -16,7 +16,7 @@ import (
 	"github.com/awf/awf/envs/internal/testenv"
 	"github.com/awf/awf/envs/local"
 	"github.com/awf/awf/envs/worker"
-	"github.com/awf/awf/internal/helper"
+	"github.com/awf/awf/internal/proc"
 )
 
 const serveArgument = "serve-on-stdin"
@@ -28,7 +28,7 @@ func serveIfAsked() {
 		if err != nil {
 			panic(err)
 		}
-		env, err := local.New(local.Options{Helper: helper.Self})
+		env, err := local.New(local.Options{Helper: proc.SelfAsHelper})
 		if err != nil {
 			panic(err)
 		}

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/internal/testhost"
+	"github.com/awf/awf/internal/testkit/testhost"
 )
 
 // watchInNamespace watches "d" through a worker whose inotify limits and mounts

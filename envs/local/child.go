@@ -12,7 +12,7 @@ import (
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/envs/internal/terminal"
 	"github.com/awf/awf/internal/hint"
-	"github.com/awf/awf/internal/session"
+	"github.com/awf/awf/internal/proc"
 )
 
 // plumbing says how a command's standard streams are connected.
@@ -27,21 +27,21 @@ type plumbing struct {
 
 // child is a started command. Its owner must call finish.
 type child struct {
-	leader *session.Leader
+	leader *proc.Leader
 	// A command has at most one of stdin and terminal.
 	stdin    *os.File
-	terminal *session.Pty
+	terminal *proc.Pty
 	pumps    []*pump
 }
 
 var unknownExit = envs.Exit{Code: -1}
 
-func (m *machine) spawn(ctx context.Context, spec session.Spec, streams plumbing) (*child, error) {
+func (m *machine) spawn(ctx context.Context, spec proc.Spec, streams plumbing) (*child, error) {
 	c := new(child)
 	theirs, err := c.connect(streams)
 	if err == nil {
 		spec.Files, spec.Terminal = theirs, c.terminal
-		c.leader, err = session.Start(spec)
+		c.leader, err = proc.Start(spec)
 	}
 	for _, file := range theirs {
 		file.Close()
@@ -89,7 +89,7 @@ func (c *child) connect(streams plumbing) (theirs []*os.File, err error) {
 }
 
 func (c *child) connectTerminal(size envs.TerminalSize, sink io.WriteCloser) (err error) {
-	if c.terminal, err = session.OpenPty(terminal.Dimensions(size)); err != nil {
+	if c.terminal, err = proc.OpenPty(terminal.Dimensions(size)); err != nil {
 		// Not wrapped: a spawn_error that is also not_found means the program.
 		return hint.With(fmt.Errorf("cannot open a terminal: %v", err), "the machine needs /dev/pts mounted and a free pseudo-terminal")
 	}

@@ -15,15 +15,15 @@ import (
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/internal/hint"
-	"github.com/awf/awf/internal/session"
+	"github.com/awf/awf/internal/proc"
 )
 
 // defaultPath is searched when a command has no PATH of its own.
 const defaultPath = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
 
 // prepare checks cmd and works out its program, directory and variables.
-func (e *env) prepare(ctx context.Context, cmd envs.Command) (session.Spec, error) {
-	spec := session.Spec{Argv: cmd.Argv, Dir: e.ResolveDir(cmd.Dir)}
+func (e *env) prepare(ctx context.Context, cmd envs.Command) (proc.Spec, error) {
+	spec := proc.Spec{Argv: cmd.Argv, Dir: e.ResolveDir(cmd.Dir)}
 	if err := checkCommand(cmd); err != nil {
 		return spec, err
 	}
@@ -127,7 +127,7 @@ func (e *env) findProgram(name, searchPath, dir string) (string, error) {
 }
 
 // spawnFailure explains why a prepared command did not start.
-func spawnFailure(spec session.Spec, err error) error {
+func spawnFailure(spec proc.Spec, err error) error {
 	program := spec.Path
 	if !filepath.IsAbs(program) {
 		program = spec.Dir + "/" + program

@@ -8,7 +8,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/awf/awf/internal/flock"
+	"github.com/awf/awf/internal/disk"
 )
 
 // A draft is the temporary file of an atomic write.
@@ -63,7 +63,7 @@ func newDraft(in namespace, dir, name string, mode fs.FileMode) (*draft, error) 
 		}
 		// Another writer may sweep the file in the moment before it is locked.
 		// Where locks do not work at all, nobody sweeps.
-		if locked, err := flock.TryLock(d.File); err != nil || locked && d.stillNamed() {
+		if locked, err := disk.TryLock(d.File); err != nil || locked && d.stillNamed() {
 			return d, nil
 		}
 		d.Close()
@@ -81,7 +81,7 @@ func (d *draft) sweep() (removed bool) {
 		return false
 	}
 	defer d.Close()
-	locked, _ := flock.TryLock(d.File)
+	locked, _ := disk.TryLock(d.File)
 	return locked && d.stillNamed() && d.in.Remove(d.path) == nil
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/envs/internal/output"
 	"github.com/awf/awf/internal/hint"
-	"github.com/awf/awf/internal/session"
+	"github.com/awf/awf/internal/proc"
 )
 
 const loginTimeLimit = 10 * time.Second
@@ -50,7 +50,7 @@ func (e *env) loginVariables(ctx context.Context) ([]string, error) {
 func (e *env) captureLogin(ctx context.Context) ([]string, error) {
 	info := e.Info()
 	marker := rand.Text()
-	spec := session.Spec{
+	spec := proc.Spec{
 		Path: info.Shell,
 		// A leading dash asks every shell for a login; tcsh takes -l only alone.
 		Argv: []string{"-" + filepath.Base(info.Shell), "-i", "-c", "echo " + marker + "; exec env -0"},

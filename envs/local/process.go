@@ -13,7 +13,7 @@ import (
 	"github.com/awf/awf/envs/internal/output"
 	"github.com/awf/awf/envs/internal/sealed"
 	"github.com/awf/awf/envs/internal/terminal"
-	"github.com/awf/awf/internal/session"
+	"github.com/awf/awf/internal/proc"
 )
 
 type process struct {
@@ -139,6 +139,6 @@ func (i *input) Close() error {
 }
 
 // keyboard is a terminal's input, which has no end but a key that stands for one.
-type keyboard struct{ *session.Pty }
+type keyboard struct{ *proc.Pty }
 
 func (k keyboard) Close() error { return k.TypeEOF() }

@@ -8,8 +8,8 @@ import (
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/envs/internal/output"
+	"github.com/awf/awf/envs/internal/tasks"
 	"github.com/awf/awf/envs/internal/terminal"
-	"github.com/awf/awf/internal/tasks"
 )
 
 // onStore runs one operation on the tasks, within the scope and with any error named.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/envs/internal/memlimit"
 	"github.com/awf/awf/envs/internal/pack"
-	"github.com/awf/awf/internal/hoard"
 )
 
 // unpacker stores entries below a root that they cannot leave.
@@ -48,7 +48,7 @@ func unpackTree(ctx context.Context, stream *pack.Reader, root string, entry pac
 	defer u.root.Close()
 	defer u.finishDirs()
 	defer u.leaveParent()
-	var budget hoard.Budget
+	var budget memlimit.Budget
 	for more := true; more; entry, more = stream.Next() {
 		change := u.store(entry)
 		if _, err := stream.Finish(io.Discard); stream.Err() != nil {

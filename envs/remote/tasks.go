@@ -6,8 +6,8 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/envs/internal/memlimit"
 	"github.com/awf/awf/envs/internal/wire"
-	"github.com/awf/awf/internal/hoard"
 )
 
 func askTask[Options, Reply any](ctx context.Context, e *env, m wire.Method[wire.OnPath[Options], Reply], id string, opts Options) (Reply, error) {
@@ -24,7 +24,7 @@ func (e *env) StartTask(ctx context.Context, spec envs.TaskSpec) (envs.Task, err
 }
 
 func (e *env) ListTasks(ctx context.Context, owner string) (tasks []envs.Task, err error) {
-	var budget hoard.Budget
+	var budget memlimit.Budget
 	_, err = converse(ctx, e, wire.ListTasks, "", owner, func(ctx context.Context, call *wire.Call) error {
 		return wire.EachItem(ctx, call.Stream(wire.Events), func(task envs.Task) error {
 			if budget.Spend(task.ID, task.Label, task.Owner, task.Key, task.Command, task.Dir, task.Reason, task.Warning, task.LogPath,

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/awf/awf/internal/promise"
+	"github.com/awf/awf/internal/testkit/promise"
 )
 
 func TestGoAPIIsAsPromised(t *testing.T) {

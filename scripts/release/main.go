@@ -17,7 +17,7 @@ import (
 	"strings"
 
 	"github.com/awf/awf"
-	"github.com/awf/awf/internal/workers"
+	"github.com/awf/awf/internal/workerbin"
 )
 
 var released = []string{"linux/amd64", "linux/arm64", "linux/arm", "darwin/amd64", "darwin/arm64", "freebsd/amd64"}
@@ -91,7 +91,7 @@ func (b builder) buildWorkers(ctx context.Context, platforms []string) error {
 		if err != nil {
 			return err
 		}
-		b.workers[platform], overlay.Replace["internal/workers/"+filepath.Base(path)] = path, path
+		b.workers[platform], overlay.Replace["internal/workerbin/"+filepath.Base(path)] = path, path
 	}
 	encoded, err := json.Marshal(overlay)
 	if err != nil {
@@ -103,7 +103,7 @@ func (b builder) buildWorkers(ctx context.Context, platforms []string) error {
 // programs returns a platform's awf and awf-worker.
 func (b builder) programs(ctx context.Context, platform string) ([]file, error) {
 	goos, goarch, _ := strings.Cut(platform, "/")
-	build := workers.GoBuild(ctx, goos, goarch, "-ldflags=-s -w", "-tags=awf_release", "-overlay", b.scratch+"/overlay.json", "-o", b.scratch+"/awf", "./cmd/awf")
+	build := workerbin.GoBuild(ctx, goos, goarch, "-ldflags=-s -w", "-tags=awf_release", "-overlay", b.scratch+"/overlay.json", "-o", b.scratch+"/awf", "./cmd/awf")
 	if _, err := output(build); err != nil {
 		return nil, err
 	}

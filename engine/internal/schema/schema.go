@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/awf/awf/internal/control"
+	"github.com/awf/awf/internal/wfaproto"
 )
 
 const maxViolations = 50
@@ -45,7 +45,7 @@ func Compile(source json.RawMessage) (*Schema, error) {
 func (s *Schema) String() string { return string(s.source) }
 
 // Check returns input as canonical JSON, or what is wrong with it.
-func (s *Schema) Check(input control.Input) (value json.RawMessage, violations []string) {
+func (s *Schema) Check(input wfaproto.Input) (value json.RawMessage, violations []string) {
 	text := input.Text + string(input.JSON)
 	var document any
 	switch {

@@ -10,7 +10,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"pgregory.net/rapid"
 
-	"github.com/awf/awf/internal/control"
+	"github.com/awf/awf/internal/wfaproto"
 )
 
 func TestEachViolationIsListedWithItsPath(t *testing.T) {
@@ -20,7 +20,7 @@ func TestEachViolationIsListedWithItsPath(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, got := s.Check(control.Input{Text: `{"a/b": [19.99, 0.25, "1", 1e999999], "level": "high", "name": "éé", "extra": 1}`})
+	_, got := s.Check(wfaproto.Input{Text: `{"a/b": [19.99, 0.25, "1", 1e999999], "level": "high", "name": "éé", "extra": 1}`})
 	want := []string{
 		"at /: missing property 'ok'",
 		"at /a~1b/1: got 0.25, but minimum is 0.5",
@@ -62,7 +62,7 @@ func TestFlagsTakeTheTypesOfChoices(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, violations := s.Check(control.Input{Fields: map[string][]string{"rev": {"123"}, "tags": {"a", "1"}}}); string(got) != `{"rev":"123","tags":["a","1"]}` {
+	if got, violations := s.Check(wfaproto.Input{Fields: map[string][]string{"rev": {"123"}, "tags": {"a", "1"}}}); string(got) != `{"rev":"123","tags":["a","1"]}` {
 		t.Errorf("got %s, %q", got, violations)
 	}
 }
@@ -73,7 +73,7 @@ func TestRecursiveChoicesEnd(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, violations := s.Check(control.Input{Text: strings.Repeat(`{"a":`, 100) + "1" + strings.Repeat("}", 100)}); len(violations) != 1 {
+	if _, violations := s.Check(wfaproto.Input{Text: strings.Repeat(`{"a":`, 100) + "1" + strings.Repeat("}", 100)}); len(violations) != 1 {
 		t.Errorf("got %q", violations)
 	}
 }
@@ -140,7 +140,7 @@ func TestVerdictsAreThoseOfTheReferenceLibrary(t *testing.T) {
 		}
 		reference := compiler.MustCompile("awf:schema")
 		for _, value := range rapid.SliceOfN(values(2), 10, 10).Draw(t, "values") {
-			_, violations := ours.Check(control.Input{JSON: encode(value)})
+			_, violations := ours.Check(wfaproto.Input{JSON: encode(value)})
 			if verdict := reference.Validate(value); (verdict == nil) != (violations == nil) {
 				t.Fatalf("%s against %s: got %q, want %v", encode(value), source, violations, verdict)
 			}
@@ -156,7 +156,7 @@ func FuzzSchema(f *testing.F) {
 		if err != nil {
 			return
 		}
-		for _, in := range []control.Input{{Text: input}, {Fields: map[string][]string{"n": {input}}}} {
+		for _, in := range []wfaproto.Input{{Text: input}, {Fields: map[string][]string{"n": {input}}}} {
 			if value, violations := s.Check(in); json.Valid(value) == (len(violations) > 0) {
 				t.Errorf("got both or neither: %s, %q", value, violations)
 			}

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/awf/awf/envs/internal/ignore"
-	"github.com/awf/awf/internal/testhost"
+	"github.com/awf/awf/internal/testkit/testhost"
 )
 
 var (

@@ -6,14 +6,13 @@ import (
 	"io"
 	"net"
 	"os"
-	"syscall"
 	"testing"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/local"
 	"github.com/awf/awf/envs/remote"
 	"github.com/awf/awf/envs/worker"
-	"github.com/awf/awf/internal/helper"
+	"github.com/awf/awf/internal/proc"
 )
 
 // Local returns this machine with an empty home as its working directory, and
@@ -22,19 +21,12 @@ func Local(t testing.TB, variables ...string) envs.ExecutionEnv {
 	t.Helper()
 	home := t.TempDir()
 	variables = append(variables, "HOME="+home, "SHELL=/bin/sh", "PATH="+os.Getenv("PATH"))
-	env, err := local.New(local.Options{Env: variables, Helper: helper.Self})
+	env, err := local.New(local.Options{Env: variables, Helper: proc.SelfAsHelper})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { env.Close() })
 	return env.Scope(home)
-}
-
-// BeHelper, called first in TestMain, lets the test binary supervise tasks.
-func BeHelper() {
-	if code, handled := helper.Main(os.Args[1:]); handled {
-		syscall.Exit(code) // os.Exit waits a second for the race detector
-	}
 }
 
 // Serve serves env until the test ends, and returns the client's end of the link.

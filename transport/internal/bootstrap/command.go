@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/awf/awf/internal/install"
+	"github.com/awf/awf/internal/workerbin/install"
 )
 
 //go:embed bootstrap.sh

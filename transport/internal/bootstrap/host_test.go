@@ -18,9 +18,9 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/awf/awf/internal/hint"
-	"github.com/awf/awf/internal/testhost"
-	"github.com/awf/awf/internal/workers"
-	"github.com/awf/awf/internal/workers/workerstest"
+	"github.com/awf/awf/internal/testkit/testhost"
+	"github.com/awf/awf/internal/testkit/workerstest"
+	"github.com/awf/awf/internal/workerbin"
 )
 
 var realWorkers Workers
@@ -30,7 +30,7 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		log.Fatal(err)
 	}
-	if realWorkers, err = workers.NewCatalog(nil).Supplier(workers.Options{}); err != nil {
+	if realWorkers, err = workerbin.NewCatalog(nil).Supplier(workerbin.Options{}); err != nil {
 		log.Fatal(err)
 	}
 	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) {

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/awf/awf/internal/flock"
+	"github.com/awf/awf/internal/disk"
 )
 
 // Accept records key in the user's first known_hosts file. As with ssh, a
@@ -71,7 +71,7 @@ func record(file, name string, key ssh.PublicKey, hashed bool) (err error) {
 // without, as some NFS homes demand, risks no more than a repeated line.
 func lock(f *os.File) {
 	for range 400 {
-		if locked, err := flock.TryLock(f); locked || err != nil {
+		if locked, err := disk.TryLock(f); locked || err != nil {
 			return
 		}
 		time.Sleep(5 * time.Millisecond)

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/awf/awf/internal/stage"
+	"github.com/awf/awf/internal/dialtrace"
 	"github.com/awf/awf/transport/internal/hostkeys"
 	"github.com/awf/awf/transport/internal/prompt"
 	"github.com/awf/awf/transport/internal/sshconfig"
@@ -113,15 +113,15 @@ func (a *attempt) enter(s step) {
 	limit, check := stageLimit(a.host), "check that the host is up and that nothing blocks its SSH port"
 	switch s {
 	case connecting:
-		stage.Enter(a.ctx, stage.Connect)
+		dialtrace.Enter(a.ctx, dialtrace.Connect)
 	case greeting:
 		if a.host.ProxyCommand != "" && a.host.ConnectTimeout == 0 && !a.host.BatchMode && prompt.Available() {
 			limit += prompt.UnseenTime
 		}
 	case exchanging:
-		stage.Enter(a.ctx, stage.HostKey)
+		dialtrace.Enter(a.ctx, dialtrace.HostKey)
 	case authenticating:
-		stage.Enter(a.ctx, stage.Auth)
+		dialtrace.Enter(a.ctx, dialtrace.Auth)
 		// To ssh, ConnectTimeout is no limit on this, and a key may need a touch.
 		limit, check = max(limit, a.minAuthLimit), "check that the host is not overloaded and that your SSH agent is not waiting for you"
 	}

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/awf/awf/internal/hint"
-	"github.com/awf/awf/internal/testhost"
+	"github.com/awf/awf/internal/testkit/testhost"
 	"github.com/awf/awf/transport/internal/sshconfig"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/awf/awf/internal/dialtrace"
 	"github.com/awf/awf/internal/hint"
-	"github.com/awf/awf/internal/stage"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/transport/internal/sshconfig"
 )
@@ -43,8 +43,8 @@ func (d *Dialer) resolveJumps(ctx context.Context, host *sshconfig.Host) ([]*ssh
 
 // jump returns a login to the jump host of chain[0].
 func (d *Dialer) jump(ctx context.Context, chain []*sshconfig.Host) (via *Client, release func(), err error) {
-	stage.Enter(ctx, stage.Connect)
-	ctx = stage.Observe(ctx, nil)
+	dialtrace.Enter(ctx, dialtrace.Connect)
+	ctx = dialtrace.Observe(ctx, nil)
 	return d.Pool.share(ctx, d.ConfigFile+"\x00"+chain[0].ProxyJump, func() (*Client, error) {
 		client, err := d.dial(ctx, chain[1:])
 		if err == nil {

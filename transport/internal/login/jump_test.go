@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/awf/awf/internal/testhost"
+	"github.com/awf/awf/internal/testkit/testhost"
 	"github.com/awf/awf/transport/internal/sshconfig"
 )
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/awf/awf/internal/hint"
-	"github.com/awf/awf/internal/testhost"
+	"github.com/awf/awf/internal/testkit/testhost"
 )
 
 func write(t *testing.T, path, content string) string {

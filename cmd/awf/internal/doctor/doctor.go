@@ -1,0 +1,85 @@
+// Package doctor times the steps of connecting to a target.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/dialtrace"
+	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/text"
+)
+
+const roundTrip dialtrace.Name = "round trip"
+
+// Report holds the steps that were taken, up to the one that failed.
+type Report struct {
+	Target string `json:"target"`
+	OK     bool   `json:"ok"`
+	Steps  []Step `json:"steps"`
+}
+
+// Step is one step and its outcome.
+type Step struct {
+	Name         dialtrace.Name `json:"name"`
+	Milliseconds float64        `json:"duration_ms"`
+	Error        string         `json:"error,omitempty"`
+	Hint         string         `json:"hint,omitempty"`
+}
+
+// Examine opens the target and makes one call.
+func Examine(ctx context.Context, target string, open func(context.Context) (envs.ExecutionEnv, error)) Report {
+	var c clock
+	c.enter(dialtrace.Config)
+	env, err := open(dialtrace.Observe(ctx, c.enter))
+	if err == nil {
+		defer env.Close()
+		c.enter(roundTrip)
+		_, err = env.Stat(ctx, "/", envs.StatOptions{})
+	}
+	c.enter(c.steps[c.current].Name)
+	if failed := &c.steps[c.current]; err != nil {
+		failed.Error, failed.Hint = strings.TrimPrefix(err.Error(), target+": "), hint.Of(err)
+	}
+	return Report{target, err == nil, c.steps[:c.current+1]}
+}
+
+// clock adds up the time of each step, which a retry may enter again.
+type clock struct {
+	mu      sync.Mutex
+	steps   []Step
+	current int
+	since   time.Time
+}
+
+func (c *clock) enter(name dialtrace.Name) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.steps) > 0 {
+		c.steps[c.current].Milliseconds += time.Since(c.since).Seconds() * 1000
+	}
+	c.since = time.Now()
+	if c.current = slices.IndexFunc(c.steps, func(s Step) bool { return s.Name == name }); c.current < 0 {
+		c.current, c.steps = len(c.steps), append(c.steps, Step{Name: name})
+	}
+}
+
+// Print writes the report for a person.
+func (r Report) Print(w io.Writer) {
+	for _, step := range r.Steps {
+		verdict := "ok"
+		if step.Error != "" {
+			verdict = "FAILED: " + text.Escape(step.Error)
+		}
+		fmt.Fprintf(w, "%-10s %8.1f ms  %s\n", step.Name, step.Milliseconds, verdict)
+		if step.Hint != "" {
+			fmt.Fprintf(w, "fix: %s\n", text.Escape(step.Hint))
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package foreground
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"sync"
+
+	"golang.org/x/term"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/tty"
+)
+
+// Terminal is a terminal elsewhere, such as an [envs.Process] that has one.
+type Terminal interface {
+	Stdin() io.WriteCloser
+	Stdout() io.ReadCloser
+	Resize(ctx context.Context, size envs.TerminalSize) error
+}
+
+// Console is the user's end of a [Terminal].
+type Console struct {
+	// Stdin is the keyboard. If it is nil or no terminal, it is passed on as it is,
+	// with its EOF.
+	Stdin  io.Reader
+	Stdout io.Writer
+	// Detach, unless nil, watches the keyboard.
+	Detach Detacher
+}
+
+// ErrDetached reports the keys of [Console.Detach].
+var ErrDetached = errors.New("disconnected from the keyboard")
+
+// IsTerminal reports whether a standard stream is a terminal.
+func IsTerminal(stream io.Reader) bool { return terminalOf(stream) != nil }
+
+// terminalOf returns a reader or writer as a file if it is a terminal, or else nil.
+func terminalOf(stream any) *os.File {
+	if file, ok := stream.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		return file
+	}
+	return nil
+}
+
+// Size returns the console's size, which is zero if it has none.
+func (c Console) Size() (size envs.TerminalSize) {
+	if file := cmp.Or(terminalOf(c.Stdout), terminalOf(c.Stdin)); file != nil {
+		size.Cols, size.Rows, _ = term.GetSize(int(file.Fd()))
+	}
+	return size
+}
+
+// Attach connects the console to remote: every key, Ctrl-C too, and every change
+// of size goes there. It returns nil at the end of remote's output, or else why it
+// ended sooner: [ErrDetached], ctx's cause, remote's error, or the console's with
+// the kind [envs.ErrCallback]. By then it has restored the console, and reads no
+// more keys.
+//
+// It does not wait for a blocked call on remote's streams, which the caller must
+// therefore end.
+func Attach(ctx context.Context, console Console, remote Terminal) (err error) {
+	screen := newScreen(console.Stdout)
+	defer func() { screen.restore(err == nil) }()
+	keyboard := terminalOf(console.Stdin)
+	if keyboard != nil {
+		saved, err := term.MakeRaw(int(keyboard.Fd()))
+		if err != nil {
+			return streamError(err)
+		}
+		defer term.Restore(int(keyboard.Fd()), saved) //nolint:errcheck // It fails only for a terminal that has gone.
+	}
+
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+
+	helpers.Go(func() { followSize(ctx, console, remote) })
+	if keyboard != nil {
+		helpers.Go(func() { end(passKeys(ctx, remote.Stdin(), keyboard, console.Detach)) })
+	} else {
+		go func() {
+			if err := feed(remote.Stdin(), console.Stdin); err != nil {
+				end(streamError(err))
+			}
+		}()
+	}
+	shown := make(chan error, 1)
+	go func() {
+		readErr, writeErr := pump(screen, remote.Stdout())
+		if writeErr != nil {
+			readErr = streamError(writeErr)
+		}
+		shown <- readErr
+	}()
+
+	select {
+	case err := <-shown:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// followSize gives remote the console's size, now and after every change.
+func followSize(ctx context.Context, console Console, remote Terminal) {
+	resized := make(chan os.Signal, 1)
+	tty.NotifyResize(resized)
+	defer signal.Stop(resized)
+	for {
+		if size := console.Size(); size != (envs.TerminalSize{}) {
+			_ = remote.Resize(ctx, size) // The output reports whatever makes this fail.
+		}
+		select {
+		case <-resized:
+		case <-ctx.Done():
+			return
+		}
+	}
+}

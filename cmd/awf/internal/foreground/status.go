@@ -1,0 +1,78 @@
+package foreground
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/hint"
+)
+
+// The exit codes for a command that gave none, as timeout, a shell and ssh have them.
+const (
+	exitTimeout     = 124
+	exitCannotStart = 126
+	exitNotFound    = 127
+	exitNoHost      = 255
+)
+
+// Unreachable returns the status for a target that could not be opened.
+func Unreachable(err error) error {
+	if cli.Signalled(err) {
+		return err
+	}
+	return cli.Exit(exitNoHost, err)
+}
+
+// OnHost names the target of a failed call. A lost connection exits with 255.
+func OnHost(target string, err error) error {
+	if err == nil || cli.Signalled(err) {
+		return err
+	}
+	if err = fmt.Errorf("%s: %w", target, err); envs.KindOf(err) == envs.ErrConnectionLost {
+		return Unreachable(err)
+	}
+	return err
+}
+
+// TaskStatus returns an error that carries the exit code for a task that has ended.
+func TaskStatus(target string, task envs.Task) error {
+	const exitNoCode = 125
+	code, why := task.Exit.Code, string(task.Outcome)
+	switch {
+	case task.Outcome == envs.TaskTimedOut:
+		code = exitTimeout
+	case task.Outcome == envs.TaskSucceeded || task.Outcome == envs.TaskFailed && task.Reason == "" && code > 0:
+		return cli.Exit(code, nil)
+	case code <= 0:
+		code = exitNoCode
+	}
+	if task.Reason != "" {
+		why += ": " + task.Reason
+	}
+	return cli.Exit(code, fmt.Errorf("%s: task %s %s", target, task.ID, why))
+}
+
+// Status turns what [Run] returned into an error that carries the exit code.
+func Status(target string, exit envs.Exit, err error) error {
+	if err == nil {
+		return cli.Exit(exit.Code, nil)
+	}
+	if cli.Signalled(err) {
+		return err
+	}
+	kind := envs.KindOf(err)
+	err = fmt.Errorf("%s: %w", target, err)
+	switch {
+	case kind == envs.ErrConnectionLost:
+		return cli.Exit(exitNoHost, hint.With(err, "the command may have run, in whole or in part; check before running it again"))
+	case kind == envs.ErrCallback || errors.Is(err, ErrDetached):
+		return cli.Exit(exitNoHost, err)
+	case kind == envs.ErrTimeout:
+		return cli.Exit(exitTimeout, err)
+	case kind == envs.ErrSpawn && errors.Is(err, envs.ErrNotFound):
+		return cli.Exit(exitNotFound, err)
+	}
+	return cli.Exit(exitCannotStart, err)
+}

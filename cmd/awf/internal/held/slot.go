@@ -1,0 +1,127 @@
+package held
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/awf/awf/cmd/awf/internal/connflags"
+	"github.com/awf/awf/internal/disk"
+	"github.com/awf/awf/internal/hint"
+)
+
+// A slot is the path, less a suffix, of the files of one target with one set of flags.
+type slot string
+
+func (s slot) socket() string { return string(s) + ".sock" }
+
+// record holds a Status, and was last touched when the connection was last in use.
+// It outlasts a holder or a link that dies, to say that another is wanted.
+func (s slot) record() string { return string(s) + ".json" }
+
+// directory is among the state, because clients such as coding agents and cron do
+// not pass XDG_RUNTIME_DIR on. Machines may share a home, and so may users of sudo.
+func directory() (string, error) {
+	home, err := os.UserHomeDir()
+	dir := disk.StateDir(home, os.Getenv)
+	if !filepath.IsAbs(dir) {
+		return "", hint.With(fmt.Errorf("no place for held connections: %v", err), "set HOME or AWF_STATE_DIR")
+	}
+	machine, _ := os.Hostname()
+	return filepath.Join(dir, "connections", fmt.Sprint(machine, "-", os.Geteuid())), nil
+}
+
+func slotOf(target string, flags connflags.Flags) (slot, error) {
+	dir, err := directory()
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q", target, flags.Destination().Words()))
+	return slot(filepath.Join(dir, hex.EncodeToString(sum[:8]))), err
+}
+
+func allSlots() (slots []slot, err error) {
+	dir, err := directory()
+	if err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if name, ok := strings.CutSuffix(entry.Name(), ".json"); ok {
+			slots = append(slots, slot(filepath.Join(dir, name)))
+		}
+	}
+	return slots, unlessMissing(err)
+}
+
+func (s slot) remember(status Status) error {
+	encoded, err := json.Marshal(status)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(s.record(), encoded, 0o600)
+}
+
+// touch does its best: at worst a dead holder is not replaced.
+func (s slot) touch() { _ = os.Chtimes(s.record(), time.Time{}, time.Now()) }
+
+// recall returns the record, and whether the connection would still be held.
+func (s slot) recall() (status Status, wanted bool) {
+	info, err := os.Stat(s.record())
+	if err != nil {
+		return status, false
+	}
+	encoded, err := os.ReadFile(s.record())
+	return status, err == nil && json.Unmarshal(encoded, &status) == nil && time.Since(info.ModTime()) < status.Idle
+}
+
+func (s slot) forget() error {
+	return errors.Join(unlessMissing(os.Remove(s.record())), unlessMissing(os.Remove(s.socket())))
+}
+
+// sweep forgets a connection that has died and expired, unless it is being replaced.
+func (s slot) sweep() {
+	atOnce, cancel := context.WithCancel(context.Background())
+	cancel()
+	if lock, err := s.lock(atOnce); err == nil {
+		defer lock.Close()
+		if _, wanted := s.recall(); !wanted {
+			_ = s.forget() // the next sweep tries again
+		}
+	}
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// lock makes commands that start together share one login. Close the file to unlock.
+func (s slot) lock(ctx context.Context) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(string(s)), 0o700); err != nil {
+		return nil, err
+	}
+	file, err := disk.OpenLockFile(string(s) + ".lock")
+	if err != nil {
+		return nil, err
+	}
+	for {
+		// Where nothing can be locked, each logs in and the last one's holder is found.
+		if locked, err := disk.TryLock(file); locked || err != nil {
+			return file, nil
+		}
+		select {
+		case <-time.After(10 * time.Millisecond):
+		case <-ctx.Done():
+			file.Close()
+			return nil, context.Cause(ctx)
+		}
+	}
+}

@@ -1,0 +1,74 @@
+package runsock
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/awf/awf/engine"
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/unixsock"
+)
+
+const callLimit = 35 * time.Second
+
+// Find is engine.FindRecord with a refusal for its error.
+func Find(root, name string) (*engine.Record, error) {
+	record, err := engine.FindRecord(root, name)
+	switch {
+	case err == nil:
+		return record, nil
+	case envs.KindOf(err) != envs.ErrInvalid:
+		return nil, &engine.Refusal{Code: "not-found", Reason: err.Error()}
+	}
+	refusal := &engine.Refusal{Code: "ambiguous", Reason: err.Error()}
+	records, _ := engine.Records(root) // they have just been listed
+	for _, r := range records {
+		if r.ID == name {
+			refusal.Choices = append(refusal.Choices, r.Name())
+		}
+	}
+	return nil, refusal
+}
+
+// Call makes a request of a run.
+func Call(ctx context.Context, record *engine.Record, request Request) Response {
+	unreachable := func(why string) Response {
+		if !record.Live() {
+			return Respond("", &engine.Refusal{Code: "ended", Reason: "run " + record.Name() + " is not in progress"})
+		}
+		return Respond("", &engine.Refusal{Code: "unreachable", Reason: "run " + record.Name() + ": " + why})
+	}
+	path, err := socketPath(record)
+	if err != nil {
+		return unreachable(err.Error())
+	} else if !record.Live() { // a socket is trusted only while the lock is held
+		return unreachable("it is only starting")
+	}
+	ctx, cancel := context.WithTimeout(ctx, callLimit)
+	defer cancel()
+	conn, err := unixsock.Dial(ctx, path)
+	if err != nil {
+		return unreachable(err.Error() + "; this needs the same " + dirVariable + " and state directory as the run")
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	request.Version = version
+	_ = json.NewEncoder(conn).Encode(request) // a refusal may come before it is through
+	var response Response
+	if err := json.NewDecoder(conn).Decode(&response); err != nil {
+		return unreachable("it did not answer, so this may or may not have been delivered")
+	}
+	return response
+}
+
+// ExitCode returns what a command exits with after this response.
+func (r Response) ExitCode() int {
+	switch r.Code {
+	case Delivered, "repeated":
+		return 0
+	case "not-found", "ended", "unreachable":
+		return 3
+	}
+	return 1
+}

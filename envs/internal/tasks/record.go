@@ -1,0 +1,141 @@
+package tasks
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/disk"
+)
+
+const (
+	format    = 1
+	maxRecord = 1 << 20
+	// spareFile holds disk space for the last record, which must be written even if
+	// the task has filled the disk.
+	spareFile = "metadata.spare"
+	spareRoom = 4 << 10
+)
+
+// record is metadata.json. Once it is published only the supervisor writes it.
+// Fields may be added; any other change needs a new format.
+type record struct {
+	Format   int    `json:"format"`
+	ID       string `json:"id"`
+	Label    string `json:"label"`
+	Owner    string `json:"owner"`
+	Key      string `json:"key,omitempty"`
+	Command  string `json:"command"`
+	Dir      string `json:"cwd"`
+	Terminal bool   `json:"terminal,omitempty"`
+
+	State    envs.TaskState   `json:"state"`
+	Outcome  envs.TaskOutcome `json:"outcome,omitempty"`
+	ExitCode *int             `json:"exit_code,omitempty"`
+	Signal   envs.Signal      `json:"signal,omitempty"`
+	Reason   string           `json:"reason,omitempty"`
+
+	Accepted time.Time `json:"accepted"`
+	Started  time.Time `json:"started,omitzero"`
+	Ended    time.Time `json:"ended,omitzero"`
+}
+
+func (r *record) encode() []byte {
+	encoded, _ := json.MarshalIndent(r, "", "  ") // it holds nothing that can fail
+	return append(encoded, '\n')
+}
+
+// save replaces the record, atomically and durably, by way of the file via.
+func (d taskDir) save(r *record, via string) error {
+	file, err := os.OpenFile(d.path(via), os.O_WRONLY|os.O_CREATE|noFollow, 0o600)
+	if err != nil {
+		return err
+	}
+	n, err := file.Write(r.encode())
+	if err = cmp.Or(err, file.Truncate(int64(n)), file.Sync(), file.Close()); err != nil {
+		os.Remove(file.Name())
+		return err
+	}
+	if err := os.Rename(file.Name(), d.path(recordFile)); err != nil {
+		return err
+	}
+	syncDir(string(d))
+	return nil
+}
+
+// syncDir makes a directory's names durable, where the file system can.
+func syncDir(path string) {
+	if dir, err := os.Open(path); err == nil {
+		_ = dir.Sync()
+		dir.Close()
+	}
+}
+
+var errNewer = errors.New("a later awf wrote it")
+
+func (d taskDir) read() (*record, error) {
+	file, err := openRegular(d.path(recordFile))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxRecord))
+	if err != nil {
+		return nil, err
+	}
+	return parseRecord(content)
+}
+
+func parseRecord(content []byte) (*record, error) {
+	r := new(record)
+	switch err := json.Unmarshal(content, r); {
+	case r.Format > format: // whose other fields may mean anything
+		return nil, fmt.Errorf("%w, in format %d", errNewer, r.Format)
+	case err != nil:
+		return nil, err
+	case r.Format != format || r.Owner == "" || r.State != envs.TaskQueued && r.State != envs.TaskRunning && (r.State != envs.TaskDone || r.Outcome == ""):
+		return nil, errors.New("it lacks a format, an owner or a state")
+	}
+	return r, nil
+}
+
+// load describes the task. It fails only if there is no record.
+func (d taskDir) load() (envs.Task, error) {
+	r, err := d.read()
+	alive := true
+	if err == nil && r.State != envs.TaskDone {
+		// It may have ended in an orderly way between the read and the probe.
+		if alive, err = disk.Locked(d.path(lockFile)); err == nil && !alive {
+			r, err = d.read()
+		}
+	}
+	task := envs.Task{ID: d.id(), Exit: envs.Exit{Code: -1}, LogPath: d.path(logFile)}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return task, err
+	case errors.Is(err, errNewer):
+		task.State, task.Reason = envs.TaskNewer, fmt.Sprintf("its record cannot be read: %v; upgrade awf", err)
+		return task, nil
+	case err != nil:
+		task.State, task.Reason = envs.TaskDamaged, fmt.Sprintf("its record is damaged (%v); its files are in %s", err, d)
+		return task, nil
+	}
+	task.Label, task.Owner, task.Key, task.Command, task.Dir, task.Terminal = r.Label, r.Owner, r.Key, r.Command, r.Dir, r.Terminal
+	task.State, task.Outcome, task.Exit.Signal, task.Reason = r.State, r.Outcome, r.Signal, r.Reason
+	task.Accepted, task.Started, task.Ended = r.Accepted, r.Started, r.Ended
+	task.OutputSize, task.LastOutput = d.logState()
+	if r.ExitCode != nil {
+		task.Exit.Code = *r.ExitCode
+	}
+	if !alive && r.State != envs.TaskDone {
+		task.State, task.Outcome, task.Reason = envs.TaskDone, envs.TaskInterrupted, "its supervisor was killed, or the machine restarted"
+		task.Ended = cmp.Or(task.LastOutput, task.Started, task.Accepted) // the last that is known of it
+	}
+	return task, nil
+}

@@ -1,0 +1,134 @@
+// Package tasks keeps background tasks on this machine's disk, and is the
+// supervisor that runs each. docs/tasks.md describes the files.
+//
+// There is no daemon, and no process id is trusted: a task lives for as long as
+// its lock is held.
+package tasks
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/disk"
+)
+
+// The files of a task.
+const (
+	recordFile    = "metadata.json"
+	logFile       = "output.log"
+	historyFile   = "history.md"
+	lockFile      = "lock" // held until nothing of the task is left
+	turnFile      = "turn" // held while it is queued
+	socketFile    = "control"
+	discardedFile = "discarded"
+)
+
+// Store is one user's tasks on one host.
+type Store struct{ dir string }
+
+// Open returns the store of a machine. It touches no file.
+func Open(info envs.Info) Store {
+	// Several hosts may share a home, but not their locks and sockets.
+	return Store{filepath.Join(disk.StateDir(info.Home, info.Getenv), "tasks", cmp.Or(info.Hostname, "localhost"))}
+}
+
+// taskDir is the directory of a task, named after its id.
+type taskDir string
+
+func (d taskDir) id() string              { return filepath.Base(string(d)) }
+func (d taskDir) path(name string) string { return filepath.Join(string(d), name) }
+func (d taskDir) store() Store            { return Store{filepath.Dir(string(d))} }
+
+func (d taskDir) discarded() bool {
+	_, err := os.Lstat(d.path(discardedFile))
+	return err == nil
+}
+
+func isID(name string) bool {
+	digits, ok := strings.CutPrefix(name, "b_")
+	return ok && len(digits) == 8 && strings.Trim(digits, "0123456789abcdef") == ""
+}
+
+func (s Store) task(id string) taskDir { return taskDir(filepath.Join(s.dir, id)) }
+
+// find returns a task whose record can be read.
+func (s Store) find(id string) (taskDir, envs.Task, error) {
+	if !isID(id) {
+		return "", envs.Task{}, failure(envs.ErrInvalid, "a task's id is b_ and eight hex digits")
+	}
+	task, err := s.task(id).load()
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = failure(envs.ErrNotFound, "no such task")
+	case task.State == envs.TaskDamaged:
+		err = failure(envs.ErrInvalid, "%s", task.Reason)
+	case task.State == envs.TaskNewer:
+		err = failure(envs.ErrUnsupported, "%s", task.Reason)
+	}
+	return s.task(id), task, err
+}
+
+func (s Store) all() ([]taskDir, error) {
+	names, err := readNames(s.dir)
+	var dirs []taskDir
+	for _, name := range names {
+		if isID(name) {
+			dirs = append(dirs, s.task(name))
+		}
+	}
+	return dirs, err
+}
+
+// List implements envs.Tasks.
+func (s Store) List(owner string) ([]envs.Task, error) {
+	dirs, err := s.all()
+	var tasks []envs.Task
+	for _, dir := range dirs {
+		// A directory without a record is a task that is being accepted or deleted.
+		if task, err := dir.load(); err == nil && (owner == "" || task.Owner == "" || task.Owner == owner) && !dir.discarded() {
+			tasks = append(tasks, task)
+		}
+	}
+	slices.SortStableFunc(tasks, func(a, b envs.Task) int { return a.Accepted.Compare(b.Accepted) })
+	return tasks, err
+}
+
+// ownerDir holds an owner's lock, and its indexes: queue, keys and notes.
+type ownerDir string
+
+func (s Store) owner(name string) ownerDir {
+	return ownerDir(filepath.Join(s.dir, "owners", fileName(name)))
+}
+
+func (o ownerDir) path(elem ...string) string {
+	return filepath.Join(string(o), filepath.Join(elem...))
+}
+
+func fileName(text string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))) }
+
+// readNames returns a directory's sorted names, and none if it does not exist.
+func readNames(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names, err
+}
+
+func touch(path string) error { return os.WriteFile(path, nil, 0o600) }
+
+func failure(kind envs.ErrorKind, format string, args ...any) error {
+	return &envs.Error{Kind: kind, Err: fmt.Errorf(format, args...)}
+}

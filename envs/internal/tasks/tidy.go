@@ -1,0 +1,113 @@
+package tasks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/disk"
+)
+
+const (
+	notificationBytes = 2 << 10
+	maxNotifications  = 32 // a call; the rest come once these are acknowledged
+)
+
+// Notifications implements envs.Tasks.
+func (s Store) Notifications(owner string) ([]envs.TaskSnapshot, error) {
+	dir := s.owner(cmp.Or(owner, "cli"))
+	ids, err := readNames(dir.path(notesDir))
+	var ended []envs.TaskSnapshot
+	for _, id := range ids {
+		files, task, err := s.find(id)
+		switch {
+		case err != nil || task.State != envs.TaskDone || len(ended) == maxNotifications:
+		case task.Outcome == envs.TaskStopped:
+			os.Remove(dir.path(notesDir, id))
+		default:
+			snapshot, _ := files.snapshot(task, envs.TaskOutputOptions{}, notificationBytes) // the news counts without its tail
+			ended = append(ended, snapshot)
+		}
+	}
+	return ended, err
+}
+
+// Acknowledge implements envs.Tasks.
+func (s Store) Acknowledge(id string) error {
+	_, task, err := s.find(id)
+	if err == nil {
+		if err = os.Remove(s.owner(task.Owner).path(notesDir, id)); errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+	}
+	return err
+}
+
+// Discard implements envs.Tasks.
+func (s Store) Discard(ctx context.Context, id string, opts envs.DiscardTaskOptions) error {
+	task, err := s.Stop(ctx, id)
+	switch {
+	case err != nil:
+		return err
+	case task.State == envs.TaskDamaged:
+		return touch(s.task(id).path(discardedFile))
+	case opts.Delete:
+		s.task(id).delete(task.Owner, "")
+		return nil
+	}
+	return cmp.Or(touch(s.task(id).path(discardedFile)), s.Acknowledge(id))
+}
+
+// Prune implements envs.Tasks.
+func (s Store) Prune(ctx context.Context, age time.Duration) (pruned int, err error) {
+	if age < 0 {
+		return 0, failure(envs.ErrInvalid, "the age is negative")
+	}
+	dirs, err := s.all()
+	for _, dir := range dirs {
+		if ctx.Err() != nil {
+			return pruned, ctx.Err()
+		}
+		if task, err := dir.load(); err == nil && task.State == envs.TaskDone && time.Since(task.Ended) >= age {
+			pruned++
+			s.deleteKeyed(dir, task)
+		} else if err != nil && dir.abandoned() {
+			os.RemoveAll(string(dir))
+		}
+	}
+	return pruned, err
+}
+
+// deleteKeyed takes the owner's lock, lest it remove a key that has just been given anew.
+func (s Store) deleteKeyed(dir taskDir, task envs.Task) {
+	lock, err := createLocked(s.owner(task.Owner).path(lockFile))
+	if err != nil {
+		task.Key = ""
+	}
+	dir.delete(task.Owner, task.Key)
+	lock.Close()
+}
+
+// delete removes the record first, so that a task is whole or gone.
+func (d taskDir) delete(owner, key string) {
+	index := d.store().owner(owner)
+	os.Remove(d.path(recordFile))
+	os.Remove(index.path(notesDir, d.id()))
+	if id, _ := os.Readlink(index.path(keysDir, fileName(key))); id == d.id() {
+		os.Remove(index.path(keysDir, fileName(key)))
+	}
+	os.RemoveAll(string(d))
+}
+
+// abandoned reports whether a directory without a record is a killed acceptor's.
+func (d taskDir) abandoned() bool {
+	stat, err := os.Stat(string(d))
+	held, _ := disk.Locked(d.path(lockFile))
+	_, logErr := os.Lstat(d.path(logFile))
+	size, _ := d.logState()
+	return err == nil && !held && time.Since(stat.ModTime()) > time.Hour && (logErr != nil || size == 0)
+}

@@ -1,0 +1,65 @@
+//go:build unix
+
+package disk
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// TryLock takes the exclusive lock if nobody has any. An error means that the
+// file system cannot lock, never that the lock is held.
+func TryLock(file *os.File) (locked bool, err error) {
+	return apply(file, unix.LOCK_EX|unix.LOCK_NB)
+}
+
+func apply(file *os.File, how int) (locked bool, err error) {
+	for {
+		switch err := unix.Flock(int(file.Fd()), how); {
+		case err == nil:
+			return true, nil
+		case errors.Is(err, unix.EWOULDBLOCK):
+			return false, nil
+		case !errors.Is(err, unix.EINTR):
+			return false, &fs.PathError{Op: "lock", Path: file.Name(), Err: err}
+		}
+	}
+}
+
+// Lock waits for the exclusive lock.
+func Lock(file *os.File) error {
+	_, err := apply(file, unix.LOCK_EX)
+	return err
+}
+
+// Locked reports whether somebody has the exclusive lock on the file at path. It
+// probes with a shared lock, or one prober would look like a holder to another.
+func Locked(path string) (bool, error) {
+	free, err := probe(path, unix.LOCK_SH|unix.LOCK_NB)
+	return !free, err
+}
+
+// WaitUnlocked waits until nobody has the exclusive lock on the file at path.
+func WaitUnlocked(path string) error {
+	_, err := probe(path, unix.LOCK_SH)
+	return err
+}
+
+func probe(path string, how int) (free bool, err error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return true, nil
+	} else if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	return apply(file, how)
+}
+
+// OpenLockFile returns the file at path, made if need be, for locking.
+func OpenLockFile(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+}

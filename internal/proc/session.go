@@ -1,0 +1,157 @@
+//go:build unix
+
+// Package proc runs a process as the leader of a POSIX session, on pipes or a
+// terminal, and ends whole sessions. Signalling a process group is not enough:
+// timeout(1) and shells with job control put their children in groups of their own.
+package proc
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"os/signal"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Spec says what to start.
+type Spec struct {
+	Path string
+	Argv []string
+	Env  []string
+	Dir  string
+	// Terminal, unless nil, becomes the controlling terminal and descriptors 0 to 2.
+	Terminal *Pty
+	// Files become the next descriptors: without a Terminal, 0, 1, 2 and so on.
+	Files []*os.File
+}
+
+// Leader is the first process of a session. Until Reap it stays a zombie after
+// its exit, so that its id, which is the session's, cannot be given to another.
+type Leader struct {
+	pid      int
+	terminal *Pty // or nil
+	exited   chan struct{}
+
+	mu     sync.Mutex
+	reaped bool
+}
+
+// Start starts a session. The caller must call Reap.
+func Start(spec Spec) (*Leader, error) {
+	pid, err := spawn(spec, guarding())
+	if err != nil {
+		return nil, err
+	}
+	l := &Leader{pid: pid, terminal: spec.Terminal, exited: make(chan struct{})}
+	go func() {
+		awaitExit(pid)
+		close(l.exited)
+	}()
+	l.watch()
+	return l, nil
+}
+
+// unread receives the signals that this process goes on ignoring.
+var unread = make(chan os.Signal, 1)
+
+// restoreSignals keeps children from ignoring HUP and INT because nohup or a shell's &
+// made this process do so. They inherit an ignored signal, but not a handler.
+func restoreSignals() {
+	for _, sig := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(sig) {
+			signal.Notify(unread, sig)
+		}
+	}
+}
+
+// spawn starts a session. A tied one is to end with this process.
+func spawn(spec Spec, tied bool) (int, error) {
+	restoreSignals()
+	attr := &syscall.ProcAttr{Dir: spec.Dir, Env: spec.Env, Sys: &syscall.SysProcAttr{Setsid: true}}
+	if tied {
+		tie(attr.Sys)
+	}
+	if spec.Terminal != nil {
+		slave := spec.Terminal.slave
+		spec.Files = append([]*os.File{slave, slave, slave}, spec.Files...)
+		attr.Sys.Setctty = true
+	}
+	for _, f := range spec.Files {
+		attr.Files = append(attr.Files, f.Fd())
+	}
+	defer runtime.KeepAlive(spec.Files)
+	pid, err := syscall.ForkExec(spec.Path, spec.Argv, attr)
+	// A program that was just written is busy while any child forked meanwhile
+	// still holds the descriptor, which is until that child's own exec.
+	for pause := time.Millisecond; errors.Is(err, syscall.ETXTBSY) && pause < time.Second/4; pause *= 2 {
+		time.Sleep(pause)
+		pid, err = syscall.ForkExec(spec.Path, spec.Argv, attr)
+	}
+	return pid, err
+}
+
+// ID returns the id of the process and of its session.
+func (l *Leader) ID() int { return l.pid }
+
+// Exited is closed once the leader has exited.
+func (l *Leader) Exited() <-chan struct{} { return l.exited }
+
+// Signal sends the named signal ("TERM") to the terminal's foreground process
+// group, or else the leader's, unless the leader has been reaped. An unknown name
+// is EINVAL.
+func (l *Leader) Signal(name string) error {
+	sig := unix.SignalNum("SIG" + name)
+	if sig == 0 {
+		return syscall.EINVAL
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.reaped {
+		return nil
+	}
+	group := l.pid
+	if l.terminal != nil {
+		group = cmp.Or(l.terminal.foreground(), group)
+	}
+	if err := unix.Kill(-group, sig); !errors.Is(err, unix.ESRCH) {
+		return err
+	}
+	return nil
+}
+
+// Reap waits for the leader and returns its exit code, or 128 plus the number
+// of the signal that killed it, and that signal's name.
+func (l *Leader) Reap() (code int, signal string) {
+	<-l.exited
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.reaped = true
+	l.unwatch()
+	var status unix.WaitStatus
+	if err := ignoringEINTR(func() error { _, err := unix.Wait4(l.pid, &status, 0, nil); return err }); err != nil {
+		return -1, ""
+	}
+	if !status.Signaled() {
+		return status.ExitStatus(), ""
+	}
+	number := int(status.Signal())
+	if name := unix.SignalName(status.Signal()); name != "" {
+		return 128 + number, strings.TrimPrefix(name, "SIG")
+	}
+	return 128 + number, strconv.Itoa(number)
+}
+
+func ignoringEINTR(call func() error) error {
+	for {
+		if err := call(); !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
+}

@@ -1,0 +1,57 @@
+// Package unixsock makes and reaches Unix sockets at paths of any length, and
+// carries requests and responses over them as lines of JSON.
+package unixsock
+
+import (
+	"context"
+	"net"
+	"os"
+	"path/filepath"
+)
+
+// MaxPath is the longest address that every supported system takes.
+const MaxPath = 103
+
+// Listen listens at path, and leaves its file there when closed.
+func Listen(path string) (listener *net.UnixListener, err error) {
+	err = withShortName(path, func(short string) error {
+		listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: short})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	listener.SetUnlinkOnClose(false)
+	if err := os.Chmod(path, 0o600); err != nil {
+		listener.Close()
+		return nil, err
+	}
+	return listener, nil
+}
+
+// Dial connects to the socket at path.
+func Dial(ctx context.Context, path string) (conn net.Conn, err error) {
+	err = withShortName(path, func(short string) error {
+		conn, err = new(net.Dialer).DialContext(ctx, "unix", short)
+		return err
+	})
+	return conn, err
+}
+
+// withShortName reaches a long path through a link that lasts only for the call.
+func withShortName(path string, use func(short string) error) error {
+	if len(path) <= MaxPath {
+		return use(path)
+	}
+	dir, err := os.MkdirTemp("/tmp", "awf-")
+	if err != nil {
+		if dir, err = os.MkdirTemp("", "awf-"); err != nil {
+			return err
+		}
+	}
+	defer os.RemoveAll(dir)
+	if err := os.Symlink(filepath.Dir(path), dir+"/d"); err != nil {
+		return err
+	}
+	return use(dir + "/d/" + filepath.Base(path))
+}

@@ -1,0 +1,80 @@
+package workerbin
+
+import (
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+)
+
+// key identifies a worker.
+type key struct {
+	build, goos, goarch string
+}
+
+// fileName holds the build id, so that a worker left over from other source is
+// never taken for this one.
+func (k key) fileName() string {
+	return fmt.Sprintf("awf-worker-%s-%s-%s.gz", k.build, k.goos, k.goarch)
+}
+
+// image is a compressed worker, and the hash of what it unpacks to.
+type image struct {
+	gzipped []byte
+	sum     [sha256.Size]byte
+}
+
+func compress(executable []byte) *image {
+	var buf bytes.Buffer
+	sum := sha256.Sum256(executable)
+	w := gzip.NewWriter(&buf)
+	w.Comment = hex.EncodeToString(sum[:])
+	_, _ = w.Write(executable) // a bytes.Buffer cannot fail
+	_ = w.Close()
+	return &image{buf.Bytes(), sum}
+}
+
+// readImage reads a compressed worker, and verifies it.
+func readImage(dir fs.FS, k key) (*image, error) {
+	gzipped, err := fs.ReadFile(dir, k.fileName())
+	if err != nil {
+		return nil, err
+	}
+	digest := sha256.New()
+	r, err := gzip.NewReader(bytes.NewReader(gzipped))
+	if err == nil {
+		_, err = io.Copy(digest, r)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the worker %s is damaged: %w", k.fileName(), err)
+	}
+	return &image{gzipped, [sha256.Size]byte(digest.Sum(nil))}, nil
+}
+
+// readReleased takes the hash from the worker's gzip header. Unpacking it, as
+// readImage does, would add a tenth of a second to each first contact.
+func readReleased(k key) (*image, error) {
+	gzipped, err := released.ReadFile(k.fileName())
+	if err != nil {
+		return nil, err
+	}
+	r, err := gzip.NewReader(bytes.NewReader(gzipped))
+	if err != nil {
+		return nil, err
+	}
+	img := &image{gzipped: gzipped}
+	_, err = hex.Decode(img.sum[:], []byte(r.Comment))
+	return img, err
+}
+
+// releasedID returns the build id of a release's workers, or "" in any other build.
+func releasedID() string {
+	if entries, _ := released.ReadDir("."); len(entries) > 0 {
+		return strings.TrimPrefix(entries[0].Name(), "awf-worker-")[:2*idBytes]
+	}
+	return ""
+}

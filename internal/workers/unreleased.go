@@ -1,8 +1,0 @@
-//go:build !awf_release
-
-package workers
-
-import "embed"
-
-// released holds the workers that a release embeds: in this build, none.
-var released embed.FS
