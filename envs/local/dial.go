@@ -83,7 +83,7 @@ func classify(err error) error {
 // conn is a connection that ends with its scope.
 type conn struct {
 	envs.Conn
-	visit   scope.Visit
+	visit   scope.Operation
 	closing sync.Once
 }
 

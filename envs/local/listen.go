@@ -13,7 +13,7 @@ import (
 type listener struct {
 	net.Listener
 	env    *env
-	visit  scope.Visit
+	visit  scope.Operation
 	closed chan struct{}
 }
 

@@ -18,7 +18,7 @@ const settleLimit = 4 * time.Second
 
 // An exchange is one call within a scope. Its owner must Leave the visit.
 type exchange[Request, Reply any] struct {
-	scope.Visit
+	scope.Operation
 	call   *wire.Call
 	method wire.Method[Request, Reply]
 	// subject is named in errors that arise at this end.
@@ -28,7 +28,7 @@ type exchange[Request, Reply any] struct {
 func begin[Request, Reply any](ctx context.Context, e *env, m wire.Method[Request, Reply], subject string, request Request) (*exchange[Request, Reply], error) {
 	x := &exchange[Request, Reply]{method: m, subject: subject}
 	var err error
-	if x.Visit, err = e.Enter(ctx); err != nil {
+	if x.Operation, err = e.Enter(ctx); err != nil {
 		return nil, x.name(err)
 	}
 	if x.call, err = m.Begin(e.client, request); err != nil {

@@ -23,7 +23,7 @@ func (e *env) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, web.Refuse(request, err)
 	}
-	trip := web.NewTrip(x.Visit, request)
+	trip := web.NewTrip(x.Operation, request)
 	var uploading sync.WaitGroup
 	if body := trip.Upload(); body != nil {
 		uploading.Go(func() { sendBody(x, x.call, body, request.Trailer) })

@@ -24,7 +24,7 @@ func (e *env) Watch(ctx context.Context, targets []envs.WatchTarget, opts envs.W
 	}
 	// Batches are merged at this end as they come, so that a slow caller gets one
 	// fresh batch, not a stream's worth of stale ones.
-	return watch.NewFeed(x.Visit, subject, opened.Mode, func(publish watch.Publish) error {
+	return watch.NewFeed(x.Operation, subject, opened.Mode, func(publish watch.Publish) error {
 		_, err := x.conclude(wire.Each(x, x.events(), func(event wire.WatchEvent, _ []byte) error {
 			if slices.ContainsFunc(event.Changes.Paths, func(p string) bool { return !watched(targets, p) }) {
 				return errNonsense

@@ -85,32 +85,32 @@ func (s *State) ResolveDir(dir string) string {
 	return s.Resolve(dir)
 }
 
-// Visit is one call or handle within a scope.
-type Visit struct {
+// An Operation is one call or handle within a scope.
+type Operation struct {
 	// Context is done when the caller's is, when the scope ends, or after Stop.
 	context.Context
-	// Stop cancels the visit with an error for fault.Done to return.
+	// Stop cancels the operation with an error for fault.Done to return.
 	Stop func(error)
-	// Leave must be called once, when all that the visit started has ended.
+	// Leave must be called once, when all that the operation started has ended.
 	Leave func()
 }
 
 // Enter admits a call, unless ctx or the scope is already done.
-func (s *State) Enter(ctx context.Context) (Visit, error) {
+func (s *State) Enter(ctx context.Context) (Operation, error) {
 	s.admit.RLock()
 	defer s.admit.RUnlock()
 	if err := s.Err(); err != nil {
-		return Visit{}, err
+		return Operation{}, err
 	}
 	if err := fault.Done(ctx); err != nil {
-		return Visit{}, err
+		return Operation{}, err
 	}
 	for a := s; a != nil; a = a.parent {
 		a.active.Add(1)
 	}
 	ctx, stop := fault.WithStop(ctx)
 	unlink := context.AfterFunc(s.ctx, func() { stop(s.Err()) })
-	return Visit{ctx, stop, func() {
+	return Operation{ctx, stop, func() {
 		unlink()
 		stop(s.Err())
 		for a := s; a != nil; a = a.parent {
@@ -119,14 +119,14 @@ func (s *State) Enter(ctx context.Context) (Visit, error) {
 	}}, nil
 }
 
-// End stops every visit to s and its children, and refuses new ones, with err.
+// End stops every operation to s and its children, and refuses new ones, with err.
 func (s *State) End(err error) {
 	s.admit.Lock()
 	defer s.admit.Unlock()
 	s.stop(err)
 }
 
-// Close ends s and waits, for a limited time, until every visit has left.
+// Close ends s and waits, for a limited time, until every operation has left.
 func (s *State) Close() error {
 	s.End(fault.New(envs.ErrAborted, "the environment was closed"))
 	idle := make(chan struct{})

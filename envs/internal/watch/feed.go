@@ -16,7 +16,7 @@ type Publish func(envs.Changes, envs.WatchMode)
 
 type feed struct {
 	sealed.Marker
-	visit   scope.Visit
+	visit   scope.Operation
 	subject string
 	arrived chan struct{} // holds a token if pending may have something
 	done    chan struct{}
@@ -28,7 +28,7 @@ type feed struct {
 
 // NewFeed returns a watcher that delivers what produce publishes. It owns the
 // visit, whose end must make produce return.
-func NewFeed(visit scope.Visit, subject string, mode envs.WatchMode, produce func(Publish) error) envs.Watcher {
+func NewFeed(visit scope.Operation, subject string, mode envs.WatchMode, produce func(Publish) error) envs.Watcher {
 	f := &feed{visit: visit, subject: subject, mode: mode, arrived: make(chan struct{}, 1), done: make(chan struct{})}
 	go func() {
 		defer close(f.done)

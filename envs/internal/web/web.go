@@ -60,13 +60,13 @@ func name(r *http.Request, err error) error {
 // Trip is a request under way. It lasts until its visit is done, which its
 // failure, the end of its response or the closing of that brings about.
 type Trip struct {
-	visit   scope.Visit
+	visit   scope.Operation
 	request *http.Request
 	closed  atomic.Bool // the request's body
 }
 
 // NewTrip returns the trip of r. Its owner must call CloseUpload when it ends.
-func NewTrip(visit scope.Visit, r *http.Request) *Trip { return &Trip{visit: visit, request: r} }
+func NewTrip(visit scope.Operation, r *http.Request) *Trip { return &Trip{visit: visit, request: r} }
 
 // Fail ends the trip, and returns the first reason why it ended.
 func (t *Trip) Fail(err error) error {
