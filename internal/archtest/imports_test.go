@@ -69,7 +69,6 @@ func TestImportsRunOneWay(t *testing.T) {
 		{"./transport", "", []string{".", "./envs", "./engine"}},
 		{"./engine", "", []string{".", "./transport", "./envs/local", "./envs/remote", "./envs/worker", ssh}},
 		{"./engine", "./engine/script", []string{starlark}},
-		{"./internal", "", []string{"."}},
 		{".", "", []string{"./engine", starlark}},
 		{"./cmd/awf", "", []string{"testing", "github.com/santhosh-tekuri/jsonschema"}},
 		{"./cmd/awf-worker", "", []string{
@@ -91,6 +90,63 @@ func TestImportsRunOneWay(t *testing.T) {
 		}
 		if !covered {
 			t.Errorf("no package is in %s", rule.tree)
+		}
+	}
+}
+
+// layers orders the top-level folders. A package, and its tests, may import only from
+// its own folder and from those of a greater number.
+var layers = map[string]int{"scripts": 0, "cmd": 0, "": 1, "engine": 1, "envs": 2, "transport": 2, "internal": 3}
+
+// topFolder returns the first element of a package's directory, or "" for the root.
+func topFolder(name string) string {
+	folder, _, _ := strings.Cut(strings.TrimPrefix(name[1:], "/"), "/")
+	return folder
+}
+
+// imports maps each of our packages to those of ours that it or its tests import.
+func imports(t *testing.T) map[string][]string {
+	t.Helper()
+	output := goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}} {{join .TestImports " "}} {{join .XTestImports " "}}`)
+	graph := map[string][]string{}
+	for line := range strings.Lines(strings.ReplaceAll(output, module, ".")) {
+		names := strings.Fields(line)
+		graph[names[0]] = slices.DeleteFunc(names[1:], func(name string) bool { return name[0] != '.' })
+	}
+	return graph
+}
+
+func TestNoImportRunsBackUp(t *testing.T) {
+	for name, imported := range imports(t) {
+		from := topFolder(name)
+		if _, known := layers[from]; !known {
+			t.Errorf("%s is in a folder that has no layer", name)
+		}
+		for _, other := range imported {
+			if to := topFolder(other); to != from && layers[to] <= layers[from] {
+				t.Errorf("%s must not import %s", name, other)
+			}
+		}
+	}
+}
+
+func TestTopInternalHoldsOnlyWhatIsShared(t *testing.T) {
+	graph := imports(t)
+	users := map[string]map[string]bool{}
+	for name, imported := range graph {
+		for _, other := range imported {
+			if users[other] == nil {
+				users[other] = map[string]bool{}
+			}
+			if other != name {
+				users[other][topFolder(name)] = true
+			}
+		}
+	}
+	for name := range graph {
+		shared := len(users[name]) > 1 || users[name]["internal"]
+		if within(name, "./internal") && name != "./internal/archtest" && !shared {
+			t.Errorf("only one tree uses %s: move it into that tree's internal folder", name)
 		}
 	}
 }
