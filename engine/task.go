@@ -3,18 +3,10 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math"
-	"time"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/text"
-)
-
-const (
-	// redialFor is how long waiting for a task bears with a machine that is gone.
-	redialFor   = 10 * time.Minute
-	redialPause = time.Second
 )
 
 // Task is a background task that a run has started.
@@ -69,26 +61,11 @@ func (t *Task) ID() string { return t.id }
 // Wait returns the task and the end of its output once it has ended. After a lost
 // connection it goes on trying for 10 minutes.
 func (t *Task) Wait(ctx context.Context) (s envs.TaskSnapshot, err error) {
-	var lost error
-	var lostAt time.Time
-	for {
-		connected := false
-		err = t.env.Do(ctx, func(machine envs.ExecutionEnv) (err error) {
-			connected = true
-			s, err = machine.TaskOutput(ctx, t.id, envs.TaskOutputOptions{Wait: math.MaxInt64})
-			return err
-		})
-		if connected && !errors.Is(err, envs.ErrConnectionLost) || ctx.Err() != nil {
-			return s, err
-		} else if connected || lost == nil {
-			lost, lostAt = err, time.Now()
-		} else if time.Since(lostAt) > redialFor {
-			return s, lost
-		}
-		if err := sleep(ctx, redialPause); err != nil {
-			return s, err
-		}
-	}
+	err = t.env.conn.retry(ctx, t.env.opts.Dir, func(machine envs.ExecutionEnv) error {
+		s, err = machine.TaskOutput(ctx, t.id, envs.TaskOutputOptions{Wait: math.MaxInt64})
+		return err
+	})
+	return s, err
 }
 
 // Output returns the task's state and a piece of its output.

@@ -61,9 +61,9 @@ func setupForward(flags *pflag.FlagSet) cli.Action {
 		}
 		defer here.Close()
 		open := func(ctx context.Context) (envs.ExecutionEnv, error) { return conn.open(ctx, call, target) }
-		there := redial.New(open, redial.Options{Name: target, Notices: call.Stderr})
+		there := redial.New(open, redial.Options{Lost: envs.ErrConnectionLost, Name: target, Notices: call.Stderr})
 		defer there.Close()
-		if _, err := there.Env(ctx); err != nil {
+		if _, err := there.Conn(ctx); err != nil {
 			return foreground.Unreachable(err)
 		}
 

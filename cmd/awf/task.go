@@ -15,8 +15,8 @@ import (
 // taskHost connects to a target, and again whenever a command on its tasks needs to.
 func (c *connection) taskHost(ctx context.Context, call *cli.Call, target string) (*taskview.Host, error) {
 	open := func(ctx context.Context) (envs.ExecutionEnv, error) { return c.open(ctx, call, target) }
-	link := redial.New(open, redial.Options{Name: target, Notices: cli.Lines(call.Stderr)})
-	_, err := link.Env(ctx)
+	link := redial.New(open, redial.Options{Lost: envs.ErrConnectionLost, Name: target, Notices: cli.Lines(call.Stderr)})
+	_, err := link.Conn(ctx)
 	if call.Cleanup(link.Close); err != nil {
 		return nil, foreground.Unreachable(err)
 	}

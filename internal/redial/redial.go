@@ -1,14 +1,19 @@
-// Package redial keeps an environment at hand across lost connections.
+// Package redial replaces a connection after it has been lost. It holds awf's one
+// policy for how long to pause between attempts, what to tell the user, and when to
+// give up.
 package redial
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
-	"github.com/awf/awf/envs"
+	"golang.org/x/sync/semaphore"
+
 	"github.com/awf/awf/internal/text"
 )
 
@@ -18,144 +23,265 @@ const (
 	longestPause = 15 * time.Second
 )
 
-var errClosed = &envs.Error{Kind: envs.ErrAborted, Op: "reconnect"}
+// ErrClosed is the error of a [Link] that has been closed.
+var ErrClosed = fmt.Errorf("the connection has been closed: %w", context.Canceled)
+
+// Conn is a connection that can be lost, such as an environment.
+type Conn interface {
+	// Err returns nil for as long as the connection works.
+	Err() error
+	Close() error
+}
 
 // Options adjusts [New].
 type Options struct {
-	// Name is the target's, for notices.
+	// Lost is the error, as errors.Is sees it, of a call whose connection was lost.
+	// It is required.
+	Lost error
+	// Name is the target's name, for notices.
 	Name string
-	// Notices gets a line when reconnecting begins, one with the reason if it takes
-	// long, and one when it has succeeded.
+	// Notices, unless nil, gets a line when reconnecting begins, one with the reason
+	// if it takes long, and one when it has succeeded.
 	Notices io.Writer
-	// GiveUp, unless zero, is how long one call of Env tries to reconnect.
+	// GiveUp, unless zero, is how long one call of [Link.Conn] tries to reconnect.
 	GiveUp time.Duration
 }
 
-// Link is a series of environments on one target. It is safe for concurrent use.
-type Link struct {
-	open func(context.Context) (envs.ExecutionEnv, error)
+// Link is a series of connections to one target, of which at most one is open. It
+// owns them, and is safe for concurrent use.
+type Link[C Conn] struct {
+	open func(context.Context) (C, error)
 	opts Options
 	life context.Context
 	end  context.CancelCauseFunc
 
-	// turn is a lock that a caller can stop waiting for. It guards the rest.
-	turn   chan struct{}
-	env    envs.ExecutionEnv // the latest, live or not
-	opened time.Time
-	down   bool
-	pause  time.Duration
+	// latest is the newest connection, live or not. It is nil until one has been made.
+	latest atomic.Pointer[C]
+
+	// dialing is held for one attempt at a time, and protects the fields below.
+	dialing  *semaphore.Weighted
+	openedAt time.Time
+	pause    time.Duration
+	outage   *outage // nil unless the loss of latest has been noticed
+}
+
+// outage is the time from noticing a loss to the next connection.
+type outage struct {
+	nextAttempt time.Time
+	lastFailure error
+	explained   bool
 }
 
 // New returns a link that has not connected yet. The caller must close it.
-func New(open func(context.Context) (envs.ExecutionEnv, error), opts Options) *Link {
-	l := &Link{open: open, opts: opts, turn: make(chan struct{}, 1)}
+func New[C Conn](open func(context.Context) (C, error), opts Options) *Link[C] {
+	l := &Link[C]{open: open, opts: opts, dialing: semaphore.NewWeighted(1)}
 	l.life, l.end = context.WithCancelCause(context.Background())
 	return l
 }
 
-// Env returns the live environment, which the link owns. Until the target has been
-// reached once, each call makes one attempt: a mistyped name is no outage. After a
-// loss it goes on until it succeeds, ctx is done or the time to give up has come,
-// which is an [envs.ErrConnectionLost] that holds the last failure.
-func (l *Link) Env(ctx context.Context) (envs.ExecutionEnv, error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(l.life, func() { cancel(errClosed) })()
-	started := time.Now()
-	select {
-	case l.turn <- struct{}{}:
-		defer func() { <-l.turn }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+// Current returns the connection if it is live. It neither dials nor waits.
+func (l *Link[C]) Current() (conn C, live bool) {
+	latest := l.latest.Load()
+	if latest == nil || (*latest).Err() != nil {
+		return conn, false
 	}
-
-	var err error
-	switch {
-	case l.life.Err() != nil:
-		err = errClosed
-	case l.env == nil:
-		err = l.connect(ctx)
-	case l.env.Err() != nil:
-		err = l.reconnect(ctx, started)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return l.env, nil
+	return *latest, true
 }
 
-func (l *Link) connect(ctx context.Context) error {
-	env, err := l.open(ctx)
-	if err == nil {
-		l.env, l.opened = env, time.Now()
+// TryConn returns the live connection. If there is none it makes one attempt, at once.
+func (l *Link[C]) TryConn(ctx context.Context) (conn C, err error) {
+	ctx, cancel := l.untilClosed(ctx)
+	defer cancel()
+	if err := l.lock(ctx); err != nil {
+		return conn, err
 	}
-	return err
+	defer l.unlock()
+	if conn, live := l.Current(); live {
+		return conn, nil
+	}
+	l.noticeLoss()
+	return l.dial(ctx)
 }
 
-func (l *Link) reconnect(ctx context.Context, started time.Time) error {
-	if !l.down {
-		l.down = true
-		l.env.Close()
-		l.say("connection lost; reconnecting")
-		// A connection that fell at once was as good as a failed attempt.
-		if time.Since(l.opened) > longestPause {
-			l.pause = 0
-		}
+// Conn returns the live connection. Until the target has been reached once, each call
+// makes one attempt, because a mistyped name is no outage. After a loss it goes on
+// until it succeeds, ctx is done, or [Options.GiveUp] has passed. The error for giving
+// up wraps both [Options.Lost] and the last failure.
+func (l *Link[C]) Conn(ctx context.Context) (conn C, err error) {
+	if l.latest.Load() == nil {
+		return l.TryConn(ctx)
 	}
+	ctx, cancel := l.untilClosed(ctx)
+	defer cancel()
 	trying := ctx
 	if l.opts.GiveUp > 0 {
-		var cancel context.CancelFunc
-		trying, cancel = context.WithDeadline(ctx, started.Add(l.opts.GiveUp))
+		trying, cancel = context.WithTimeout(ctx, l.opts.GiveUp)
 		defer cancel()
 	}
-	last := l.env.Err()
-	for explained := false; l.rest(trying); {
-		err := l.connect(trying)
-		if err == nil {
-			l.down = false
-			l.say("reconnected")
-			return nil
-		} else if trying.Err() == nil {
-			last = err
+
+	lastFailure := (*l.latest.Load()).Err()
+	for trying.Err() == nil {
+		conn, down := l.dialIfDue(trying)
+		if down == nil {
+			return conn, nil
 		}
-		// By now it may be no outage, but a changed host key or a revoked login.
-		if l.pause == longestPause && !explained {
-			explained = true
-			l.say("still reconnecting: " + text.Escape(last.Error()))
+		if down.lastFailure != nil {
+			lastFailure = down.lastFailure
 		}
+		sleep(trying, time.Until(down.nextAttempt))
 	}
 	if ctx.Err() != nil {
+		return conn, context.Cause(ctx)
+	}
+	return conn, &gaveUpError{after: l.opts.GiveUp, lost: l.opts.Lost, lastFailure: lastFailure}
+}
+
+// Retry makes a call, and makes it again on the next connection whenever it fails
+// with [Options.Lost]. The call must therefore be safe to repeat.
+func (l *Link[C]) Retry(ctx context.Context, call func(C) error) error {
+	for {
+		conn, err := l.Conn(ctx)
+		if err != nil {
+			return err
+		}
+		err = call(conn)
+		if !errors.Is(err, l.opts.Lost) || ctx.Err() != nil {
+			return err
+		}
+		if conn.Err() == nil {
+			// A worker that only claims a loss must not cause a busy loop.
+			sleep(ctx, firstPause)
+		}
+	}
+}
+
+// Close stops any reconnecting and closes the connection.
+func (l *Link[C]) Close() {
+	l.end(ErrClosed)
+	_ = l.dialing.Acquire(context.Background(), 1) // this context is never done
+	defer l.unlock()
+	if latest := l.latest.Load(); latest != nil {
+		(*latest).Close()
+	}
+}
+
+// dialIfDue returns the live connection, making one attempt if the pause is over.
+// Without a connection it returns a copy of the outage. The pause is shared, so any
+// number of callers make no more attempts than one does.
+func (l *Link[C]) dialIfDue(ctx context.Context) (conn C, down *outage) {
+	if l.lock(ctx) != nil {
+		return conn, &outage{}
+	}
+	defer l.unlock()
+	if conn, live := l.Current(); live {
+		return conn, nil
+	}
+	l.noticeLoss()
+	if time.Now().Before(l.outage.nextAttempt) {
+		return conn, new(*l.outage)
+	}
+
+	l.pause = min(max(2*l.pause, firstPause), longestPause)
+	conn, err := l.dial(ctx)
+	if err == nil {
+		return conn, nil
+	}
+	l.outage.nextAttempt = l.afterPause()
+	if ctx.Err() == nil {
+		l.outage.lastFailure = err
+		l.explainLongOutage()
+	}
+	return conn, new(*l.outage)
+}
+
+// noticeLoss starts an outage, unless one is under way or there never was a connection.
+func (l *Link[C]) noticeLoss() {
+	latest := l.latest.Load()
+	if latest == nil || l.outage != nil {
+		return
+	}
+	(*latest).Close()
+	l.say("connection lost; reconnecting")
+	// A connection that fell soon after it was made counts as a failed attempt.
+	if time.Since(l.openedAt) > longestPause {
+		l.pause = 0
+	}
+	l.outage = &outage{nextAttempt: l.afterPause()}
+}
+
+func (l *Link[C]) dial(ctx context.Context) (C, error) {
+	conn, err := l.open(ctx)
+	if err != nil {
+		return conn, err
+	}
+	l.latest.Store(&conn)
+	l.openedAt = time.Now()
+	if l.outage != nil {
+		l.outage = nil
+		l.say("reconnected")
+	}
+	return conn, nil
+}
+
+// afterPause returns the time of the next attempt. The jitter keeps the clients of a
+// restarted server from all coming back at once.
+func (l *Link[C]) afterPause() time.Time {
+	return time.Now().Add(l.pause - rand.N(l.pause/4+1))
+}
+
+// explainLongOutage gives the reason once the pause is at its longest. By then the
+// cause may be no outage at all, but a changed host key or a revoked login.
+func (l *Link[C]) explainLongOutage() {
+	if l.pause == longestPause && !l.outage.explained {
+		l.outage.explained = true
+		l.say("still reconnecting: " + text.Escape(l.outage.lastFailure.Error()))
+	}
+}
+
+func (l *Link[C]) say(notice string) {
+	if l.opts.Notices != nil {
+		fmt.Fprintf(l.opts.Notices, "awf: %s: %s\n", text.Escape(l.opts.Name), notice)
+	}
+}
+
+func (l *Link[C]) lock(ctx context.Context) error {
+	if l.dialing.Acquire(ctx, 1) != nil {
 		return context.Cause(ctx)
 	}
-	return &envs.Error{Kind: envs.ErrConnectionLost, Err: fmt.Errorf("gave up reconnecting after %v: %w", l.opts.GiveUp, last)}
+	if l.life.Err() != nil {
+		l.unlock()
+		return ErrClosed
+	}
+	return nil
 }
 
-// rest waits before an attempt, and reports whether to make it. The jitter keeps
-// the clients of a restarted server from all coming back at once.
-func (l *Link) rest(ctx context.Context) bool {
+func (l *Link[C]) unlock() { l.dialing.Release(1) }
+
+// untilClosed returns a context that also ends when the link is closed.
+func (l *Link[C]) untilClosed(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(l.life, func() { cancel(ErrClosed) })
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
 	select {
-	case <-time.After(l.pause - rand.N(l.pause/4+1)):
+	case <-time.After(d):
 	case <-ctx.Done():
 	}
-	if ctx.Err() != nil {
-		return false
-	}
-	l.pause = min(max(2*l.pause, firstPause), longestPause)
-	return true
 }
 
-func (l *Link) say(news string) {
-	if l.opts.Notices != nil {
-		fmt.Fprintf(l.opts.Notices, "awf: %s: %s\n", text.Escape(l.opts.Name), news)
-	}
+type gaveUpError struct {
+	after       time.Duration
+	lost        error
+	lastFailure error
 }
 
-// Close stops any reconnecting and closes the environment.
-func (l *Link) Close() {
-	l.end(errClosed)
-	l.turn <- struct{}{}
-	defer func() { <-l.turn }()
-	if l.env != nil {
-		l.env.Close()
-	}
+func (e *gaveUpError) Error() string {
+	return fmt.Sprintf("gave up reconnecting after %v: %v", e.after, e.lastFailure)
 }
+
+func (e *gaveUpError) Unwrap() []error { return []error{e.lost, e.lastFailure} }

@@ -18,7 +18,7 @@ import (
 type Forwarder struct {
 	Here envs.ExecutionEnv
 	// There leads to the target, whose name is Target.
-	There  *redial.Link
+	There  *redial.Link[envs.ExecutionEnv]
 	Target string
 	// Notices gets a line for each failure that does not end the forwarding.
 	Notices io.Writer
@@ -36,9 +36,14 @@ type Binding struct {
 // Run opens the sockets of all specs, or of none, and passes each to announce.
 // Then it forwards until ctx is done, and returns the cause of that.
 func (f Forwarder) Run(ctx context.Context, specs []Spec, announce func(Binding) error) error {
+	// Closing this link closes only its own scope of f.Here.
+	openHere := func(context.Context) (envs.ExecutionEnv, error) { return f.Here.Scope(""), nil }
+	here := redial.New(openHere, redial.Options{Lost: envs.ErrConnectionLost})
+	defer here.Close()
+
 	var tunnels []*tunnel
 	for _, spec := range specs {
-		t := f.tunnel(spec)
+		t := f.tunnel(spec, here)
 		if err := t.listen(ctx); err != nil {
 			return fmt.Errorf("%s: %w", t.near.name, advise(err, spec.Listen))
 		}
@@ -59,11 +64,12 @@ func (f Forwarder) Run(ctx context.Context, specs []Spec, announce func(Binding)
 	return context.Cause(ctx)
 }
 
-func (f Forwarder) tunnel(spec Spec) *tunnel {
+func (f Forwarder) tunnel(spec Spec, here *redial.Link[envs.ExecutionEnv]) *tunnel {
 	t := &tunnel{
-		Spec: spec, notices: f.Notices,
-		near: side{"local", func(context.Context) (envs.ExecutionEnv, error) { return f.Here, nil }},
-		far:  side{f.Target, f.There.Env},
+		Spec:    spec,
+		notices: f.Notices,
+		near:    side{name: "local", link: here},
+		far:     side{name: f.Target, link: f.There},
 	}
 	if spec.Direction == Remote {
 		t.near, t.far = t.far, t.near
@@ -74,7 +80,7 @@ func (f Forwarder) tunnel(spec Spec) *tunnel {
 // keepConnected redials after a loss without waiting for a client to need it.
 func (f Forwarder) keepConnected(ctx context.Context) {
 	for ctx.Err() == nil {
-		env, err := f.There.Env(ctx)
+		env, err := f.There.Conn(ctx)
 		if err != nil {
 			return
 		}

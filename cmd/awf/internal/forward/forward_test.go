@@ -49,7 +49,7 @@ func TestSocketLeftByADeadWorkerIsReplaced(t *testing.T) {
 		env, err := local.New(local.Options{})
 		opened <- env
 		return env, err
-	}, redial.Options{})
+	}, redial.Options{Lost: envs.ErrConnectionLost})
 	defer there.Close()
 
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)

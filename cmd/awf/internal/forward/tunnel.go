@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/redial"
 	"github.com/awf/awf/internal/text"
 )
 
@@ -26,7 +27,7 @@ const (
 // side is one of the two machines.
 type side struct {
 	name string
-	env  func(context.Context) (envs.ExecutionEnv, error)
+	link *redial.Link[envs.ExecutionEnv]
 }
 
 // tunnel is one spec at work.
@@ -41,7 +42,7 @@ type tunnel struct {
 
 // listen keeps the address that it got, so that port 0 is chosen only once.
 func (t *tunnel) listen(ctx context.Context) error {
-	env, err := t.near.env(ctx)
+	env, err := t.near.link.Conn(ctx)
 	if err != nil {
 		return err
 	}
@@ -109,7 +110,7 @@ func (t *tunnel) listenAgain(ctx context.Context) {
 
 // removeDeadSocket cleans up after a worker that was killed, or a reboot.
 func (t *tunnel) removeDeadSocket(ctx context.Context) {
-	env, err := t.near.env(ctx)
+	env, err := t.near.link.Conn(ctx)
 	if err != nil {
 		return
 	}
@@ -139,21 +140,14 @@ func (t *tunnel) carry(ctx context.Context, client envs.Conn) {
 var errNoAnswer = fmt.Errorf("no answer within %v", dialLimit)
 
 // dial tries again after a loss, which is safe: the client's bytes have not gone.
-func (t *tunnel) dial(ctx context.Context) (envs.Conn, error) {
+func (t *tunnel) dial(ctx context.Context) (conn envs.Conn, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, dialLimit, errNoAnswer)
 	defer cancel()
-	for {
-		env, err := t.far.env(ctx)
-		if err != nil {
-			return nil, err
-		}
-		conn, err := env.Dial(ctx, t.To.Network, t.To.Address)
-		if envs.KindOf(err) != envs.ErrConnectionLost || ctx.Err() != nil {
-			return conn, err
-		} else if env.Err() == nil {
-			pause(ctx) // the worker only claims a loss
-		}
-	}
+	err = t.far.link.Retry(ctx, func(env envs.ExecutionEnv) error {
+		conn, err = env.Dial(ctx, t.To.Network, t.To.Address)
+		return err
+	})
+	return conn, err
 }
 
 func (t *tunnel) report(on side, err error) {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -22,20 +21,32 @@ const redialFor = 15 * time.Second
 
 // host is one target and the connection to it.
 type host struct {
-	name   string
-	link   *redial.Link
-	latest atomic.Pointer[envs.ExecutionEnv]
+	name string
+	link *redial.Link[*connection]
 }
 
-func newHost(name string, open func(context.Context, string) (envs.ExecutionEnv, error)) *host {
-	dial := func(ctx context.Context) (envs.ExecutionEnv, error) { return open(ctx, name) }
-	return &host{name: name, link: redial.New(dial, redial.Options{Name: name, GiveUp: redialFor})}
+// connection is an environment, with a scope of it in the server's working directory.
+type connection struct {
+	envs.ExecutionEnv
+	scope envs.ExecutionEnv
+}
+
+func newHost(name, dir string, open func(context.Context, string) (envs.ExecutionEnv, error)) *host {
+	dial := func(ctx context.Context) (*connection, error) {
+		env, err := open(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		return &connection{ExecutionEnv: env, scope: env.Scope(dir)}, nil
+	}
+	opts := redial.Options{Lost: envs.ErrConnectionLost, Name: name, GiveUp: redialFor}
+	return &host{name: name, link: redial.New(dial, opts)}
 }
 
 // connected returns the environment if it is there without dialling, or nil.
 func (h *host) connected() envs.ExecutionEnv {
-	if env := h.latest.Load(); env != nil && (*env).Err() == nil {
-		return *env
+	if conn, live := h.link.Current(); live {
+		return conn.scope
 	}
 	return nil
 }
@@ -47,18 +58,13 @@ func (s *server) connect(ctx context.Context, name string) (envs.ExecutionEnv, e
 		return nil, fmt.Errorf("%q is not a machine of this server; set env to one of: %s", name, strings.Join(s.Targets, ", "))
 	}
 	h := s.hosts[i]
-	env, err := h.link.Env(ctx)
+	conn, err := h.link.Conn(ctx)
 	if err != nil {
 		// Not wrapped: whatever its kind, nothing may have run.
 		return nil, errors.New("cannot connect, so nothing ran: " + withHint(err) +
 			"\nThis server cannot ask for a password or confirm a host key. Ask the user to run: awf connect " + text.Quote(h.name))
 	}
-	if latest := h.connected(); latest != nil {
-		return latest, nil
-	}
-	env = env.Scope(s.Dir)
-	h.latest.Store(&env)
-	return env, nil
+	return conn.scope, nil
 }
 
 func (s *server) disconnect() {

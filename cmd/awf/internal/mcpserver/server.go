@@ -60,7 +60,7 @@ type server struct {
 func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
 	s := &server{Options: opts}
 	for _, target := range opts.Targets {
-		s.hosts = append(s.hosts, newHost(target, opts.Open))
+		s.hosts = append(s.hosts, newHost(target, opts.Dir, opts.Open))
 	}
 	// Closing the hosts ends the calls under way, which Run waits for.
 	disconnect := sync.OnceFunc(s.disconnect)

@@ -22,12 +22,12 @@ import (
 type Host struct {
 	*cli.Call
 	Target string
-	Link   *redial.Link
+	Link   *redial.Link[envs.ExecutionEnv]
 }
 
 // Once makes a call that must not be repeated.
 func (h *Host) Once(ctx context.Context, call func(envs.ExecutionEnv) error) error {
-	env, err := h.Link.Env(ctx)
+	env, err := h.Link.Conn(ctx)
 	if err != nil {
 		return foreground.Unreachable(err)
 	}
@@ -36,16 +36,8 @@ func (h *Host) Once(ctx context.Context, call func(envs.ExecutionEnv) error) err
 
 // Persist makes a call again after each lost connection.
 func (h *Host) Persist(ctx context.Context, call func(envs.ExecutionEnv) error) error {
-	for {
-		if err := h.Once(ctx, call); envs.KindOf(err) != envs.ErrConnectionLost || ctx.Err() != nil {
-			return err
-		}
-		time.Sleep(retryPause)
-	}
+	return foreground.OnHost(h.Target, h.Link.Retry(ctx, call))
 }
-
-// retryPause keeps a worker that only claims a loss from making a busy loop.
-const retryPause = 50 * time.Millisecond
 
 // Find returns the id of the task that the user means.
 func (h *Host) Find(ctx context.Context, name string) (id string, err error) {
