@@ -15,8 +15,10 @@ import (
 
 // Dropbear starts the system's Dropbear for each connection. It reads keys only
 // from the account's home, so it gets a passwd file that no other process sees.
+// Under -short it skips the test.
 func Dropbear(t testing.TB) *Host {
 	t.Helper()
+	SkipIfShort(t, "it starts Dropbear")
 	dropbear, convert, unshare := Need(t, "dropbear"), Need(t, "dropbearconvert"), Need(t, "unshare")
 	if os.Getuid() != 0 {
 		t.Skip("only root can give Dropbear a home of its own")

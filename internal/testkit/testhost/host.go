@@ -48,7 +48,8 @@ type Host struct {
 	logins      func() int
 }
 
-// Each runs test in one subtest for each kind of server.
+// Each runs test in one subtest for each kind of server. Under -short only the
+// in-process server runs.
 func Each(t *testing.T, opts Options, test func(t *testing.T, h *Host)) {
 	t.Helper()
 	t.Run("inprocess", func(t *testing.T) { test(t, InProcess(t, opts)) })

@@ -7,39 +7,61 @@ import (
 	"testing"
 )
 
+// serverDirs are where systems keep servers and their parts, outside a user's PATH.
+var serverDirs = []string{
+	"/usr/sbin", "/usr/local/sbin", "/usr/lib/openssh", "/usr/libexec/openssh", "/usr/lib/ssh", "/usr/libexec",
+}
+
 // Need returns the path of program. Where it is not installed the test is
 // skipped, or fails if AWF_TEST_NO_SKIP is 1.
 func Need(t testing.TB, program string) string {
 	t.Helper()
-	if path, ok := find(program); ok {
-		return path
+	path, ok := find(program)
+	if !ok {
+		skipOrFail(t, program+" is not installed")
 	}
-	if os.Getenv("AWF_TEST_NO_SKIP") == "1" {
-		t.Fatalf("%s is not installed, and AWF_TEST_NO_SKIP=1 forbids skipping", program)
-	}
-	t.Skipf("%s is not installed", program)
-	return ""
+	return path
 }
 
-// find looks in PATH, then where systems keep servers and their parts.
+// SkipIfShort skips the test under -short, whatever AWF_TEST_NO_SKIP says.
+// The reason names what makes the test slow, such as "it starts sshd".
+func SkipIfShort(t testing.TB, reason string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("skipped by -short: " + reason)
+	}
+}
+
+// Unshare returns a command prefix that gives a program mounts of its own. Where
+// that cannot be had, it skips or fails as [Need] does. Under -short it skips.
+func Unshare(t testing.TB) string {
+	t.Helper()
+	SkipIfShort(t, "it makes a mount namespace")
+	unshare := Need(t, "unshare")
+	if err := exec.Command(unshare, "-rm", "true").Run(); err != nil {
+		skipOrFail(t, "cannot make a mount namespace: "+err.Error())
+	}
+	return unshare + " -rm"
+}
+
+// skipOrFail ends a test that this machine cannot run.
+func skipOrFail(t testing.TB, reason string) {
+	t.Helper()
+	if os.Getenv("AWF_TEST_NO_SKIP") == "1" {
+		t.Fatalf("%s, and AWF_TEST_NO_SKIP=1 forbids skipping", reason)
+	}
+	t.Skip(reason)
+}
+
+// find looks for program in PATH, then in serverDirs.
 func find(program string) (path string, ok bool) {
-	for _, dir := range []string{"", "/usr/sbin", "/usr/local/sbin", "/usr/lib/openssh", "/usr/libexec/openssh", "/usr/lib/ssh", "/usr/libexec"} {
+	if path, err := exec.LookPath(program); err == nil {
+		return path, true
+	}
+	for _, dir := range serverDirs {
 		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil {
 			return path, true
 		}
 	}
 	return "", false
-}
-
-// Unshare returns a command prefix that gives a program mounts of its own. Where
-// that cannot be had, it skips or fails as [Need] does.
-func Unshare(t testing.TB) string {
-	t.Helper()
-	unshare := Need(t, "unshare")
-	if err := exec.Command(unshare, "-rm", "true").Run(); err != nil && os.Getenv("AWF_TEST_NO_SKIP") == "1" {
-		t.Fatalf("cannot make a mount namespace: %v", err)
-	} else if err != nil {
-		t.Skipf("cannot make a mount namespace: %v", err)
-	}
-	return unshare + " -rm"
 }

@@ -14,9 +14,11 @@ import (
 	"github.com/awf/awf/internal/text"
 )
 
-// OpenSSH starts the system's sshd. Without one it skips the test, as Need does.
+// OpenSSH starts the system's sshd. Without one it skips the test, as [Need] does.
+// Under -short it always skips.
 func OpenSSH(t testing.TB, opts Options) *Host {
 	t.Helper()
+	SkipIfShort(t, "it starts sshd")
 	sshd := Need(t, "sshd")
 	if runtime.GOOS == "linux" && os.Geteuid() == 0 {
 		// Root's sshd needs this empty directory, which only its service makes.

@@ -19,9 +19,10 @@ type Tmux struct {
 }
 
 // StartTmux runs argv in a new terminal, in dir and with these variables. The
-// terminal hangs up when the test ends.
+// terminal hangs up when the test ends. Under -short it skips the test.
 func StartTmux(t testing.TB, dir string, env []string, argv ...string) *Tmux {
 	t.Helper()
+	SkipIfShort(t, "it starts tmux")
 	m := &Tmux{t: t, program: Need(t, "tmux"), socket: filepath.Join(scratchDir(t), "tmux")}
 	config := m.socket + ".conf"
 	writeLines(t, config, "set -g status off", "set -g default-terminal screen", "set -g escape-time 0", "set -g remain-on-exit on")

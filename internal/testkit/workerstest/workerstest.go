@@ -3,12 +3,14 @@ package workerstest
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"testing"
 
 	"github.com/awf/awf/internal/workerbin"
 )
@@ -16,10 +18,20 @@ import (
 // goSettings have defaults that depend on HOME or XDG_CACHE_HOME.
 var goSettings = []string{"GOCACHE", "GOMODCACHE", "GOPATH", "GOENV"}
 
+// placeholder takes the worker's place under -short. It only explains itself.
+const placeholder = `#!/bin/sh
+echo "-short builds no worker: this test must call workerstest.Need" >&2
+exit 1
+`
+
 // Setup, called from TestMain, builds the worker and sets this process's
 // variables: AWF_WORKER names the worker, awf's cache is a scratch directory, and
 // Go keeps its real caches.
+//
+// Under -short it builds nothing, and AWF_WORKER names a file that fails when it
+// is run. A test that runs the worker calls [Need].
 func Setup() (cleanup func(), err error) {
+	flag.Parse() // testing.Short needs it, and m.Run has not done it yet
 	dir, err := os.MkdirTemp("", "awf-workerstest-")
 	if err != nil {
 		return nil, err
@@ -48,7 +60,19 @@ func setup(dir string) error {
 			return err
 		}
 	}
+	if testing.Short() {
+		return os.WriteFile(worker, []byte(placeholder), 0o700)
+	}
 	return workerbin.Compile(ctx, ".", worker, "test", runtime.GOOS, runtime.GOARCH)
+}
+
+// Need returns the worker that [Setup] built. Under -short it skips the test.
+func Need(t testing.TB) string {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("skipped by -short: it needs a built worker")
+	}
+	return Path()
 }
 
 // Path returns the worker that [Setup] built.
