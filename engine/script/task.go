@@ -30,13 +30,18 @@ func (e *envValue) task(c call) (starlark.Value, error) {
 	}); err != nil {
 		return nil, err
 	}
+	return t.module(t.task.ID()), nil
+}
+
+// module returns the task as a script sees it.
+func (t taskValue) module(id string) starlark.Value {
 	return &starlarkstruct.Module{Name: "task", Members: starlark.StringDict{
-		"id":     starlark.String(t.task.ID()),
+		"id":     starlark.String(id),
 		"wait":   builtin("wait", t.wait),
 		"output": builtin("output", t.output),
 		"input":  builtin("input", t.input),
 		"stop":   builtin("stop", t.stop),
-	}}, nil
+	}}
 }
 
 func (t taskValue) wait(c call) (starlark.Value, error) {

@@ -21,9 +21,13 @@ type call struct {
 	kwargs []starlark.Tuple
 }
 
-// unpack is starlark.UnpackArgs.
+// unpackArgs is a variable so that the test of promised parameters can see what each call declares.
+var unpackArgs = starlark.UnpackArgs
+
+// unpack stores the call's arguments in variables. It takes the pairs of [starlark.UnpackArgs]:
+// a name that ends in "?" is optional, and one that ends in "??" also treats None as absent.
 func (c call) unpack(pairs ...any) error {
-	return starlark.UnpackArgs(c.name, c.args, c.kwargs, pairs...)
+	return unpackArgs(c.name, c.args, c.kwargs, pairs...)
 }
 
 func builtin(name string, fn func(call) (starlark.Value, error)) *starlark.Builtin {

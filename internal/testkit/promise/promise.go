@@ -1,4 +1,7 @@
-// Package promise holds the tests' lists of what a release promises to programs.
+// Package promise checks that what a release offered to programs is still offered.
+//
+// A test derives one line of text for each thing that a program can depend on, such as a flag
+// or a JSON field, and [Check] compares those lines with a list in the repository.
 package promise
 
 import (
@@ -11,8 +14,8 @@ import (
 
 var update = flag.Bool("promise", false, "add what is new to the lists of promised names")
 
-// Check fails unless offered holds each line of a file, and no other. With -promise it
-// adds new lines to the file. It never removes one.
+// Check fails the test unless offered holds every line of the file, and no other line.
+// With -promise it adds the new lines to the file. It never removes one.
 func Check(t *testing.T, file string, offered []string) {
 	t.Helper()
 	content, err := os.ReadFile(file)
@@ -25,15 +28,19 @@ func Check(t *testing.T, file string, offered []string) {
 			t.Errorf("promised, but gone or changed: %s", line)
 		}
 	}
-	for _, line := range offered {
-		if !slices.Contains(promised, line) && !*update {
-			t.Errorf("not in %s; if it is to be kept for good, run this test with -promise: %s", file, line)
-		}
-	}
+
+	all := slices.Concat(promised, offered)
+	slices.Sort(all)
+	all = slices.Compact(all)
 	if *update {
-		all := slices.Compact(slices.Sorted(slices.Values(append(promised, offered...))))
 		if err := os.WriteFile(file, []byte(strings.Join(all, "\n")+"\n"), 0o644); err != nil {
 			t.Fatal(err)
+		}
+		return
+	}
+	for _, line := range all {
+		if !slices.Contains(promised, line) {
+			t.Errorf("not in %s; if it is to be kept for good, run this test with -promise: %s", file, line)
 		}
 	}
 }
