@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/held"
+	"github.com/awf/awf/cmd/awf/internal/heldview"
 	"github.com/awf/awf/internal/text"
 )
 
@@ -21,24 +21,6 @@ var connectionsCommand = &cli.Command{
 	Usage:    []string{"[--json]"},
 	Examples: []cli.Example{{Purpose: "See which hosts need no login", Line: "awf connections"}},
 	Setup:    setupConnections,
-}
-
-type heldReport struct {
-	Target  string    `json:"target"`
-	Flags   []string  `json:"flags"`
-	State   string    `json:"state"`
-	PID     *int      `json:"pid"`
-	Since   time.Time `json:"since"`
-	IdleMS  int64     `json:"idle_ms"`
-	Clients int       `json:"clients"`
-}
-
-func describeHeld(c held.Connection) heldReport {
-	report := heldReport{Target: c.Target, Flags: c.Flags.Words(), State: "lost", Since: c.Since, IdleMS: c.Idle.Milliseconds()}
-	if c.Live {
-		report.State, report.PID, report.Clients = "connected", &c.PID, c.Clients
-	}
-	return report
 }
 
 func setupConnections(flags *pflag.FlagSet) cli.Action {
@@ -59,7 +41,7 @@ func setupConnections(flags *pflag.FlagSet) cli.Action {
 			fmt.Fprintln(table, "TARGET\tSTATE\tSINCE\tIDLE LIMIT\tCLIENTS\tFLAGS")
 		}
 		for _, c := range connections {
-			if r := describeHeld(c); !*asJSON {
+			if r := heldview.Describe(c); !*asJSON {
 				fmt.Fprintf(table, "%s\t%s\t%s\t%v\t%d\t%s\n", r.Target, r.State, text.When(r.Since), c.Idle, r.Clients, text.Escape(text.Quote(r.Flags...)))
 			} else if err := call.PrintJSON(r); err != nil {
 				return err

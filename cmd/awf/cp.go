@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/copyview"
 )
 
@@ -30,7 +31,7 @@ func setupCp(flags *pflag.FlagSet) cli.Action {
 	flags.BoolP("preserve", "p", true, "keep modes and times, as always; for scp's sake")
 	quiet := flags.BoolP("quiet", "q", false, "show no progress")
 	asJSON := cli.JSONFlag(flags)
-	conn := connectionFlagsWithPort(flags, "P")
+	conn := connection.FlagsWithPort(flags, "P")
 
 	return func(ctx context.Context, call *cli.Call) error {
 		words := call.Args
@@ -42,7 +43,7 @@ func setupCp(flags *pflag.FlagSet) cli.Action {
 		if fromStdin && (last > 1 || toStdout) || (fromStdin || toStdout) && *asJSON {
 			return cli.Usagef("- can be the only SRC, or DST; and not with --json")
 		}
-		places, err := conn.locateWords(ctx, call, words)
+		places, err := conn.LocateWords(ctx, call, words)
 		if err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/connflags"
 	"github.com/awf/awf/cmd/awf/internal/held"
 	"github.com/awf/awf/internal/targets"
@@ -29,7 +30,7 @@ ends only the connection that was made with them.
 
 func setupDisconnect(flags *pflag.FlagSet) cli.Action {
 	all := flags.Bool("all", false, "end every held connection")
-	conn := connectionFlags(flags)
+	conn := connection.Flags(flags)
 	return func(ctx context.Context, call *cli.Call) error {
 		var names []string
 		var err error
@@ -49,7 +50,7 @@ func setupDisconnect(flags *pflag.FlagSet) cli.Action {
 		if *all {
 			chosen = connections
 		}
-		anyFlags, given := connflags.FlagsOf(conn.options).IsZero(), connflags.FlagsOf(conn.resolve(call).Transport)
+		anyFlags, given := connflags.FlagsOf(conn.Options).IsZero(), connflags.FlagsOf(conn.Resolve(call).Transport)
 		for _, name := range names {
 			// A name as awf connections shows it, such as host:2222, need not be a target.
 			if target, err := transport.ParseTarget(name); err == nil {

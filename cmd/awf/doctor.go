@@ -7,6 +7,7 @@ import (
 
 	"github.com/awf/awf"
 	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/doctor"
 	"github.com/awf/awf/envs"
 )
@@ -19,14 +20,14 @@ var doctorCommand = &cli.Command{
 	Examples: []cli.Example{{Purpose: "Check a host", Line: "awf doctor web1"}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
 		asJSON := cli.JSONFlag(flags)
-		conn := connectionFlags(flags)
+		conn := connection.Flags(flags)
 		return func(ctx context.Context, call *cli.Call) error {
-			target, err := expectTarget(call)
+			target, err := connection.ExpectTarget(call)
 			if err != nil {
 				return err
 			}
 			report := doctor.Examine(ctx, target, func(ctx context.Context) (envs.ExecutionEnv, error) {
-				return awf.Open(ctx, target, conn.resolve(call)) // a held connection would skip every step
+				return awf.Open(ctx, target, conn.Resolve(call)) // a held connection would skip every step
 			})
 			if !*asJSON {
 				report.Print(call.Stdout)

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/fleet"
 	"github.com/awf/awf/cmd/awf/internal/foreground"
 	"github.com/awf/awf/envs"
@@ -48,30 +49,30 @@ func setupExec(flags *pflag.FlagSet) cli.Action {
 	flags.Var(&timeout, "timeout", "stop the command after `DURATION`, such as 90s or 1d")
 	asJSON := cli.JSONFlag(flags)
 	grouped := flags.Bool("group", false, "print each distinct output once, under the names of its targets")
-	hosts := hostsFlags(flags)
-	conn := connectionFlags(flags)
+	hosts := connection.HostsFlags(flags)
+	conn := connection.Flags(flags)
 
 	return func(ctx context.Context, call *cli.Call) error {
 		list, command, err := line.parse(call)
 		if err == nil {
-			err = hosts.parse(list)
+			err = hosts.Parse(list)
 		}
 		switch {
 		case err != nil:
 			return err
 		case *grouped && *asJSON:
 			return cli.Usagef("give either --group or --json, not both")
-		case *terminal && (hosts.listed || *grouped):
+		case *terminal && (hosts.Listed || *grouped):
 			return cli.Usagef("-t takes one target, and no --group")
 		case *grouped:
-			hosts.Layout, hosts.listed = fleet.Grouped, true
+			hosts.Layout, hosts.Listed = fleet.Grouped, true
 		case *asJSON:
 			hosts.Layout = fleet.Plain
 		}
 		command.Timeout = time.Duration(timeout)
-		hasInput := !*noStdin && (!hosts.listed || !foreground.IsTerminal(call.Stdin))
+		hasInput := !*noStdin && (!hosts.Listed || !foreground.IsTerminal(call.Stdin))
 
-		return hosts.run(ctx, call, conn, func(ctx context.Context, call *cli.Call, target string) error {
+		return hosts.Run(ctx, call, conn, func(ctx context.Context, call *cli.Call, target string) error {
 			streams := foreground.Options{Stdout: call.Stdout, Stderr: call.Stderr, Terminal: *terminal}
 			if hasInput {
 				streams.Stdin = call.Stdin
@@ -79,7 +80,7 @@ func setupExec(flags *pflag.FlagSet) cli.Action {
 			if !*asJSON {
 				return execOn(ctx, call, conn, target, command, streams)
 			}
-			stdout, stderr := foreground.Capture{Shared: hosts.listed}, foreground.Capture{Shared: hosts.listed}
+			stdout, stderr := foreground.Capture{Shared: hosts.Listed}, foreground.Capture{Shared: hosts.Listed}
 			streams.Stdout, streams.Stderr = &stdout, &stderr
 			status := execOn(ctx, call, conn, target, command, streams)
 			if err := call.PrintJSON(foreground.NewReport(target, status, &stdout, &stderr)); err != nil {
@@ -90,8 +91,8 @@ func setupExec(flags *pflag.FlagSet) cli.Action {
 	}
 }
 
-func execOn(ctx context.Context, call *cli.Call, conn *connection, target string, command envs.Command, streams foreground.Options) error {
-	env, err := conn.open(ctx, call, target)
+func execOn(ctx context.Context, call *cli.Call, conn *connection.Dialer, target string, command envs.Command, streams foreground.Options) error {
+	env, err := conn.Open(ctx, call, target)
 	if err != nil {
 		return foreground.Unreachable(err)
 	}

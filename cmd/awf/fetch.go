@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/connection"
+	"github.com/awf/awf/cmd/awf/internal/fetchview"
 	"github.com/awf/awf/cmd/awf/internal/foreground"
 )
 
@@ -37,28 +39,28 @@ the request failed, and 255 if the target could not be reached or was lost.`,
 }
 
 func setupFetch(flags *pflag.FlagSet) cli.Action {
-	var in fetchRequest
-	var out fetchOutput
-	flags.StringVarP(&in.method, "request", "X", "", "use this `METHOD` (default GET, or POST with -d)")
-	flags.FuncP("header", "H", "send the header `'NAME: VALUE'`; may be repeated", in.addHeader)
-	flags.StringArrayVarP(&in.data, "data", "d", nil, "send `DATA`, a file with @FILE, or stdin with @-; several are joined by &")
-	flags.StringVarP(&out.file, "output", "o", "", "write to `FILE`, which is replaced only when all has arrived")
-	flags.BoolVarP(&out.head, "include", "i", false, "print the status and the headers before the body")
+	var in fetchview.Request
+	var out fetchview.Output
+	flags.StringVarP(&in.Method, "request", "X", "", "use this `METHOD` (default GET, or POST with -d)")
+	flags.FuncP("header", "H", "send the header `'NAME: VALUE'`; may be repeated", in.AddHeader)
+	flags.StringArrayVarP(&in.Data, "data", "d", nil, "send `DATA`, a file with @FILE, or stdin with @-; several are joined by &")
+	flags.StringVarP(&out.File, "output", "o", "", "write to `FILE`, which is replaced only when all has arrived")
+	flags.BoolVarP(&out.Head, "include", "i", false, "print the status and the headers before the body")
 	follow := flags.BoolP("location", "L", false, "follow redirects")
 	fail := flags.BoolP("fail", "f", false, "for a status of 400 or more, write no body and exit with 22")
 	asJSON := cli.JSONFlag(flags)
-	conn := connectionFlags(flags)
+	conn := connection.Flags(flags)
 
 	return func(ctx context.Context, call *cli.Call) error {
-		target, err := expectTarget(call, "URL")
+		target, err := connection.ExpectTarget(call, "URL")
 		if err != nil {
 			return err
 		}
-		request, err := in.build(ctx, call, call.Args[1])
+		request, err := in.Build(ctx, call, call.Args[1])
 		if err != nil {
 			return err
 		}
-		env, err := conn.open(ctx, call, target)
+		env, err := conn.Open(ctx, call, target)
 		if err != nil {
 			return foreground.Unreachable(err)
 		}
@@ -79,13 +81,13 @@ func setupFetch(flags *pflag.FlagSet) cli.Action {
 		var failure error
 		if *fail && response.StatusCode >= http.StatusBadRequest {
 			failure = cli.Exit(exitHTTPFailure, fmt.Errorf("%s: %s answered %s", target, response.Request.URL.Host, response.Status))
-			out.file = ""
+			out.File = ""
 		}
-		switch body := (hostReader{target, response.Body}); {
+		switch body := (fetchview.HostReader{Target: target, Body: response.Body}); {
 		case *asJSON:
-			err = out.printJSON(ctx, call, response, body)
+			err = out.PrintJSON(ctx, call, response, body)
 		case failure == nil:
-			err = out.print(ctx, call, response, body)
+			err = out.Print(ctx, call, response, body)
 		}
 		return cmp.Or(err, failure)
 	}

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/awf/awf/cmd/awf/internal/fetchview"
 )
 
 func fetchServer(t *testing.T) string {
@@ -87,7 +89,7 @@ func TestFetch(t *testing.T) {
 		if got, _ := fetch("/binary", "-i").exits(0); !strings.HasPrefix(got, "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n") || !strings.HasSuffix(got, "\r\n\r\n\xff\x00") {
 			t.Errorf("-i printed %q", got)
 		}
-		var report fetchReport
+		var report fetchview.Report
 		stdout, _ := fetch("/binary", "--json").exits(0)
 		must(t, json.Unmarshal([]byte(stdout), &report))
 		if report.Status != 200 || report.Headers["content-length"][0] != "2" || string(report.BodyBytes) != "\xff\x00" {

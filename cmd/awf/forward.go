@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/foreground"
 	"github.com/awf/awf/cmd/awf/internal/forward"
 	"github.com/awf/awf/envs"
@@ -46,10 +47,10 @@ func setupForward(flags *pflag.FlagSet) cli.Action {
 	flags.FuncP("local", "L", "listen here and connect from the target, as `SPEC` says; may be repeated", add(forward.Local))
 	flags.FuncP("remote", "R", "listen on the target and connect from here, as `SPEC` says; may be repeated", add(forward.Remote))
 	asJSON := cli.JSONFlag(flags)
-	conn := connectionFlags(flags)
+	conn := connection.Flags(flags)
 
 	return func(ctx context.Context, call *cli.Call) error {
-		target, err := expectTarget(call)
+		target, err := connection.ExpectTarget(call)
 		if err != nil {
 			return err
 		} else if len(specs) == 0 {
@@ -60,7 +61,7 @@ func setupForward(flags *pflag.FlagSet) cli.Action {
 			return err
 		}
 		defer here.Close()
-		open := func(ctx context.Context) (envs.ExecutionEnv, error) { return conn.open(ctx, call, target) }
+		open := func(ctx context.Context) (envs.ExecutionEnv, error) { return conn.Open(ctx, call, target) }
 		there := redial.New(open, redial.Options{Lost: envs.ErrConnectionLost, Name: target, Notices: call.Stderr})
 		defer there.Close()
 		if _, err := there.Conn(ctx); err != nil {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/awf/awf/cmd/awf/internal/held"
+	"github.com/awf/awf/cmd/awf/internal/heldview"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/envtest"
 	"github.com/awf/awf/internal/testkit/testhost"
@@ -29,11 +30,11 @@ func (m *machine) holding(t *testing.T) *machine {
 	return m
 }
 
-func (m *machine) held(t *testing.T) (connections []heldReport) {
+func (m *machine) held(t *testing.T) (connections []heldview.Report) {
 	t.Helper()
 	stdout, _ := m.awf(t, "connections", "--json").exits(0)
 	for line := range strings.Lines(stdout) {
-		var c heldReport
+		var c heldview.Report
 		must(t, json.Unmarshal([]byte(line), &c))
 		connections = append(connections, c)
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -47,20 +46,9 @@ func setupInbox(flags *pflag.FlagSet) cli.Action {
 				}
 			}
 			if len(letters) > 0 || finished || !time.Now().Before(deadline) {
-				return printLetters(call, letters, *asJSON)
+				return runview.PrintLetters(call, letters, *asJSON)
 			}
 		}
 		return ctx.Err()
 	}
-}
-
-func printLetters(call *cli.Call, letters []runview.Letter, asJSON bool) (err error) {
-	for i := 0; i < len(letters) && err == nil; i++ {
-		if asJSON {
-			err = call.PrintJSON(letters[i])
-		} else {
-			_, err = fmt.Fprintln(call.Stdout, letters[i])
-		}
-	}
-	return err
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/held"
 	"github.com/awf/awf/cmd/internal/helper"
 )
@@ -56,10 +57,13 @@ var app = &cli.App{
 
 func main() {
 	if len(os.Args) == 2 && os.Args[1] == held.Command {
-		os.Exit(held.Main(openToHold))
+		os.Exit(held.Main(connection.OpenToHold))
 	}
 	if code, handled := helper.Main(os.Args[1:]); handled {
 		os.Exit(code)
 	}
 	os.Exit(app.Main(os.Args[1:], cli.Streams{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}))
 }
+
+const targetLists = `
+TARGETS is one target, a list such as web[01-20],db1, or @FILE with one a line.`

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/connflags"
 	"github.com/awf/awf/cmd/awf/internal/mcpserver"
 	"github.com/awf/awf/envs"
@@ -33,19 +34,19 @@ func setupMCP(flags *pflag.FlagSet) cli.Action {
 	opts := mcpserver.Options{Version: version()}
 	flags.StringVarP(&opts.Dir, "cwd", "C", "", "start relative paths and commands in `DIR` on each target")
 	flags.BoolVar(&opts.ReadOnly, "read-only", false, "offer only the tools that change nothing")
-	conn := connectionFlags(flags)
+	conn := connection.Flags(flags)
 
 	return func(ctx context.Context, call *cli.Call) (err error) {
 		lists := call.Args
 		if len(lists) == 0 {
 			return call.Expect("TARGETS")
 		}
-		if opts.Targets, err = expandTargets(strings.Join(lists, ",")); err != nil {
+		if opts.Targets, err = connection.ExpandTargets(strings.Join(lists, ",")); err != nil {
 			return err
 		}
-		conn.options = connflags.WithoutPrompts(conn.options) // one would fight the agent for its terminal
+		conn.Options = connflags.WithoutPrompts(conn.Options) // one would fight the agent for its terminal
 		opts.Open = func(ctx context.Context, target string) (envs.ExecutionEnv, error) {
-			return conn.open(ctx, call, target)
+			return conn.Open(ctx, call, target)
 		}
 		return mcpserver.Serve(ctx, call.Stdin, call.Stdout, opts)
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/foreground"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/hint"
@@ -35,23 +36,23 @@ func setupShell(flags *pflag.FlagSet) cli.Action {
 	flags.StringVarP(&command.Dir, "cwd", "C", "", "start in `DIR`")
 	flags.VarP((*cli.Variables)(&command.Env), "setenv", "e", "set the variable `NAME=VALUE`; may be repeated")
 	keep := flags.String("keep", "", "keep the shell, as a task called `NAME`, and return to it if it exists")
-	conn := connectionFlags(flags)
+	conn := connection.Flags(flags)
 
 	return func(ctx context.Context, call *cli.Call) error {
-		target, err := expectTarget(call)
+		target, err := connection.ExpectTarget(call)
 		if len(call.Args) > 1 {
 			return hint.With(err, "to run a command on a terminal: awf exec %s -t -- %s", text.Quote(call.Args[0]), text.Quote(call.Args[1:]...))
 		} else if err != nil {
 			return err
 		}
 		if flags.Changed("keep") {
-			host, err := conn.taskHost(ctx, call, target)
+			host, err := conn.TaskHost(ctx, call, target)
 			if err != nil {
 				return err
 			}
 			return host.KeptShell(ctx, *keep, command)
 		}
-		env, err := conn.open(ctx, call, target)
+		env, err := conn.Open(ctx, call, target)
 		if err != nil {
 			return foreground.Unreachable(err)
 		}

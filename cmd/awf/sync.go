@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/copyview"
 )
 
@@ -33,13 +34,13 @@ func setupSync(flags *pflag.FlagSet) cli.Action {
 	watch := flags.Bool("watch", false, "sync again after each change of SRC")
 	flags.BoolVarP(&job.Quiet, "quiet", "q", false, "print only failures")
 	asJSON := cli.JSONFlag(flags)
-	conn := connectionFlags(flags)
+	conn := connection.Flags(flags)
 
 	return func(ctx context.Context, call *cli.Call) error {
 		if err := call.Expect("SRC", "DST"); err != nil {
 			return err
 		}
-		places, err := conn.locateWords(ctx, call, call.Args)
+		places, err := conn.LocateWords(ctx, call, call.Args)
 		if err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/fleet"
 	"github.com/awf/awf/cmd/awf/internal/taskview"
 	"github.com/awf/awf/envs"
@@ -25,9 +26,9 @@ var taskListCommand = &cli.Command{
 func setupTaskList(flags *pflag.FlagSet) cli.Action {
 	owner := flags.String("owner", "", "list only the tasks of `NAME`")
 	asJSON := cli.JSONFlag(flags)
-	hosts := hostsFlags(flags)
-	conn := connectionFlags(flags)
-	list := conn.onTaskHost(func(ctx context.Context, h *taskview.Host, env envs.Tasks) error {
+	hosts := connection.HostsFlags(flags)
+	conn := connection.Flags(flags)
+	list := conn.OnTaskHost(func(ctx context.Context, h *taskview.Host, env envs.Tasks) error {
 		tasks, err := env.ListTasks(ctx, *owner)
 		if err == nil && !*asJSON {
 			return taskview.PrintTable(h.Stdout, tasks)
@@ -38,12 +39,12 @@ func setupTaskList(flags *pflag.FlagSet) cli.Action {
 		return err
 	})
 	return func(ctx context.Context, call *cli.Call) error {
-		if err := hosts.expect(call); err != nil {
+		if err := hosts.Expect(call); err != nil {
 			return err
 		} else if *asJSON {
 			hosts.Layout = fleet.Plain
 		}
-		return hosts.run(ctx, call, conn, list)
+		return hosts.Run(ctx, call, conn, list)
 	}
 }
 
@@ -56,8 +57,8 @@ var taskPruneCommand = &cli.Command{
 		age := cli.Duration(7 * 24 * time.Hour)
 		flags.Var(&age, "older-than", "delete those that ended at least `DURATION` ago")
 		asJSON := cli.JSONFlag(flags)
-		conn := connectionFlags(flags)
-		prune := conn.onTaskHost(func(ctx context.Context, h *taskview.Host, env envs.Tasks) error {
+		conn := connection.Flags(flags)
+		prune := conn.OnTaskHost(func(ctx context.Context, h *taskview.Host, env envs.Tasks) error {
 			pruned, err := env.PruneTasks(ctx, time.Duration(age))
 			if err == nil && *asJSON {
 				return h.PrintJSON(struct {
@@ -70,22 +71,11 @@ var taskPruneCommand = &cli.Command{
 			return err
 		})
 		return func(ctx context.Context, call *cli.Call) error {
-			target, err := expectTarget(call)
+			target, err := connection.ExpectTarget(call)
 			if err != nil {
 				return err
 			}
 			return prune(ctx, call, target)
 		}
 	},
-}
-
-// onTaskHost connects for an action that is not about one task.
-func (c *connection) onTaskHost(action func(context.Context, *taskview.Host, envs.Tasks) error) fleet.Action {
-	return func(ctx context.Context, call *cli.Call, target string) error {
-		host, err := c.taskHost(ctx, call, target)
-		if err != nil {
-			return err
-		}
-		return host.Once(ctx, func(env envs.ExecutionEnv) error { return action(ctx, host, env) })
-	}
 }

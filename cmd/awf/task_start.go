@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/taskview"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/text"
@@ -40,12 +41,12 @@ func setupTaskStart(flags *pflag.FlagSet) cli.Action {
 	flags.IntVar(&spec.MaxRunning, "max-running", 0, "wait until fewer than `N` earlier tasks run (default $AWF_MAX_TASKS, or 16)")
 	flags.Var((*cli.Size)(&spec.MaxLog), "max-log", "keep at most `SIZE` of its output (default 1G)")
 	asJSON := cli.JSONFlag(flags)
-	conn := connectionFlags(flags)
+	conn := connection.Flags(flags)
 
 	return func(ctx context.Context, call *cli.Call) error {
 		target, command, err := line.parse(call)
 		if err == nil {
-			err = checkTarget(target)
+			err = connection.CheckTarget(target)
 		}
 		if err != nil {
 			return err
@@ -61,7 +62,7 @@ func setupTaskStart(flags *pflag.FlagSet) cli.Action {
 		if *terminal {
 			taskview.OnTerminal(call, &spec)
 		}
-		host, err := conn.taskHost(ctx, call, target)
+		host, err := conn.TaskHost(ctx, call, target)
 		if err != nil {
 			return err
 		}

@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/creack/pty"
+
+	"github.com/awf/awf/cmd/awf/internal/watchview"
 )
 
 // watching is a run of awf watch, and its two outputs.
@@ -94,7 +96,7 @@ func TestWatchJSON(t *testing.T) {
 	if runtime.GOOS != "darwin" { // whose names must be UTF-8
 		createFiles(t, m.dir, "d/odd\xff\n")
 		line, _ := scanTo(t, w.out, "odd")
-		var got watchLine
+		var got watchview.Line
 		must(t, json.Unmarshal([]byte(line), &got))
 		if string(got.PathBytes) != m.dir+"/d/odd\xff\n" {
 			t.Errorf("printed %s", line)

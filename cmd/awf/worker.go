@@ -10,6 +10,7 @@ import (
 
 	"github.com/awf/awf"
 	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/fleet"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/transport"
@@ -100,23 +101,23 @@ type workerHost struct {
 
 func onWorkerHost(flags *pflag.FlagSet, action func(context.Context, workerHost) error) cli.Action {
 	asJSON := cli.JSONFlag(flags)
-	hosts := hostsFlags(flags)
+	hosts := connection.HostsFlags(flags)
 	hosts.Layout = fleet.Plain
-	conn := connectionFlags(flags)
+	conn := connection.Flags(flags)
 	return func(ctx context.Context, call *cli.Call) error {
-		if err := hosts.expect(call); err != nil {
+		if err := hosts.Expect(call); err != nil {
 			return err
-		} else if slices.Contains(hosts.names, "local") {
+		} else if slices.Contains(hosts.Names, "local") {
 			return cli.Usagef("this machine needs no worker: name a host")
 		}
-		workers, err := awf.Workers(conn.resolve(call))
+		workers, err := awf.Workers(conn.Resolve(call))
 		if err != nil {
 			return err
 		}
-		return hosts.run(ctx, call, conn, func(ctx context.Context, call *cli.Call, name string) error {
+		return hosts.Run(ctx, call, conn, func(ctx context.Context, call *cli.Call, name string) error {
 			target, _ := transport.ParseTarget(name) // expect has checked it
-			err := action(ctx, workerHost{call, name, target, workers, conn.resolve(call).Transport, *asJSON})
-			return withJSONFailure(call, name, err, *asJSON)
+			err := action(ctx, workerHost{call, name, target, workers, conn.Resolve(call).Transport, *asJSON})
+			return connection.WithJSONFailure(call, name, err, *asJSON)
 		})
 	}
 }

@@ -101,7 +101,7 @@ func (a *App) Main(args []string, streams Streams) int {
 func (a *App) dispatch(ctx context.Context, args []string, call *Call) error {
 	if len(args) == 0 {
 		_ = a.Help(call.Stderr) // The exit code is all that could report a failure.
-		return Exit(exitUsage, nil)
+		return Exit(ExitUsage, nil)
 	}
 	if args[0] == "--version" {
 		args = slices.Concat([]string{"version"}, args[1:])

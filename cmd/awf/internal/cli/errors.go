@@ -12,7 +12,7 @@ import (
 
 const (
 	exitFailure = 1
-	exitUsage   = 2
+	ExitUsage   = 2
 	exitSignal  = 128 // plus the signal's number
 )
 
@@ -55,7 +55,7 @@ func Exit(code int, err error) error {
 
 type usageError struct{ error }
 
-func (usageError) exitCode() int   { return exitUsage }
+func (usageError) exitCode() int   { return ExitUsage }
 func (e usageError) Unwrap() error { return e.error }
 
 // Usage marks err as a fault in the command line: it exits with 2, and points to

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/engine"
 )
 
@@ -62,4 +63,15 @@ func (l Letter) String() string {
 		line = "(" + l.State + ") " + line
 	}
 	return l.Run + " " + line
+}
+
+func PrintLetters(call *cli.Call, letters []Letter, asJSON bool) (err error) {
+	for i := 0; i < len(letters) && err == nil; i++ {
+		if asJSON {
+			err = call.PrintJSON(letters[i])
+		} else {
+			_, err = fmt.Fprintln(call.Stdout, letters[i])
+		}
+	}
+	return err
 }

@@ -1,4 +1,4 @@
-package main
+package connection
 
 import (
 	"cmp"
@@ -14,38 +14,38 @@ import (
 	"github.com/awf/awf/transport"
 )
 
-// place is a TARGET:PATH word.
-type place struct{ target, path string }
+// Place is a TARGET:PATH word.
+type Place struct{ Target, Path string }
 
-// parsePlace moves the path of an ssh:// target out of it, so that places on one
+// ParsePlace moves the path of an ssh:// target out of it, so that places on one
 // machine have the same target.
-func parsePlace(word string) (place, error) {
+func ParsePlace(word string) (Place, error) {
 	name, path := targets.SplitLocation(word)
 	target, err := transport.ParseTarget(name)
 	switch {
 	case err != nil:
-		return place{}, cli.Usage(err)
+		return Place{}, cli.Usage(err)
 	case word == "":
-		return place{}, cli.Usagef("a path is empty")
+		return Place{}, cli.Usagef("a path is empty")
 	case target.Dir != "":
 		name = "ssh://" + target.Name()
 	}
-	return place{name, cmp.Or(path, target.Dir, ".")}, nil
+	return Place{name, cmp.Or(path, target.Dir, ".")}, nil
 }
 
 // locate connects to the machines of places, each once and all at the same time.
-func (c *connection) locate(ctx context.Context, call *cli.Call, places ...place) ([]envs.Location, error) {
+func (c *Dialer) locate(ctx context.Context, call *cli.Call, places ...Place) ([]envs.Location, error) {
 	var targets []string
 	for _, p := range places {
-		if !slices.Contains(targets, p.target) {
-			targets = append(targets, p.target)
+		if !slices.Contains(targets, p.Target) {
+			targets = append(targets, p.Target)
 		}
 	}
 	opened := make([]envs.ExecutionEnv, len(targets))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, target := range targets {
 		group.Go(func() (err error) {
-			opened[i], err = c.openWith(ctx, target, c.resolve(call))
+			opened[i], err = c.OpenWith(ctx, target, c.Resolve(call))
 			return err
 		})
 	}
@@ -60,16 +60,16 @@ func (c *connection) locate(ctx context.Context, call *cli.Call, places ...place
 	}
 	locations := make([]envs.Location, len(places))
 	for i, p := range places {
-		locations[i] = envs.Location{Env: opened[slices.Index(targets, p.target)], Path: p.path}
+		locations[i] = envs.Location{Env: opened[slices.Index(targets, p.Target)], Path: p.Path}
 	}
 	return locations, nil
 }
 
-// locateWords is locate for the positional words of a command.
-func (c *connection) locateWords(ctx context.Context, call *cli.Call, words []string) (_ []envs.Location, err error) {
-	places := make([]place, len(words))
+// LocateWords is locate for the positional words of a command.
+func (c *Dialer) LocateWords(ctx context.Context, call *cli.Call, words []string) (_ []envs.Location, err error) {
+	places := make([]Place, len(words))
 	for i, word := range words {
-		if places[i], err = parsePlace(word); err != nil {
+		if places[i], err = ParsePlace(word); err != nil {
 			return nil, err
 		}
 	}

@@ -1,4 +1,6 @@
-package main
+// Package fetchview makes the request of awf fetch from curl-like flags, and prints or
+// saves the response.
+package fetchview
 
 import (
 	"cmp"
@@ -16,16 +18,16 @@ import (
 	"github.com/awf/awf/cmd/awf/internal/cli"
 )
 
-// fetchRequest holds the flags that say what to send.
-type fetchRequest struct {
-	method string
+// Request holds the flags that say what to send.
+type Request struct {
+	Method string
 	header http.Header
-	data   []string
+	Data   []string
 }
 
-// addHeader reads curl's forms: "Name: value", "Name;" for an empty value, and
+// AddHeader reads curl's forms: "Name: value", "Name;" for an empty value, and
 // "Name:" for none of a header that is sent by default.
-func (r *fetchRequest) addHeader(s string) error {
+func (r *Request) AddHeader(s string) error {
 	name, value, hasColon := strings.Cut(s, ":")
 	empty := false
 	if !hasColon {
@@ -45,20 +47,20 @@ func (r *fetchRequest) addHeader(s string) error {
 	return nil
 }
 
-func (r *fetchRequest) build(ctx context.Context, call *cli.Call, address string) (*http.Request, error) {
+func (r *Request) Build(ctx context.Context, call *cli.Call, address string) (*http.Request, error) {
 	// A "://" after the host is part of a path or a query.
 	if scheme, _, ok := strings.Cut(address, "://"); !ok || strings.ContainsAny(scheme, "/?#") {
 		address = "http://" + address
 	}
-	request, err := http.NewRequestWithContext(ctx, r.method, address, nil)
+	request, err := http.NewRequestWithContext(ctx, r.Method, address, nil)
 	if err != nil {
 		return nil, cli.Usage(err)
 	} else if u := request.URL; u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
 		return nil, cli.Usagef("%q is not an http:// or https:// URL", u.Redacted())
 	}
 	request.Header = http.Header{"User-Agent": {"awf"}, "Accept": {"*/*"}}
-	if len(r.data) > 0 {
-		request.Method = cmp.Or(r.method, http.MethodPost)
+	if len(r.Data) > 0 {
+		request.Method = cmp.Or(r.Method, http.MethodPost)
 		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 		if err := r.attach(ctx, call, request); err != nil {
 			return nil, err
@@ -71,9 +73,9 @@ func (r *fetchRequest) build(ctx context.Context, call *cli.Call, address string
 
 // attach gives the request a body of a known length, which many servers require,
 // that can be sent again after a redirect.
-func (r *fetchRequest) attach(ctx context.Context, call *cli.Call, request *http.Request) error {
+func (r *Request) attach(ctx context.Context, call *cli.Call, request *http.Request) error {
 	var parts []*io.SectionReader
-	for i, data := range r.data {
+	for i, data := range r.Data {
 		if i > 0 {
 			parts = append(parts, literal("&"))
 		}

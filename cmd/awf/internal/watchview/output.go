@@ -1,4 +1,4 @@
-package main
+package watchview
 
 import (
 	"fmt"
@@ -12,15 +12,15 @@ import (
 	"github.com/awf/awf/internal/text"
 )
 
-// watchOutput prints for all the machines of one awf watch, in whole lines.
-type watchOutput struct {
-	call               *cli.Call
-	asJSON, withTarget bool
-	mu                 sync.Mutex
+// Output prints for all the machines of one awf watch, in whole lines.
+type Output struct {
+	Call             *cli.Call
+	JSON, WithTarget bool
+	mu               sync.Mutex
 }
 
-// watchLine is one line of output, as JSON shows it.
-type watchLine struct {
+// Line is one line of output, as JSON shows it.
+type Line struct {
 	Target string `json:"target"`
 	Path   string `json:"path"`
 	// A JSON string holds only UTF-8, so any other path is also given exactly.
@@ -29,41 +29,41 @@ type watchLine struct {
 	Overflow bool `json:"overflow"`
 }
 
-func (o *watchOutput) notice(target, format string, args ...any) {
+func (o *Output) notice(target, format string, args ...any) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	fmt.Fprintf(o.call.Stderr, "awf: %s\n", text.Escape(target+": "+fmt.Sprintf(format, args...)))
+	fmt.Fprintf(o.Call.Stderr, "awf: %s\n", text.Escape(target+": "+fmt.Sprintf(format, args...)))
 }
 
 // print writes a batch. The watched paths stand in for what an overflow lost.
-func (o *watchOutput) print(target string, watched []string, changes envs.Changes) error {
+func (o *Output) print(target string, watched []string, changes envs.Changes) error {
 	if changes.Overflow {
 		o.notice(target, "some changes may have been missed")
-		if err := o.printLines(watchLine{Target: target, Overflow: true}, watched); err != nil {
+		if err := o.printLines(Line{Target: target, Overflow: true}, watched); err != nil {
 			return err
 		}
 	}
-	return o.printLines(watchLine{Target: target}, changes.Paths)
+	return o.printLines(Line{Target: target}, changes.Paths)
 }
 
-func (o *watchOutput) printLines(line watchLine, paths []string) error {
+func (o *Output) printLines(line Line, paths []string) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.asJSON {
+	if o.JSON {
 		for _, path := range paths {
 			if line.Path, line.PathBytes = path, nil; !utf8.ValidString(path) {
 				line.PathBytes = []byte(path)
 			}
-			if err := o.call.PrintJSON(line); err != nil {
+			if err := o.Call.PrintJSON(line); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
 	var lines strings.Builder
-	terminal := cli.IsTerminal(o.call.Stdout)
+	terminal := cli.IsTerminal(o.Call.Stdout)
 	for _, path := range paths {
-		if o.withTarget {
+		if o.WithTarget {
 			path = line.Target + ":" + path
 		}
 		if terminal {
@@ -71,6 +71,6 @@ func (o *watchOutput) printLines(line watchLine, paths []string) error {
 		}
 		lines.WriteString(path + "\n")
 	}
-	_, err := io.WriteString(o.call.Stdout, lines.String())
+	_, err := io.WriteString(o.Call.Stdout, lines.String())
 	return err
 }

@@ -1,4 +1,4 @@
-package main
+package lsview
 
 import (
 	"bufio"
@@ -13,7 +13,7 @@ import (
 	"github.com/awf/awf/internal/text"
 )
 
-func printEntries(w io.Writer, entries []envs.FileInfo) error {
+func PrintEntries(w io.Writer, entries []envs.FileInfo) error {
 	var largest int64
 	for _, entry := range entries {
 		largest = max(largest, entry.Size)
@@ -57,8 +57,8 @@ var kindLetters = map[envs.FileKind]byte{
 	envs.KindFile: '-', envs.KindDir: 'd', envs.KindSymlink: 'l', envs.KindFIFO: 'p', envs.KindSocket: 's', envs.KindDevice: 'b',
 }
 
-// entryReport is a file as JSON shows it.
-type entryReport struct {
+// Entry is a file as JSON shows it.
+type Entry struct {
 	Name    string        `json:"name"`
 	Kind    envs.FileKind `json:"kind"`
 	Size    int64         `json:"size"`
@@ -72,8 +72,8 @@ type entryReport struct {
 	TargetBytes []byte `json:"link_target_base64,omitempty"`
 }
 
-func newEntryReport(info envs.FileInfo) entryReport {
-	report := entryReport{
+func NewEntry(info envs.FileInfo) Entry {
+	report := Entry{
 		Name: info.Name, Kind: info.Kind(), Size: info.Size, Mode: uint32(info.Mode.Perm()),
 		ModTime: info.ModTime.UnixNano(), UID: info.UID, GID: info.GID, Target: info.Target,
 	}

@@ -1,7 +1,6 @@
-package main
+package fetchview
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -14,25 +13,24 @@ import (
 	"unicode/utf8"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
-	"github.com/awf/awf/cmd/awf/internal/foreground"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/local"
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/text"
 )
 
-// fetchOutput holds the flags that say where a response goes.
-type fetchOutput struct {
-	file string
-	head bool
+// Output holds the flags that say where a response goes.
+type Output struct {
+	File string
+	Head bool
 }
 
-func (o fetchOutput) toFile() bool { return o.file != "" && o.file != "-" }
+func (o Output) toFile() bool { return o.File != "" && o.File != "-" }
 
-func (o fetchOutput) print(ctx context.Context, call *cli.Call, response *http.Response, body io.Reader) error {
-	guarded := o.file == "" && cli.IsTerminal(call.Stdout)
+func (o Output) Print(ctx context.Context, call *cli.Call, response *http.Response, body io.Reader) error {
+	guarded := o.File == "" && cli.IsTerminal(call.Stdout)
 	head := ""
-	if o.head {
+	if o.Head {
 		head = formatHead(response)
 	}
 	if guarded {
@@ -42,13 +40,13 @@ func (o fetchOutput) print(ctx context.Context, call *cli.Call, response *http.R
 	if !o.toFile() {
 		return cli.Interruptibly(ctx, func() error { return pour(call.Stdout, content) })
 	}
-	bar := cli.NewBar(call.Stderr, o.file)
+	bar := cli.NewBar(call.Stderr, o.File)
 	defer bar.Close()
 	total := int64(0)
 	if response.ContentLength > 0 {
 		total = int64(len(head)) + response.ContentLength
 	}
-	return save(ctx, o.file, &meteredReader{r: content, bar: bar, total: total})
+	return save(ctx, o.File, &meteredReader{r: content, bar: bar, total: total})
 }
 
 func formatHead(response *http.Response) string {
@@ -92,8 +90,8 @@ func save(ctx context.Context, path string, content io.Reader) error {
 	return err
 }
 
-// fetchReport is a response as JSON shows it.
-type fetchReport struct {
+// Report is a response as JSON shows it.
+type Report struct {
 	// URL is the last one, after any redirects.
 	URL    string `json:"url"`
 	Status int    `json:"status"`
@@ -105,13 +103,13 @@ type fetchReport struct {
 	BodyBytes []byte `json:"body_base64,omitempty"`
 }
 
-func (o fetchOutput) printJSON(ctx context.Context, call *cli.Call, response *http.Response, body io.Reader) error {
-	report := fetchReport{URL: response.Request.URL.Redacted(), Status: response.StatusCode, Headers: map[string][]string{}}
+func (o Output) PrintJSON(ctx context.Context, call *cli.Call, response *http.Response, body io.Reader) error {
+	report := Report{URL: response.Request.URL.Redacted(), Status: response.StatusCode, Headers: map[string][]string{}}
 	for name, values := range response.Header {
 		report.Headers[strings.ToLower(name)] = values
 	}
 	if o.toFile() {
-		if err := o.print(ctx, call, response, body); err != nil {
+		if err := o.Print(ctx, call, response, body); err != nil {
 			return err
 		}
 		return call.PrintJSON(report)
@@ -131,43 +129,4 @@ func (o fetchOutput) printJSON(ctx context.Context, call *cli.Call, response *ht
 		report.BodyBytes = content
 	}
 	return call.PrintJSON(report)
-}
-
-// hostReader names the target in its failures.
-type hostReader struct {
-	target string
-	r      io.Reader
-}
-
-func (h hostReader) Read(p []byte) (int, error) {
-	n, err := h.r.Read(p)
-	if err != io.EOF {
-		err = foreground.OnHost(h.target, err)
-	}
-	return n, err
-}
-
-// textReader keeps binary data from a terminal.
-type textReader struct{ r io.Reader }
-
-func (t textReader) Read(p []byte) (int, error) {
-	n, err := t.r.Read(p)
-	if bytes.IndexByte(p[:n], 0) >= 0 {
-		return 0, hint.With(errors.New("the body is binary, which can garble a terminal"), "save it with -o FILE, or print it all the same with -o -")
-	}
-	return n, err
-}
-
-// meteredReader moves a bar.
-type meteredReader struct {
-	r           io.Reader
-	bar         *cli.Bar
-	done, total int64
-}
-
-func (m *meteredReader) Read(p []byte) (int, error) {
-	n, err := m.r.Read(p)
-	m.done += int64(n)
-	m.bar.Set(m.done, m.total)
-	return n, err
 }

@@ -1,4 +1,4 @@
-package main
+package lsview
 
 import (
 	"bufio"
@@ -18,7 +18,7 @@ func TestLsEscapesNamesOnATerminal(t *testing.T) {
 	}
 	defer screen.Close()
 	defer terminal.Close()
-	if err := printEntries(terminal, []envs.FileInfo{{Name: "\x1b[2J\n", Mode: fs.ModeSymlink, Target: "\xff"}}); err != nil {
+	if err := PrintEntries(terminal, []envs.FileInfo{{Name: "\x1b[2J\n", Mode: fs.ModeSymlink, Target: "\xff"}}); err != nil {
 		t.Fatal(err)
 	}
 	if line, err := bufio.NewReader(screen).ReadString('\n'); !strings.HasSuffix(line, `  \x1b[2J\n -> \xff`+"\r\n") {

@@ -1,4 +1,6 @@
-package main
+// Package connection turns a command line into connections. It declares the flags that
+// commands share, checks targets, and decides between a held connection and a new login.
+package connection
 
 import (
 	"cmp"
@@ -23,23 +25,23 @@ import (
 	"github.com/awf/awf/transport"
 )
 
-// connection holds the flags of every command that connects.
-type connection struct {
-	options transport.Options
+// Dialer holds the flags of every command that connects.
+type Dialer struct {
+	Options transport.Options
 	verbose bool
 	single  bool
 	pool    transport.Pool
-	holders held.Broker
+	Holders held.Broker
 	closing sync.Once
 }
 
-// connectionFlags declares them. Call it after declaring the command's own flags,
+// Flags declares them. Call it after declaring the command's own flags,
 // which then keep their letters.
-func connectionFlags(flags *pflag.FlagSet) *connection { return connectionFlagsWithPort(flags, "p") }
+func Flags(flags *pflag.FlagSet) *Dialer { return FlagsWithPort(flags, "p") }
 
-func connectionFlagsWithPort(flags *pflag.FlagSet, portLetter string) *connection {
-	c := new(connection)
-	o := &c.options
+func FlagsWithPort(flags *pflag.FlagSet, portLetter string) *Dialer {
+	c := new(Dialer)
+	o := &c.Options
 	shared := cli.NewSection("Connection flags")
 	shared.StringVarP(&o.ConfigFile, "ssh-config", "F", "", "use this SSH configuration `FILE` (default $AWF_SSH_CONFIG)")
 	shared.StringArrayVarP(&o.Identities, "identity", "i", nil, "log in with the key in `FILE`; may be repeated")
@@ -57,26 +59,26 @@ func connectionFlagsWithPort(flags *pflag.FlagSet, portLetter string) *connectio
 	return c
 }
 
-func (c *connection) setPort(s string) error {
+func (c *Dialer) setPort(s string) error {
 	port, err := strconv.ParseUint(s, 10, 16)
 	if err != nil || port == 0 {
 		return fmt.Errorf("%q is not a port from 1 to 65535", s)
 	}
-	c.options.Port = int(port)
+	c.Options.Port = int(port)
 	return nil
 }
 
-func (c *connection) setClient(s string) error {
-	c.options.SSH = transport.Client(s)
-	if c.options.SSH != transport.ClientNative && c.options.SSH != transport.ClientOpenSSH {
+func (c *Dialer) setClient(s string) error {
+	c.Options.SSH = transport.Client(s)
+	if c.Options.SSH != transport.ClientNative && c.Options.SSH != transport.ClientOpenSSH {
 		return fmt.Errorf("%q is neither native nor openssh", s)
 	}
 	return nil
 }
 
-// resolve returns the options that the flags and the variables ask for.
-func (c *connection) resolve(call *cli.Call) awf.Options {
-	options := c.options
+// Resolve returns the options that the flags and the variables ask for.
+func (c *Dialer) Resolve(call *cli.Call) awf.Options {
+	options := c.Options
 	options.ConfigFile = cmp.Or(options.ConfigFile, os.Getenv("AWF_SSH_CONFIG"))
 	options.Notices = call.Stderr
 	options.Pool = &c.pool
@@ -87,15 +89,15 @@ func (c *connection) resolve(call *cli.Call) awf.Options {
 	return awf.Options{Transport: options, SingleConnection: c.single}
 }
 
-func (c *connection) open(ctx context.Context, call *cli.Call, target string) (envs.ExecutionEnv, error) {
-	if target == "local" && (c.options.Sudo || c.options.Via != "") {
+func (c *Dialer) Open(ctx context.Context, call *cli.Call, target string) (envs.ExecutionEnv, error) {
+	if target == "local" && (c.Options.Sudo || c.Options.Via != "") {
 		return nil, hint.With(errors.New("local: --sudo and --via apply only to a host"), "give it another name, or run awf itself under sudo")
 	}
-	return c.openWith(ctx, target, c.resolve(call))
+	return c.OpenWith(ctx, target, c.Resolve(call))
 }
 
-// openWith goes through a held connection if there is one, or AWF_PERSIST asks for one.
-func (c *connection) openWith(ctx context.Context, target string, opts awf.Options) (envs.ExecutionEnv, error) {
+// OpenWith goes through a held connection if there is one, or AWF_PERSIST asks for one.
+func (c *Dialer) OpenWith(ctx context.Context, target string, opts awf.Options) (envs.ExecutionEnv, error) {
 	idle, err := persistence()
 	if err != nil {
 		return nil, err
@@ -105,7 +107,7 @@ func (c *connection) openWith(ctx context.Context, target string, opts awf.Optio
 		quiet := awf.Options{Transport: connflags.Quietly(opts.Transport), SingleConnection: true}
 		request.Another = func(ctx context.Context) (envs.ExecutionEnv, error) { return awf.Open(ctx, target, quiet) }
 	}
-	env, err := c.holders.Open(ctx, request)
+	env, err := c.Holders.Open(ctx, request)
 	if err == held.ErrNotHeld {
 		env, err = awf.Open(ctx, target, opts)
 	}
@@ -124,18 +126,7 @@ func persistence() (time.Duration, error) {
 	return idle, nil
 }
 
-// checkTarget makes a malformed target a usage error, before anything runs.
-func checkTarget(target string) error {
-	if _, err := transport.ParseTarget(target); err != nil {
-		return cli.Usage(err)
-	}
-	return nil
-}
-
-// expectTarget returns the first positional word. More names those that follow it.
-func expectTarget(call *cli.Call, more ...string) (string, error) {
-	if err := call.Expect(append([]string{"TARGET"}, more...)...); err != nil {
-		return "", err
-	}
-	return call.Args[0], checkTarget(call.Args[0])
+// OpenToHold is how a holder connects.
+func OpenToHold(ctx context.Context, target string, opts transport.Options) (envs.ExecutionEnv, error) {
+	return awf.Open(ctx, target, awf.Options{Transport: opts})
 }

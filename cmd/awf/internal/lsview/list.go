@@ -1,0 +1,32 @@
+// Package lsview lists a directory for awf ls, as text or as JSON.
+package lsview
+
+import (
+	"context"
+	"strings"
+
+	"github.com/awf/awf/cmd/awf/internal/connection"
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/text"
+)
+
+// List returns what a directory holds, or else the file or link at path.
+func List(ctx context.Context, env envs.ExecutionEnv, path string) ([]envs.FileInfo, error) {
+	entries, err := envs.List(ctx, env, path)
+	switch envs.KindOf(err) {
+	case envs.ErrNotDirectory, envs.ErrNotFound, envs.ErrInvalid: // as for a link that dangles or loops
+		if info, statErr := env.Stat(ctx, path, envs.StatOptions{}); statErr == nil && info.Kind() != envs.KindDir {
+			return []envs.FileInfo{info}, nil
+		}
+	}
+	return entries, err
+}
+
+// SuggestColon helps whoever typed a host's name where a path was looked for.
+func SuggestColon(word string, err error) error {
+	if envs.KindOf(err) != envs.ErrNotFound || strings.ContainsAny(word, ":/") || connection.CheckTarget(word) != nil {
+		return err
+	}
+	return hint.With(err, "if %s is a host, add a colon: awf ls %s", word, text.Quote(word+":"))
+}
