@@ -78,7 +78,7 @@ func (a *Agent) makeDesk(ctx context.Context, env envs.ExecutionEnv, parent, hel
 	if err != nil {
 		return nil, err
 	}
-	d.server = unixsock.Serve(&a.run.plane, listener, wfaproto.MaxRequest, a.serve)
+	d.server = unixsock.Serve(&a.run.agentConns, listener, wfaproto.MaxRequest, a.serve)
 	return d, nil
 }
 

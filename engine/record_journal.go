@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -104,14 +105,15 @@ func acquire(r *Record) (*os.File, error) {
 		return nil, err
 	}
 	// Somebody who only asks whether the run is live holds the lock for an instant.
-	for range 20 {
-		if locked, err := disk.TryLock(lock); locked {
-			return lock, nil
-		} else if err != nil {
-			lock.Close()
-			return nil, hint.With(err, "runs need a file system with locks: choose another with --run-root")
-		}
-		time.Sleep(5 * time.Millisecond)
+	ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
+	defer cancel()
+	locked, err := disk.LockContext(ctx, lock)
+	if err != nil {
+		lock.Close()
+		return nil, hint.With(err, "runs need a file system with locks: choose another with --run-root")
+	}
+	if locked {
+		return lock, nil
 	}
 	lock.Close()
 	return nil, hint.With(fmt.Errorf("run %s is in progress", r.Name()), "follow it with: awf logs -f %s", r.Name())

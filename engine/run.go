@@ -21,7 +21,7 @@ type Run struct {
 	opts       Options
 	journal    *journal
 	env, local *Env
-	plane      unixsock.Plane
+	agentConns unixsock.ConnLimit
 	// life ends when the workflow has returned, and background soon after.
 	life       context.Context
 	end        context.CancelFunc

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/awf/awf/envs/internal/tasks"
@@ -27,9 +28,9 @@ func RunHelper(args []string) (exitCode int, handled bool) {
 	case verb == "supervise" && len(operands) == 1:
 		err = tasks.Supervise(operands[0])
 	case verb == "guard" && len(operands) == 1:
-		err = tasks.Guard(operands[0])
+		err = guardTask(operands[0])
 	case verb == "sweep" && len(operands) == 0:
-		proc.Guard(os.Stdin)
+		proc.RunGuard(os.Stdin, proc.Stop)
 	case verb == "gate" && len(operands) >= 2:
 		// Gate returns only if the command cannot run. The codes are a shell's.
 		err = tasks.Gate(operands[0], operands[1:])
@@ -45,4 +46,14 @@ func RunHelper(args []string) (exitCode int, handled bool) {
 		return failureCode, true
 	}
 	return 0, true
+}
+
+// guardTask kills a task's session if the task's supervisor dies.
+func guardTask(session string) error {
+	id, err := strconv.Atoi(session)
+	if err != nil || id <= 1 {
+		return fmt.Errorf("%q is no session", session)
+	}
+	proc.RunGuard(os.Stdin, proc.Kill, id)
+	return nil
 }

@@ -3,9 +3,11 @@
 package disk
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -18,7 +20,8 @@ func TryLock(file *os.File) (locked bool, err error) {
 
 func apply(file *os.File, how int) (locked bool, err error) {
 	for {
-		switch err := unix.Flock(int(file.Fd()), how); {
+		err := unix.Flock(int(file.Fd()), how)
+		switch {
 		case err == nil:
 			return true, nil
 		case errors.Is(err, unix.EWOULDBLOCK):
@@ -35,8 +38,25 @@ func Lock(file *os.File) error {
 	return err
 }
 
+// LockContext waits for the exclusive lock until ctx ends, and reports whether it got
+// the lock. It tries at least once. An error means what it does for [TryLock].
+func LockContext(ctx context.Context, file *os.File) (locked bool, err error) {
+	// A blocking flock cannot be interrupted, so this polls.
+	const pause = 5 * time.Millisecond
+	for {
+		locked, err := TryLock(file)
+		if locked || err != nil || ctx.Err() != nil {
+			return locked, err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+	}
+}
+
 // Locked reports whether somebody has the exclusive lock on the file at path. It
-// probes with a shared lock, or one prober would look like a holder to another.
+// probes with a shared lock, or one prober would look like the lock's owner to another.
 func Locked(path string) (bool, error) {
 	free, err := probe(path, unix.LOCK_SH|unix.LOCK_NB)
 	return !free, err
@@ -52,7 +72,8 @@ func probe(path string, how int) (free bool, err error) {
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return true, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return false, err
 	}
 	defer file.Close()

@@ -4,9 +4,11 @@ import "path/filepath"
 
 // StateDir returns the directory for a user with this home and these variables.
 func StateDir(home string, getenv func(string) string) string {
-	if dir := getenv("AWF_STATE_DIR"); filepath.IsAbs(dir) {
+	dir := getenv("AWF_STATE_DIR")
+	if filepath.IsAbs(dir) {
 		return dir
-	} else if dir != "" {
+	}
+	if dir != "" {
 		return filepath.Join(home, dir)
 	}
 	if base := getenv("XDG_STATE_HOME"); filepath.IsAbs(base) {

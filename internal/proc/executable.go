@@ -12,7 +12,7 @@ var startPath = func() string {
 	if filepath.IsAbs(os.Args[0]) {
 		return os.Args[0]
 	}
-	path, _ := os.Executable() // then Executable falls back on /proc
+	path, _ := os.Executable() // If this fails, Executable falls back on /proc.
 	return path
 }()
 

@@ -7,105 +7,101 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"strconv"
 	"sync"
-	"time"
+	"syscall"
 )
 
-// guardAfter spares a process that runs one short command the cost of starting a guard.
-const guardAfter = 20 * time.Millisecond
+// dismissal is the byte that tells a guard to exit without ending any session.
+//
+// Everything else on a guard's pipe is a line that holds a session's id, negated once
+// the session is over. This format and the guard's two commands must not change: a
+// supervisor that outlives an upgrade starts the new program as its guard.
+const dismissal = 1
 
-// guard is this process's link to the one that stops its sessions if it is killed.
-var guard struct {
-	sync.Mutex
-	argv     func() []string // nil unless guarding is on
-	lifeline *os.File
-	guarded  map[int]bool
-	busy     bool // a session has been started before
+// A Guard is a process that ends this process's sessions if this process dies without
+// doing so. It reads a pipe that only this process can write to, so it sees the end
+// of its input however this process dies.
+type Guard struct {
+	pid  int
+	pipe *os.File
 }
 
-// GuardSessions has the sessions that this process starts stopped if it dies without
-// doing so. The program must answer the helper command "sweep" by calling [Guard].
-func GuardSessions() {
-	argv := func() []string { return []string{Executable(), HelperPrefix + "sweep"} }
-	guard.Lock()
-	defer guard.Unlock()
-	guard.argv, guard.guarded = argv, map[int]bool{}
+// StartKillingGuard starts a guard that kills one session at once, without a TERM.
+// The guard keeps lock open until it exits, so whoever finds the lock free knows that
+// the session is gone. The caller must call [Guard.Dismiss].
+func StartKillingGuard(helper string, session int, lock *os.File) (*Guard, error) {
+	argv := []string{helper, HelperPrefix + "guard", strconv.Itoa(session)}
+	return startGuard(argv, os.Environ(), lock)
 }
 
-func guarding() bool {
-	guard.Lock()
-	defer guard.Unlock()
-	return guard.argv != nil
+// startStoppingGuard starts a guard that calls [Stop] on the sessions that are added to it.
+func startStoppingGuard(helper string) (*Guard, error) {
+	return startGuard([]string{helper, HelperPrefix + "sweep"}, nil)
 }
 
-// watch enrols l with the guard: at once, unless it is the first session.
-func (l *Leader) watch() {
-	guard.Lock()
-	first := !guard.busy
-	guard.busy = true
-	guard.Unlock()
-	if first {
-		time.AfterFunc(guardAfter, l.enrol)
-	} else {
-		l.enrol()
-	}
-}
-
-func (l *Leader) enrol() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	guard.Lock()
-	defer guard.Unlock()
-	if l.reaped || guard.argv == nil {
-		return
-	} else if guard.lifeline == nil {
-		startGuard()
-	}
-	guard.guarded[l.pid] = true
-	fmt.Fprintln(guard.lifeline, l.pid)
-}
-
-// unwatch must come before the leader's id can be given to another.
-func (l *Leader) unwatch() {
-	guard.Lock()
-	defer guard.Unlock()
-	if guard.guarded[l.pid] {
-		delete(guard.guarded, l.pid)
-		fmt.Fprintln(guard.lifeline, -l.pid)
-	}
-}
-
-// startGuard does its best: a command is not refused for want of a guard.
-func startGuard() {
-	watched, lifeline, err := os.Pipe()
-	if err != nil {
-		return
-	}
-	defer watched.Close()
+func startGuard(argv, env []string, keepOpen ...*os.File) (*Guard, error) {
 	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
-	if guard.lifeline = lifeline; err != nil {
-		return
+	if err != nil {
+		return nil, err
 	}
 	defer null.Close()
-	argv := guard.argv()
-	_, _ = spawn(Spec{Path: argv[0], Argv: argv, Dir: "/", Files: []*os.File{watched, null, null}}, false) // it outlives us
+	input, pipe, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer input.Close()
+
+	files := append([]*os.File{input, null, null}, keepOpen...)
+	pid, err := spawn(Spec{Path: argv[0], Argv: argv, Env: env, Dir: "/", Files: files}, false)
+	if err != nil {
+		pipe.Close()
+		return nil, err
+	}
+	return &Guard{pid: pid, pipe: pipe}, nil
 }
 
-// Guard reads the ids of sessions, negated once they are over, and at the end of
-// its input stops those that are left.
-func Guard(lifeline io.Reader) {
+func (g *Guard) add(session int) { fmt.Fprintln(g.pipe, session) }
+
+func (g *Guard) remove(session int) { fmt.Fprintln(g.pipe, -session) }
+
+// Dismiss makes the guard exit without ending any session, and waits until it has.
+func (g *Guard) Dismiss() {
+	_, _ = g.pipe.Write([]byte{dismissal}) // This fails only if the guard is already gone.
+	g.pipe.Close()
+	_, _ = reap(g.pid) // A guard's exit status says nothing.
+}
+
+// RunGuard is the main function of a guard. When pipe ends, it calls end on every
+// session that is not over, whether it is among sessions or was named on the pipe.
+func RunGuard(pipe io.Reader, end func(session int), sessions ...int) {
+	// A signal that kills the guarded process must not kill its guard as well.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT)
+
 	open := map[int]bool{}
-	for lines := bufio.NewScanner(lifeline); lines.Scan(); {
-		if id, _ := strconv.Atoi(lines.Text()); id > 1 {
+	for _, id := range sessions {
+		open[id] = true
+	}
+	input := bufio.NewReader(pipe)
+	for {
+		if next, err := input.Peek(1); err == nil && next[0] == dismissal {
+			return
+		}
+		var id int
+		if _, err := fmt.Fscanln(input, &id); err != nil {
+			break
+		}
+		if id > 1 {
 			open[id] = true
 		} else {
 			delete(open, -id)
 		}
 	}
-	var stopping sync.WaitGroup
+
+	var ending sync.WaitGroup
 	for id := range open {
-		stopping.Go(func() { Stop(id) })
+		ending.Go(func() { end(id) })
 	}
-	stopping.Wait()
+	ending.Wait()
 }

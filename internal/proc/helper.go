@@ -6,6 +6,10 @@ import "context"
 // purposes. It keeps those names apart from the commands that users type.
 const HelperPrefix = "helper:"
 
+// TurnCommand is the helper command that runs one turn of an agent. [Start] gives its
+// session a guard in every program, so that no agent works on for an engine that has died.
+const TurnCommand = HelperPrefix + "mind"
+
 var isHelper bool
 
 // DeclareHelper records that this program runs every helper command itself.

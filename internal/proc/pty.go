@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// drainLimit is more than any kernel buffers for a terminal. It ends a drain that
-// a process left behind would keep going.
+// drainLimit is more than any kernel buffers for a terminal. It bounds the reading
+// after Drain, which a background process that keeps writing would make endless.
 const drainLimit = 256 << 10
 
 // Pty is a pseudo-terminal, seen from the side of its keyboard and screen. One
@@ -37,7 +37,8 @@ func OpenPty(rows, cols uint16) (*Pty, error) {
 	}
 	defer blocking.Close()
 	p := &Pty{slave: slave}
-	if p.master, err = interruptible(blocking); err == nil {
+	p.master, err = interruptible(blocking)
+	if err == nil {
 		err = errors.Join(p.Resize(rows, cols), control(slave, eraseWholeCharacters))
 	}
 	if err != nil {

@@ -41,11 +41,43 @@ type Leader struct {
 
 	mu     sync.Mutex
 	reaped bool
+	// unguard, unless nil, takes the session from its guard. It must be called before
+	// the leader's id can be given to another process.
+	unguard func()
 }
 
-// Start starts a session. The caller must call Reap.
+// Start starts a session. The caller must call [Leader.Reap].
 func Start(spec Spec) (*Leader, error) {
-	pid, err := spawn(spec, guarding())
+	if len(spec.Argv) > 1 && spec.Argv[1] == TurnCommand {
+		return startWithOwnGuard(spec)
+	}
+	guarded := guardingSessions()
+	l, err := startLeader(spec, guarded)
+	if err == nil && guarded {
+		l.scheduleGuard()
+	}
+	return l, err
+}
+
+// startWithOwnGuard starts a helper command, and the same helper as its guard. That
+// works in a program that cannot run helper commands itself.
+func startWithOwnGuard(spec Spec) (*Leader, error) {
+	guard, err := startStoppingGuard(spec.Path)
+	if err != nil {
+		return nil, err
+	}
+	l, err := startLeader(spec, false)
+	if err != nil {
+		guard.Dismiss()
+		return nil, err
+	}
+	guard.add(l.pid)
+	l.unguard = guard.Dismiss
+	return l, nil
+}
+
+func startLeader(spec Spec, tied bool) (*Leader, error) {
+	pid, err := spawn(spec, tied)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +86,6 @@ func Start(spec Spec) (*Leader, error) {
 		awaitExit(pid)
 		close(l.exited)
 	}()
-	l.watch()
 	return l, nil
 }
 
@@ -71,7 +102,8 @@ func restoreSignals() {
 	}
 }
 
-// spawn starts a session. A tied one is to end with this process.
+// spawn starts a session and returns its id. If tied is set, the leader gets a TERM
+// when this process dies, on systems that can do that.
 func spawn(spec Spec, tied bool) (int, error) {
 	restoreSignals()
 	attr := &syscall.ProcAttr{Dir: spec.Dir, Env: spec.Env, Sys: &syscall.SysProcAttr{Setsid: true}}
@@ -133,9 +165,12 @@ func (l *Leader) Reap() (code int, signal string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.reaped = true
-	l.unwatch()
-	var status unix.WaitStatus
-	if err := ignoringEINTR(func() error { _, err := unix.Wait4(l.pid, &status, 0, nil); return err }); err != nil {
+	if l.unguard != nil {
+		l.unguard()
+	}
+
+	status, err := reap(l.pid)
+	if err != nil {
 		return -1, ""
 	}
 	if !status.Signaled() {
@@ -146,6 +181,14 @@ func (l *Leader) Reap() (code int, signal string) {
 		return 128 + number, strings.TrimPrefix(name, "SIG")
 	}
 	return 128 + number, strconv.Itoa(number)
+}
+
+func reap(pid int) (status unix.WaitStatus, err error) {
+	err = ignoringEINTR(func() error {
+		_, err := unix.Wait4(pid, &status, 0, nil)
+		return err
+	})
+	return status, err
 }
 
 func ignoringEINTR(call func() error) error {

@@ -14,7 +14,7 @@ import (
 
 const getModes, setModes = unix.TIOCGETA, unix.TIOCSETA
 
-// tie leaves it to the guard: macOS has no signal for a parent's death.
+// tie does nothing, and leaves orphans to the guard: macOS has no signal for a parent's death.
 func tie(*syscall.SysProcAttr) {}
 
 // awaitExit returns once the child has exited, and leaves it unreaped.
@@ -28,7 +28,10 @@ func awaitExit(pid int) {
 	unix.SetKevent(&events[0], pid, unix.EVFILT_PROC, unix.EV_ADD|unix.EV_ONESHOT)
 	events[0].Fflags = unix.NOTE_EXIT
 	// A child that has already exited yields an error event, which serves as well.
-	_ = ignoringEINTR(func() error { _, err := unix.Kevent(queue, events, events, nil); return err })
+	_ = ignoringEINTR(func() error {
+		_, err := unix.Kevent(queue, events, events, nil)
+		return err
+	})
 }
 
 // members lists the live processes of a session.

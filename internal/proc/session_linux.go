@@ -11,24 +11,27 @@ import (
 
 const getModes, setModes = unix.TCGETS, unix.TCSETS
 
-// tie covers the moment before the guard knows of a session. The signal comes when the
-// starting thread ends, so it suits only programs of ours, which end none.
+// tie has the kernel send the child a TERM when this process dies, which covers the
+// moment before the guard knows of the session. The signal really comes when the
+// starting thread ends, so this suits only awf's own programs, which end no threads.
 func tie(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGTERM }
 
 // awaitExit returns once the child has exited, and leaves it unreaped.
 func awaitExit(pid int) {
 	var info unix.Siginfo
-	_ = ignoringEINTR(func() error { return unix.Waitid(unix.P_PID, pid, &info, unix.WEXITED|unix.WNOWAIT, nil) })
+	_ = ignoringEINTR(func() error {
+		return unix.Waitid(unix.P_PID, pid, &info, unix.WEXITED|unix.WNOWAIT, nil)
+	})
 }
 
 // members lists the live processes of a session.
 func members(id int) ([]int, error) {
-	proc, err := os.Open("/proc")
+	dir, err := os.Open("/proc")
 	if err != nil {
 		return nil, err
 	}
-	defer proc.Close()
-	names, err := proc.Readdirnames(0)
+	defer dir.Close()
+	names, err := dir.Readdirnames(0)
 	if err != nil {
 		return nil, err
 	}

@@ -4,12 +4,12 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -31,17 +31,10 @@ var (
 // context ends if the server closes.
 type Handler[Response any] func(ctx context.Context, line []byte, err error) Response
 
-// Plane counts the connections of several servers together. The zero value is ready.
-type Plane struct {
-	mu   sync.Mutex
-	open int
-}
-
-func (p *Plane) count(delta int) int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.open += delta
-	return p.open
+// ConnLimit limits the connections of all the servers that share it. The zero value
+// is ready to use.
+type ConnLimit struct {
+	open atomic.Int64
 }
 
 // Server answers on one listener.
@@ -51,31 +44,58 @@ type Server struct {
 	running  sync.WaitGroup
 }
 
-// Serve starts answering requests of at most maxRequest bytes.
-func Serve[Response any](p *Plane, listener net.Listener, maxRequest int, handle Handler[Response]) *Server {
-	ctx, stop := context.WithCancel(context.Background())
-	s := &Server{listener: listener, stop: stop}
-	s.running.Go(func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
+// Accept calls handle in a new goroutine for each connection to listener, and closes
+// the connection afterwards. It retries after an error, such as a lack of descriptors.
+// It returns once the listener is closed and every call of handle has returned. If a
+// closed listener fails with an error other than [net.ErrClosed], ctx must end too.
+func Accept(ctx context.Context, listener net.Listener, handle func(net.Conn)) {
+	const minPause, maxPause = 5 * time.Millisecond, time.Second
+	var handlers sync.WaitGroup
+	defer handlers.Wait()
+
+	pause := minPause
+	for {
+		conn, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil {
+			select {
+			case <-time.After(pause):
+				pause = min(2*pause, maxPause)
+				continue
+			case <-ctx.Done():
 				return
 			}
-			busy := p.count(1) > maxConnections
-			s.running.Go(func() {
-				defer conn.Close()
-				defer p.count(-1)
-				var line []byte
-				err := ErrBusy
-				if !busy {
-					line, err = readLine(ctx, conn, maxRequest)
-				}
-				answer, _ := json.Marshal(handle(ctx, line, err)) // answers are plain structs
-				_ = conn.SetWriteDeadline(time.Now().Add(timeLimit))
-				_, _ = conn.Write(append(answer, '\n')) // the client may have gone
-			})
 		}
-	})
+		pause = minPause
+		handlers.Go(func() {
+			defer conn.Close()
+			handle(conn)
+		})
+	}
+}
+
+// Serve starts answering one request, of at most maxRequest bytes, on each connection.
+func Serve[Response any](limit *ConnLimit, listener net.Listener, maxRequest int, handle Handler[Response]) *Server {
+	ctx, stop := context.WithCancel(context.Background())
+	answer := func(conn net.Conn) {
+		busy := limit.open.Add(1) > maxConnections
+		defer limit.open.Add(-1)
+
+		var line []byte
+		err := ErrBusy
+		if !busy {
+			line, err = readLine(ctx, conn, maxRequest)
+		}
+		response := handle(ctx, line, err)
+
+		// These fail only if the client has gone.
+		_ = conn.SetWriteDeadline(time.Now().Add(timeLimit))
+		_ = NewConn(conn).Send(response)
+	}
+	s := &Server{listener: listener, stop: stop}
+	s.running.Go(func() { Accept(ctx, listener, answer) })
 	return s
 }
 
@@ -83,7 +103,8 @@ func readLine(ctx context.Context, conn net.Conn, limit int) ([]byte, error) {
 	_ = conn.SetReadDeadline(time.Now().Add(timeLimit)) // fails only with the connection
 	defer context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) })()
 	line, err := bufio.NewReader(io.LimitReader(conn, int64(limit)+1)).ReadBytes('\n')
-	switch line = bytes.TrimSuffix(line, []byte("\n")); {
+	line = bytes.TrimSuffix(line, []byte("\n"))
+	switch {
 	case len(line) > limit:
 		return nil, ErrTooLarge
 	case err != nil:

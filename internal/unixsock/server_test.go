@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -22,10 +23,40 @@ func (l pipeListener) Accept() (net.Conn, error) {
 	return nil, net.ErrClosed
 }
 
+// flakyListener fails a number of times before it accepts anything.
+type flakyListener struct {
+	pipeListener
+	failures int
+}
+
+func (l *flakyListener) Accept() (net.Conn, error) {
+	if l.failures > 0 {
+		l.failures--
+		return nil, syscall.EMFILE
+	}
+	return l.pipeListener.Accept()
+}
+
+func TestServerOutlastsErrorsOfAccept(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		listener := &flakyListener{pipeListener: make(pipeListener), failures: 20}
+		server := Serve(new(ConnLimit), listener, 100, func(_ context.Context, line []byte, _ error) string {
+			return string(line)
+		})
+		defer server.Close()
+		near, far := net.Pipe()
+		listener.pipeListener <- far
+		var answer string
+		if sent, err := NewConn(near).Call(t.Context(), 7, &answer); !sent || err != nil || answer != "7" {
+			t.Errorf("Call = %v, %v, with the answer %q", sent, err, answer)
+		}
+	})
+}
+
 func TestOnlyTheHandlerMayTakeLong(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		listener := make(pipeListener)
-		server := Serve(new(Plane), listener, 100, func(_ context.Context, line []byte, err error) string {
+		server := Serve(new(ConnLimit), listener, 100, func(_ context.Context, line []byte, err error) string {
 			if err != nil {
 				return err.Error()
 			}

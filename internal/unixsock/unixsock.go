@@ -30,24 +30,30 @@ func Listen(path string) (listener *net.UnixListener, err error) {
 }
 
 // Dial connects to the socket at path.
-func Dial(ctx context.Context, path string) (conn net.Conn, err error) {
-	err = withShortName(path, func(short string) error {
+func Dial(ctx context.Context, path string) (*Conn, error) {
+	var conn net.Conn
+	err := withShortName(path, func(short string) (err error) {
 		conn, err = new(net.Dialer).DialContext(ctx, "unix", short)
 		return err
 	})
-	return conn, err
+	if err != nil {
+		return nil, err
+	}
+	return NewConn(conn), nil
 }
 
-// withShortName reaches a long path through a link that lasts only for the call.
+// withShortName calls use with a name for path that fits in a socket's address. A long
+// path is reached through a symbolic link that lasts only for the call.
 func withShortName(path string, use func(short string) error) error {
 	if len(path) <= MaxPath {
 		return use(path)
 	}
 	dir, err := os.MkdirTemp("/tmp", "awf-")
 	if err != nil {
-		if dir, err = os.MkdirTemp("", "awf-"); err != nil {
-			return err
-		}
+		dir, err = os.MkdirTemp("", "awf-")
+	}
+	if err != nil {
+		return err
 	}
 	defer os.RemoveAll(dir)
 	if err := os.Symlink(filepath.Dir(path), dir+"/d"); err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/awf/awf/cmd/internal/wfa"
@@ -21,20 +22,38 @@ const exitUsage = 2
 
 type command struct {
 	name     string
-	operands []string // of which the last may end in "..."
+	operands string // The last one ends in "..." if more may follow.
 	summary  string
 	run      func(args []string) error
 }
 
 var commands = []command{
-	{"serve", nil, "serve this machine on standard input and output", serve},
-	{"check", []string{"FILE"}, "verify an installed worker", check},
-	{"install", []string{"FILE", "SHA256", "STEM"}, "verify an uploaded worker and rename it into place", installUpload},
-	{"mind", []string{"DIR", "UNSET", "ARGV..."}, "run one turn of an agent", mind},
-	{"evict", []string{"DIR"}, "stop an agent and remove its files", func(args []string) error { return Evict(args[0]) }},
-	{"wfa", []string{"SOCKET..."}, "talk to an agent's workflow", func(args []string) error {
-		return exitError{nil, wfa.Main(args[0], args[1:], os.Stdin, os.Stdout, os.Stderr)}
-	}},
+	{name: "serve", summary: "serve this machine on standard input and output", run: serve},
+	{name: "check", operands: "FILE", summary: "verify an installed worker", run: check},
+	{
+		name: "install", operands: "FILE SHA256 STEM",
+		summary: "verify an uploaded worker and rename it into place", run: installUpload,
+	},
+	{name: "mind", operands: "DIR UNSET ARGV...", summary: "run one turn of an agent", run: runTurn},
+	{name: "evict", operands: "DIR", summary: "stop an agent and remove its files", run: removeAgentDir},
+	{name: "wfa", operands: "SOCKET...", summary: "talk to an agent's workflow", run: runWFA},
+}
+
+// localCommands are run by [local.RunHelper], and are listed here for the usage text.
+var localCommands = []command{
+	{name: "supervise", operands: "DIR", summary: "supervise a task"},
+	{name: "gate", operands: "PATH ARGV...", summary: "become a task's command once it is guarded"},
+	{name: "guard", operands: "SESSION", summary: "kill a task if its supervisor dies"},
+	{name: "sweep", summary: "stop the sessions of a process if it dies"},
+}
+
+// matches reports whether args name c and give it the right number of operands.
+func (c command) matches(args []string) bool {
+	if len(args) == 0 || strings.TrimPrefix(args[0], proc.HelperPrefix) != c.name {
+		return false
+	}
+	got, want := len(args)-1, len(strings.Fields(c.operands))
+	return got == want || got > want && strings.HasSuffix(c.operands, "...")
 }
 
 // exitError chooses the exit code. Without a cause, nothing is printed.
@@ -64,14 +83,13 @@ func Run(args []string) (exitCode int) {
 		return code
 	}
 	for _, c := range commands {
-		open := strings.HasSuffix(strings.Join(c.operands, " "), "...")
-		if len(args) < 1+len(c.operands) || len(args) > 1+len(c.operands) && !open || strings.TrimPrefix(args[0], proc.HelperPrefix) != c.name {
+		if !c.matches(args) {
 			continue
 		}
 		err := c.run(args[1:])
 		exit, chosen := errors.AsType[exitError](err)
 		if err != nil && !chosen {
-			exit = exitError{err, 1}
+			exit = exitError{cause: err, code: 1}
 		}
 		if exit.cause != nil {
 			fmt.Fprintf(os.Stderr, "awf-worker: %v\n", exit.cause)
@@ -79,8 +97,8 @@ func Run(args []string) (exitCode int) {
 		return exit.code
 	}
 	fmt.Fprintf(os.Stderr, "awf-worker (build %s) is started by awf. Its commands are:\n", build)
-	for _, c := range commands {
-		fmt.Fprintf(os.Stderr, "  %-26s%s\n", c.name+" "+strings.Join(c.operands, " "), c.summary)
+	for _, c := range slices.Concat(commands, localCommands) {
+		fmt.Fprintf(os.Stderr, "  %-26s%s\n", c.name+" "+c.operands, c.summary)
 	}
 	return exitUsage
 }
@@ -95,9 +113,17 @@ func check(args []string) error {
 	return err
 }
 
-func mind(args []string) error {
-	code, err := Mind(args[0], args[1], args[2:])
-	return exitError{err, code}
+func runTurn(args []string) error {
+	code, err := RunTurn(args[0], args[1], args[2:])
+	return exitError{cause: err, code: code}
+}
+
+func removeAgentDir(args []string) error {
+	return RemoveAgentDir(args[0])
+}
+
+func runWFA(args []string) error {
+	return exitError{code: wfa.Main(args[0], args[1:], os.Stdin, os.Stdout, os.Stderr)}
 }
 
 func installUpload(args []string) error {

@@ -2,7 +2,6 @@
 package wfa
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -47,11 +46,12 @@ func Main(socket string, args []string, stdin io.Reader, stdout, stderr io.Write
 	}
 
 	response, sent, err := exchange(socket, request)
-	if lead := stdout; response.Notice != "" {
+	if response.Notice != "" {
+		notices := stdout
 		if response.Refusal != nil || request.AsJSON {
-			lead = stderr
+			notices = stderr
 		}
-		fmt.Fprintln(lead, response.Notice)
+		fmt.Fprintln(notices, response.Notice)
 	}
 	switch {
 	case err != nil && sent:
@@ -73,33 +73,31 @@ func Main(socket string, args []string, stdin io.Reader, stdout, stderr io.Write
 	return notDone
 }
 
-func encode(request wfaproto.Request) []byte {
-	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(request) // its one raw field has been validated
-	return line.Bytes()
+func fits(request wfaproto.Request) bool {
+	line, _ := unixsock.Encode(request) // Its one raw field has been validated.
+	return len(line) <= wfaproto.MaxRequest
 }
 
-// exchange reports whether the request may have arrived.
+// exchange sends request to the engine. Sent reports whether it may have arrived.
 func exchange(socket string, request wfaproto.Request) (response wfaproto.Response, sent bool, err error) {
-	line := encode(request)
-	if len(line) > wfaproto.MaxRequest && json.Valid([]byte(request.Text)) {
-		request.Text, request.JSON = "", json.RawMessage(request.Text)
-		line = encode(request)
+	if !fits(request) && json.Valid([]byte(request.Text)) {
+		// JSON is shorter as it stands than quoted in a string.
+		request.JSON = json.RawMessage(request.Text)
+		request.Text = ""
 	}
-	if len(line) > wfaproto.MaxRequest {
+	if !fits(request) {
 		return wfaproto.TooLarge().Response(), false, nil
 	}
-	conn, err := unixsock.Dial(context.Background(), socket)
+
+	ctx := context.Background()
+	conn, err := unixsock.Dial(ctx, socket)
 	if err != nil {
 		return response, false, err
 	}
 	defer conn.Close()
-	// A refusal may come before the request is through.
-	_, writeErr := conn.Write(line)
-	if err = json.NewDecoder(conn).Decode(&response); errors.Is(err, io.EOF) {
+	sent, err = conn.Call(ctx, request, &response)
+	if errors.Is(err, io.EOF) {
 		err = errors.New("it hung up")
 	}
-	return response, writeErr == nil, err
+	return response, sent, err
 }

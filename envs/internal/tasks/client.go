@@ -2,10 +2,8 @@ package tasks
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"time"
 
 	"github.com/awf/awf/envs"
@@ -17,14 +15,20 @@ import (
 // supervisor has gone but its lock is not yet free.
 const settlePause = 10 * time.Millisecond
 
-// call sends a request to the supervisor. The connection ends with ctx or hangUp.
-func (d taskDir) call(ctx context.Context, r request) (conn net.Conn, hangUp func(), err error) {
-	if conn, err = unixsock.Dial(ctx, d.path(socketFile)); err != nil {
+// subscribe sends a request whose answer is a stream. The stream is closed when ctx
+// ends or hangUp is called.
+func (d taskDir) subscribe(ctx context.Context, op string) (stream io.Reader, hangUp func(), err error) {
+	conn, err := unixsock.Dial(ctx, d.path(socketFile))
+	if err != nil {
 		return nil, nil, err
 	}
-	unlink := context.AfterFunc(ctx, func() { conn.Close() })
-	_ = json.NewEncoder(conn).Encode(r) // if this fails, so does reading
-	return conn, func() { unlink(); conn.Close() }, nil
+	stop := context.AfterFunc(ctx, func() { conn.Close() })
+	hangUp = func() {
+		stop()
+		conn.Close()
+	}
+	_ = conn.Send(request{Op: op}) // If this fails, so does reading.
+	return conn, hangUp, nil
 }
 
 func pause(ctx context.Context) error {
@@ -35,33 +39,43 @@ func pause(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// ask makes a request of a running task that gets a reply.
-func (s Store) ask(ctx context.Context, id string, r request) error {
+// call makes a request of a running task's supervisor, and returns the error in its reply.
+func (s Store) call(ctx context.Context, id string, r request) error {
 	dir, task, err := s.find(id)
 	if err != nil {
 		return err
 	}
-	var answer reply
+	var conn *unixsock.Conn
 	if task.State != envs.TaskDone {
-		conn, hangUp, err := dir.call(ctx, r)
-		if err == nil {
-			defer hangUp()
-			if json.NewDecoder(conn).Decode(&answer) != nil && len(r.Data) > 0 && ctx.Err() == nil {
-				return failure(envs.ErrInvalid, "it ended meanwhile, and may have taken some or all of the input")
-			}
-		} else if task, _ = dir.load(); task.State != envs.TaskDone && ctx.Err() == nil {
-			return failure(envs.ErrInvalid, "it is ending, or its supervisor cannot be reached: %v", err)
-		}
+		conn, err = unixsock.Dial(ctx, dir.path(socketFile))
 	}
+	if conn == nil {
+		return dir.whyUnreachable(ctx, err)
+	}
+	defer conn.Close()
+
+	var answer reply
+	_, err = conn.Call(ctx, r, &answer)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case task.State == envs.TaskDone:
-		return failure(envs.ErrInvalid, "it has ended (%s)", task.Outcome)
+	case err != nil && len(r.Data) > 0:
+		return failure(envs.ErrInvalid, "it ended meanwhile, and may have taken some or all of the input")
 	case answer.Kind != "":
 		return failure(answer.Kind, "%s", answer.Error)
 	}
 	return nil
+}
+
+// whyUnreachable explains why no request can be made of the task's supervisor.
+func (d taskDir) whyUnreachable(ctx context.Context, dialErr error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if task, _ := d.load(); task.State == envs.TaskDone {
+		return failure(envs.ErrInvalid, "it has ended (%s)", task.Outcome)
+	}
+	return failure(envs.ErrInvalid, "it is ending, or its supervisor cannot be reached: %v", dialErr)
 }
 
 // Input implements envs.Tasks.
@@ -69,41 +83,45 @@ func (s Store) Input(ctx context.Context, id string, input envs.TaskInput) error
 	if len(input.Data) > maxInput {
 		return failure(envs.ErrTooLarge, "input is at most %d KiB a call", maxInput>>10)
 	}
-	return s.ask(ctx, id, request{Op: "input", Data: input.Data, EOF: input.EOF})
+	return s.call(ctx, id, request{Op: "input", Data: input.Data, EOF: input.EOF})
 }
 
 // Resize implements envs.Tasks.
 func (s Store) Resize(ctx context.Context, id string, rows, cols uint16) error {
-	return s.ask(ctx, id, request{Op: "resize", Rows: rows, Cols: cols})
+	return s.call(ctx, id, request{Op: "resize", Rows: rows, Cols: cols})
 }
 
 // Stop implements envs.Tasks.
 func (s Store) Stop(ctx context.Context, id string) (envs.Task, error) {
-	const patience = int(10 * time.Second / settlePause)
+	const maxTries = int(10 * time.Second / settlePause)
 	dir, task, err := s.find(id)
 	if task.State == envs.TaskDamaged {
 		err = nil // it may be running all the same
 	}
 	for tries := 0; err == nil; tries++ {
-		conn, hangUp, callErr := dir.call(ctx, request{Op: "stop"})
+		conn, hangUp, callErr := dir.subscribe(ctx, "stop")
 		if callErr == nil {
 			_, _ = io.Copy(io.Discard, conn)
 			hangUp()
 		}
 		if alive, _ := disk.Locked(dir.path(lockFile)); !alive {
-			task, err = dir.load()
-			break
-		} else if err = pause(ctx); tries == patience {
+			return dir.load()
+		}
+		err = pause(ctx)
+		if tries == maxTries {
 			err = fmt.Errorf("its supervisor cannot be reached: %w", callErr)
 		}
 	}
 	return task, err
 }
 
-// observe calls look with the task now, at its end, and if asked after new output,
-// until look has had enough.
-func (s Store) observe(ctx context.Context, id string, onOutput bool, look func(taskDir, envs.Task) (enough bool, err error)) (envs.Task, error) {
-	var changes net.Conn
+// An observer looks at a task, and reports whether it has seen enough.
+type observer func(taskDir, envs.Task) (enough bool, err error)
+
+// observe calls look at once, when the task ends, and after new output if onOutput is
+// set. It returns when the task has ended or look has seen enough.
+func (s Store) observe(ctx context.Context, id string, onOutput bool, look observer) (envs.Task, error) {
+	var changes io.Reader
 	hangUp := func() {}
 	defer func() { hangUp() }()
 	buf := make([]byte, 64<<10)
@@ -116,7 +134,7 @@ func (s Store) observe(ctx context.Context, id string, onOutput bool, look func(
 			return task, err
 		}
 		if changes == nil {
-			if conn, end, err := dir.call(ctx, request{Op: "watch"}); err == nil {
+			if conn, end, err := dir.subscribe(ctx, "watch"); err == nil {
 				changes, hangUp = conn, end
 			} else {
 				_ = pause(ctx)
@@ -127,11 +145,12 @@ func (s Store) observe(ctx context.Context, id string, onOutput bool, look func(
 			if _, err := changes.Read(buf); err != nil {
 				hangUp()
 				changes = nil
-			} else if onOutput {
 				break
-			} else {
-				_ = pause(ctx) // let a chatty task's news pile up
 			}
+			if onOutput {
+				break
+			}
+			_ = pause(ctx) // One read then covers many writes of a task with much output.
 		}
 		if ctx.Err() != nil {
 			return task, ctx.Err()

@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/proc"
@@ -17,40 +18,38 @@ const gateOpen = "="
 
 // command is a task's session, as its supervisor sees it.
 type command struct {
-	leader, guard *proc.Leader
-	lifeline      *os.File // whose closing tells the guard that we are gone
-	terminal      *proc.Pty
-	output        interface {
+	leader   *proc.Leader
+	guard    *proc.Guard
+	terminal *proc.Pty
+	output   interface {
 		io.Reader
 		Drain()
 	}
 	copied chan struct{}
 	logErr error
 
-	// inputTurn is a lock that a waiter can give up on. It guards stdin.
-	inputTurn chan struct{}
+	stdinLock *semaphore.Weighted
 	stdin     io.WriteCloser // nil once closed
 }
 
-// startCommand starts the session behind a gate, then its guard, and only then
-// opens the gate. So at no moment would a SIGKILL of ours leave it running.
+// startCommand starts the task's session as a gate: a process that waits for its variables
+// on a pipe before it becomes the command. The gate is opened only once the guard
+// runs, so there is no moment at which killing the supervisor leaves the command running.
 func startCommand(j job, lock *os.File) (*command, error) {
-	c := &command{copied: make(chan struct{}), inputTurn: make(chan struct{}, 1)}
+	c := &command{copied: make(chan struct{}), stdinLock: semaphore.NewWeighted(1)}
 	helper := proc.Executable()
-	spec := proc.Spec{Path: helper, Argv: append([]string{helper, "helper:gate", j.Path}, j.Argv...), Dir: j.Record.Dir}
+	argv := append([]string{helper, proc.HelperPrefix + "gate", j.Path}, j.Argv...)
+	spec := proc.Spec{Path: helper, Argv: argv, Dir: j.Record.Dir}
 	if err := c.connect(j, &spec); err != nil {
 		return nil, err
 	}
-	gate, opener, gateErr := os.Pipe()
-	watched, lifeline, lifelineErr := os.Pipe()
-	if err := cmp.Or(gateErr, lifelineErr); err != nil {
+	gate, opener, err := os.Pipe()
+	if err != nil {
 		return nil, err
 	}
 	defer opener.Close()
-	defer watched.Close()
 	spec.Files = append(spec.Files, gate)
 
-	var err error
 	c.leader, err = proc.Start(spec)
 	for _, file := range spec.Files {
 		file.Close()
@@ -58,42 +57,55 @@ func startCommand(j job, lock *os.File) (*command, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.lifeline = lifeline
-	c.guard, err = proc.Start(proc.Spec{
-		Path: helper, Argv: []string{helper, "helper:guard", strconv.Itoa(c.leader.ID())}, Dir: "/", Env: os.Environ(),
-		Files: []*os.File{watched, os.Stdout, os.Stderr, lock},
-	})
-	if err == nil {
-		_, err = io.WriteString(opener, strings.Join(append(j.Env, gateOpen), "\x00"))
+	c.guard, err = proc.StartKillingGuard(helper, c.leader.ID(), lock)
+	if err != nil {
+		return nil, err
 	}
+	_, err = io.WriteString(opener, strings.Join(append(j.Env, gateOpen), "\x00"))
 	return c, err
 }
 
-func (c *command) connect(j job, spec *proc.Spec) (err error) {
+// connect gives the command a terminal or pipes, and keeps their other ends.
+func (c *command) connect(j job, spec *proc.Spec) error {
 	if j.Terminal != nil {
-		if c.terminal, err = proc.OpenPty(uint16(j.Terminal.Rows), uint16(j.Terminal.Cols)); err == nil {
-			spec.Terminal, c.output, c.stdin = c.terminal, c.terminal, c.terminal
+		terminal, err := proc.OpenPty(uint16(j.Terminal.Rows), uint16(j.Terminal.Cols))
+		if err != nil {
+			return err
 		}
+		spec.Terminal = terminal
+		c.terminal = terminal
+		c.output = terminal
+		c.stdin = terminal
+		return nil
+	}
+
+	theirInput, stdin, err := os.Pipe()
+	if err != nil {
 		return err
 	}
-	theirInput, stdin, inputErr := os.Pipe()
-	output, theirOutput, outputErr := os.Pipe()
-	spec.Files = []*os.File{theirInput, theirOutput, theirOutput}
-	if c.output, c.stdin = &(pipeOutput{File: output}), stdin; j.NoStdin {
-		c.stdin = nil
-		stdin.Close()
+	output, theirOutput, err := os.Pipe()
+	if err != nil {
+		return err
 	}
-	return cmp.Or(inputErr, outputErr)
+	spec.Files = []*os.File{theirInput, theirOutput, theirOutput}
+	c.output = &pipeOutput{File: output}
+	if j.NoStdin {
+		return stdin.Close()
+	}
+	c.stdin = stdin
+	return nil
 }
 
-// copyOutput runs at the disk's pace, which is how a slow disk slows the command.
+// copyOutput copies the command's output to log. Nothing is buffered, so a slow disk
+// slows the command. After a write has failed, the rest of the output is dropped.
 func (c *command) copyOutput(log io.Writer, wrote func(), failed func(error)) {
 	defer close(c.copied)
 	buf := make([]byte, 64<<10)
 	for {
 		n, err := c.output.Read(buf)
 		if n > 0 && c.logErr == nil {
-			if _, c.logErr = log.Write(buf[:n]); c.logErr != nil {
+			_, c.logErr = log.Write(buf[:n])
+			if c.logErr != nil {
 				failed(c.logErr)
 			}
 			wrote()
@@ -111,7 +123,8 @@ func (c *command) await(endings <-chan ending) ending {
 	for exited != nil || copied != nil {
 		select {
 		case <-exited:
-			if exited = nil; c.terminal != nil {
+			exited = nil
+			if c.terminal != nil {
 				c.terminal.Drain() // a terminal ends with its shell
 			}
 		case <-copied:
@@ -129,8 +142,7 @@ func (c *command) await(endings <-chan ending) ending {
 // release kills what is left of the session, and dismisses the guard.
 func (c *command) release() envs.Exit {
 	proc.Kill(c.leader.ID())
-	_, _ = c.lifeline.Write([]byte{1}) // fails only if the guard is gone
-	c.guard.Reap()
+	c.guard.Dismiss()
 	select {
 	case <-c.leader.Exited():
 		code, signal := c.leader.Reap()
@@ -149,18 +161,4 @@ func Gate(path string, argv []string) error {
 		return cmp.Or(err, io.ErrUnexpectedEOF)
 	}
 	return fmt.Errorf("cannot run %s: %w", path, become(path, argv, env[:len(env)-1]))
-}
-
-// Guard is the main of the process that kills a session if its supervisor dies.
-// It shares the task's lock, so the task reads as over only once that is done.
-func Guard(sessionID string) error {
-	handleSignals()
-	id, err := strconv.Atoi(sessionID)
-	if err != nil || id <= 1 {
-		return fmt.Errorf("%q is no session", sessionID)
-	}
-	if n, _ := os.Stdin.Read(make([]byte, 1)); n == 0 {
-		proc.Kill(id)
-	}
-	return nil
 }

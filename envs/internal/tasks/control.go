@@ -1,13 +1,14 @@
 package tasks
 
 import (
+	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"net"
 	"time"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/unixsock"
 )
 
 const (
@@ -33,27 +34,18 @@ type reply struct {
 	Error string         `json:"error,omitempty"`
 }
 
-func (s *supervisor) serve(listener net.Listener) {
-	for {
-		conn, err := listener.Accept()
-		if err != nil {
-			time.Sleep(100 * time.Millisecond) // out of descriptors
-			continue
-		}
-		go s.answer(conn)
-	}
-}
-
+// answer serves one client's request.
 func (s *supervisor) answer(conn net.Conn) {
-	defer conn.Close()
 	var r request
 	if json.NewDecoder(io.LimitReader(conn, 2*maxInput)).Decode(&r) != nil {
 		return
 	}
-	gone := make(chan struct{})
+
+	// The context ends when the client hangs up.
+	ctx, cancel := context.WithCancel(context.Background())
 	go func() {
+		defer cancel()
 		_, _ = io.Copy(io.Discard, conn)
-		close(gone)
 	}()
 	s.mu.Lock()
 	c := s.command
@@ -62,18 +54,18 @@ func (s *supervisor) answer(conn net.Conn) {
 	var err error
 	switch {
 	case r.Op == "watch":
-		s.watch(conn, gone)
+		s.watch(ctx, conn)
 		return
 	case r.Op == "stop":
 		s.end(envs.TaskStopped, "")
-		<-gone
+		<-ctx.Done()
 		return
 	case r.Op != "input" && r.Op != "resize":
 		err = failure(envs.ErrUnsupported, "the awf that started it knows no %q", r.Op)
 	case c == nil:
 		err = failure(envs.ErrInvalid, "it is still queued")
 	case r.Op == "input":
-		err = s.input(c, r, gone)
+		err = s.input(ctx, c, r)
 	default:
 		err = c.resize(r.Rows, r.Cols)
 	}
@@ -81,11 +73,12 @@ func (s *supervisor) answer(conn net.Conn) {
 	if err != nil {
 		answer.Error = err.Error()
 	}
-	_ = json.NewEncoder(conn).Encode(answer) // the client may have gone
+	_ = unixsock.NewConn(conn).Send(answer) // the client may have gone
 }
 
-// watch blocks only its own goroutine, so a stalled client holds nothing up.
-func (s *supervisor) watch(conn net.Conn, gone <-chan struct{}) {
+// watch writes a byte at once, and again after new output.
+// It blocks only its own goroutine, so a stalled client holds nothing up.
+func (s *supervisor) watch(ctx context.Context, conn net.Conn) {
 	changed := make(chan struct{}, 1)
 	s.mu.Lock()
 	s.watchers[changed] = true
@@ -101,19 +94,22 @@ func (s *supervisor) watch(conn net.Conn, gone <-chan struct{}) {
 		}
 		select {
 		case <-changed:
-		case <-gone:
+		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-func (s *supervisor) input(c *command, r request, gone <-chan struct{}) error {
-	select {
-	case c.inputTurn <- struct{}{}:
-		defer func() { <-c.inputTurn }()
-	case <-gone:
-		return errors.New("withdrawn")
+// input writes a request's data to the command, after that of any earlier request.
+func (s *supervisor) input(ctx context.Context, c *command, r request) error {
+	// The first try ignores ctx, so that a client may send its input and hang up.
+	if !c.stdinLock.TryAcquire(1) {
+		if err := c.stdinLock.Acquire(ctx, 1); err != nil {
+			return err
+		}
 	}
+	defer c.stdinLock.Release(1)
+
 	if c.stdin == nil {
 		return failure(envs.ErrInvalid, "its input is closed")
 	}
@@ -122,7 +118,7 @@ func (s *supervisor) input(c *command, r request, gone <-chan struct{}) error {
 	if len(r.Data) > 0 {
 		n, err = c.stdin.Write(r.Data)
 	}
-	if n > 0 && c.terminal == nil { // keystrokes may be passwords
+	if n > 0 && c.terminal == nil { // A terminal's input is not recorded, since it may hold passwords.
 		_ = s.dir.note("Input at %s:\n\n%s", timestamp(), quoted(string(r.Data[:n])))
 	}
 	switch {

@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/unixsock"
 )
 
 // supervisor is the process that sees one task through. Its goroutines end with it.
@@ -52,7 +54,7 @@ func Supervise(dir string) error {
 	}
 	s.log = &logWriter{dir: s.dir, limit: s.MaxLog, full: s.MaxLog, file: log}
 	_, _ = ready.Write([]byte{1}) // the acceptor may have been killed, which changes nothing
-	go s.serve(listener)
+	go unixsock.Accept(context.Background(), listener, s.answer)
 	go func() {
 		<-terminate
 		s.end(envs.TaskInterrupted, "its supervisor was told to terminate, as at a shutdown")

@@ -22,8 +22,12 @@ func TestMain(m *testing.M) {
 	if len(os.Args) > 2 && strings.HasPrefix(os.Args[1], "helper:") {
 		_ = map[string]func() error{
 			"helper:supervise": func() error { return Supervise(os.Args[2]) },
-			"helper:guard":     func() error { return Guard(os.Args[2]) },
-			"helper:gate":      func() error { return Gate(os.Args[2], os.Args[3:]) },
+			"helper:guard": func() error {
+				session, err := strconv.Atoi(os.Args[2])
+				proc.RunGuard(os.Stdin, proc.Kill, session)
+				return err
+			},
+			"helper:gate": func() error { return Gate(os.Args[2], os.Args[3:]) },
 		}[os.Args[1]]()
 		syscall.Exit(0)
 	}
@@ -62,7 +66,11 @@ func TestSupervisorKilledAtAnyMoment(t *testing.T) {
 	// The store's path is too long for a socket's address.
 	s := Store{filepath.Join(t.TempDir(), strings.Repeat("long", 30))}
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 25 {
+	rounds := 25
+	if testing.Short() {
+		rounds = 3
+	}
+	for range rounds {
 		first, err := start(t, s, "cat")
 		must(t, err)
 		victim, err := start(t, s, "trap '' TERM; echo started; while :; do sleep 0.1; done")
@@ -88,7 +96,7 @@ func TestSupervisorKilledAtAnyMoment(t *testing.T) {
 	if pruned, err := s.Prune(t.Context(), time.Hour); pruned != 0 || err != nil {
 		t.Errorf("pruned %d young tasks, %v", pruned, err)
 	}
-	if pruned, err := s.Prune(t.Context(), 0); pruned != 75 || err != nil {
+	if pruned, err := s.Prune(t.Context(), 0); pruned != 3*rounds || err != nil {
 		t.Errorf("pruned %d tasks, %v", pruned, err)
 	}
 }

@@ -39,7 +39,7 @@ func (b *Broker) Open(ctx context.Context, r Request) (envs.ExecutionEnv, error)
 	}
 	var env envs.ExecutionEnv
 	err = b.provide(ctx, target, r, func(s slot) error {
-		l, status, err := s.visit(ctx, greeting{Purpose: toUse})
+		conn, status, err := s.dial(ctx, hello{Purpose: toUse})
 		if err != nil {
 			return err
 		}
@@ -47,24 +47,25 @@ func (b *Broker) Open(ctx context.Context, r Request) (envs.ExecutionEnv, error)
 		if status.Unattended {
 			opts.Another = r.Another
 		}
-		env, err = remote.New(ctx, l, opts)
+		env, err = remote.New(ctx, conn, opts)
 		return err
 	})
 	return env, err
 }
 
-// Hold sees to it that a remote target's connection is held, for r.Idle from now on.
+// Hold makes sure that a remote target's connection is held, for r.Idle from now on.
 func (b *Broker) Hold(ctx context.Context, r Request) (status Status, err error) {
 	target, err := transport.ParseTarget(r.Target)
 	if err != nil {
 		return status, err
 	}
 	err = b.provide(ctx, target, r, func(s slot) error {
-		l, current, err := s.visit(ctx, greeting{Purpose: toUse, Idle: r.Idle})
-		if status = current; err != nil {
+		conn, current, err := s.dial(ctx, hello{Purpose: toUse, Idle: r.Idle})
+		status = current
+		if err != nil {
 			return err
 		}
-		return l.Close()
+		return conn.Close()
 	})
 	return status, err
 }
@@ -76,13 +77,15 @@ func (b *Broker) provide(ctx context.Context, target transport.Target, r Request
 	s, err := slotOf(target.Name(), flags)
 	if err != nil && r.Idle == 0 {
 		return ErrNotHeld
-	} else if err != nil || try(s) == nil {
+	}
+	if err != nil || try(s) == nil {
 		return err
 	}
-	before, wanted := s.recall()
+	before, wanted := s.loadStatus()
 	if wanted {
 		r.Idle = max(r.Idle, before.Idle)
-	} else if r.Idle == 0 {
+	}
+	if !wanted && r.Idle == 0 {
 		return ErrNotHeld
 	}
 	lock, err := s.lock(ctx)
@@ -90,11 +93,18 @@ func (b *Broker) provide(ctx context.Context, target transport.Target, r Request
 		return cannotHold(target.Name(), err)
 	}
 	defer lock.Close()
-	if now, _ := s.recall(); !now.Since.Equal(before.Since) && try(s) == nil {
+	if now, _ := s.loadStatus(); !now.Since.Equal(before.Since) && try(s) == nil {
 		return nil
 	}
-	o := order{Slot: s, Target: target.Name(), Spelling: r.Target, Flags: flags, Idle: r.Idle, Verbose: r.Options.Log != nil}
-	if err := b.place(ctx, o, r.Options.Notices); err != nil {
+	req := holdRequest{
+		Slot:     s,
+		Target:   target.Name(),
+		Spelling: r.Target,
+		Flags:    flags,
+		Idle:     r.Idle,
+		Verbose:  r.Options.Log != nil,
+	}
+	if err := b.requestHold(ctx, req, r.Options.Notices); err != nil {
 		return err
 	}
 	if err := try(s); err != nil {

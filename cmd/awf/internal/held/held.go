@@ -6,13 +6,10 @@
 package held
 
 import (
-	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"time"
 
 	"github.com/awf/awf/cmd/awf/internal/connflags"
@@ -32,13 +29,13 @@ type Status struct {
 	// Idle is how long it is held without a client.
 	Idle    time.Duration `json:"idle"`
 	Clients int           `json:"clients"`
-	// Unattended says that logging in again would trouble nobody.
+	// Unattended says that logging in again would need no password or other answer from the user.
 	Unattended bool `json:"unattended"`
 }
 
-// A visit to a socket starts with a line that holds a greeting, and one back that
-// holds a Status.
-type greeting struct {
+// hello is the first line that a client sends to a holder, which answers with a [Status].
+// Its format must not change, because holders outlive upgrades.
+type hello struct {
 	Purpose purpose `json:"purpose"`
 	// Idle, unless zero, replaces the connection's.
 	Idle time.Duration `json:"idle,omitempty"`
@@ -49,54 +46,35 @@ type purpose string
 const (
 	toUse  purpose = "use" // the worker's protocol follows
 	toLook purpose = "look"
-	toStop purpose = "stop" // the holder hangs up once it has
+	toStop purpose = "stop" // the holder hangs up once it has disconnected
 )
 
 const (
 	// checkLimit is how long a host gets to show that it is still there.
 	checkLimit = 4 * time.Second
-	// greetLimit is how long either side of a socket waits for the other's line.
-	greetLimit = checkLimit + 2*time.Second
+	// helloLimit is how long either side of a socket waits for the other's line.
+	helloLimit = checkLimit + 2*time.Second
 )
 
-// link is a socket whose first line has been read.
-type link struct {
-	net.Conn
-	reader *bufio.Reader
-}
-
-func newLink(conn net.Conn) link { return link{conn, bufio.NewReader(conn)} }
-
-func (l link) Read(p []byte) (int, error) { return l.reader.Read(p) }
-
-func receive[T greeting | Status](l link) (value T, err error) {
-	_ = l.SetReadDeadline(time.Now().Add(greetLimit)) // if it fails, so does the read
-	line, err := l.reader.ReadBytes('\n')
-	if err == nil {
-		err = json.Unmarshal(line, &value)
-	}
-	return value, errors.Join(err, l.SetReadDeadline(time.Time{}))
-}
-
-// visit greets the holder of a slot.
-func (s slot) visit(ctx context.Context, g greeting) (link, Status, error) {
+// dial connects to the holder of a slot, and exchanges h for the connection's status.
+// The socket outlives ctx.
+func (s slot) dial(ctx context.Context, h hello) (*unixsock.Conn, Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, helloLimit)
+	defer cancel()
 	conn, err := unixsock.Dial(ctx, s.socket())
 	if err != nil {
-		return link{}, Status{}, err
+		return nil, Status{}, err
 	}
-	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	l := newLink(conn)
 	var status Status
-	if err = checkPeer(conn); err == nil {
-		err = json.NewEncoder(l).Encode(g)
-	}
+	err = checkPeer(conn.Conn)
 	if err == nil {
-		status, err = receive[Status](l)
+		_, err = conn.Call(ctx, h, &status)
 	}
 	if err != nil {
 		conn.Close()
+		return nil, Status{}, err
 	}
-	return l, status, err
+	return conn, status, nil
 }
 
 // Connection is a held connection.
@@ -111,27 +89,31 @@ type Connection struct {
 func List(ctx context.Context) (connections []Connection, err error) {
 	slots, err := allSlots()
 	for _, s := range slots {
-		if l, status, err := s.visit(ctx, greeting{Purpose: toLook}); err == nil {
-			l.Close()
-			connections = append(connections, Connection{status, true, s})
-		} else if status, wanted := s.recall(); wanted {
-			connections = append(connections, Connection{status, false, s})
-		} else {
-			s.sweep()
+		if conn, status, err := s.dial(ctx, hello{Purpose: toLook}); err == nil {
+			conn.Close()
+			connections = append(connections, Connection{Status: status, Live: true, slot: s})
+			continue
 		}
+		status, wanted := s.loadStatus()
+		if !wanted {
+			s.removeIfExpired()
+			continue
+		}
+		connections = append(connections, Connection{Status: status, slot: s})
 	}
 	return connections, err
 }
 
 // Stop ends the connection, and with it whatever its clients run.
 func (c Connection) Stop(ctx context.Context) error {
-	if l, _, err := c.slot.visit(ctx, greeting{Purpose: toStop}); err == nil {
-		defer l.Close()
-		defer context.AfterFunc(ctx, func() { l.Close() })()
-		if _, err := io.Copy(io.Discard, l); err != nil {
-			return fmt.Errorf("%s: waiting for process %d to disconnect: %w", c.Target, c.PID, err)
-		}
-		return nil
+	conn, _, err := c.slot.dial(ctx, hello{Purpose: toStop})
+	if err != nil {
+		return c.slot.remove()
 	}
-	return c.slot.forget()
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	if _, err := io.Copy(io.Discard, conn); err != nil {
+		return fmt.Errorf("%s: waiting for process %d to disconnect: %w", c.Target, c.PID, err)
+	}
+	return nil
 }

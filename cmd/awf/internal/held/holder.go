@@ -21,7 +21,7 @@ const Command = "helper:hold"
 // Opener connects to a target.
 type Opener func(ctx context.Context, target string, opts transport.Options) (envs.ExecutionEnv, error)
 
-// Main is a holder's whole life. It returns when its last connection has ended.
+// Main is the main function of a holder. It returns when its last connection has ended.
 func Main(open Opener) (exitCode int) {
 	ctx, stop := becomeHolder()
 	defer stop()
@@ -35,19 +35,19 @@ func Main(open Opener) (exitCode int) {
 	wanted, giveUp := context.WithCancel(ctx)
 	defer context.AfterFunc(ctx, func() { control.Close() })()
 	for decoder := json.NewDecoder(control); ; {
-		var o order
-		if decoder.Decode(&o) != nil {
+		var req holdRequest
+		if decoder.Decode(&req) != nil {
 			break
 		}
 		logins.Go(func() {
-			launcher := reporter{control, o.Slot}
-			s, err := o.carryOut(wanted, open, &pool, launcher)
+			launcher := reporter{control: control, slot: req.Slot}
+			s, err := req.connect(wanted, open, &pool, launcher)
 			if err != nil {
-				launcher.tell(news{Failure: err.Error(), Hint: hint.Of(err)})
+				launcher.send(holdReply{Failure: err.Error(), Hint: hint.Of(err)})
 				return
 			}
 			sockets.Go(func() { s.serve(ctx) })
-			launcher.tell(news{})
+			launcher.send(holdReply{})
 		})
 	}
 	giveUp()
@@ -59,38 +59,41 @@ func Main(open Opener) (exitCode int) {
 	return 0
 }
 
-func (o order) carryOut(ctx context.Context, open Opener, pool *transport.Pool, launcher io.Writer) (*socket, error) {
-	opts := o.Flags.Options()
-	opts.Pool, opts.Notices = pool, launcher
-	if o.Verbose {
+func (req holdRequest) connect(
+	ctx context.Context, open Opener, pool *transport.Pool, launcher io.Writer,
+) (*socket, error) {
+	opts := req.Flags.Options()
+	opts.Pool = pool
+	opts.Notices = launcher
+	if req.Verbose {
 		opts.Log = slog.New(slog.NewTextHandler(launcher, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	}
-	env, err := open(ctx, o.Spelling, opts)
+	env, err := open(ctx, req.Spelling, opts)
 	if err != nil {
 		return nil, err
 	}
-	s, err := listen(o, env)
+	s, err := listen(req, env)
 	if err != nil {
 		env.Close()
-		return nil, cannotHold(o.Target, err)
+		return nil, cannotHold(req.Target, err)
 	}
 	return s, nil
 }
 
-// reporter tells the launcher about one order, for as long as it listens.
+// reporter tells the launcher about one request, for as long as it listens.
 type reporter struct {
 	control net.Conn
 	slot    slot
 }
 
-func (r reporter) tell(n news) {
-	n.Slot = r.slot
-	_ = json.NewEncoder(r.control).Encode(n)
+func (r reporter) send(reply holdReply) {
+	reply.Slot = r.slot
+	_ = json.NewEncoder(r.control).Encode(reply)
 }
 
 func (r reporter) Write(notice []byte) (int, error) {
 	if len(notice) > 0 {
-		r.tell(news{Notice: string(notice)})
+		r.send(holdReply{Notice: string(notice)})
 	}
 	return len(notice), nil
 }

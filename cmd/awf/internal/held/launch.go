@@ -14,11 +14,12 @@ import (
 	"github.com/awf/awf/internal/hint"
 )
 
-// A holder's stdin is a socket to the command that launched it. Orders go one way and
-// news the other, as JSON. When the orders end, the holder gives up the logins under
+// holdRequest asks a holder to log in to a target and hold the connection.
+//
+// A holder's stdin is a socket to the command that launched it, on which requests and
+// replies travel as JSON. When the requests end, the holder gives up the logins under
 // way, leaves the terminal, and closes the socket.
-
-type order struct {
+type holdRequest struct {
 	Slot slot
 	// Target is the name of what was typed as Spelling.
 	Target, Spelling string
@@ -27,14 +28,14 @@ type order struct {
 	Verbose          bool
 }
 
-// news is something for the user, or else an order's outcome.
-type news struct {
+// holdReply is a notice for the user or, if Notice is empty, the outcome of a request.
+type holdReply struct {
 	Slot          slot
 	Notice        string
 	Failure, Hint string
 }
 
-// launch is a holder that still takes orders.
+// launch is a holder that still takes requests.
 type launch struct {
 	control *net.UnixConn
 	users   int           // guarded by the broker's mutex
@@ -47,22 +48,22 @@ type waiter struct {
 	outcome chan error
 }
 
-// place has a holder carry out an order.
-func (b *Broker) place(ctx context.Context, o order, notices io.Writer) error {
+// requestHold sends req to a holder, starting one if need be, and waits for the outcome.
+func (b *Broker) requestHold(ctx context.Context, req holdRequest, notices io.Writer) error {
 	l, err := b.join()
 	if err != nil {
-		return fmt.Errorf("%s: cannot start a process to hold the connection: %w", o.Target, err)
+		return fmt.Errorf("%s: cannot start a process to hold the connection: %w", req.Target, err)
 	}
 	defer b.leave(l)
-	w := &waiter{notices, make(chan error, 1)}
-	l.waiting.Store(o.Slot, w)
-	defer l.waiting.Delete(o.Slot)
-	_ = json.NewEncoder(l.control).Encode(o) // it fails only if the holder has left
+	w := &waiter{notices: notices, outcome: make(chan error, 1)}
+	l.waiting.Store(req.Slot, w)
+	defer l.waiting.Delete(req.Slot)
+	_ = json.NewEncoder(l.control).Encode(req) // it fails only if the holder has left
 	select {
 	case err := <-w.outcome:
 		return err
 	case <-l.left:
-		return fmt.Errorf("%s: the process that was to hold the connection has died", o.Target)
+		return fmt.Errorf("%s: the process that was to hold the connection has died", req.Target)
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
@@ -95,7 +96,7 @@ func (b *Broker) leave(l *launch) {
 	b.mu.Unlock()
 	if last {
 		_ = l.control.CloseWrite()
-		_ = l.control.SetReadDeadline(time.Now().Add(greetLimit))
+		_ = l.control.SetReadDeadline(time.Now().Add(helloLimit))
 		<-l.left
 	}
 }
@@ -104,29 +105,29 @@ func (l *launch) listen() {
 	defer close(l.left)
 	defer l.control.Close()
 	for decoder := json.NewDecoder(l.control); ; {
-		var n news
-		if decoder.Decode(&n) != nil {
+		var reply holdReply
+		if decoder.Decode(&reply) != nil {
 			return
 		}
-		if w, ok := l.waiting.Load(n.Slot); ok {
-			w.(*waiter).hear(n)
+		if w, ok := l.waiting.Load(reply.Slot); ok {
+			w.(*waiter).deliver(reply)
 		}
 	}
 }
 
-func (w *waiter) hear(n news) {
-	if n.Notice != "" {
+func (w *waiter) deliver(reply holdReply) {
+	if reply.Notice != "" {
 		if w.notices != nil {
-			fmt.Fprint(w.notices, n.Notice)
+			fmt.Fprint(w.notices, reply.Notice)
 		}
 		return
 	}
 	var err error
-	if n.Failure != "" {
-		err = hint.With(errors.New(n.Failure), "%s", n.Hint)
+	if reply.Failure != "" {
+		err = hint.With(errors.New(reply.Failure), "%s", reply.Hint)
 	}
 	select {
 	case w.outcome <- err:
-	default: // it has had that of an order which was given up
+	default: // It already has the outcome of an earlier request, which was given up.
 	}
 }

@@ -32,7 +32,8 @@ func spawn() (*net.UnixConn, error) {
 		terminal.Close()
 	}
 	cmd := exec.Command(proc.Executable(), Command)
-	cmd.Stdin, cmd.SysProcAttr = theirs, &syscall.SysProcAttr{Setsid: noTerminal != nil}
+	cmd.Stdin = theirs
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: noTerminal != nil}
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}

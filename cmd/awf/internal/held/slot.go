@@ -27,7 +27,8 @@ func (s slot) socket() string { return string(s) + ".sock" }
 // It outlasts a holder or a link that dies, to say that another is wanted.
 func (s slot) record() string { return string(s) + ".json" }
 
-// directory is among the state, because clients such as coding agents and cron do
+// directory returns where the slots are. It is in the state directory because
+// clients such as coding agents and cron do
 // not pass XDG_RUNTIME_DIR on. Machines may share a home, and so may users of sudo.
 func directory() (string, error) {
 	home, err := os.UserHomeDir()
@@ -59,7 +60,7 @@ func allSlots() (slots []slot, err error) {
 	return slots, unlessMissing(err)
 }
 
-func (s slot) remember(status Status) error {
+func (s slot) saveStatus(status Status) error {
 	encoded, err := json.Marshal(status)
 	if err != nil {
 		return err
@@ -67,31 +68,35 @@ func (s slot) remember(status Status) error {
 	return os.WriteFile(s.record(), encoded, 0o600)
 }
 
-// touch does its best: at worst a dead holder is not replaced.
+// touch records that the connection is in use. If it fails, at worst a dead holder is
+// not replaced.
 func (s slot) touch() { _ = os.Chtimes(s.record(), time.Time{}, time.Now()) }
 
-// recall returns the record, and whether the connection would still be held.
-func (s slot) recall() (status Status, wanted bool) {
+// loadStatus returns the record, and whether the connection would still be held.
+func (s slot) loadStatus() (status Status, wanted bool) {
 	info, err := os.Stat(s.record())
 	if err != nil {
 		return status, false
 	}
 	encoded, err := os.ReadFile(s.record())
-	return status, err == nil && json.Unmarshal(encoded, &status) == nil && time.Since(info.ModTime()) < status.Idle
+	if err != nil || json.Unmarshal(encoded, &status) != nil {
+		return status, false
+	}
+	return status, time.Since(info.ModTime()) < status.Idle
 }
 
-func (s slot) forget() error {
+func (s slot) remove() error {
 	return errors.Join(unlessMissing(os.Remove(s.record())), unlessMissing(os.Remove(s.socket())))
 }
 
-// sweep forgets a connection that has died and expired, unless it is being replaced.
-func (s slot) sweep() {
+// removeIfExpired removes the files of a connection that has died and expired, unless it is being replaced.
+func (s slot) removeIfExpired() {
 	atOnce, cancel := context.WithCancel(context.Background())
 	cancel()
 	if lock, err := s.lock(atOnce); err == nil {
 		defer lock.Close()
-		if _, wanted := s.recall(); !wanted {
-			_ = s.forget() // the next sweep tries again
+		if _, wanted := s.loadStatus(); !wanted {
+			_ = s.remove() // the next List tries again
 		}
 	}
 }
@@ -112,16 +117,10 @@ func (s slot) lock(ctx context.Context) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	for {
-		// Where nothing can be locked, each logs in and the last one's holder is found.
-		if locked, err := disk.TryLock(file); locked || err != nil {
-			return file, nil
-		}
-		select {
-		case <-time.After(10 * time.Millisecond):
-		case <-ctx.Done():
-			file.Close()
-			return nil, context.Cause(ctx)
-		}
+	// If the file system cannot lock, each command logs in, and the last holder to start is used.
+	if locked, err := disk.LockContext(ctx, file); !locked && err == nil {
+		file.Close()
+		return nil, context.Cause(ctx)
 	}
+	return file, nil
 }

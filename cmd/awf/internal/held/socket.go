@@ -2,7 +2,6 @@ package held
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"net"
 	"os"
@@ -19,8 +18,8 @@ import (
 // died in silence, as it does when a laptop sleeps.
 const checkAfter = 30 * time.Second
 
-// errDismissed ends a connection that is no longer wanted.
-var errDismissed = errors.New("disconnected")
+// errUnwanted ends a connection that is no longer wanted.
+var errUnwanted = errors.New("disconnected")
 
 // socket serves one connection.
 type socket struct {
@@ -35,11 +34,18 @@ type socket struct {
 	lastUsed time.Time // by the wall clock, which alone counts sleep
 }
 
-func listen(o order, env envs.ExecutionEnv) (*socket, error) {
+func listen(req holdRequest, env envs.ExecutionEnv) (*socket, error) {
 	lanes, ok := env.(interface{ HasLanes() bool })
-	s := &socket{slot: o.Slot, env: env, closed: make(chan struct{}), lastUsed: wallClock(), status: Status{
-		Target: o.Target, Flags: o.Flags.Destination(), PID: os.Getpid(), Since: time.Now().UTC(), Idle: o.Idle, Unattended: ok && lanes.HasLanes(),
-	}}
+	status := Status{
+		Target:     req.Target,
+		Flags:      req.Flags.Destination(),
+		PID:        os.Getpid(),
+		Since:      time.Now().UTC(),
+		Idle:       req.Idle,
+		Unattended: ok && lanes.HasLanes(),
+	}
+	s := &socket{slot: req.Slot, env: env, closed: make(chan struct{}), lastUsed: wallClock(), status: status}
+
 	if err := unlessMissing(os.Remove(s.slot.socket())); err != nil {
 		return nil, err
 	}
@@ -49,7 +55,8 @@ func listen(o order, env envs.ExecutionEnv) (*socket, error) {
 	}
 	s.listener = listener
 	s.file, err = os.Stat(s.slot.socket())
-	if err = errors.Join(err, s.slot.remember(s.status)); err != nil {
+	err = errors.Join(err, s.slot.saveStatus(s.status))
+	if err != nil {
 		listener.Close()
 	}
 	return s, err
@@ -60,26 +67,21 @@ func wallClock() time.Time { return time.Now().Round(0) }
 // serve returns when the connection has ended, and closes it.
 func (s *socket) serve(ctx context.Context) {
 	ctx, end := context.WithCancelCause(ctx)
-	var visitors sync.WaitGroup
-	visitors.Go(func() {
-		for ctx.Err() == nil {
-			if conn, err := s.listener.Accept(); err == nil {
-				visitors.Go(func() { s.receive(ctx, end, conn) })
-			} else if !errors.Is(err, net.ErrClosed) {
-				time.Sleep(10 * time.Millisecond) // out of descriptors, for now
-			}
-		}
+	var clients sync.WaitGroup
+	clients.Go(func() {
+		unixsock.Accept(ctx, s.listener, func(conn net.Conn) { s.answer(ctx, end, unixsock.NewConn(conn)) })
 	})
 	end(s.await(ctx))
-	if context.Cause(ctx) == errDismissed && s.inPlace() {
-		_ = s.slot.forget() // what is left expires
+	if context.Cause(ctx) == errUnwanted && s.inPlace() {
+		_ = s.slot.remove() // what is left expires
 	}
 	s.listener.Close()
 	s.env.Close()
 	close(s.closed)
-	visitors.Wait()
+	clients.Wait()
 }
 
+// inPlace reports whether the slot's socket is still this one, and not a later holder's.
 func (s *socket) inPlace() bool {
 	current, err := os.Stat(s.slot.socket())
 	return err == nil && os.SameFile(current, s.file)
@@ -89,12 +91,14 @@ func (s *socket) inPlace() bool {
 func (s *socket) await(ctx context.Context) error {
 	for {
 		s.mu.Lock()
-		busy, unused, idle := s.status.Clients > 0, time.Since(s.lastUsed), s.status.Idle
+		busy := s.status.Clients > 0
+		unused := time.Since(s.lastUsed)
+		idle := s.status.Idle
 		s.mu.Unlock()
 		if busy {
 			s.slot.touch()
 		} else if unused >= idle || !s.inPlace() {
-			return errDismissed
+			return errUnwanted
 		}
 		select {
 		case <-time.After(min(max(idle/4, 10*time.Millisecond), time.Second)):
@@ -106,34 +110,36 @@ func (s *socket) await(ctx context.Context) error {
 	}
 }
 
-func (s *socket) receive(ctx context.Context, end context.CancelCauseFunc, conn net.Conn) {
-	defer conn.Close()
-	if checkPeer(conn) != nil {
+// answer serves one client. It calls end if the connection to the host should end.
+func (s *socket) answer(ctx context.Context, end context.CancelCauseFunc, conn *unixsock.Conn) {
+	if checkPeer(conn.Conn) != nil {
 		return
 	}
-	l := newLink(conn)
-	g, err := receive[greeting](l)
-	if err != nil {
+	var h hello
+	_ = conn.SetReadDeadline(time.Now().Add(helloLimit)) // If this fails, so does the read.
+	if conn.Receive(&h) != nil || conn.SetReadDeadline(time.Time{}) != nil {
 		return
 	}
+
 	s.mu.Lock()
-	status, doubtful := s.status, s.status.Clients == 0 && time.Since(s.lastUsed) > checkAfter
+	status := s.status
+	doubtful := s.status.Clients == 0 && time.Since(s.lastUsed) > checkAfter
 	s.mu.Unlock()
-	if g.Purpose == toUse {
-		status = s.admit(g.Idle)
-		defer s.dismiss()
+	if h.Purpose == toUse {
+		status = s.addClient(h.Idle)
+		defer s.removeClient()
 		if doubtful {
 			s.check(ctx, end)
 		}
 	}
-	if ctx.Err() != nil || s.env.Err() != nil || json.NewEncoder(l).Encode(status) != nil {
+	if ctx.Err() != nil || s.env.Err() != nil || conn.Send(status) != nil {
 		return
 	}
-	switch g.Purpose {
+	switch h.Purpose {
 	case toUse:
-		_ = worker.Serve(ctx, s.env, l, worker.Options{Build: "holder"}) // the client sees the outcome
+		_ = worker.Serve(ctx, s.env, conn, worker.Options{Build: "holder"}) // the client sees the outcome
 	case toStop:
-		end(errDismissed)
+		end(errUnwanted)
 		<-s.closed
 	}
 }
@@ -147,19 +153,19 @@ func (s *socket) check(ctx context.Context, end context.CancelCauseFunc) {
 	}
 }
 
-func (s *socket) admit(idle time.Duration) Status {
+func (s *socket) addClient(idle time.Duration) Status {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if idle > 0 {
 		s.status.Idle = idle
-		_ = s.slot.remember(s.status) // at worst a successor has the old one
+		_ = s.slot.saveStatus(s.status) // at worst a successor has the old one
 	}
 	before := s.status
 	s.status.Clients++
 	return before
 }
 
-func (s *socket) dismiss() {
+func (s *socket) removeClient() {
 	s.slot.touch()
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -2,7 +2,6 @@ package runsock
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	"github.com/awf/awf/engine"
@@ -52,11 +51,9 @@ func Call(ctx context.Context, record *engine.Record, request Request) Response 
 		return unreachable(err.Error() + "; this needs the same " + dirVariable + " and state directory as the run")
 	}
 	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	request.Version = version
-	_ = json.NewEncoder(conn).Encode(request) // a refusal may come before it is through
 	var response Response
-	if err := json.NewDecoder(conn).Decode(&response); err != nil {
+	if _, err := conn.Call(ctx, request, &response); err != nil {
 		return unreachable("it did not answer, so this may or may not have been delivered")
 	}
 	return response

@@ -110,7 +110,7 @@ func listen(port *engine.Port, workDirs []string) (release func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	server := unixsock.Serve(new(unixsock.Plane), listener, maxRequest, func(_ context.Context, line []byte, err error) Response {
+	server := unixsock.Serve(new(unixsock.ConnLimit), listener, maxRequest, func(_ context.Context, line []byte, err error) Response {
 		return Respond(answer(port, line, err))
 	})
 	return func() {
