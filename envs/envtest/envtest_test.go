@@ -12,7 +12,6 @@ import (
 
 func TestMain(m *testing.M) {
 	testenv.BeHelper()
-	serveIfAsked()
 	goleak.VerifyTestMain(m)
 }
 
@@ -28,6 +27,9 @@ func TestWorkerOverPipes(t *testing.T) {
 
 // Root gets past every permission, so it runs this worker as nobody.
 func TestUnprivilegedWorkerProcess(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short checks conformance only locally and over pipes")
+	}
 	t.Parallel()
 	envtest.Run(t, func(t *testing.T) envs.ExecutionEnv {
 		env, _ := workerProcess(t, unprivileged(t))

@@ -8,8 +8,13 @@ import (
 	"github.com/awf/awf/envs/internal/testenv"
 )
 
-// This is what a held connection is made of.
+// A held connection is a worker that serves a remote environment.
 func TestWorkerInFrontOfARemote(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short checks conformance only locally and over pipes")
+	}
 	t.Parallel()
-	envtest.Run(t, func(t *testing.T) envs.ExecutionEnv { return testenv.Connect(t, testenv.Serve(t, testenv.Remote(t))) })
+	envtest.Run(t, func(t *testing.T) envs.ExecutionEnv {
+		return testenv.Connect(t, testenv.Serve(t, testenv.Remote(t)))
+	})
 }

@@ -1,7 +1,6 @@
 package envtest_test
 
 import (
-	"context"
 	"io"
 	"net"
 	"os"
@@ -14,28 +13,8 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/testenv"
-	"github.com/awf/awf/envs/local"
-	"github.com/awf/awf/envs/worker"
 	"github.com/awf/awf/internal/proc"
 )
-
-const serveArgument = "serve-on-stdin"
-
-// serveIfAsked turns the test binary into a worker.
-func serveIfAsked() {
-	if len(os.Args) == 2 && os.Args[1] == serveArgument {
-		link, err := net.FileConn(os.Stdin)
-		if err != nil {
-			panic(err)
-		}
-		env, err := local.New(local.Options{Helper: proc.SelfAsHelper})
-		if err != nil {
-			panic(err)
-		}
-		_ = worker.Serve(context.Background(), env, link, worker.Options{})
-		syscall.Exit(0) // os.Exit waits a second for the race detector
-	}
-}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -55,9 +34,10 @@ func workerProcess(t *testing.T, cmd *exec.Cmd) (envs.ExecutionEnv, *os.Process)
 	must(t, err)
 	near, far := os.NewFile(uintptr(pair[0]), "near"), os.NewFile(uintptr(pair[1]), "far")
 	defer near.Close()
-	cmd.Args = append(cmd.Args, serveArgument)
+	cmd.Args = append(cmd.Args, proc.HelperPrefix+"serve")
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + publicDir(t), "AWF_STATE_DIR=" + stateDir(t)}
-	cmd.Stdin, cmd.Stderr = far, os.Stderr
+	cmd.Stdin, cmd.Stdout = far, far
+	cmd.Stderr = os.Stderr
 	must(t, cmd.Start())
 	far.Close()
 	t.Cleanup(func() { _ = cmd.Wait() })
@@ -84,6 +64,9 @@ func stateDir(t *testing.T) string {
 func unprivileged(t *testing.T) *exec.Cmd {
 	if os.Getuid() != 0 {
 		return exec.Command(os.Args[0])
+	}
+	if testing.Short() {
+		t.Skip("copying the test binary for another user is slow")
 	}
 	program := filepath.Join(publicDir(t), "worker")
 	must(t, exec.Command("cp", os.Args[0], program).Run())

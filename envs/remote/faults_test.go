@@ -53,10 +53,17 @@ func TestFaults(t *testing.T) {
 	rounds.SetLimit(150)
 	var mu sync.Mutex
 	struck := map[fault]int{}
-	for seed := *faultSeed; seed < *faultSeed+*faultRounds && !t.Failed(); seed++ {
+	count := *faultRounds
+	if testing.Short() {
+		count = min(count, 2*len(faults))
+	}
+	for seed := *faultSeed; seed < *faultSeed+count && !t.Failed(); seed++ {
+		r := newRound(seed, root)
+		if r.fault == stalled && testing.Short() {
+			continue // A client takes 45 seconds to notice a stall.
+		}
 		cores <- struct{}{}
 		rounds.Go(func() error {
-			r := newRound(seed, root)
 			r.idle = sync.OnceFunc(func() { <-cores })
 			defer r.idle()
 			if err := r.play(); err != nil {
@@ -71,7 +78,7 @@ func TestFaults(t *testing.T) {
 	}
 	must(t, rounds.Wait())
 	t.Logf("faults that struck before the calls were done: %v", struck)
-	if len(struck) < len(faults) && *faultRounds >= 200 {
+	if len(struck) < len(faults) && count >= 200 {
 		t.Error("some fault never struck")
 	}
 	eventually(t, "every descriptor was closed", func() bool { return descriptors() <= before })

@@ -28,6 +28,9 @@ func workerProcess(t testing.TB, home string) (env envs.ExecutionEnv, pid int) {
 }
 
 func TestAThousandCommandsAtOnce(t *testing.T) {
+	if testing.Short() {
+		t.Skip("starts a thousand processes")
+	}
 	const commands = 1000
 	env, _ := workerProcess(t, t.TempDir())
 	var started sync.WaitGroup
@@ -36,7 +39,8 @@ func TestAThousandCommandsAtOnce(t *testing.T) {
 	for i := range commands {
 		running.Go(func() error {
 			process, err := env.Start(t.Context(), envs.Command{Argv: []string{"cat"}}, envs.StartOptions{MergeStderr: true})
-			if started.Done(); err != nil {
+			started.Done()
+if err != nil {
 				return err
 			}
 			started.Wait()

@@ -69,7 +69,11 @@ func randomStep(ctx context.Context, r *rand.Rand) (name string, step func(envs.
 }
 
 func TestRandomOperationsAgreeWithLocal(t *testing.T) {
-	for seed := range uint64(25) {
+	seeds := uint64(25)
+	if testing.Short() {
+		seeds = 5
+	}
+	for seed := range seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 0))
 			pair := [2]envs.ExecutionEnv{testenv.Local(t), testenv.Remote(t)}

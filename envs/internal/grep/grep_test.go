@@ -75,7 +75,11 @@ func TestAgreesWithAPlainSearch(t *testing.T) {
 		"(foo){0,2}é", "[Ff]OO", `\bba\b`, `foo\x{fffd}`, "(?i:foo)bar", "(ba|é)(r|kiss)", `\w{7}`,
 	}
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 1500 {
+	rounds := 1500
+	if testing.Short() {
+		rounds = 150
+	}
+	for range rounds {
 		opts := envs.GrepOptions{
 			Pattern: patterns[random.IntN(len(patterns))], Context: random.IntN(4),
 			Literal: random.IntN(4) == 0, IgnoreCase: random.IntN(3) == 0,
@@ -129,6 +133,9 @@ func (r repeated) ReadAt(p []byte, offset int64) (n int, err error) {
 }
 
 func TestMemoryIsBounded(t *testing.T) {
+	if testing.Short() {
+		t.Skip("searches 100 MiB")
+	}
 	const size = 50 << 20
 	for text, want := range map[string][2]int64{"1234567\n": {size/8 + 1, 1}, "12345678": {1, size + 1}} {
 		file := repeated{strings.Repeat(text, 1<<10), "needle\n", size}

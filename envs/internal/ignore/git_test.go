@@ -137,7 +137,11 @@ func (r *repository) agree(root string) []string {
 
 func TestAgreesWithGit(t *testing.T) {
 	git := testhost.Need(t, "git")
-	for seed := range uint64(25) {
+	seeds := uint64(25)
+	if testing.Short() {
+		seeds = 3
+	}
+	for seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			r := &repository{T: t, Rand: rand.New(rand.NewPCG(seed, 0)), git: git, home: t.TempDir()}
