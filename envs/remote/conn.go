@@ -15,6 +15,8 @@ import (
 	"github.com/awf/awf/envs/internal/wire"
 )
 
+// A conn is a network connection that the worker holds. Its bytes travel on the Data
+// stream of the call that opened it.
 type conn struct {
 	call        *wire.Call
 	data        *wire.Pipe
@@ -25,55 +27,63 @@ type conn struct {
 	end              func(error)
 	reading, writing deadline
 	closing          sync.Once
-	reset            atomic.Bool
+	reset            atomic.Bool // whether the peer gets a reset rather than a clean close
 }
 
-func openConn[Request any](ctx context.Context, e *env, m wire.Method[Request, wire.None], address string, request Request) (envs.Conn, error) {
+// openConn makes a Dial or an Accept call, and returns the connection that it opens.
+func openConn[Request any](
+	ctx context.Context, e *env, m wire.Method[Request, wire.None], address string, request Request,
+) (envs.Conn, error) {
 	x, ends, err := openSocket[wire.Ends](ctx, e, m, address, request)
 	if err != nil {
 		return nil, err
 	}
 	c := &conn{call: x.call, data: x.pipe(wire.Data), local: ends.Local.Net(), peer: ends.Remote.Net()}
 	c.life, c.end = fault.WithStop(x)
-	c.reading.parent, c.writing.parent = c.life, c.life
+	c.reading.parent = c.life
+	c.writing.parent = c.life
+
 	context.AfterFunc(c.life, func() {
 		defer x.Leave()
+		// A connection that ends without a Close is reset.
 		c.closing.Do(func() { c.reset.Store(true) })
 		if !c.reset.Load() {
 			c.linger(x)
 		}
 		x.Stop(socket.ErrClosed)
-		_, _ = x.reply() // Nobody is left to hear it.
+		_, _ = x.reply() // There is no caller left to report a failure to.
 	})
 	return c, nil
 }
 
 // linger lets the worker deliver what was written before Close, even if the
 // scope is closed right after.
-func (c *conn) linger(visit context.Context) {
+func (c *conn) linger(op context.Context) {
 	select {
 	case <-c.call.Done():
-	case <-visit.Done():
+	case <-op.Done():
 		select {
 		case <-c.call.Done():
-		case <-time.After(settleLimit):
+		case <-time.After(cleanupLimit):
 		}
 	}
 }
 
-func (c *conn) Read(p []byte) (n int, err error) {
+func (c *conn) Read(p []byte) (int, error) {
 	ctx := c.reading.context()
-	if err = socket.Interrupted(ctx); err == nil {
-		n, err = c.data.ReadContext(ctx, p)
+	if err := socket.Interrupted(ctx); err != nil {
+		return 0, c.failure("read", err)
 	}
+	n, err := c.data.ReadContext(ctx, p)
 	return n, c.failure("read", err)
 }
 
-func (c *conn) Write(p []byte) (n int, err error) {
+func (c *conn) Write(p []byte) (int, error) {
 	ctx := c.writing.context()
-	if err = fault.Done(ctx); err == nil {
-		n, err = c.data.WriteContext(ctx, p)
+	if err := fault.Done(ctx); err != nil {
+		return 0, c.failure("write", err)
 	}
+	n, err := c.data.WriteContext(ctx, p)
 	return n, c.failure("write", err)
 }
 
@@ -87,7 +97,8 @@ func (c *conn) CloseWrite() error {
 
 func (c *conn) Close() error {
 	c.closing.Do(func() {
-		// Half of what a scope's end cut short must not be sent as the whole.
+		// If the scope has ended, a write may have been cut short. A clean close would
+		// make the peer take the part for the whole.
 		if c.life.Err() != nil {
 			c.reset.Store(true)
 		}
@@ -95,7 +106,7 @@ func (c *conn) Close() error {
 		if !c.reset.Load() {
 			c.data.End()
 			c.data.Refuse()
-			c.call.Stream(wire.Events).End()
+			c.call.Stream(wire.Values).End()
 		}
 	})
 	return nil
@@ -111,7 +122,8 @@ func (c *conn) SetLinger(seconds int) error {
 
 func (c *conn) failure(op string, err error) error {
 	if err == io.ErrClosedPipe {
-		if err = fault.Done(c.life); err == nil {
+		err = fault.Done(c.life)
+		if err == nil {
 			err = syscall.EPIPE
 		}
 	}

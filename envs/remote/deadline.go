@@ -9,7 +9,7 @@ import (
 	"github.com/awf/awf/envs/internal/socket"
 )
 
-// deadline is a time limit that can be moved under the calls that wait for it.
+// deadline is a time limit that can be changed while calls are waiting, as a net.Conn's can.
 type deadline struct {
 	parent context.Context
 
@@ -30,12 +30,13 @@ func (d *deadline) context() context.Context {
 	return d.ctx
 }
 
-// set moves the deadline. The zero time is none.
+// set moves the deadline. The zero time means no deadline.
 func (d *deadline) set(t time.Time) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	fired := d.timer != nil && !d.timer.Stop()
-	if d.timer = nil; fired || d.ctx == nil || d.ctx.Err() != nil {
+	d.timer = nil
+	if fired || d.ctx == nil || d.ctx.Err() != nil {
 		d.ctx, d.expire = fault.WithStop(d.parent)
 	}
 	expire := d.expire

@@ -12,11 +12,12 @@ import (
 	"github.com/awf/awf/envs/internal/wire"
 )
 
-// settleLimit is how long a cancelled call waits for the worker to clean up:
-// enough to kill a command that ignores TERM, yet an end on a stalled link.
-const settleLimit = 4 * time.Second
+// cleanupLimit is how long a cancelled call waits for the worker to clean up. It is
+// long enough to kill a command that ignores TERM, and bounds the wait on a stalled link.
+const cleanupLimit = 4 * time.Second
 
-// An exchange is one call within a scope. Its owner must Leave the visit.
+// An exchange is a call in progress, together with the operation that ties it to a
+// scope. It is the call's context. Its owner must call Leave when the call is over.
 type exchange[Request, Reply any] struct {
 	scope.Operation
 	call   *wire.Call
@@ -25,98 +26,114 @@ type exchange[Request, Reply any] struct {
 	subject string
 }
 
-func begin[Request, Reply any](ctx context.Context, e *env, m wire.Method[Request, Reply], subject string, request Request) (*exchange[Request, Reply], error) {
+// begin enters e's scope and sends a request.
+func begin[Request, Reply any](
+	ctx context.Context, e *env, m wire.Method[Request, Reply], subject string, request Request,
+) (*exchange[Request, Reply], error) {
 	x := &exchange[Request, Reply]{method: m, subject: subject}
 	var err error
 	if x.Operation, err = e.Enter(ctx); err != nil {
-		return nil, x.name(err)
+		return nil, x.wrap(err)
 	}
 	if x.call, err = m.Begin(e.client, request); err != nil {
 		x.Leave()
-		return nil, x.name(err)
+		return nil, x.wrap(err)
 	}
 	return x, nil
 }
 
-func (x *exchange[_, _]) name(err error) error { return fault.Wrap(x.method.Name, x.subject, err) }
+// wrap adds the method and the subject to err, unless it is nil or already has them.
+func (x *exchange[_, _]) wrap(err error) error { return fault.Wrap(x.method.Name, x.subject, err) }
 
 func (x *exchange[_, _]) pipe(id wire.StreamID) *wire.Pipe { return x.call.Stream(id).Pipe(x) }
 
-func (x *exchange[_, _]) events() *wire.Stream { return x.call.Stream(wire.Events) }
+func (x *exchange[_, _]) values() *wire.Stream { return x.call.Stream(wire.Values) }
 
-// reply waits for the reply. If the visit ends first it cancels the call, and
+// reply waits for the reply. If the operation ends first it cancels the call, and
 // fails unless the call turns out to have succeeded all the same.
 func (x *exchange[_, Reply]) reply() (reply Reply, err error) {
 	select {
 	case <-x.call.Done():
 	case <-x.Done():
 		x.call.Cancel()
-		if x.method.Settles {
+		if x.method.NeedsCleanup {
 			select {
 			case <-x.call.Done():
-			case <-time.After(settleLimit):
+			case <-time.After(cleanupLimit):
 			}
 		}
 	}
 	select {
 	case <-x.call.Done():
-		if reply, err = x.method.Reply(x.call); err == nil || x.Err() == nil {
-			return reply, x.name(err)
+		reply, err = x.method.Reply(x.call)
+		if err == nil || x.Err() == nil {
+			return reply, x.wrap(err)
 		}
 	default:
 	}
-	return reply, x.name(fault.Done(x))
+	return reply, x.wrap(fault.Done(x))
 }
 
-// conclude returns the reply after this end has done its part, or failed at it.
-func (x *exchange[_, Reply]) conclude(failure error) (Reply, error) {
-	// A stream closes under its sender when the reply comes early.
-	if failure == nil || failure == io.ErrClosedPipe {
+// finish returns the reply once this end has stopped serving the call's streams. If
+// that stopped with an error, finish cancels the call and returns the error.
+func (x *exchange[_, Reply]) finish(streamErr error) (Reply, error) {
+	// A sender gets io.ErrClosedPipe when the worker replies early. The reply says why.
+	if streamErr == nil || streamErr == io.ErrClosedPipe {
 		return x.reply()
 	}
-	x.Stop(failure)
+	x.Stop(streamErr)
 	reply, _ := x.reply()
-	return reply, x.name(failure)
+	return reply, x.wrap(streamErr)
 }
 
-// A talker serves a call's streams at this end.
-type talker func(ctx context.Context, call *wire.Call) error
+// A streamFunc reads and writes a call's streams at this end.
+type streamFunc func(ctx context.Context, c *wire.Call) error
 
-func silent(context.Context, *wire.Call) error { return nil }
+func noStreams(context.Context, *wire.Call) error { return nil }
 
-// converse makes a call, lets talk serve its streams, and returns the reply.
-func converse[Request, Reply any](ctx context.Context, e *env, m wire.Method[Request, Reply], subject string, request Request, talk talker) (reply Reply, err error) {
+// callStreaming makes a call, lets stream serve its streams, and returns the reply.
+func callStreaming[Request, Reply any](
+	ctx context.Context, e *env, m wire.Method[Request, Reply], subject string, request Request,
+	stream streamFunc,
+) (reply Reply, err error) {
 	x, err := begin(ctx, e, m, subject, request)
 	if err != nil {
 		return reply, err
 	}
 	defer x.Leave()
-	return x.conclude(talk(x, x.call))
+	return x.finish(stream(x, x.call))
 }
 
-// ask makes a call that has no streams.
-func ask[Request, Reply any](ctx context.Context, e *env, m wire.Method[Request, Reply], subject string, request Request) (Reply, error) {
-	return converse(ctx, e, m, subject, request, silent)
+// call makes a call that has no streams.
+func call[Request, Reply any](
+	ctx context.Context, e *env, m wire.Method[Request, Reply], subject string, request Request,
+) (Reply, error) {
+	return callStreaming(ctx, e, m, subject, request, noStreams)
 }
 
-// open makes a call that opens a handle, and waits for the event that says so.
-func open[Opened, Request, Reply any](ctx context.Context, e *env, m wire.Method[Request, Reply], subject string, request Request) (x *exchange[Request, Reply], opened Opened, err error) {
+// open makes a call that opens a handle, and waits for its first value, which says that
+// the handle is ready.
+func open[Opened, Request, Reply any](
+	ctx context.Context, e *env, m wire.Method[Request, Reply], subject string, request Request,
+) (x *exchange[Request, Reply], opened Opened, err error) {
 	if x, err = begin(ctx, e, m, subject, request); err != nil {
 		return nil, opened, err
 	}
-	if opened, err = wire.Receive[Opened](x, x.events()); err == io.EOF {
-		err = errNonsense
+	opened, err = wire.Receive[Opened](x, x.values())
+	if err == io.EOF {
+		err = errBadAnswer
 	}
 	if err != nil {
 		defer x.Leave()
-		_, err = x.conclude(err)
+		_, err = x.finish(err)
 		return nil, opened, err
 	}
 	return x, opened, nil
 }
 
 var (
-	errNonsense = fault.New(envs.ErrUnknown, "the worker's answer makes no sense")
-	// errEnough ends a series that the caller has stopped iterating over.
-	errEnough = errors.New("enough")
+	// errBadAnswer is the error for an answer that no correct worker gives.
+	errBadAnswer = fault.New(envs.ErrUnknown, "the worker's answer makes no sense")
+	// errStopIteration ends a series that the caller has stopped iterating over.
+	errStopIteration = errors.New("enough")
 )

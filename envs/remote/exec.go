@@ -17,7 +17,7 @@ func (e *env) Exec(ctx context.Context, cmd envs.Command, opts envs.ExecOptions)
 		return envs.Result{Exit: unknownExit}, fault.Wrap(wire.Exec.Name, output.Subject(cmd), err)
 	}
 	cmd.Dir = e.ResolveDir(cmd.Dir)
-	// The worker keeps a tail, so that the rest need not travel.
+	// When only a tail is wanted, the worker keeps it, so that the rest need not travel.
 	tailed := opts.Tail != envs.Tail{}
 	x, err := begin(ctx, e, wire.Exec, output.Subject(cmd), wire.ExecRequest{
 		Command:     cmd,
@@ -33,7 +33,7 @@ func (e *env) Exec(ctx context.Context, cmd envs.Command, opts envs.ExecOptions)
 	}
 	defer x.Leave()
 	if opts.Stdin != nil {
-		// Nothing can interrupt the caller's reader, so this is not waited for.
+		// Nothing can interrupt the caller's reader, so Exec does not wait for this goroutine.
 		go func() {
 			if err := fault.Feed(x, x.pipe(wire.Data), opts.Stdin); err != nil {
 				x.Stop(err)
@@ -41,14 +41,14 @@ func (e *env) Exec(ctx context.Context, cmd envs.Command, opts envs.ExecOptions)
 		}()
 	}
 
-	far, err := x.conclude(wire.Each(x, x.events(), router.Deliver))
+	result, err := x.finish(wire.Each(x, x.values(), router.Deliver))
 	switch {
-	case far == nil && err == nil:
-		return router.Result(unknownExit), x.name(errNonsense)
-	case far == nil:
+	case result == nil && err == nil:
+		return router.Result(unknownExit), x.wrap(errBadAnswer)
+	case result == nil:
 		return router.Result(unknownExit), err
 	case tailed:
-		return *far, err
+		return *result, err
 	}
-	return router.Result(far.Exit), err
+	return router.Result(result.Exit), err
 }

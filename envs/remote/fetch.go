@@ -16,9 +16,15 @@ func (e *env) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, web.Refuse(request, err)
 	}
 	x, err := begin(request.Context(), e, wire.Fetch, request.URL.Host, wire.FetchRequest{
-		Method: request.Method, URL: request.URL.String(), Host: request.Host,
-		Header: request.Header, Trailer: request.Trailer, HasBody: web.HasBody(request),
-		ContentLength: request.ContentLength, TransferEncoding: request.TransferEncoding, Close: request.Close,
+		Method:           request.Method,
+		URL:              request.URL.String(),
+		Host:             request.Host,
+		Header:           request.Header,
+		Trailer:          request.Trailer,
+		HasBody:          web.HasBody(request),
+		ContentLength:    request.ContentLength,
+		TransferEncoding: request.TransferEncoding,
+		Close:            request.Close,
 	})
 	if err != nil {
 		return nil, web.Refuse(request, err)
@@ -35,36 +41,45 @@ func (e *env) RoundTrip(request *http.Request) (*http.Response, error) {
 		uploading.Wait()
 	})
 
-	head, err := wire.Receive[wire.FetchResponse](x, x.events())
+	head, err := wire.Receive[wire.FetchResponse](x, x.values())
 	if err == io.EOF {
-		err = errNonsense
+		err = errBadAnswer
 	}
 	if err != nil {
 		return nil, trip.Fail(err)
 	}
 	response := &http.Response{
-		Status: head.Status, StatusCode: head.StatusCode,
-		Proto: head.Proto, ProtoMajor: head.ProtoMajor, ProtoMinor: head.ProtoMinor,
-		Header: head.Header, Trailer: head.Trailer,
-		ContentLength: head.ContentLength, TransferEncoding: head.TransferEncoding, Close: head.Close,
-		Request: request,
+		Status:           head.Status,
+		StatusCode:       head.StatusCode,
+		Proto:            head.Proto,
+		ProtoMajor:       head.ProtoMajor,
+		ProtoMinor:       head.ProtoMinor,
+		Header:           head.Header,
+		Trailer:          head.Trailer,
+		ContentLength:    head.ContentLength,
+		TransferEncoding: head.TransferEncoding,
+		Close:            head.Close,
+		Request:          request,
 	}
-	response.Body = trip.Download(responseBody{x, x.pipe(wire.Data), response})
+	response.Body = trip.Download(responseBody{x: x, data: x.pipe(wire.Data), response: response})
 	return response, nil
 }
 
-// sendBody reports no failure: the body's own ends the trip, and any other means
-// that the server has answered early or that the call has failed.
-func sendBody(ctx context.Context, call *wire.Call, body io.ReadCloser, trailer http.Header) {
+// sendBody sends a request's body and then its trailer. It need not report a failure:
+// a failed read of the body ends the trip by itself, and a failed send means that the
+// server has answered early or that the call has failed.
+func sendBody(ctx context.Context, c *wire.Call, body io.ReadCloser, trailer http.Header) {
 	defer body.Close()
-	data := call.Stream(wire.Data).Pipe(ctx)
-	_, err := fault.Copy(ctx, data, body)
-	if err == nil && len(trailer) > 0 {
-		err = wire.Send(ctx, call.Stream(wire.Events), trailer, nil)
+	data := c.Stream(wire.Data).Pipe(ctx)
+	if _, err := fault.Copy(ctx, data, body); err != nil {
+		return
 	}
-	if err == nil {
-		data.End()
+	if len(trailer) > 0 {
+		if err := wire.Send(ctx, c.Stream(wire.Values), trailer, nil); err != nil {
+			return
+		}
 	}
+	data.End()
 }
 
 // responseBody is what the worker downloads. At its end it fills in the trailer.

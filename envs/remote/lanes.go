@@ -9,8 +9,9 @@ import (
 	"github.com/awf/awf/envs/internal/fault"
 )
 
-// maxLanes is how many further connections an environment has at once, however many
-// copies want them. With more, little is gained and servers start to refuse logins.
+// A lane is a further connection to the same machine, over which a copy sends a part of
+// a large file. An environment has at most maxLanes at once, however many copies want
+// them: with more, little is gained and servers start to refuse logins.
 const maxLanes = 3
 
 type lanes struct {
@@ -19,32 +20,33 @@ type lanes struct {
 }
 
 func newLanes(open func(context.Context) (envs.ExecutionEnv, error)) *lanes {
-	return &lanes{open, semaphore.NewWeighted(maxLanes)}
+	return &lanes{open: open, free: semaphore.NewWeighted(maxLanes)}
 }
 
 // HasLanes reports whether WithLane may be called.
 func (e *env) HasLanes() bool { return e.lanes.open != nil }
 
-// WithLane waits for its turn, and lends use a further connection to the machine.
-// Use's context ends with ctx and with the scope.
+// WithLane waits until a lane is free, opens it, calls use with it and closes it. The
+// context that use gets ends with ctx and with the scope.
 func (e *env) WithLane(ctx context.Context, use func(context.Context, envs.ExecutionEnv)) error {
-	visit, err := e.Enter(ctx)
+	op, err := e.Enter(ctx)
 	if err != nil {
 		return err
 	}
-	defer visit.Leave()
-	if err := e.lanes.free.Acquire(visit, 1); err != nil {
+	defer op.Leave()
+	if err := e.lanes.free.Acquire(op, 1); err != nil {
 		return err
 	}
 	defer e.lanes.free.Release(1)
-	lane, err := e.lanes.open(visit)
+	lane, err := e.lanes.open(op)
 	if err != nil {
 		return err
 	}
 	defer lane.Close()
 	if lane.Info().Hostname != e.Info().Hostname {
-		return fault.New(envs.ErrInvalid, "the name leads to another machine now") // as a cluster's login nodes share one
+		// The login nodes of a cluster often share one name.
+		return fault.New(envs.ErrInvalid, "the name leads to another machine now")
 	}
-	use(visit, lane)
+	use(op, lane)
 	return nil
 }

@@ -40,7 +40,7 @@ func TestAThousandCommandsAtOnce(t *testing.T) {
 		running.Go(func() error {
 			process, err := env.Start(t.Context(), envs.Command{Argv: []string{"cat"}}, envs.StartOptions{MergeStderr: true})
 			started.Done()
-if err != nil {
+			if err != nil {
 				return err
 			}
 			started.Wait()

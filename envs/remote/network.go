@@ -15,8 +15,10 @@ func (e *env) Dial(ctx context.Context, network, address string) (envs.Conn, err
 	return openConn(ctx, e, wire.Dial, address, wire.Addr{Network: network, Address: address})
 }
 
-// openSocket is open for a handle that outlives ctx.
-func openSocket[Opened, Request any](ctx context.Context, e *env, m wire.Method[Request, wire.None], address string, request Request) (x *exchange[Request, wire.None], opened Opened, err error) {
+// openSocket is open for a handle that outlives ctx, which covers only the opening.
+func openSocket[Opened, Request any](
+	ctx context.Context, e *env, m wire.Method[Request, wire.None], address string, request Request,
+) (x *exchange[Request, wire.None], opened Opened, err error) {
 	if err := fault.Done(ctx); err != nil {
 		return nil, opened, fault.Wrap(m.Name, address, err)
 	}
@@ -25,7 +27,7 @@ func openSocket[Opened, Request any](ctx context.Context, e *env, m wire.Method[
 	x, opened, err = open[Opened](life, e, m, address, request)
 	if !detach() && err == nil {
 		defer x.Leave()
-		_, err = x.conclude(fault.Done(ctx))
+		_, err = x.finish(fault.Done(ctx))
 		return nil, opened, err
 	}
 	return x, opened, err
@@ -40,7 +42,8 @@ type listener struct {
 
 func (e *env) Listen(ctx context.Context, network, address string) (net.Listener, error) {
 	address = socket.Resolve(e.State, network, address)
-	x, addr, err := openSocket[wire.Addr](ctx, e, wire.Listen, address, wire.Addr{Network: network, Address: address})
+	request := wire.Addr{Network: network, Address: address}
+	x, addr, err := openSocket[wire.Addr](ctx, e, wire.Listen, address, request)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +51,7 @@ func (e *env) Listen(ctx context.Context, network, address string) (net.Listener
 	context.AfterFunc(x, func() {
 		defer x.Leave()
 		defer close(l.closed)
-		_, _ = x.reply() // says only that the socket is gone
+		_, _ = x.reply() // The reply says only that the socket is gone.
 	})
 	return l, nil
 }

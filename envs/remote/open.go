@@ -15,12 +15,14 @@ import (
 // that only the stream's credit limits how far ahead the worker reads.
 const firstRead = 64 << 10
 
+// An openFile is the handle.Source for a file that the worker holds open.
 type openFile struct {
 	env     *env
 	handle  *exchange[wire.OnPath[envs.OpenOptions], wire.None]
 	running sync.WaitGroup
 
-	// ahead is the stream that ReadNext consumes, now at position.
+	// ahead is the stream that ReadNext consumes, or nil. It holds the file's bytes from
+	// position to end, and stopAhead cancels its call.
 	ahead         *wire.Pipe
 	stopAhead     func(error)
 	position, end int64
@@ -28,14 +30,16 @@ type openFile struct {
 
 func (e *env) Open(ctx context.Context, path string, opts envs.OpenOptions) (envs.File, error) {
 	path = e.Resolve(path)
-	x, _, err := open[wire.None](ctx, e, wire.Open, path, wire.OnPath[envs.OpenOptions]{Path: path, Options: opts})
+	request := wire.OnPath[envs.OpenOptions]{Path: path, Options: opts}
+	x, _, err := open[wire.None](ctx, e, wire.Open, path, request)
 	if err != nil {
 		return nil, err
 	}
 	f := &openFile{env: e, handle: x, position: -1}
 	f.running.Go(func() {
 		defer x.Leave()
-		_, _ = x.reply() // comes only when the handle ends, which its calls report
+		// The reply comes only when the handle ends, which the file's methods report.
+		_, _ = x.reply()
 	})
 	return handle.File(x, path, f), nil
 }
@@ -46,20 +50,23 @@ func (f *openFile) Release() {
 }
 
 func (f *openFile) Stat() (envs.FileInfo, error) {
-	return ask(f.handle, f.env, wire.FileStat, f.handle.subject, wire.OnHandle[wire.None]{Handle: f.handle.call.ID()})
+	request := wire.OnHandle[wire.None]{Handle: f.handle.call.ID()}
+	return call(f.handle, f.env, wire.FileStat, f.handle.subject, request)
 }
 
 func (f *openFile) span(start, length int64) wire.OnHandle[wire.Span] {
-	return wire.OnHandle[wire.Span]{Handle: f.handle.call.ID(), Options: wire.Span{Start: start, End: start + min(length, math.MaxInt64-start)}}
+	end := start + min(length, math.MaxInt64-start)
+	return wire.OnHandle[wire.Span]{Handle: f.handle.call.ID(), Options: wire.Span{Start: start, End: end}}
 }
 
 func (f *openFile) ReadAt(p []byte, offset int64) (n int, err error) {
-	_, err = converse(f.handle, f.env, wire.FileRead, f.handle.subject, f.span(offset, int64(len(p))), func(ctx context.Context, call *wire.Call) error {
-		return wire.EachPayload(ctx, call.Stream(wire.Data), func(data []byte) error {
+	receive := func(ctx context.Context, c *wire.Call) error {
+		return wire.EachPayload(ctx, c.Stream(wire.Data), func(data []byte) error {
 			n += copy(p[n:], data)
 			return nil
 		})
-	})
+	}
+	_, err = callStreaming(f.handle, f.env, wire.FileRead, f.handle.subject, f.span(offset, int64(len(p))), receive)
 	if err == nil && n < len(p) {
 		err = io.EOF
 	}
@@ -72,19 +79,21 @@ func (f *openFile) ReadNext(p []byte, offset int64) (int, error) {
 		if offset == f.position {
 			length = math.MaxInt64
 		}
-		if err := f.fetch(offset, length); err != nil {
+		if err := f.readAhead(offset, length); err != nil {
 			return 0, err
 		}
 	}
 	n, err := f.ahead.Read(p)
-	if f.position += int64(n); err != nil {
+	f.position += int64(n)
+	if err != nil {
 		f.stopAhead(nil)
-		f.ahead = nil // the file may grow
+		f.ahead = nil // The file may grow, so the next read asks again.
 	}
 	return n, err
 }
 
-func (f *openFile) fetch(offset, length int64) error {
+// readAhead replaces f.ahead with a stream of length bytes from offset.
+func (f *openFile) readAhead(offset, length int64) error {
 	if f.ahead != nil {
 		f.stopAhead(nil)
 	}
@@ -98,6 +107,8 @@ func (f *openFile) fetch(offset, length int64) error {
 		x.call.Cancel()
 		x.Leave()
 	})
-	f.ahead, f.stopAhead, f.position, f.end = x.pipe(wire.Data), x.Stop, offset, request.Options.End
+	f.ahead = x.pipe(wire.Data)
+	f.stopAhead = x.Stop
+	f.position, f.end = offset, request.Options.End
 	return nil
 }

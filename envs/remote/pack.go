@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"cmp"
 	"context"
 	"io"
 
@@ -10,8 +9,9 @@ import (
 	"github.com/awf/awf/envs/internal/wire"
 )
 
-func sendPaths(ctx context.Context, call *wire.Call, paths []string) error {
-	pager := wire.NewPager[string](ctx, call.Stream(wire.Events))
+// sendPaths sends, in pages, a list that may be too long for a request.
+func sendPaths(ctx context.Context, c *wire.Call, paths []string) error {
+	pager := wire.NewPager[string](ctx, c.Stream(wire.Values))
 	for _, path := range paths {
 		if err := pager.Add(path); err != nil {
 			return err
@@ -20,50 +20,65 @@ func sendPaths(ctx context.Context, call *wire.Call, paths []string) error {
 	if err := pager.Flush(); err != nil {
 		return err
 	}
-	call.Stream(wire.Events).End()
+	c.Stream(wire.Values).End()
 	return nil
 }
 
 func (e *env) Pack(ctx context.Context, root string, w io.Writer, opts envs.PackOptions) error {
-	return failure(conversePath(ctx, e, wire.Pack, root, opts.Filter, func(ctx context.Context, call *wire.Call) error {
-		if err := sendPaths(ctx, call, opts.Paths); err != nil {
+	stream := func(ctx context.Context, c *wire.Call) error {
+		if err := sendPaths(ctx, c, opts.Paths); err != nil {
 			return err
 		}
-		_, err := call.Stream(wire.Data).Pipe(ctx).WriteTo(fault.CallerWriter{W: w})
+		_, err := c.Stream(wire.Data).Pipe(ctx).WriteTo(fault.CallerWriter{W: w})
 		return err
-	}))
+	}
+	return errorOf(callPathStreaming(ctx, e, wire.Pack, root, opts.Filter, stream))
 }
 
 func (e *env) Unpack(ctx context.Context, root string, r io.Reader, opts envs.UnpackOptions) error {
 	request := wire.UnpackRequest{Replace: opts.Replace, Report: opts.OnChange != nil}
-	return failure(conversePath(ctx, e, wire.Unpack, root, request, func(ctx context.Context, call *wire.Call) error {
-		ctx, stop := fault.WithStop(ctx)
-		defer stop(nil)
-		reported := make(chan error, 1)
-		go func() {
-			err := wire.EachItem(ctx, call.Stream(wire.Events), func(entry wire.Unpacked) error {
-				if opts.OnChange == nil || entry.Action == envs.ActionFailed && entry.Failure == nil {
-					return errNonsense
-				}
-				opts.OnChange(entry.Change())
-				return nil
-			})
-			if err != nil {
-				stop(err)
-			}
-			reported <- err
-		}()
-		err := sendPaths(ctx, call, opts.Remove)
-		if err == nil {
-			err = upload(ctx, call, r)
+	stream := func(ctx context.Context, c *wire.Call) error { return streamUnpack(ctx, c, r, opts) }
+	return errorOf(callPathStreaming(ctx, e, wire.Unpack, root, request, stream))
+}
+
+// streamUnpack sends the paths to remove and then the packed tree, while it receives
+// the worker's reports of changes.
+func streamUnpack(ctx context.Context, c *wire.Call, r io.Reader, opts envs.UnpackOptions) error {
+	ctx, stop := fault.WithStop(ctx)
+	defer stop(nil)
+	received := make(chan error, 1)
+	go func() {
+		err := receiveChanges(ctx, c, opts.OnChange)
+		if err != nil {
+			stop(err)
 		}
-		select {
-		case <-call.Done(): // all its reports have come, and are worth having
-		default:
-			if err != nil {
-				stop(err)
-			}
+		received <- err
+	}()
+
+	sendErr := sendPaths(ctx, c, opts.Remove)
+	if sendErr == nil {
+		sendErr = upload(ctx, c, r)
+	}
+	select {
+	case <-c.Done():
+		// All reports have arrived. The caller gets them even if the upload failed.
+	default:
+		if sendErr != nil {
+			stop(sendErr)
 		}
-		return cmp.Or(<-reported, err)
-	}))
+	}
+	if err := <-received; err != nil {
+		return err
+	}
+	return sendErr
+}
+
+func receiveChanges(ctx context.Context, c *wire.Call, onChange func(envs.Change)) error {
+	return wire.EachItem(ctx, c.Stream(wire.Values), func(entry wire.Unpacked) error {
+		if onChange == nil || entry.Action == envs.ActionFailed && entry.Failure == nil {
+			return errBadAnswer
+		}
+		onChange(entry.Change())
+		return nil
+	})
 }

@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"cmp"
 	"context"
 	"io"
 
@@ -28,30 +27,48 @@ type process struct {
 
 func (e *env) Start(ctx context.Context, cmd envs.Command, opts envs.StartOptions) (envs.Process, error) {
 	cmd.Dir = e.ResolveDir(cmd.Dir)
-	x, _, err := open[wire.None](ctx, e, wire.Start, output.Subject(cmd), wire.StartRequest{Command: cmd, Options: opts})
+	request := wire.StartRequest{Command: cmd, Options: opts}
+	x, _, err := open[wire.None](ctx, e, wire.Start, output.Subject(cmd), request)
 	if err != nil {
 		return nil, err
 	}
-	data, stderr := x.pipe(wire.Data), x.pipe(wire.Stderr)
+	data := x.pipe(wire.Data)
 	p := &process{
-		env: e, id: x.call.ID(), hasTerminal: opts.Terminal != nil, done: make(chan struct{}), exit: unknownExit,
-		stdin: data, stdout: reader{data, x.name}, stderr: reader{stderr, x.name},
+		env:         e,
+		id:          x.call.ID(),
+		hasTerminal: opts.Terminal != nil,
+		stdin:       data,
+		stdout:      reader{pipe: data, wrap: x.wrap},
+		stderr:      reader{pipe: x.pipe(wire.Stderr), wrap: x.wrap},
+		done:        make(chan struct{}),
+		exit:        unknownExit,
 	}
-	go func() {
-		defer x.Leave()
-		defer close(p.done)
-		exit, err := x.reply()
-		cut := cmp.Or(data.Drained(x), stderr.Drained(x))
-		switch {
-		case cut != nil && envs.KindOf(cut) != envs.ErrConnectionLost: // which spares what has arrived
-			p.err = x.name(cut)
-		case exit != nil:
-			p.exit, p.err = *exit, err
-		default:
-			p.err = cmp.Or(err, x.name(errNonsense))
-		}
-	}()
+	go p.awaitExit(x)
 	return p, nil
+}
+
+// awaitExit waits until the command has ended and its output has been read, and records
+// the outcome for Wait.
+func (p *process) awaitExit(x *exchange[wire.StartRequest, *envs.Exit]) {
+	defer x.Leave()
+	defer close(p.done)
+
+	exit, err := x.reply()
+	drainErr := p.stdout.pipe.Drained(x)
+	if drainErr == nil {
+		drainErr = p.stderr.pipe.Drained(x)
+	}
+	switch {
+	// A lost connection does not spoil an exit and output that have already arrived.
+	case drainErr != nil && envs.KindOf(drainErr) != envs.ErrConnectionLost:
+		p.err = x.wrap(drainErr)
+	case exit != nil:
+		p.exit, p.err = *exit, err
+	case err != nil:
+		p.err = err
+	default:
+		p.err = x.wrap(errBadAnswer)
+	}
 }
 
 func (p *process) Stdin() io.WriteCloser { return input{p.stdin} }
@@ -63,7 +80,8 @@ func (p *process) Signal(ctx context.Context, sig envs.Signal) error {
 	case <-p.done:
 		return fault.Wrap(wire.Signal.Name, string(sig), fault.Done(ctx))
 	default:
-		return failure(ask(ctx, p.env, wire.Signal, string(sig), wire.OnHandle[envs.Signal]{Handle: p.id, Options: sig}))
+		request := wire.OnHandle[envs.Signal]{Handle: p.id, Options: sig}
+		return errorOf(call(ctx, p.env, wire.Signal, string(sig), request))
 	}
 }
 
@@ -75,7 +93,8 @@ func (p *process) Resize(ctx context.Context, size envs.TerminalSize) error {
 	case <-p.done:
 		return nil
 	default:
-		return failure(ask(ctx, p.env, wire.Resize, "", wire.OnHandle[envs.TerminalSize]{Handle: p.id, Options: size}))
+		request := wire.OnHandle[envs.TerminalSize]{Handle: p.id, Options: size}
+		return errorOf(call(ctx, p.env, wire.Resize, "", request))
 	}
 }
 
@@ -87,13 +106,13 @@ func (p *process) Wait() (envs.Exit, error) {
 // reader is the receiving half of a stream.
 type reader struct {
 	pipe *wire.Pipe
-	name func(error) error
+	wrap func(error) error
 }
 
 func (r reader) Read(b []byte) (int, error) {
 	n, err := r.pipe.Read(b)
 	if err != io.EOF && err != io.ErrClosedPipe {
-		err = r.name(err)
+		err = r.wrap(err)
 	}
 	return n, err
 }
@@ -103,7 +122,8 @@ func (r reader) Close() error {
 	return nil
 }
 
-// input is a command's stdin, which breaks like a pipe however the command ends.
+// input is a command's stdin. Once the command has ended, for whatever reason, a Write
+// fails with io.ErrClosedPipe. Only a lost connection is reported as itself.
 type input struct{ io.WriteCloser }
 
 func (i input) Write(b []byte) (int, error) {

@@ -44,16 +44,17 @@ type env struct {
 // The environment owns conn, whose Close must interrupt Read and Write; if New
 // fails, it has closed it.
 func New(ctx context.Context, conn io.ReadWriteCloser, opts Options) (envs.ExecutionEnv, error) {
-	client, info, err := wire.Greet(ctx, conn)
+	client, info, err := wire.NewClient(ctx, conn)
 	if _, named := errors.AsType[*envs.Error](err); named {
 		return nil, err
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, lost("the worker did not start", err, opts)
 	}
 	info.ID = cmp.Or(opts.ID, "ssh:"+text.Escape(info.Hostname))
 	info.Dir = info.Home
 
-	e := &env{scope.New(info, opts.Dir), client, newLanes(opts.Another)}
+	e := &env{State: scope.New(info, opts.Dir), client: client, lanes: newLanes(opts.Another)}
 	client.Run(func(reason error) error {
 		if e.Err() == nil {
 			e.End(lost("connection lost, so what was under way may or may not have happened", reason, opts))
@@ -63,7 +64,8 @@ func New(ctx context.Context, conn io.ReadWriteCloser, opts Options) (envs.Execu
 	return e, nil
 }
 
-// lost does not wrap reason: a lost connection must never pass for io.EOF.
+// lost returns the error of a lost connection. It does not wrap reason, because a
+// caller that saw io.EOF in it would take what it had read for complete.
 func lost(what string, reason error, opts Options) error {
 	why := reason.Error()
 	// Whether a read or a write notices a hang-up first is chance.
@@ -71,15 +73,18 @@ func lost(what string, reason error, opts Options) error {
 		why = "the other end hung up"
 	}
 	if opts.Diagnostics != nil {
-		const most = 4 << 10
-		if said := strings.TrimSpace(string(text.Tail([]byte(opts.Diagnostics()), most, 0))); said != "" {
+		const maxBytes = 4 << 10
+		tail := text.Tail([]byte(opts.Diagnostics()), maxBytes, 0)
+		if said := strings.TrimSpace(string(tail)); said != "" {
 			why += fmt.Sprintf("; it last said: %s", said)
 		}
 	}
 	return fault.New(envs.ErrConnectionLost, "%s (%s)", what, text.Escape(why))
 }
 
-func (e *env) Scope(dir string) envs.ExecutionEnv { return &env{e.Child(dir), e.client, e.lanes} }
+func (e *env) Scope(dir string) envs.ExecutionEnv {
+	return &env{State: e.Child(dir), client: e.client, lanes: e.lanes}
+}
 
 func (e *env) Close() error {
 	err := e.State.Close()

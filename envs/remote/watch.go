@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -12,27 +11,35 @@ import (
 	"github.com/awf/awf/envs/internal/wire"
 )
 
-func (e *env) Watch(ctx context.Context, targets []envs.WatchTarget, opts envs.WatchOptions) (envs.Watcher, error) {
+func (e *env) Watch(
+	ctx context.Context, targets []envs.WatchTarget, opts envs.WatchOptions,
+) (envs.Watcher, error) {
 	targets, err := watch.Prepare(e.State, targets, opts)
 	if err != nil {
 		return nil, err
 	}
 	subject := watch.Subject(targets)
-	x, opened, err := open[wire.WatchEvent](ctx, e, wire.Watch, subject, wire.WatchRequest{Targets: targets, Options: opts})
+	request := wire.WatchRequest{Targets: targets, Options: opts}
+	x, opened, err := open[wire.WatchBatch](ctx, e, wire.Watch, subject, request)
 	if err != nil {
 		return nil, err
 	}
 	// Batches are merged at this end as they come, so that a slow caller gets one
 	// fresh batch, not a stream's worth of stale ones.
 	return watch.NewFeed(x.Operation, subject, opened.Mode, func(publish watch.Publish) error {
-		_, err := x.conclude(wire.Each(x, x.events(), func(event wire.WatchEvent, _ []byte) error {
-			if slices.ContainsFunc(event.Changes.Paths, func(p string) bool { return !watched(targets, p) }) {
-				return errNonsense
+		err := wire.Each(x, x.values(), func(batch wire.WatchBatch, _ []byte) error {
+			for _, changed := range batch.Changes.Paths {
+				if !watched(targets, changed) {
+					return errBadAnswer
+				}
 			}
-			publish(event.Changes, event.Mode)
+			publish(batch.Changes, batch.Mode)
 			return nil
-		}))
-		return cmp.Or(err, errNonsense)
+		})
+		if _, err := x.finish(err); err != nil {
+			return err
+		}
+		return errBadAnswer // A watch ends only by failing or being cancelled.
 	}), nil
 }
 

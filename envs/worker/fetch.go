@@ -11,16 +11,24 @@ import (
 	"github.com/awf/awf/envs/internal/wire"
 )
 
-func (n *network) fetch(ctx context.Context, call *wire.Call, r wire.FetchRequest) (trailer http.Header, err error) {
+func (n *network) fetch(
+	ctx context.Context, call *wire.Call, r wire.FetchRequest,
+) (trailer http.Header, err error) {
 	request, err := http.NewRequestWithContext(ctx, r.Method, r.URL, nil)
 	if err != nil {
 		return nil, fault.New(envs.ErrInvalid, "%v", err)
 	}
-	events, data := call.Stream(wire.Events), call.Stream(wire.Data).Pipe(ctx)
-	request.Host, request.Header, request.Trailer = r.Host, r.Header, r.Trailer
-	request.ContentLength, request.TransferEncoding, request.Close = r.ContentLength, r.TransferEncoding, r.Close
+	request.Host = r.Host
+	request.Header = r.Header
+	request.Trailer = r.Trailer
+	request.ContentLength = r.ContentLength
+	request.TransferEncoding = r.TransferEncoding
+	request.Close = r.Close
+
+	values := call.Stream(wire.Values)
+	data := call.Stream(wire.Data).Pipe(ctx)
 	if r.HasBody {
-		request.Body = &requestBody{ctx: ctx, data: data, events: events, trailer: r.Trailer}
+		request.Body = &requestBody{ctx: ctx, data: data, values: values, trailer: r.Trailer}
 	}
 
 	response, err := n.env.RoundTrip(request)
@@ -28,11 +36,17 @@ func (n *network) fetch(ctx context.Context, call *wire.Call, r wire.FetchReques
 		return nil, err
 	}
 	defer response.Body.Close()
-	err = wire.Send(ctx, events, wire.FetchResponse{
-		Status: response.Status, StatusCode: response.StatusCode,
-		Proto: response.Proto, ProtoMajor: response.ProtoMajor, ProtoMinor: response.ProtoMinor,
-		Header: response.Header, Trailer: response.Trailer,
-		ContentLength: response.ContentLength, TransferEncoding: response.TransferEncoding, Close: response.Close,
+	err = wire.Send(ctx, values, wire.FetchResponse{
+		Status:           response.Status,
+		StatusCode:       response.StatusCode,
+		Proto:            response.Proto,
+		ProtoMajor:       response.ProtoMajor,
+		ProtoMinor:       response.ProtoMinor,
+		Header:           response.Header,
+		Trailer:          response.Trailer,
+		ContentLength:    response.ContentLength,
+		TransferEncoding: response.TransferEncoding,
+		Close:            response.Close,
 	}, nil)
 	if err != nil {
 		return nil, err
@@ -47,18 +61,18 @@ func (n *network) fetch(ctx context.Context, call *wire.Call, r wire.FetchReques
 type requestBody struct {
 	ctx     context.Context
 	data    *wire.Pipe
-	events  *wire.Stream
+	values  *wire.Stream
 	trailer http.Header
 }
 
 func (b *requestBody) Read(p []byte) (int, error) {
 	n, err := b.data.Read(p)
 	if err == io.EOF && len(b.trailer) > 0 {
-		values, err := wire.Receive[http.Header](b.ctx, b.events)
+		received, err := wire.Receive[http.Header](b.ctx, b.values)
 		if err != nil {
 			return n, err
 		}
-		maps.Copy(b.trailer, values)
+		maps.Copy(b.trailer, received)
 		b.trailer = nil
 	}
 	return n, err

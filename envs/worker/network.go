@@ -34,7 +34,7 @@ func (n *network) dial(ctx context.Context, call *wire.Call, to wire.Addr) (wire
 	if err != nil {
 		return wire.None{}, err
 	}
-	return wire.None{}, carry(ctx, call, conn)
+	return wire.None{}, relayConn(ctx, call, conn)
 }
 
 func (n *network) listen(ctx context.Context, call *wire.Call, on wire.Addr) (wire.None, error) {
@@ -43,16 +43,16 @@ func (n *network) listen(ctx context.Context, call *wire.Call, on wire.Addr) (wi
 		return wire.None{}, err
 	}
 	defer listener.Close()
-	defer n.listeners.publish(call, listener)()
-	if err := wire.Send(ctx, call.Stream(wire.Events), wire.AddrOf(listener.Addr()), nil); err != nil {
+	defer n.listeners.add(call, listener)()
+	if err := wire.Send(ctx, call.Stream(wire.Values), wire.AddrOf(listener.Addr()), nil); err != nil {
 		return wire.None{}, err
 	}
 	<-ctx.Done()
 	return wire.None{}, nil
 }
 
-// accept waits until its listener is closed, which is the only time that a
-// client cancels it.
+// accept does not watch ctx while it waits. A client cancels it only when it closes
+// the listener, which ends the wait.
 func (n *network) accept(ctx context.Context, call *wire.Call, r wire.OnHandle[wire.None]) (wire.None, error) {
 	listener, open := n.listeners.find(r.Handle)
 	if !open {
@@ -62,12 +62,12 @@ func (n *network) accept(ctx context.Context, call *wire.Call, r wire.OnHandle[w
 	if err != nil {
 		return wire.None{}, socket.Cause(err)
 	}
-	return wire.None{}, carry(ctx, call, conn.(envs.Conn))
+	return wire.None{}, relayConn(ctx, call, conn.(envs.Conn))
 }
 
-// carry serves a connection until the client has closed it and all that it wrote
+// relayConn serves a connection until the client has closed it and all that it wrote
 // is passed on. Any other end resets it.
-func carry(ctx context.Context, call *wire.Call, conn envs.Conn) error {
+func relayConn(ctx context.Context, call *wire.Call, conn envs.Conn) error {
 	var copies sync.WaitGroup
 	defer copies.Wait()
 	ctx, stop := fault.WithStop(ctx)
@@ -77,32 +77,38 @@ func carry(ctx context.Context, call *wire.Call, conn envs.Conn) error {
 		socket.Reset(conn)
 	})
 
-	events, data := call.Stream(wire.Events), call.Stream(wire.Data).Pipe(ctx)
-	if err := wire.Send(ctx, events, wire.Ends{Local: wire.AddrOf(conn.LocalAddr()), Remote: wire.AddrOf(conn.RemoteAddr())}, nil); err != nil {
+	values := call.Stream(wire.Values)
+	data := call.Stream(wire.Data).Pipe(ctx)
+	ends := wire.Ends{Local: wire.AddrOf(conn.LocalAddr()), Remote: wire.AddrOf(conn.RemoteAddr())}
+	if err := wire.Send(ctx, values, ends, nil); err != nil {
 		return err
 	}
 	written := make(chan struct{})
 	copies.Go(func() {
 		defer close(written)
 		if _, err := data.WriteTo(conn); err != nil {
-			data.Refuse() // What the peer said before it left is still to be read.
-		} else {
-			conn.CloseWrite()
+			// The connection stays open: what the peer sent before it left is still to be read.
+			data.Refuse()
+			return
 		}
+		conn.CloseWrite()
 	})
 	copies.Go(func() {
-		switch _, err := data.ReadFrom(conn); err {
+		_, err := data.ReadFrom(conn)
+		switch err {
 		case nil:
 			data.End()
 		case io.ErrClosedPipe:
-			// The client has closed, and a peer that is stuck writing would not read.
+			// The client has closed. Keep reading, because a peer that is blocked in a write
+			// would never read what the client sent.
 			_, _ = io.Copy(io.Discard, conn)
 		default:
 			stop(socket.Cause(err))
 		}
 	})
 
-	if _, err := wire.Receive[wire.None](ctx, events); err != io.EOF {
+	// The client closes the connection by ending the Values stream.
+	if _, err := wire.Receive[wire.None](ctx, values); err != io.EOF {
 		return err
 	}
 	select {

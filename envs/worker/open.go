@@ -10,17 +10,20 @@ import (
 	"github.com/awf/awf/envs/internal/wire"
 )
 
-func (s *server) openFile(ctx context.Context, call *wire.Call, r wire.OnPath[envs.OpenOptions]) (wire.None, error) {
+func (s *server) openFile(
+	ctx context.Context, call *wire.Call, r wire.OnPath[envs.OpenOptions],
+) (wire.None, error) {
 	file, err := s.env.Open(ctx, r.Path, r.Options)
 	if err != nil {
 		return wire.None{}, err
 	}
 	defer file.Close()
-	defer s.files.publish(call, file)()
-	if err = wire.Send(ctx, call.Stream(wire.Events), wire.None{}, nil); err == nil {
-		<-ctx.Done()
+	defer s.files.add(call, file)()
+	if err := wire.Send(ctx, call.Stream(wire.Values), wire.None{}, nil); err != nil {
+		return wire.None{}, err
 	}
-	return wire.None{}, err
+	<-ctx.Done()
+	return wire.None{}, nil
 }
 
 func (s *server) readFile(ctx context.Context, call *wire.Call, r wire.OnHandle[wire.Span]) (wire.None, error) {
@@ -28,7 +31,8 @@ func (s *server) readFile(ctx context.Context, call *wire.Call, r wire.OnHandle[
 	if !open {
 		return wire.None{}, handle.ErrClosed
 	}
-	_, err := fault.Copy(ctx, call.Stream(wire.Data).Pipe(ctx), io.NewSectionReader(file, r.Options.Start, r.Options.End-r.Options.Start))
+	section := io.NewSectionReader(file, r.Options.Start, r.Options.End-r.Options.Start)
+	_, err := fault.Copy(ctx, call.Stream(wire.Data).Pipe(ctx), section)
 	return wire.None{}, err
 }
 

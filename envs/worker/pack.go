@@ -10,7 +10,7 @@ import (
 
 // receivePaths reads a list that may be too long for a request.
 func receivePaths(ctx context.Context, call *wire.Call) (paths []string, err error) {
-	err = wire.EachItem(ctx, call.Stream(wire.Events), func(path string) error {
+	err = wire.EachItem(ctx, call.Stream(wire.Values), func(path string) error {
 		paths = append(paths, path)
 		return nil
 	})
@@ -22,20 +22,30 @@ func (s *server) pack(ctx context.Context, call *wire.Call, r wire.OnPath[envs.F
 	if err != nil {
 		return wire.None{}, err
 	}
-	return wire.None{}, s.env.Pack(ctx, r.Path, call.Stream(wire.Data).Pipe(ctx), envs.PackOptions{Paths: paths, Filter: r.Options})
+	opts := envs.PackOptions{Paths: paths, Filter: r.Options}
+	return wire.None{}, s.env.Pack(ctx, r.Path, call.Stream(wire.Data).Pipe(ctx), opts)
 }
 
-func (s *server) unpack(ctx context.Context, call *wire.Call, r wire.OnPath[wire.UnpackRequest]) (wire.None, error) {
+func (s *server) unpack(
+	ctx context.Context, call *wire.Call, r wire.OnPath[wire.UnpackRequest],
+) (wire.None, error) {
 	remove, err := receivePaths(ctx, call)
 	if err != nil {
 		return wire.None{}, err
 	}
 	opts := envs.UnpackOptions{Remove: remove, Replace: r.Options.Replace}
-	pager := wire.NewPager[wire.Unpacked](ctx, call.Stream(wire.Events))
-	var unsent error
+	pager := wire.NewPager[wire.Unpacked](ctx, call.Stream(wire.Values))
+	var reportErr error
 	if r.Options.Report {
-		opts.OnChange = func(change envs.Change) { unsent = cmp.Or(unsent, pager.Add(wire.ToUnpacked(change))) }
+		opts.OnChange = func(change envs.Change) {
+			if err := pager.Add(wire.ToUnpacked(change)); reportErr == nil {
+				reportErr = err
+			}
+		}
 	}
+
 	err = s.env.Unpack(ctx, r.Path, call.Stream(wire.Data).Pipe(ctx), opts)
-	return wire.None{}, cmp.Or(err, unsent, pager.Flush())
+	// The client must learn of the changes that were made even if Unpack failed.
+	flushErr := pager.Flush()
+	return wire.None{}, cmp.Or(err, reportErr, flushErr)
 }

@@ -23,7 +23,7 @@ func (s *server) exec(ctx context.Context, call *wire.Call, r wire.ExecRequest) 
 	}
 	opts.OnOutput = func(stream envs.Stream, data []byte) error {
 		if stream == envs.Stdout && r.SendStdout || stream == envs.Stderr && r.SendStderr {
-			return wire.Send(ctx, call.Stream(wire.Events), stream, data)
+			return wire.Send(ctx, call.Stream(wire.Values), stream, data)
 		}
 		return nil
 	}
@@ -38,15 +38,15 @@ func (s *server) start(ctx context.Context, call *wire.Call, r wire.StartRequest
 	if err != nil {
 		return nil, err
 	}
-	defer s.processes.publish(call, process)()
-	if err := wire.Send(ctx, call.Stream(wire.Events), wire.None{}, nil); err != nil {
+	defer s.processes.add(call, process)()
+	if err := wire.Send(ctx, call.Stream(wire.Values), wire.None{}, nil); err != nil {
 		cancel()
 	}
 
 	var input, outputs sync.WaitGroup
-	input.Go(func() { receive(process.Stdin(), call.Stream(wire.Data).Pipe(ctx)) })
-	outputs.Go(func() { send(call.Stream(wire.Data).Pipe(ctx), process.Stdout()) })
-	outputs.Go(func() { send(call.Stream(wire.Stderr).Pipe(ctx), process.Stderr()) })
+	input.Go(func() { copyFromClient(process.Stdin(), call.Stream(wire.Data).Pipe(ctx)) })
+	outputs.Go(func() { copyToClient(call.Stream(wire.Data).Pipe(ctx), process.Stdout()) })
+	outputs.Go(func() { copyToClient(call.Stream(wire.Stderr).Pipe(ctx), process.Stderr()) })
 	exit, err := process.Wait()
 	outputs.Wait()
 	cancel()
@@ -70,18 +70,21 @@ func (s *server) resize(ctx context.Context, _ *wire.Call, r wire.OnHandle[envs.
 	return wire.None{}, process.Resize(ctx, r.Options)
 }
 
-// receive copies from the client. Only its clean EOF is passed on as one.
-func receive(to io.WriteCloser, from *wire.Pipe) {
+// copyFromClient copies a command's input. It closes the input only after a clean EOF,
+// so that the command never takes a part of it for the whole.
+func copyFromClient(to io.WriteCloser, from *wire.Pipe) {
 	if _, err := from.WriteTo(to); err != nil {
 		from.Refuse()
-	} else {
-		to.Close()
+		return
 	}
+	to.Close()
 }
 
-// send copies to the client. Its refusal is passed on as a broken pipe.
-func send(to *wire.Pipe, from io.ReadCloser) {
-	switch _, err := to.ReadFrom(from); err {
+// copyToClient copies a command's output. If the client refuses more, the command gets
+// a broken pipe.
+func copyToClient(to *wire.Pipe, from io.ReadCloser) {
+	_, err := to.ReadFrom(from)
+	switch err {
 	case nil:
 		to.End()
 	case io.ErrClosedPipe:

@@ -19,9 +19,12 @@ func (s *server) handleTrees(h wire.Handlers) {
 }
 
 // serveSearch serves a method that streams what it finds in a tree.
-func serveSearch[Options, Result any](h wire.Handlers, m wire.Method[wire.OnPath[Options], envs.Summary], search func(context.Context, string, Options, func(Result) error) (envs.Summary, error)) {
+func serveSearch[Options, Result any](
+	h wire.Handlers, m wire.Method[wire.OnPath[Options], envs.Summary],
+	search func(context.Context, string, Options, func(Result) error) (envs.Summary, error),
+) {
 	m.Handle(h, func(ctx context.Context, call *wire.Call, r wire.OnPath[Options]) (envs.Summary, error) {
-		pages := &timelyPager[Result]{pager: wire.NewPager[Result](ctx, call.Stream(wire.Events))}
+		pages := &timelyPager[Result]{pager: wire.NewPager[Result](ctx, call.Stream(wire.Values))}
 		var flusher sync.WaitGroup
 		defer flusher.Wait()
 		ended := make(chan struct{})
@@ -29,11 +32,14 @@ func serveSearch[Options, Result any](h wire.Handlers, m wire.Method[wire.OnPath
 		flusher.Go(func() { pages.flushUntil(ended) })
 
 		summary, err := search(ctx, r.Path, r.Options, pages.add)
-		return summary, cmp.Or(err, pages.flush())
+		// The client gets what was found even if the search failed.
+		flushErr := pages.flush()
+		return summary, cmp.Or(err, flushErr)
 	})
 }
 
-// timelyPager sends a page also when the search finds nothing more for a while.
+// A timelyPager is a wire.Pager that a second goroutine can flush, so that results do
+// not wait while the search finds nothing more. After a failure it sends nothing.
 type timelyPager[T any] struct {
 	mu    sync.Mutex
 	pager *wire.Pager[T]

@@ -14,13 +14,13 @@ func (s *server) watch(ctx context.Context, call *wire.Call, r wire.WatchRequest
 		return wire.None{}, err
 	}
 	defer watcher.Close()
-	var event wire.WatchEvent
+	var batch wire.WatchBatch
 	for {
-		event.Mode = watcher.Mode()
-		if err := wire.Send(ctx, call.Stream(wire.Events), event, nil); err != nil {
+		batch.Mode = watcher.Mode()
+		if err := wire.Send(ctx, call.Stream(wire.Values), batch, nil); err != nil {
 			return wire.None{}, err
 		}
-		if event.Changes, err = watcher.Next(ctx); err != nil {
+		if batch.Changes, err = watcher.Next(ctx); err != nil {
 			return wire.None{}, err
 		}
 	}

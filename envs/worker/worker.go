@@ -49,14 +49,15 @@ func Serve(ctx context.Context, env envs.ExecutionEnv, conn io.ReadWriteCloser, 
 	return wire.Serve(ctx, conn, opts.Build, env.Info(), handlers)
 }
 
-// handles holds what open calls have opened, for other calls to name.
+// handles holds the open files, processes or listeners of a connection, by the id of
+// the call that opened each. Later calls refer to them by that id.
 type handles[T any] struct {
 	mu   sync.Mutex
 	open map[uint64]T
 }
 
-// publish lets other calls find handle until it is withdrawn.
-func (h *handles[T]) publish(call *wire.Call, handle T) (withdraw func()) {
+// add lets other calls find handle until remove is called.
+func (h *handles[T]) add(call *wire.Call, handle T) (remove func()) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.open == nil {

@@ -11,14 +11,14 @@ type StreamID uint8
 
 // The streams of a call.
 const (
-	Events StreamID = iota // a handle's opening, then entries, matches or changes
+	Values StreamID = iota // typed values: that a handle is ready, then entries, matches or changes
 	Data                   // content; a command's stdin one way and stdout the other
 	Stderr
 	streamCount
 )
 
 // Call is one request, its streams and its reply. A handle, such as a process
-// or an open file, is a call that lasts: so cancelling always releases it.
+// or an open file, is a call that stays open, so cancelling the call releases it.
 type Call struct {
 	conn    *conn
 	id      uint64
@@ -41,7 +41,7 @@ func newCall(c *conn, id uint64) *Call {
 	return call
 }
 
-// ID is how other calls name this one's handle.
+// ID returns the number by which other calls refer to this call's handle.
 func (c *Call) ID() uint64 { return c.id }
 
 // Stream returns one of the call's streams.
@@ -56,15 +56,17 @@ func (c *Call) Err() error { return c.err }
 // Cancel asks the worker to stop the call. The reply still comes.
 func (c *Call) Cancel() {
 	if !c.finished() {
-		c.conn.post(header{Kind: kindCancel, Call: c.id})
+		c.conn.sendControl(header{Kind: kindCancel, Call: c.id})
 	}
 }
 
-// finish is called once, by whoever took the call out of the connection's table.
+// finish records the outcome. It is called once, by whoever took the call out of the
+// connection's table.
 func (c *Call) finish(reply cbor.RawMessage, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.reply, c.err = reply, err
+	c.reply = reply
+	c.err = err
 	close(c.done)
 	c.broadcast()
 }
@@ -78,8 +80,7 @@ func (c *Call) finished() bool {
 	}
 }
 
-// broadcast and await are a condition variable whose waiters can give up. Both
-// need c.mu.
+// broadcast wakes every goroutine that is in wait. The caller must hold c.mu.
 func (c *Call) broadcast() {
 	if c.changed != nil {
 		close(c.changed)
@@ -87,7 +88,9 @@ func (c *Call) broadcast() {
 	}
 }
 
-func (c *Call) await(giveUp <-chan struct{}) {
+// wait is like sync.Cond.Wait, but also returns when giveUp is closed. The caller
+// must hold c.mu.
+func (c *Call) wait(giveUp <-chan struct{}) {
 	if c.changed == nil {
 		c.changed = make(chan struct{})
 	}

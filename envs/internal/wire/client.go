@@ -19,11 +19,13 @@ type Client struct {
 	lastID uint64 // guarded by mu
 }
 
-// Greet waits for the worker's hello, having sent nothing. On failure it closes
+// NewClient waits for the worker's hello, and sends nothing. On failure it closes
 // link; otherwise the caller must Run the client.
-func Greet(ctx context.Context, link io.ReadWriteCloser) (*Client, envs.Info, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, helloTimeLimit, fmt.Errorf("the worker did not say hello within %v", helloTimeLimit))
+func NewClient(ctx context.Context, link io.ReadWriteCloser) (*Client, envs.Info, error) {
+	errLate := fmt.Errorf("the worker did not say hello within %v", helloTimeLimit)
+	ctx, cancel := context.WithTimeoutCause(ctx, helloTimeLimit, errLate)
 	defer cancel()
+
 	keepOpen := context.AfterFunc(ctx, func() { link.Close() })
 	c := &Client{conn: newConn(link)}
 	info, err := readHello(c.reader)
@@ -45,8 +47,10 @@ func readHello(r io.Reader) (envs.Info, error) {
 	case f.Kind != kindHello:
 		return envs.Info{}, malformed("the first is not a hello")
 	case f.Number != Version:
-		err := fmt.Errorf("the worker (build %.64q) speaks protocol version %d, and this program version %d", f.Name, f.Number, Version)
-		return envs.Info{}, &envs.Error{Kind: envs.ErrUnsupported, Err: hint.With(err, "use a worker from the same build of awf")}
+		err := fmt.Errorf("the worker (build %.64q) speaks protocol version %d, and this program version %d",
+			f.Name, f.Number, Version)
+		err = hint.With(err, "use a worker from the same build of awf")
+		return envs.Info{}, &envs.Error{Kind: envs.ErrUnsupported, Err: err}
 	}
 	return decode[envs.Info](f.Body)
 }
@@ -55,7 +59,7 @@ func readHello(r io.Reader) (envs.Info, error) {
 // the error for every call, before any of them learns of the end.
 func (c *Client) Run(explain func(reason error) error) {
 	c.explain = explain
-	c.start(clientPatience, func(f frame) error {
+	c.start(clientSilenceLimit, func(f frame) error {
 		if f.Kind != kindReply {
 			return malformed("a worker may not send kind %d", f.Kind)
 		}
@@ -77,9 +81,9 @@ func (c *Client) Close() {
 // Method is a kind of call, with the types of its request and its reply.
 type Method[Request, Reply any] struct {
 	Name string
-	// Settles says that a cancelled call has something to undo or release at the
-	// worker, which a caller should wait for.
-	Settles bool
+	// NeedsCleanup says that the worker has something to undo or release when the
+	// call is cancelled, so the caller should wait for the reply even then.
+	NeedsCleanup bool
 }
 
 // Begin sends a request. It does not block, so data can follow at once.
@@ -92,9 +96,12 @@ func (m Method[Request, Reply]) Begin(c *Client, request Request) (*Call, error)
 	defer c.mu.Unlock()
 	if c.calls == nil {
 		return nil, c.err
-	} else if len(c.calls) >= MaxCalls {
-		return nil, fault.New(envs.ErrTooLarge, "a connection carries at most %d calls and handles at once: close some", MaxCalls)
 	}
+	if len(c.calls) >= MaxCalls {
+		return nil, fault.New(envs.ErrTooLarge,
+			"a connection carries at most %d calls and handles at once: close some", MaxCalls)
+	}
+
 	c.lastID++
 	frame, err := encodeFrame(header{Kind: kindRequest, Call: c.lastID, Name: m.Name, Body: body}, nil)
 	if err != nil {
@@ -102,7 +109,7 @@ func (m Method[Request, Reply]) Begin(c *Client, request Request) (*Call, error)
 	}
 	call := newCall(c.conn, c.lastID)
 	c.calls[call.id] = call
-	c.out.post(frame)
+	c.out.sendControl(frame)
 	return call, nil
 }
 

@@ -17,7 +17,10 @@ const maxElements = 1 << 18
 var (
 	// Strings travel as bytes, since CBOR text must be UTF-8 and paths need not
 	// be. Times travel as text, the only form that keeps nanoseconds.
-	encoding = must(cbor.EncOptions{String: cbor.StringToByteString, Time: cbor.TimeRFC3339NanoUTC}.EncMode())
+	encoding = must(cbor.EncOptions{
+		String: cbor.StringToByteString,
+		Time:   cbor.TimeRFC3339NanoUTC,
+	}.EncMode())
 
 	// Headers are read leniently, so that any version's hello can be understood, and
 	// so that a body with too many elements fails only its call.
@@ -43,9 +46,11 @@ func must[T any](value T, err error) T {
 }
 
 func decode[T any](body cbor.RawMessage) (value T, err error) {
-	if err := strictDecoding.Unmarshal(body, &value); errors.As(err, new(*cbor.MaxArrayElementsError)) {
+	err = strictDecoding.Unmarshal(body, &value)
+	if errors.As(err, new(*cbor.MaxArrayElementsError)) {
 		return value, fault.New(envs.ErrTooLarge, "a list in a message holds at most %d items", maxElements)
-	} else if err != nil {
+	}
+	if err != nil {
 		return value, fault.New(envs.ErrInvalid, "unreadable message: %s", err.Error())
 	}
 	return value, nil
@@ -67,31 +72,39 @@ func toFailure(err error) *failure {
 	}
 	e, _ := errors.AsType[*envs.Error](fault.Wrap("", "", err))
 	cause := cmp.Or(e.Err, error(e.Kind))
-	const most = MaxHeader / 8 // so that a failure always fits
-	clip := func(s string) string { return s[:min(len(s), most)] }
-	return &failure{e.Kind, e.Op, clip(e.Path), clip(cause.Error()), envs.KindOf(cause), clip(hint.Of(err))}
+	return &failure{
+		Kind:    e.Kind,
+		Op:      e.Op,
+		Path:    clip(e.Path),
+		Message: clip(cause.Error()),
+		Cause:   envs.KindOf(cause),
+		Hint:    clip(hint.Of(err)),
+	}
 }
+
+// clip shortens a text of a failure, so that the failure always fits in a header.
+func clip(s string) string { return s[:min(len(s), MaxHeader/8)] }
 
 func (f *failure) toError() error {
 	if f == nil {
 		return nil
 	}
-	var cause error = &farCause{f.Message, cmp.Or(f.Cause, envs.ErrUnknown)}
+	var cause error = &remoteCause{message: f.Message, kind: cmp.Or(f.Cause, envs.ErrUnknown)}
 	if f.Hint != "" {
 		cause = hint.With(cause, "%s", f.Hint)
 	}
 	return &envs.Error{Kind: cmp.Or(f.Kind, envs.ErrUnknown), Op: f.Op, Path: f.Path, Err: cause}
 }
 
-// farCause is what is left of an error's cause after the crossing.
-type farCause struct {
+// remoteCause is the cause of an error at the other end: only its text and kind travel.
+type remoteCause struct {
 	message string
 	kind    envs.ErrorKind
 }
 
-func (c *farCause) Error() string { return c.message }
+func (c *remoteCause) Error() string { return c.message }
 
-func (c *farCause) Unwrap() error {
+func (c *remoteCause) Unwrap() error {
 	if c.kind == envs.ErrUnknown {
 		return nil
 	}

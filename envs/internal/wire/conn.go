@@ -13,15 +13,16 @@ import (
 )
 
 const (
-	// pingAfter is how long a side stays quiet. Both ping, and neither answers: a
-	// ping could wait behind an upload for longer than any limit.
+	// pingAfter is how long a side sends nothing before it sends a ping. Each side
+	// pings by itself and pings are not answered, because a ping could wait behind an
+	// upload for longer than any time limit on its answer.
 	pingAfter = 15 * time.Second
-	// clientPatience and workerPatience are how much silence each side bears. The
+	// Each side ends the connection when it has received nothing for its limit. The
 	// worker's is longer, so that a suspended client keeps its commands.
-	clientPatience = 45 * time.Second
-	workerPatience = 10 * time.Minute
-	// tick is the unit in which silence is counted. Counting, rather than reading
-	// a clock, keeps a process that was suspended from blaming its peer.
+	clientSilenceLimit = 45 * time.Second
+	workerSilenceLimit = 10 * time.Minute
+	// tick is the unit in which silence is counted. A process that read a clock
+	// instead would, after being suspended, take its own pause for the peer's silence.
 	tick = time.Second
 )
 
@@ -36,8 +37,8 @@ type conn struct {
 	// calls. It runs once, before any of them sees the end.
 	explain func(reason error) error
 
-	heard, spoke atomic.Bool // since the last tick
-	loops        sync.WaitGroup
+	received, sent atomic.Bool // whether any bytes were, since the last tick
+	loops          sync.WaitGroup
 
 	mu    sync.Mutex
 	calls map[uint64]*Call
@@ -49,29 +50,29 @@ type conn struct {
 
 func newConn(link io.ReadWriteCloser) *conn {
 	c := &conn{link: link, calls: make(map[uint64]*Call), done: make(chan struct{})}
-	c.reader = bufio.NewReaderSize(listener{c}, 32<<10)
+	c.reader = bufio.NewReaderSize(activityReader{c}, 32<<10)
 	c.out.wake = make(chan struct{}, 1)
 	return c
 }
 
-// listener reads the link and notes each sign of life.
-type listener struct{ *conn }
+// activityReader reads the link and records that the peer is alive.
+type activityReader struct{ *conn }
 
-func (l listener) Read(p []byte) (int, error) {
-	n, err := l.link.Read(p)
-	l.heard.Store(true)
+func (r activityReader) Read(p []byte) (int, error) {
+	n, err := r.link.Read(p)
+	r.received.Store(true)
 	return n, err
 }
 
 // start runs the connection. The frames that only one side gets go to handle,
 // which must not block.
-func (c *conn) start(patience time.Duration, handle func(frame) error) {
+func (c *conn) start(silenceLimit time.Duration, handle func(frame) error) {
 	c.loops.Go(func() { c.end(c.readLoop(handle)) })
 	c.loops.Go(func() { c.end(c.writeLoop()) })
-	c.loops.Go(func() { c.end(c.pingLoop(patience)) })
+	c.loops.Go(func() { c.end(c.pingLoop(silenceLimit)) })
 }
 
-// end ends the connection and all its calls. The first reason counts.
+// end ends the connection and all its calls. Only the first reason is kept.
 func (c *conn) end(reason error) {
 	c.endOnce.Do(func() {
 		c.err = c.explain(reason)
@@ -96,7 +97,7 @@ func (c *conn) readLoop(handle func(frame) error) error {
 		switch f.Kind {
 		case kindPing:
 		case kindData, kindEnd, kindRefuse, kindCredit:
-			// Frames for a call that has just ended are still in flight.
+			// An unknown call is no error: frames can still be in flight when it ends.
 			if call := c.find(f.Call); call != nil {
 				err = call.streams[f.Stream].accept(f)
 			}
@@ -113,7 +114,8 @@ func (c *conn) writeLoop() error {
 	w := bufio.NewWriterSize(c.link, batchSize)
 	var frames []*buffer.Buffer
 	for {
-		if frames = c.out.take(frames[:0]); len(frames) == 0 {
+		frames = c.out.take(frames[:0])
+		if len(frames) == 0 {
 			select {
 			case <-c.out.wake:
 				continue
@@ -129,36 +131,44 @@ func (c *conn) writeLoop() error {
 		if err := w.Flush(); err != nil {
 			return err
 		}
-		c.spoke.Store(true)
+		c.sent.Store(true)
 	}
 }
 
-func (c *conn) pingLoop(patience time.Duration) error {
+func (c *conn) pingLoop(silenceLimit time.Duration) error {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
-	var silence, quiet time.Duration
+	var sinceReceived, sinceSent time.Duration
 	for {
 		select {
 		case <-ticker.C:
 		case <-c.done:
 			return errClosed
 		}
-		if silence += tick; c.heard.Swap(false) {
-			silence = 0
-		} else if silence >= patience {
-			return fmt.Errorf("nothing was heard for %v", patience)
+
+		sinceReceived += tick
+		if c.received.Swap(false) {
+			sinceReceived = 0
 		}
-		if quiet += tick; c.spoke.Swap(false) {
-			quiet = 0
-		} else if quiet >= pingAfter {
-			quiet = 0
-			c.post(header{Kind: kindPing})
+		if sinceReceived >= silenceLimit {
+			return fmt.Errorf("nothing was heard for %v", silenceLimit)
+		}
+
+		sinceSent += tick
+		if c.sent.Swap(false) {
+			sinceSent = 0
+		}
+		if sinceSent >= pingAfter {
+			sinceSent = 0
+			c.sendControl(header{Kind: kindPing})
 		}
 	}
 }
 
-// post queues a control frame that is too small to fail to encode.
-func (c *conn) post(h header) { c.out.post(must(encodeFrame(h, nil))) }
+// sendControl queues a control frame, which must be small enough to encode.
+func (c *conn) sendControl(h header) {
+	c.out.sendControl(must(encodeFrame(h, nil)))
+}
 
 func (c *conn) find(id uint64) *Call {
 	c.mu.Lock()

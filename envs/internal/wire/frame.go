@@ -1,6 +1,8 @@
-// Package wire is the protocol between envs/remote and envs/worker: concurrent
-// calls, each with flow-controlled streams, on one byte stream. Neither side
-// trusts the other. docs/protocol.md describes it.
+// Package wire is the protocol between envs/remote (the client) and envs/worker.
+// It carries concurrent calls on one byte stream. A call is a request, a reply and,
+// between them, flow-controlled streams of bytes or typed values. A [Method] gives
+// both ends the types of a call's request and reply. Neither side trusts the other.
+// docs/protocol.md describes the format.
 package wire
 
 import (
@@ -15,11 +17,11 @@ import (
 	"github.com/awf/awf/envs/internal/fault"
 )
 
-// Version must be the same at both ends. It changes with any message, because a
-// peer must never ignore an option that it does not know.
+// Version must be the same at both ends. It changes whenever a request, a reply or a
+// value does, because a peer must never ignore an option that it does not know.
 const Version = 1
 
-// Limits, checked before anything is allocated.
+// These limits are checked before anything is allocated.
 const (
 	MaxHeader  = 4 << 20
 	MaxPayload = 256 << 10
@@ -37,7 +39,7 @@ const (
 	kindRequest                      // Name is the method
 	kindReply                        // Body or Failure; ends the call
 	kindCancel                       // asks for an early reply
-	kindData                         // a message on a stream: Body, payload or both
+	kindData                         // a packet on a stream: Body, payload or both
 	kindEnd                          // the sender has finished a stream
 	kindRefuse                       // the receiver wants no more of a stream
 	kindCredit                       // the receiver has room for Number more bytes
@@ -53,7 +55,8 @@ type header struct {
 	Failure *failure        `cbor:"7,keyasint,omitempty"`
 }
 
-// A frame's payload stays outside the CBOR, which would cost several copies.
+// A frame is a header and a payload. The payload stays outside the header because
+// passing it through CBOR would copy it several times.
 type frame struct {
 	header
 	payload *buffer.Buffer // nil if empty
@@ -65,7 +68,8 @@ func encodeFrame(h header, payload []byte) (*buffer.Buffer, error) {
 		return nil, err
 	}
 	if len(encoded) > MaxHeader || len(payload) > MaxPayload {
-		return nil, fault.New(envs.ErrTooLarge, "a message of %d bytes is over the protocol's limit of %d", len(encoded), MaxHeader)
+		return nil, fault.New(envs.ErrTooLarge,
+			"a message of %d bytes is over the protocol's limit of %d", len(encoded), MaxHeader)
 	}
 	out := buffer.Get(prefixSize + len(encoded) + len(payload))
 	binary.BigEndian.PutUint32(out.Bytes, uint32(len(encoded)))
@@ -75,13 +79,14 @@ func encodeFrame(h header, payload []byte) (*buffer.Buffer, error) {
 	return out, nil
 }
 
-// readFrame returns io.EOF only between frames.
+// readFrame reads one frame. It returns io.EOF only if r ends between frames.
 func readFrame(r io.Reader) (f frame, err error) {
 	var prefix [prefixSize]byte
 	if _, err := io.ReadFull(r, prefix[:]); err != nil {
 		return f, err
 	}
-	headerSize, payloadSize := binary.BigEndian.Uint32(prefix[:]), binary.BigEndian.Uint32(prefix[4:])
+	headerSize := binary.BigEndian.Uint32(prefix[:])
+	payloadSize := binary.BigEndian.Uint32(prefix[4:])
 	if headerSize > MaxHeader || payloadSize > MaxPayload {
 		return f, malformed("it starts with %q, which are not lengths within the limits", prefix)
 	}
@@ -104,9 +109,11 @@ func readFrame(r io.Reader) (f frame, err error) {
 
 func readExactly(r io.Reader, size uint32) (*buffer.Buffer, error) {
 	b := buffer.Get(int(size))
-	if _, err := io.ReadFull(r, b.Bytes); err == io.EOF {
+	_, err := io.ReadFull(r, b.Bytes)
+	if err == io.EOF {
 		return nil, io.ErrUnexpectedEOF
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return b, nil

@@ -62,7 +62,7 @@ func FuzzFramesFromAWorker(f *testing.F) {
 		defer c.Close()
 		call := must(Walk.Begin(c, OnPath[envs.WalkOptions]{}))
 		close(worker.cue)
-		itemsErr := EachItem(t.Context(), call.Stream(Events), func(envs.Entry) error { return nil })
+		itemsErr := EachItem(t.Context(), call.Stream(Values), func(envs.Entry) error { return nil })
 		<-call.Done()
 		_, replyErr := Walk.Reply(call)
 		for _, err := range []error{itemsErr, replyErr} {

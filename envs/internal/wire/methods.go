@@ -7,7 +7,7 @@ import (
 	"github.com/awf/awf/envs"
 )
 
-// None is a request, event or reply that says nothing.
+// None is a request, value or reply that has no content.
 type None struct{}
 
 // OnPath is a request about one file. Its path is absolute.
@@ -25,11 +25,11 @@ type OnHandle[Options any] struct {
 // The methods on files.
 var (
 	Stat    = Method[OnPath[envs.StatOptions], envs.FileInfo]{Name: "stat"}
-	Read    = Method[OnPath[envs.ReadOptions], None]{Name: "read"}                  // content on Data
-	Write   = Method[OnPath[envs.WriteOptions], None]{Name: "write", Settles: true} // content on Data
-	ReadDir = Method[OnPath[None], None]{Name: "list"}                              // pages of envs.FileInfo
+	Read    = Method[OnPath[envs.ReadOptions], None]{Name: "read"}                       // content on Data
+	Write   = Method[OnPath[envs.WriteOptions], None]{Name: "write", NeedsCleanup: true} // content on Data
+	ReadDir = Method[OnPath[None], None]{Name: "list"}                                   // pages of envs.FileInfo
 	Mkdir   = Method[OnPath[envs.MkdirOptions], None]{Name: "mkdir"}
-	Remove  = Method[OnPath[envs.RemoveOptions], None]{Name: "remove", Settles: true}
+	Remove  = Method[OnPath[envs.RemoveOptions], None]{Name: "remove", NeedsCleanup: true}
 	Rename  = Method[OnPath[string], None]{Name: "rename"}
 
 	Canonical = Method[OnPath[None], string]{Name: "canonical"}
@@ -45,9 +45,9 @@ var (
 	FileRead = Method[OnHandle[Span], None]{Name: "pread"}          // content on Data
 	FileStat = Method[OnHandle[None], envs.FileInfo]{Name: "fstat"}
 
-	// Pack and Unpack first take pages of paths on Events. Unpack sends pages of Unpacked.
+	// Pack and Unpack first take pages of paths on Values. Unpack sends pages of Unpacked.
 	Pack   = Method[OnPath[envs.Filter], None]{Name: "pack"}
-	Unpack = Method[OnPath[UnpackRequest], None]{Name: "unpack", Settles: true}
+	Unpack = Method[OnPath[UnpackRequest], None]{Name: "unpack", NeedsCleanup: true}
 )
 
 // Span is a range of lines or bytes that excludes its end.
@@ -78,14 +78,22 @@ func (u Unpacked) Change() envs.Change {
 	return envs.Change{Path: u.Path, Action: u.Action, Size: u.Size, Err: u.Failure.toError()}
 }
 
+// The methods on trees.
+var (
+	Walk = Method[OnPath[envs.WalkOptions], envs.Summary]{Name: "walk"} // pages of envs.Entry
+	Grep = Method[OnPath[envs.GrepOptions], envs.Summary]{Name: "grep"} // pages of envs.Match
+)
+
 // The methods on processes.
 var (
-	// Exec takes stdin on Data, and sends events of envs.Stream with the output
-	// as their payload.
-	Exec = Method[ExecRequest, *envs.Result]{Name: "exec", Settles: true}
+	// Exec takes stdin on Data. Each piece of output is the payload of a value,
+	// an envs.Stream that says which output it is.
+	Exec = Method[ExecRequest, *envs.Result]{Name: "exec", NeedsCleanup: true}
 	// Start opens a handle, whose streams are Data and Stderr.
-	Start  = Method[StartRequest, *envs.Exit]{Name: "run", Settles: true}
+	Start  = Method[StartRequest, *envs.Exit]{Name: "run", NeedsCleanup: true}
 	Signal = Method[OnHandle[envs.Signal], None]{Name: "signal"}
+	// Resize takes the handle of a Start whose options asked for a terminal.
+	Resize = Method[OnHandle[envs.TerminalSize], None]{Name: "resize"}
 )
 
 // ExecRequest is envs.ExecOptions with flags in place of readers and writers.

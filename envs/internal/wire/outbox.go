@@ -10,7 +10,7 @@ import (
 	"github.com/awf/awf/envs/internal/fault"
 )
 
-// batchSize is how much of small frames is gathered into one write.
+// batchSize is how many bytes of small frames are gathered into one write.
 const batchSize = 16 << 10
 
 // outbox orders the frames that wait for the link.
@@ -21,11 +21,12 @@ const batchSize = 16 << 10
 type outbox struct {
 	mu      sync.Mutex
 	control []*buffer.Buffer
-	data    []*parcel
+	data    []*dataFrame
 	wake    chan struct{}
 }
 
-type parcel struct {
+// A dataFrame is a data frame whose sender waits for taken to be closed.
+type dataFrame struct {
 	frame *buffer.Buffer
 	taken chan struct{}
 }
@@ -37,23 +38,26 @@ func (o *outbox) notify() {
 	}
 }
 
-func (o *outbox) post(frame *buffer.Buffer) {
+// sendControl queues a control frame without blocking.
+func (o *outbox) sendControl(frame *buffer.Buffer) {
 	o.mu.Lock()
 	o.control = append(o.control, frame)
 	o.mu.Unlock()
 	o.notify()
 }
 
+// backlog returns the number of control frames that are waiting.
 func (o *outbox) backlog() int {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return len(o.control)
 }
 
-// send returns nil if frame is on its way, and otherwise never sends it: with
-// ctx's error, or io.ErrClosedPipe once abandon is closed.
-func (o *outbox) send(ctx context.Context, abandon <-chan struct{}, frame *buffer.Buffer) (err error) {
-	p := &parcel{frame, make(chan struct{})}
+// sendData queues a data frame and waits until the writer takes it. If ctx is done or
+// abandon is closed first, the frame is never sent, and the error is ctx's or
+// io.ErrClosedPipe.
+func (o *outbox) sendData(ctx context.Context, abandon <-chan struct{}, frame *buffer.Buffer) (err error) {
+	p := &dataFrame{frame: frame, taken: make(chan struct{})}
 	o.mu.Lock()
 	o.data = append(o.data, p)
 	o.mu.Unlock()
@@ -70,7 +74,7 @@ func (o *outbox) send(ctx context.Context, abandon <-chan struct{}, frame *buffe
 	defer o.mu.Unlock()
 	i := slices.Index(o.data, p)
 	if i < 0 {
-		return nil
+		return nil // The writer has taken it in the meantime.
 	}
 	o.data = slices.Delete(o.data, i, i+1)
 	frame.Release()

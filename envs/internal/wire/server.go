@@ -20,7 +20,9 @@ type Handlers map[string]func(context.Context, *Call, cbor.RawMessage) (cbor.Raw
 
 // Handle adds the handler for m. Its context ends with the call. It must have
 // stopped sending by the time it returns.
-func (m Method[Request, Reply]) Handle(handlers Handlers, handle func(context.Context, *Call, Request) (Reply, error)) {
+func (m Method[Request, Reply]) Handle(
+	handlers Handlers, handle func(context.Context, *Call, Request) (Reply, error),
+) {
 	handlers[m.Name] = func(ctx context.Context, call *Call, body cbor.RawMessage) (cbor.RawMessage, error) {
 		request, err := decode[Request](body)
 		if err != nil {
@@ -46,7 +48,8 @@ type server struct {
 // It closes link, cancels the handlers, waits for them, and returns the reason:
 // nil if the client hung up.
 func Serve(ctx context.Context, link io.ReadWriteCloser, build string, info envs.Info, handlers Handlers) error {
-	hello, err := encodeFrame(header{Kind: kindHello, Number: Version, Name: build, Body: must(encoding.Marshal(info))}, nil)
+	body := must(encoding.Marshal(info))
+	hello, err := encodeFrame(header{Kind: kindHello, Number: Version, Name: build, Body: body}, nil)
 	if err != nil {
 		link.Close()
 		return err
@@ -59,13 +62,14 @@ func Serve(ctx context.Context, link io.ReadWriteCloser, build string, info envs
 		reason = err
 		return &envs.Error{Kind: envs.ErrConnectionLost, Err: err}
 	}
-	s.out.post(hello)
-	s.start(workerPatience, s.handle)
+	s.out.sendControl(hello)
+	s.start(workerSilenceLimit, s.handle)
 
 	select {
 	case <-s.done:
 	case <-ctx.Done():
-		// The link goes first: the client must see a loss, not a failed call.
+		// Close the link before cancelling the handlers, so that the client sees a lost
+		// connection rather than calls that failed.
 		s.end(context.Cause(ctx))
 	}
 	cancelCalls()
@@ -90,6 +94,7 @@ func (s *server) handle(f frame) error {
 	return malformed("a client may not send kind %d", f.Kind)
 }
 
+// begin opens the call that a request asks for, and runs its handler in a goroutine.
 func (s *server) begin(f frame) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -109,21 +114,28 @@ func (s *server) begin(f frame) error {
 	s.calls[call.id] = call
 	s.running.Go(func() {
 		defer cancel()
-		body, err := s.answer(ctx, call, f)
-		if s.forget(call.id) == nil {
-			return
-		}
-		call.finish(nil, nil)
-		reply, err := encodeFrame(header{Kind: kindReply, Call: call.id, Body: body, Failure: toFailure(err)}, nil)
-		if err != nil {
-			reply = must(encodeFrame(header{Kind: kindReply, Call: call.id, Failure: toFailure(err)}, nil))
-		}
-		s.out.post(reply)
+		body, err := s.runHandler(ctx, call, f)
+		s.reply(call, body, err)
 	})
 	return nil
 }
 
-func (s *server) answer(ctx context.Context, call *Call, request frame) (body cbor.RawMessage, err error) {
+// reply ends a call and sends its outcome, unless the connection has ended first.
+func (s *server) reply(call *Call, body cbor.RawMessage, callErr error) {
+	if s.forget(call.id) == nil {
+		return
+	}
+	call.finish(nil, nil)
+	reply, err := encodeFrame(header{Kind: kindReply, Call: call.id, Body: body, Failure: toFailure(callErr)}, nil)
+	if err != nil {
+		// The body is too large, so the client gets that error instead.
+		reply = must(encodeFrame(header{Kind: kindReply, Call: call.id, Failure: toFailure(err)}, nil))
+	}
+	s.out.sendControl(reply)
+}
+
+// runHandler runs the handler of a request. A panic fails only this call.
+func (s *server) runHandler(ctx context.Context, call *Call, request frame) (body cbor.RawMessage, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			body, err = nil, fault.New(envs.ErrUnknown, "the worker panicked: %v", cause)

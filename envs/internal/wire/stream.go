@@ -12,49 +12,54 @@ import (
 )
 
 const (
-	// window is each stream's first credit. It matches an SSH channel's window:
-	// more would only queue. A sender with any credit left may send one message.
+	// window is the credit, in bytes, that each stream starts with. It matches an SSH
+	// channel's window, since more would only queue there. A sender that has any
+	// credit left may send one packet.
 	window = 2 << 20
-	// creditStep is how much a receiver consumes before it says so.
+	// creditStep is how much a receiver consumes before it returns the credit.
 	creditStep = 128 << 10
-	// messageOverhead makes empty messages cost something.
-	messageOverhead = 128
+	// packetOverhead is added to each packet's cost, so that empty ones use credit too.
+	packetOverhead = 128
 )
 
-// Stream carries messages both ways, in order, within the receiver's credit.
+// Stream carries packets both ways, in order, within the receiver's credit.
 type Stream struct {
 	call *Call
 	id   StreamID
 
-	// The rest is guarded by call.mu. Sending:
-	credit         int
-	ended, refused bool
-	sending        bool // messages must reach the link in the order in which they took credit
-	// Receiving:
-	queue               []Message
-	allowance, consumed int // the sender's credit as we know it, and what we owe
-	peerEnded, refusing bool
-	partlyRead          bool // a Pipe holds the rest of a message
+	// The remaining fields are guarded by call.mu. These are for sending.
+	credit  int
+	ended   bool // this side has called End
+	refused bool // the peer has called Refuse
+	sending bool // a send is under way; packets must go out in the order in which they took credit
+
+	// These are for receiving.
+	queue      []Packet
+	allowance  int  // the credit that the peer has left, as far as this side knows
+	consumed   int  // the credit that has been used up and not yet returned
+	peerEnded  bool // the peer has called End
+	refusing   bool // this side has called Refuse
+	partlyRead bool // a Pipe holds the rest of a packet
 }
 
-// Message is what one frame of a stream carries.
-type Message struct {
+// Packet is what one frame of a stream carries.
+type Packet struct {
 	body    cbor.RawMessage
 	payload *buffer.Buffer
 }
 
 // Payload returns the raw bytes, which are valid until Release.
-func (m Message) Payload() []byte {
-	if m.payload == nil {
+func (packet Packet) Payload() []byte {
+	if packet.payload == nil {
 		return nil
 	}
-	return m.payload.Bytes
+	return packet.payload.Bytes
 }
 
 // Release recycles the payload.
-func (m Message) Release() { m.payload.Release() }
+func (packet Packet) Release() { packet.payload.Release() }
 
-func cost(body, payload []byte) int { return messageOverhead + len(body) + len(payload) }
+func cost(body, payload []byte) int { return packetOverhead + len(body) + len(payload) }
 
 // accept takes in a frame from the peer. It never blocks.
 func (s *Stream) accept(f frame) error {
@@ -75,58 +80,64 @@ func (s *Stream) accept(f frame) error {
 		if s.allowance <= 0 {
 			return malformed("data beyond its credit")
 		}
-		m := Message{f.Body, f.payload}
-		s.allowance -= cost(m.body, m.Payload())
+		packet := Packet{body: f.Body, payload: f.payload}
+		s.allowance -= cost(packet.body, packet.Payload())
 		if !s.refusing && !s.peerEnded {
-			s.queue = append(s.queue, m)
+			s.queue = append(s.queue, packet)
 		}
 	}
 	return nil
 }
 
-// Receive returns the next message. After the last it returns io.EOF if the
+// Receive returns the next packet. After the last it returns io.EOF if the
 // stream or the call ended well, and otherwise the call's error. What arrived
 // before the connection was lost is still delivered.
-func (s *Stream) Receive(ctx context.Context) (Message, error) {
+func (s *Stream) Receive(ctx context.Context) (Packet, error) {
 	s.call.mu.Lock()
 	defer s.call.mu.Unlock()
 	for {
-		cut, giveUp := fault.Done(ctx), ctx.Done()
-		if envs.KindOf(cut) == envs.ErrConnectionLost {
-			cut, giveUp = nil, nil // the call is about to finish
+		ctxErr := fault.Done(ctx)
+		giveUp := ctx.Done()
+		if envs.KindOf(ctxErr) == envs.ErrConnectionLost {
+			// Deliver what is queued. The call is about to finish with the same error.
+			ctxErr, giveUp = nil, nil
 		}
 		switch {
 		case s.refusing:
-			return Message{}, io.ErrClosedPipe
+			return Packet{}, io.ErrClosedPipe
 		case s.peerEnded && len(s.queue) == 0:
-			return Message{}, io.EOF
-		case cut != nil:
-			return Message{}, cut
+			return Packet{}, io.EOF
+		case ctxErr != nil:
+			return Packet{}, ctxErr
 		case len(s.queue) > 0:
 			return s.pop(), nil
 		case s.call.finished() && s.call.err != nil:
-			return Message{}, s.call.err
+			return Packet{}, s.call.err
 		case s.call.finished():
-			return Message{}, io.EOF
+			return Packet{}, io.EOF
 		}
-		s.call.await(giveUp)
+		s.call.wait(giveUp)
 	}
 }
 
-func (s *Stream) pop() Message {
-	m := s.queue[0]
-	s.queue[0], s.queue = Message{}, s.queue[1:]
-	s.consumed += cost(m.body, m.Payload())
+// pop takes the first packet off the queue, and returns credit to the peer when
+// enough has been consumed. The caller must hold call.mu.
+func (s *Stream) pop() Packet {
+	packet := s.queue[0]
+	s.queue[0] = Packet{}
+	s.queue = s.queue[1:]
+
+	s.consumed += cost(packet.body, packet.Payload())
 	if s.consumed >= creditStep && !s.peerEnded && !s.call.finished() {
-		s.call.conn.post(header{Kind: kindCredit, Call: s.call.id, Stream: s.id, Number: uint32(s.consumed)})
+		s.call.conn.sendControl(header{Kind: kindCredit, Call: s.call.id, Stream: s.id, Number: uint32(s.consumed)})
 		s.allowance += s.consumed
 		s.consumed = 0
 	}
-	s.partlyRead = m.payload != nil
-	return m
+	s.partlyRead = packet.payload != nil
+	return packet
 }
 
-// markRead notes that the last message has been passed on whole.
+// markRead notes that the last packet has been passed on whole.
 func (s *Stream) markRead() {
 	s.call.mu.Lock()
 	defer s.call.mu.Unlock()
@@ -142,8 +153,9 @@ func (s *Stream) send(ctx context.Context, body cbor.RawMessage, payload []byte)
 	}
 	frame, err := encodeFrame(header{Kind: kindData, Call: s.call.id, Stream: s.id, Body: body}, payload)
 	if err == nil {
-		err = s.call.conn.out.send(ctx, s.call.done, frame)
+		err = s.call.conn.out.sendData(ctx, s.call.done, frame)
 	}
+
 	s.call.mu.Lock()
 	defer s.call.mu.Unlock()
 	s.sending = false
@@ -157,6 +169,8 @@ func (s *Stream) send(ctx context.Context, body cbor.RawMessage, payload []byte)
 	return err
 }
 
+// reserve waits until the stream has credit and no other send is under way, and then
+// takes amount from the credit.
 func (s *Stream) reserve(ctx context.Context, amount int) error {
 	s.call.mu.Lock()
 	defer s.call.mu.Unlock()
@@ -173,7 +187,7 @@ func (s *Stream) reserve(ctx context.Context, amount int) error {
 			s.credit -= amount
 			return nil
 		}
-		s.call.await(ctx.Done())
+		s.call.wait(ctx.Done())
 	}
 }
 
@@ -183,11 +197,12 @@ func (s *Stream) End() { s.announce(&s.ended, kindEnd) }
 // Refuse tells the peer that no more will be received.
 func (s *Stream) Refuse() { s.announce(&s.refusing, kindRefuse) }
 
+// announce sets flag, and sends a frame of the given kind the first time.
 func (s *Stream) announce(flag *bool, kind frameKind) {
 	s.call.mu.Lock()
 	defer s.call.mu.Unlock()
 	if !*flag && !s.call.finished() {
-		s.call.conn.post(header{Kind: kind, Call: s.call.id, Stream: s.id})
+		s.call.conn.sendControl(header{Kind: kind, Call: s.call.id, Stream: s.id})
 	}
 	*flag = true
 	s.call.broadcast()
@@ -201,7 +216,7 @@ func (s *Stream) Drained(ctx context.Context) error {
 		if err := fault.Done(ctx); err != nil {
 			return err
 		}
-		s.call.await(ctx.Done())
+		s.call.wait(ctx.Done())
 	}
 	return nil
 }

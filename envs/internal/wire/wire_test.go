@@ -48,7 +48,7 @@ func serve(t testing.TB) (net.Conn, func() error) {
 }
 
 func connect(t testing.TB, link net.Conn) *Client {
-	c, _, err := Greet(t.Context(), link)
+	c, _, err := NewClient(t.Context(), link)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -122,7 +122,7 @@ func TestHello(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			near, far := net.Pipe()
 			go speak(far)
-			_, _, err := Greet(t.Context(), near)
+			_, _, err := NewClient(t.Context(), near)
 			wantError(t, err, want)
 		})
 	}
@@ -196,11 +196,11 @@ func TestControlOvertakesData(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o := outbox{wake: make(chan struct{}, 1)}
 		for range 3 {
-			go func() { _ = o.send(t.Context(), nil, buffer.Get(batchSize)) }()
+			go func() { _ = o.sendData(t.Context(), nil, buffer.Get(batchSize)) }()
 		}
 		synctest.Wait()
 		urgent := buffer.Get(1)
-		o.post(urgent)
+		o.sendControl(urgent)
 		if taken := o.take(nil); len(taken) != 2 || taken[0] != urgent {
 			t.Errorf("took %d frames, the control frame not first", len(taken))
 		}

@@ -8,10 +8,9 @@ import (
 
 // The methods on tasks. The Path of a request is a task's id.
 var (
-	StartTask     = Method[envs.TaskSpec, envs.Task]{Name: "start task", Settles: true}
+	StartTask     = Method[envs.TaskSpec, envs.Task]{Name: "start task", NeedsCleanup: true}
 	ListTasks     = Method[string, None]{Name: "list tasks"} // pages of envs.Task
 	TaskOutput    = Method[OnPath[envs.TaskOutputOptions], envs.TaskSnapshot]{Name: "task"}
-	ReadTask      = Method[OnPath[envs.ReadTaskOptions], envs.Task]{Name: "read task"} // offsets, with output as their payload
 	TaskInput     = Method[OnPath[envs.TaskInput], None]{Name: "feed task"}
 	ResizeTask    = Method[OnPath[envs.TerminalSize], None]{Name: "resize task"}
 	StopTask      = Method[OnPath[None], envs.Task]{Name: "stop task"}
@@ -20,4 +19,7 @@ var (
 	Notifications = Method[string, []envs.TaskSnapshot]{Name: "notifications"}
 	Acknowledge   = Method[OnPath[None], None]{Name: "acknowledge"}
 	Helper        = Method[None, string]{Name: "helper"}
+
+	// ReadTask sends offsets as values, each with the output there as its payload.
+	ReadTask = Method[OnPath[envs.ReadTaskOptions], envs.Task]{Name: "read task"}
 )

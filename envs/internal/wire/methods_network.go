@@ -8,31 +8,31 @@ import (
 
 // The methods on the network.
 var (
-	// Dial and Accept open a connection, whose first event holds its Ends. Its
+	// Dial and Accept open a connection, whose first value holds its Ends. Its
 	// bytes go on Data, and the end of that stream is a half-close. The client
-	// closes it by ending Events too, and resets it by cancelling.
-	Dial   = Method[Addr, None]{Name: "dial", Settles: true}
-	Accept = Method[OnHandle[None], None]{Name: "accept", Settles: true}
-	// Listen opens a handle, whose first event holds its Addr.
-	Listen = Method[Addr, None]{Name: "listen", Settles: true}
+	// closes it by ending Values too, and resets it by cancelling.
+	Dial   = Method[Addr, None]{Name: "dial", NeedsCleanup: true}
+	Accept = Method[OnHandle[None], None]{Name: "accept", NeedsCleanup: true}
+	// Listen opens a handle, whose first value holds its Addr.
+	Listen = Method[Addr, None]{Name: "listen", NeedsCleanup: true}
 	// Fetch has both bodies on Data. A request that declares trailers sends them
-	// as an event before its body ends. The worker sends a FetchResponse as an
-	// event, and replies with the response's trailers.
+	// as a value before its body ends. The worker sends a FetchResponse as a
+	// value, and replies with the response's trailers.
 	Fetch = Method[FetchRequest, http.Header]{Name: "fetch"}
 )
 
 // Addr is the address of a socket.
 type Addr struct{ Network, Address string }
 
-// AddrOf returns addr as it travels.
-func AddrOf(addr net.Addr) Addr { return Addr{addr.Network(), addr.String()} }
+// AddrOf returns the form of addr that is sent on the wire.
+func AddrOf(addr net.Addr) Addr { return Addr{Network: addr.Network(), Address: addr.String()} }
 
-// Net undoes AddrOf. It looks no name up.
+// Net undoes AddrOf. It does not resolve host names.
 func (a Addr) Net() net.Addr {
 	if a.Network == "unix" {
 		return &net.UnixAddr{Net: a.Network, Name: a.Address}
 	}
-	parsed, _ := netip.ParseAddrPort(a.Address) // An address is only for show.
+	parsed, _ := netip.ParseAddrPort(a.Address) // The address is only displayed, so a bad one does no harm.
 	return net.TCPAddrFromAddrPort(parsed)
 }
 

@@ -10,61 +10,64 @@ import (
 	"github.com/awf/awf/envs/internal/fault"
 )
 
-// Send sends one event, with a payload of at most MaxPayload bytes.
-func Send[T any](ctx context.Context, s *Stream, event T, payload []byte) error {
-	body, err := encoding.Marshal(event)
+// Send sends one value, with a payload of at most MaxPayload bytes.
+func Send[T any](ctx context.Context, s *Stream, value T, payload []byte) error {
+	body, err := encoding.Marshal(value)
 	if err != nil {
 		return err
 	}
 	return s.send(ctx, body, payload)
 }
 
-// Receive returns the next event of a stream that has no payloads.
-func Receive[T any](ctx context.Context, s *Stream) (event T, err error) {
-	m, err := s.Receive(ctx)
+// Receive returns the next value of a stream that has no payloads.
+func Receive[T any](ctx context.Context, s *Stream) (value T, err error) {
+	packet, err := s.Receive(ctx)
 	if err != nil {
-		return event, err
+		return value, err
 	}
-	defer m.Release()
-	return decode[T](m.body)
+	defer packet.Release()
+	return decode[T](packet.body)
 }
 
-// Each calls handle for every event, until the stream ends. The payload is
+// Each calls handle for every value, until the stream ends. The payload is
 // valid only during the call.
-func Each[T any](ctx context.Context, s *Stream, handle func(event T, payload []byte) error) error {
-	return eachMessage(ctx, s, func(m Message) error {
-		event, err := decode[T](m.body)
+func Each[T any](ctx context.Context, s *Stream, handle func(value T, payload []byte) error) error {
+	return eachPacket(ctx, s, func(packet Packet) error {
+		value, err := decode[T](packet.body)
 		if err != nil {
 			return err
 		}
-		return handle(event, m.Payload())
+		return handle(value, packet.Payload())
 	})
 }
 
 // EachPayload is Each for a stream of plain bytes.
 func EachPayload(ctx context.Context, s *Stream, handle func(payload []byte) error) error {
-	return eachMessage(ctx, s, func(m Message) error { return handle(m.Payload()) })
+	return eachPacket(ctx, s, func(packet Packet) error { return handle(packet.Payload()) })
 }
 
-func eachMessage(ctx context.Context, s *Stream, handle func(Message) error) error {
+func eachPacket(ctx context.Context, s *Stream, handle func(Packet) error) error {
 	for {
-		m, err := s.Receive(ctx)
+		packet, err := s.Receive(ctx)
 		if err == io.EOF {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		err = handle(m)
-		if m.Release(); err != nil {
+		err = handle(packet)
+		packet.Release()
+		if err != nil {
 			return err
 		}
 	}
 }
 
 const (
+	// A page is sent once it has pageSize bytes, or when an item is added pageAge or
+	// more after the last page, so that items that come slowly go out one by one.
 	pageSize = 32 << 10
-	// pageAge lets items that come slowly go out one by one.
-	pageAge = 20 * time.Millisecond
+	pageAge  = 20 * time.Millisecond
 )
 
 // Pager sends a long series of small items a page at a time.
@@ -88,7 +91,8 @@ func (p *Pager[T]) Add(item T) error {
 		return err
 	}
 	p.page = append(p.page, encoded)
-	if p.size += len(encoded); p.size < pageSize && time.Since(p.lastSent) < pageAge {
+	p.size += len(encoded)
+	if p.size < pageSize && time.Since(p.lastSent) < pageAge {
 		return nil
 	}
 	return p.Flush()
@@ -100,7 +104,9 @@ func (p *Pager[T]) Flush() error {
 		return nil
 	}
 	err := Send(p.ctx, p.stream, p.page, nil)
-	p.page, p.size, p.lastSent = p.page[:0], 0, time.Now()
+	p.page = p.page[:0]
+	p.size = 0
+	p.lastSent = time.Now()
 	return err
 }
 

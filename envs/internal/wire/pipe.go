@@ -8,13 +8,14 @@ import (
 	"github.com/awf/awf/envs/internal/buffer"
 )
 
-// Pipe is a stream's payloads as plain bytes. Its calls end when ctx does.
+// Pipe reads and writes a stream's payloads as plain bytes. Its methods stop waiting
+// when its context is done.
 type Pipe struct {
 	*Stream
 	ctx context.Context
 
 	reading sync.Mutex
-	current Message
+	current Packet
 	unread  []byte
 
 	writing sync.Mutex // keeps one Write's chunks together
@@ -46,25 +47,31 @@ func (p *Pipe) WriteTo(w io.Writer) (copied int64, err error) {
 	p.reading.Lock()
 	defer p.reading.Unlock()
 	for {
-		if err := p.fill(p.ctx); err == io.EOF {
+		err := p.fill(p.ctx)
+		if err == io.EOF {
 			return copied, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return copied, err
 		}
 		n, err := w.Write(p.unread)
 		p.consume(n)
-		if copied += int64(n); err != nil {
+		copied += int64(n)
+		if err != nil {
 			return copied, err
 		}
 	}
 }
 
 func (p *Pipe) consume(n int) {
-	if p.unread = p.unread[n:]; len(p.unread) == 0 {
+	p.unread = p.unread[n:]
+	if len(p.unread) == 0 {
 		p.markRead()
 	}
 }
 
+// fill receives packets until there are unread bytes. It drops those of a stream
+// that has been refused.
 func (p *Pipe) fill(ctx context.Context) (err error) {
 	p.call.mu.Lock()
 	if p.refusing {
@@ -107,9 +114,11 @@ func (p *Pipe) ReadFrom(r io.Reader) (copied int64, err error) {
 	for {
 		n, readErr := r.Read(chunk.Bytes)
 		written, err := p.Write(chunk.Bytes[:n])
-		if copied += int64(written); err != nil || readErr == io.EOF {
+		copied += int64(written)
+		if err != nil || readErr == io.EOF {
 			return copied, err
-		} else if readErr != nil {
+		}
+		if readErr != nil {
 			return copied, readErr
 		}
 		if n == len(chunk.Bytes) && n < MaxPayload {
