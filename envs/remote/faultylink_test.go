@@ -87,12 +87,15 @@ func (l *faultyLink) Read(p []byte) (int, error) {
 func (l *faultyLink) Write(p []byte) (written int, err error) {
 	for written < len(p) && err == nil {
 		var n int
-		if n, err = l.admit(true, len(p)-written); err == io.EOF {
-			return len(p), nil // a half-close leaves the sender none the wiser
-		} else if err == nil {
+		n, err = l.admit(true, len(p)-written)
+		if err == io.EOF {
+			return len(p), nil // The sender does not notice a half-close.
+		}
+		if err == nil {
 			n, err = l.up.Write(p[written : written+n])
 		}
-		if written += n; l.upward {
+		written += n
+		if l.upward {
 			l.passed += n
 		}
 	}
@@ -104,7 +107,8 @@ func (l *faultyLink) admit(upward bool, n int) (int, error) {
 	planned := upward == l.upward && l.fault != ""
 	if planned && l.passed < l.at {
 		return min(n, l.at-l.passed), nil
-	} else if planned && !l.struck.Swap(true) {
+	}
+	if planned && !l.struck.Swap(true) {
 		l.strike()
 	}
 	switch {

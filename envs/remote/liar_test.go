@@ -91,6 +91,9 @@ func (endless) Walk(_ context.Context, _ string, opts envs.WalkOptions, visit fu
 }
 
 func TestEndlessListsAreRefused(t *testing.T) {
+	if testing.Short() {
+		t.Skip("fills three lists of 1 GiB")
+	}
 	env := endless{testenv.Local(t)}
 	_, listErr := envs.List(t.Context(), env, ".")
 	_, _, globErr := envs.Glob(t.Context(), env, "*", envs.GlobOptions{})

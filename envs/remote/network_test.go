@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -46,7 +47,10 @@ func TestLostConnectionEndsSocketsAndFetches(t *testing.T) {
 	far := testenv.Local(t)
 	link := testenv.Serve(t, far)
 	env := testenv.Connect(t, link)
-	socket, err := env.Listen(t.Context(), "unix", t.TempDir()+"/s")
+	dir, err := os.MkdirTemp("/tmp", "awf") //nolint:usetesting // t.TempDir can be too long for a socket.
+	must(t, err)
+	defer os.RemoveAll(dir)
+	socket, err := env.Listen(t.Context(), "unix", dir+"/s")
 	must(t, err)
 	port, err := env.Listen(t.Context(), "tcp", "127.0.0.1:0")
 	must(t, err)

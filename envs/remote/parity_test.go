@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -82,7 +83,8 @@ func TestRandomOperationsAgreeWithLocal(t *testing.T) {
 				var outcomes [2]string
 				for i, env := range pair {
 					result, err := step(env)
-					outcomes[i] = strings.ReplaceAll(fmt.Sprint(result, " ", string(envs.KindOf(err))), env.Info().Dir, "")
+					outcome := fmt.Sprint(result, " ", string(envs.KindOf(err)))
+					outcomes[i] = withoutDir(t, outcome, env.Info().Dir)
 				}
 				if outcomes[0] != outcomes[1] {
 					t.Fatalf("%s:\nlocal  %s\nremote %s", name, outcomes[0], outcomes[1])
@@ -90,4 +92,11 @@ func TestRandomOperationsAgreeWithLocal(t *testing.T) {
 			}
 		})
 	}
+}
+
+// withoutDir removes dir from text, both as it is written and with its links resolved.
+func withoutDir(t *testing.T, text, dir string) string {
+	resolved, err := filepath.EvalSymlinks(dir)
+	must(t, err)
+	return strings.NewReplacer(resolved, "", dir, "").Replace(text)
 }

@@ -13,23 +13,23 @@ const Chunk = 256 << 10
 // small messages from pinning large buffers.
 var pools [20]sync.Pool
 
-// Buffer is a slice on loan.
+// Buffer holds a slice from the pool. It must not be used after Release.
 type Buffer struct{ Bytes []byte }
 
 // Get returns a buffer of n bytes with arbitrary content.
 func Get(n int) *Buffer {
 	class := bits.Len(uint(max(n, 64) - 1))
 	if class >= len(pools) {
-		return &Buffer{make([]byte, n)}
+		return &Buffer{Bytes: make([]byte, n)}
 	}
 	if b, ok := pools[class].Get().(*Buffer); ok {
 		b.Bytes = b.Bytes[:n]
 		return b
 	}
-	return &Buffer{make([]byte, n, 1<<class)}
+	return &Buffer{Bytes: make([]byte, n, 1<<class)}
 }
 
-// Release gives b back. It may be nil.
+// Release returns b to the pool. It does nothing if b is nil.
 func (b *Buffer) Release() {
 	if b == nil {
 		return

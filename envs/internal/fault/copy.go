@@ -20,19 +20,21 @@ func Copy(ctx context.Context, w io.Writer, r io.Reader) (copied int64, err erro
 		}
 		if n > 0 {
 			written, err := w.Write(chunk.Bytes[:n])
-			if copied += int64(written); err != nil {
+			copied += int64(written)
+			if err != nil {
 				return copied, err
 			}
 		}
 		if readErr == io.EOF {
 			return copied, nil
-		} else if readErr != nil {
+		}
+		if readErr != nil {
 			return copied, readErr
 		}
 	}
 }
 
-// CallerReader marks the failures of a caller's reader as such.
+// CallerReader wraps a caller's reader, and gives its failures the kind envs.ErrCallback.
 type CallerReader struct{ R io.Reader }
 
 func (c CallerReader) Read(p []byte) (int, error) {
@@ -43,7 +45,7 @@ func (c CallerReader) Read(p []byte) (int, error) {
 	return n, Callback(err)
 }
 
-// CallerWriter marks the failures of a caller's writer as such.
+// CallerWriter wraps a caller's writer, and gives its failures the kind envs.ErrCallback.
 type CallerWriter struct{ W io.Writer }
 
 func (c CallerWriter) Write(p []byte) (int, error) {
@@ -56,12 +58,13 @@ func (c CallerWriter) Write(p []byte) (int, error) {
 
 // Feed copies a caller's reader to a command's stdin and closes it. A command
 // need not read its input, so only the reader's failure is returned; stdin then
-// stays open, lest the command take half its input for the whole.
+// stays open, so that the command does not take half its input for the whole.
 func Feed(ctx context.Context, stdin io.WriteCloser, r io.Reader) error {
-	_, err := Copy(ctx, stdin, CallerReader{r})
+	_, err := Copy(ctx, stdin, CallerReader{R: r})
 	if errors.Is(err, envs.ErrCallback) {
 		return err
-	} else if err == nil {
+	}
+	if err == nil {
 		stdin.Close()
 	}
 	return nil

@@ -12,7 +12,7 @@ import (
 	"github.com/awf/awf/envs"
 )
 
-// New returns an error of the given kind, for Wrap to name.
+// New returns an error of the given kind. [Wrap] adds the operation and the path later.
 func New(kind envs.ErrorKind, format string, args ...any) error {
 	return &envs.Error{Kind: kind, Err: fmt.Errorf(format, args...)}
 }
@@ -25,7 +25,8 @@ func Callback(err error) error {
 	return &envs.Error{Kind: envs.ErrCallback, Err: err}
 }
 
-// Wrap names the operation that err belongs to, unless it has one. It keeps nil.
+// Wrap returns err as an *envs.Error with the given operation and path, unless it already
+// is one that names an operation. It returns nil if err is nil.
 //
 //nolint:errorlint // Only the outermost error's name is replaced.
 func Wrap(op, path string, err error) error {
@@ -58,8 +59,8 @@ func Done(ctx context.Context) error {
 	return &envs.Error{Kind: envs.KindOf(ctx.Err()), Err: cause}
 }
 
-// stop tells our own reasons for cancelling from a caller's, which are always
-// reported as aborted whatever they wrap.
+// stop marks a cause of cancellation that came from WithStop. Any other cause is the
+// caller's, and is reported as aborted or timed out whatever it wraps.
 type stop struct{ error }
 
 // WithStop returns a context that can be cancelled with an error for [Done] to
@@ -74,12 +75,14 @@ func WithStop(parent context.Context) (context.Context, func(error)) {
 	}
 }
 
-// Input runs send, and warns that input which was cancelled on its way may have arrived.
+// Input runs send, which delivers input to a task. If ctx ends meanwhile, Input adds to
+// the error a warning that the input may have arrived all the same.
 func Input(ctx context.Context, send func() error) error {
-	early := ctx.Err()
+	doneBefore := ctx.Err() != nil
 	err := send()
-	if e, ok := errors.AsType[*envs.Error](err); ok && early == nil && ctx.Err() != nil {
-		return &envs.Error{Kind: e.Kind, Op: e.Op, Path: e.Path, Err: fmt.Errorf("%w; some or all of the input may have been written", e.Err)}
+	if e, ok := errors.AsType[*envs.Error](err); ok && !doneBefore && ctx.Err() != nil {
+		cause := fmt.Errorf("%w; some or all of the input may have been written", e.Err)
+		return &envs.Error{Kind: e.Kind, Op: e.Op, Path: e.Path, Err: cause}
 	}
 	return err
 }

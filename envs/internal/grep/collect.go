@@ -43,7 +43,8 @@ func (c *collector) add(line []byte, match *envs.Match) error {
 
 // remember is add for a line that does not match, while no match is waiting.
 func (c *collector) remember(line []byte) {
-	if c.line++; c.context == 0 {
+	c.line++
+	if c.context == 0 {
 		return
 	}
 	if len(line) > maxText {
@@ -81,7 +82,7 @@ func newMatch(text []byte, from, start, length int64) *envs.Match {
 	return &envs.Match{Column: start + 1, Text: string(text), Clipped: clipped}
 }
 
-// wholeAtStart and wholeAtEnd drop what a cut has left of a character.
+// wholeAtStart drops the partial character that a cut has left at the start of text.
 func wholeAtStart(text []byte) []byte {
 	for i := range min(len(text), utf8.UTFMax) {
 		if utf8.RuneStart(text[i]) {
@@ -91,6 +92,7 @@ func wholeAtStart(text []byte) []byte {
 	return text
 }
 
+// wholeAtEnd drops the partial character that a cut has left at the end of text.
 func wholeAtEnd(text []byte) []byte {
 	for i := max(len(text)-utf8.UTFMax+1, 0); i < len(text); i++ {
 		if !utf8.FullRune(text[i:]) {

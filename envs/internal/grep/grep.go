@@ -1,5 +1,8 @@
 // Package grep finds the lines of a file that match a pattern, in memory that
 // depends on neither the size of the file nor that of a line.
+//
+// A needle is a literal text that a match must contain. The search looks for needles
+// first, which is fast, and runs the regular expression only on the lines that have one.
 package grep
 
 import (
@@ -15,10 +18,10 @@ const (
 	chunkSize = 256 << 10
 	// maxPattern leaves most of a chunk new when chunks overlap by a needle.
 	maxPattern = chunkSize / 4
-	// maxContext and maxText keep a match well within one message.
+	// maxContext and maxText keep a match well within one frame of the protocol.
 	maxContext = 100
 	maxText    = 1000
-	// sniffSize is how far git looks for a NUL.
+	// sniffSize is how far to look for a NUL, which marks a binary file. It is git's figure.
 	sniffSize = 8000
 )
 
@@ -34,7 +37,7 @@ type Searcher struct {
 	buffer  []byte
 }
 
-// New reads Pattern, Literal, IgnoreCase and Context from opts.
+// New returns a Searcher for the Pattern, Literal, IgnoreCase and Context of opts.
 func New(opts envs.GrepOptions) (*Searcher, error) {
 	if opts.Context < 0 || opts.Context > maxContext {
 		return nil, fault.New(envs.ErrInvalid, "the context must be from 0 to %d lines", maxContext)
@@ -43,13 +46,13 @@ func New(opts envs.GrepOptions) (*Searcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Searcher{p, opts.Context, make([]byte, chunkSize)}, nil
+	return &Searcher{pattern: p, context: opts.Context, buffer: make([]byte, chunkSize)}, nil
 }
 
 // Search calls found for each matching line, unless the file is binary. It leaves
 // Match.Path empty, and returns an error from found as it is.
 func (s *Searcher) Search(ctx context.Context, file io.ReaderAt, found func(envs.Match) error) error {
-	file = cancellable{ctx, file}
+	file = cancellable{ctx: ctx, file: file}
 	out := &collector{context: s.context, deliver: found}
 	for offset := int64(0); ; {
 		chunk, last, err := readAt(file, s.buffer, offset)
@@ -59,18 +62,22 @@ func (s *Searcher) Search(ctx context.Context, file io.ReaderAt, found func(envs
 		if offset == 0 {
 			if bytes.IndexByte(chunk[:min(len(chunk), sniffSize)], 0) >= 0 {
 				return nil
-			} else if bytes.HasPrefix(chunk, byteOrderMark) {
-				offset, chunk = int64(len(byteOrderMark)), chunk[len(byteOrderMark):]
+			}
+			if bytes.HasPrefix(chunk, byteOrderMark) {
+				offset = int64(len(byteOrderMark))
+				chunk = chunk[len(byteOrderMark):]
 			}
 		}
-		switch whole := bytes.LastIndexByte(chunk, '\n') + 1; {
+		whole := bytes.LastIndexByte(chunk, '\n') + 1 // the length of the complete lines
+		switch {
 		case last:
 			if err := s.searchLines(chunk, out); err != nil {
 				return err
 			}
 			return out.flush()
 		case whole > 0:
-			offset, err = offset+int64(whole), s.searchLines(chunk[:whole], out)
+			err = s.searchLines(chunk[:whole], out)
+			offset += int64(whole)
 		default:
 			offset, err = s.searchLongLine(file, offset, out)
 		}
@@ -94,7 +101,8 @@ func (s *Searcher) searchLines(chunk []byte, out *collector) error {
 			for line := range bytes.Lines(chunk[resume:candidate]) {
 				out.remember(withoutEnding(line))
 			}
-			if at = candidate; at == len(chunk) {
+			at = candidate
+			if at == len(chunk) {
 				break
 			}
 		}

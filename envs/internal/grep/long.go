@@ -40,11 +40,12 @@ func (s *Searcher) survey(file io.ReaderAt, offset int64) (length, hit, next int
 			return 0, 0, 0, err
 		}
 		if end := bytes.IndexByte(chunk, '\n'); end >= 0 {
-			chunk, last = chunk[:end+1], true
+			chunk = chunk[:end+1]
+			last = true
 		}
 		text := withoutEnding(chunk)
 		if !last {
-			text = text[:len(text)-1] // which may be half of a CRLF
+			text = text[:len(text)-1] // The last byte may be half of a CRLF.
 		}
 		if hit < 0 {
 			if i := s.pattern.scan(text).next(0); i >= 0 {

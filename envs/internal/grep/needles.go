@@ -11,8 +11,8 @@ import (
 // maxNeedles bounds the passes over each chunk.
 const maxNeedles = 16
 
-// needlesOf returns texts of which every match of re holds one, but for the case
-// of ASCII letters where re ignores it. At worst that is the empty text.
+// needlesOf returns texts such that every match of re contains at least one, apart from
+// the case of ASCII letters where re ignores it. At worst it returns the empty text.
 func needlesOf(re *syntax.Regexp) []string {
 	best := []string{""}
 	consider := func(needles ...string) {

@@ -45,7 +45,9 @@ func compile(opts envs.GrepOptions) (*pattern, error) {
 	tree, err := syntax.Parse(source, flags)
 	if err != nil {
 		return nil, badExpression(err)
-	} else if hasLiteral(tree, func(re *syntax.Regexp) bool { return slices.Contains(re.Rune, '\n') }) {
+	}
+	hasNewline := func(re *syntax.Regexp) bool { return slices.Contains(re.Rune, '\n') }
+	if hasLiteral(tree, hasNewline) {
 		return nil, errManyLines
 	}
 	p := &pattern{folded: hasLiteral(tree, ignoresCase)}
@@ -63,7 +65,8 @@ func compile(opts envs.GrepOptions) (*pattern, error) {
 }
 
 func badExpression(err error) error {
-	return &envs.Error{Kind: envs.ErrInvalid, Err: hint.With(err, "the syntax is RE2's; to find text as it is, ask for a literal search")}
+	err = hint.With(err, "the syntax is RE2's; to find text as it is, ask for a literal search")
+	return &envs.Error{Kind: envs.ErrInvalid, Err: err}
 }
 
 // find returns the first match in a line.
@@ -86,7 +89,7 @@ func (p *pattern) longestNeedle() (length int) {
 	return length
 }
 
-// scan starts to look for needles in text. It spoils any earlier haystack.
+// scan starts to look for needles in text. An earlier haystack must not be used afterwards.
 func (p *pattern) scan(text []byte) *haystack {
 	if p.folded {
 		p.lowered = appendLower(p.lowered[:0], text)
@@ -113,7 +116,8 @@ func (h *haystack) next(from int) int {
 	for i, needle := range h.needles {
 		hit := &h.hits[i]
 		if 0 <= *hit && *hit < from {
-			if *hit = bytes.Index(h.text[from:], needle); *hit >= 0 {
+			*hit = bytes.Index(h.text[from:], needle)
+			if *hit >= 0 {
 				*hit += from
 			}
 		}
@@ -136,7 +140,8 @@ func appendLower(to, text []byte) []byte {
 
 var lowerCase = func() (table [256]byte) {
 	for b := range table {
-		if table[b] = byte(b); 'A' <= b && b <= 'Z' {
+		table[b] = byte(b)
+		if 'A' <= b && b <= 'Z' {
 			table[b] += 'a' - 'A'
 		}
 	}

@@ -19,7 +19,8 @@ var ErrClosed = fault.New(envs.ErrAborted, "%w", fs.ErrClosed)
 type Source interface {
 	io.ReaderAt
 	Stat() (envs.FileInfo, error)
-	// ReadNext is one Read at an offset. Calls come one at a time.
+	// ReadNext is like io.Reader's Read, at the given offset. It is never called
+	// concurrently.
 	ReadNext(p []byte, offset int64) (int, error)
 	// Release ends the handle's context with [ErrClosed], and frees it.
 	Release()
@@ -35,37 +36,43 @@ type file struct {
 	position int64
 }
 
-// File returns an envs.File that works for as long as life does.
+// File returns an envs.File that reads from source. Its methods fail once life is done.
 func File(life context.Context, path string, source Source) envs.File {
 	return &file{life: life, path: path, source: source}
 }
 
-func (f *file) name(op string, err error) error {
+// wrap adds the operation and the path to err. If the file's life has ended, it reports
+// the reason for that instead.
+func (f *file) wrap(op string, err error) error {
 	if err == nil || err == io.EOF {
 		return err
-	} else if ended := fault.Done(f.life); ended != nil {
+	}
+	if ended := fault.Done(f.life); ended != nil {
 		err = ended
 	}
 	return fault.Wrap(op, f.path, err)
 }
 
-func (f *file) Read(p []byte) (n int, err error) {
+func (f *file) Read(p []byte) (int, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if err = f.life.Err(); err == nil && len(p) > 0 {
-		n, err = f.source.ReadNext(p, f.position)
+	if err := f.life.Err(); err != nil || len(p) == 0 {
+		return 0, f.wrap("read", err)
 	}
+	n, err := f.source.ReadNext(p, f.position)
 	f.position += int64(n)
-	return n, f.name("read", err)
+	return n, f.wrap("read", err)
 }
 
-func (f *file) ReadAt(p []byte, offset int64) (n int, err error) {
+func (f *file) ReadAt(p []byte, offset int64) (int, error) {
 	if offset < 0 {
-		err = errNegative
-	} else if err = f.life.Err(); err == nil && len(p) > 0 {
-		n, err = f.source.ReadAt(p, offset)
+		return 0, f.wrap("read", errNegative)
 	}
-	return n, f.name("read", err)
+	if err := f.life.Err(); err != nil || len(p) == 0 {
+		return 0, f.wrap("read", err)
+	}
+	n, err := f.source.ReadAt(p, offset)
+	return n, f.wrap("read", err)
 }
 
 var errNegative = fault.New(envs.ErrInvalid, "the offset is negative")
@@ -85,19 +92,22 @@ func (f *file) Seek(offset int64, whence int) (int64, error) {
 	default:
 		err = fault.New(envs.ErrInvalid, "%d is no whence", whence)
 	}
-	if err == nil && offset < 0 {
-		err = errNegative
-	} else if err == nil {
-		f.position = offset
+	if err != nil {
+		return f.position, f.wrap("seek", err)
 	}
-	return f.position, f.name("seek", err)
+	if offset < 0 {
+		return f.position, f.wrap("seek", errNegative)
+	}
+	f.position = offset
+	return offset, nil
 }
 
-func (f *file) Stat() (info envs.FileInfo, err error) {
-	if err = f.life.Err(); err == nil {
-		info, err = f.source.Stat()
+func (f *file) Stat() (envs.FileInfo, error) {
+	if err := f.life.Err(); err != nil {
+		return envs.FileInfo{}, f.wrap("stat", err)
 	}
-	return info, f.name("stat", err)
+	info, err := f.source.Stat()
+	return info, f.wrap("stat", err)
 }
 
 func (f *file) Close() error {

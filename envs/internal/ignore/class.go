@@ -38,7 +38,8 @@ func parseClass(s string) (class token, rest string, err error) {
 
 // addMember takes a byte, a range or a named class from the start of s.
 func (t *token) addMember(s string) (rest string, err error) {
-	if member, rest, closed := strings.Cut(s, "]"); closed && len(member) > 2 && strings.HasPrefix(member, "[:") && strings.HasSuffix(member, ":") {
+	member, rest, closed := strings.Cut(s, "]")
+	if closed && len(member) > 2 && strings.HasPrefix(member, "[:") && strings.HasSuffix(member, ":") {
 		ranges, known := namedClasses[member[2:len(member)-1]]
 		if !known {
 			return "", fmt.Errorf("there is no class %s]", member)

@@ -19,7 +19,8 @@ func GlobalFile(home, configHome string, read func(absPath string) ([]byte, erro
 	}
 	if rest, ok := strings.CutPrefix(file, "~/"); ok {
 		return path.Join(home, rest)
-	} else if !path.IsAbs(file) {
+	}
+	if !path.IsAbs(file) {
 		return ""
 	}
 	return file

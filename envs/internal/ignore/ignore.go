@@ -37,7 +37,7 @@ type tree struct {
 // function that reads for it is.
 type Dir struct {
 	tree *tree
-	// names is the directory's absolute path.
+	// names is the directory's absolute path, split at its slashes.
 	names    []string
 	gitRules func() *ruleList
 }
@@ -50,7 +50,8 @@ func Root(absRoot string, opts Options, read func(absPath string) ([]byte, error
 	t := &tree{Options: opts, read: read, exclude: &ruleList{depth: len(names)}}
 	for _, pattern := range opts.Exclude {
 		line := pattern
-		if strings.HasPrefix(line, "./") { // would match nothing, yet says what is meant
+		if strings.HasPrefix(line, "./") {
+			// In git "./name" matches nothing, but a user who types it means "/name".
 			line = line[1:]
 		}
 		r, err := parseRule(line)
@@ -65,7 +66,8 @@ func Root(absRoot string, opts Options, read func(absPath string) ([]byte, error
 		}
 		return t.readRules(opts.GlobalIgnore)
 	})
-	return &Dir{t, names, sync.OnceValue(func() *ruleList { return t.rootRules(names) })}, nil
+	gitRules := sync.OnceValue(func() *ruleList { return t.rootRules(names) })
+	return &Dir{tree: t, names: names, gitRules: gitRules}, nil
 }
 
 // Skips reports whether to leave out an entry of d. A link is not a directory.
@@ -73,7 +75,7 @@ func (d *Dir) Skips(name string, isDir bool) bool {
 	if d.tree.SkipHidden && strings.HasPrefix(name, ".") {
 		return true
 	}
-	var room [32]string
+	var room [32]string // keeps the path of most entries off the heap
 	names := append(append(room[:0], d.names...), name)
 	if d.tree.exclude.ignores(names, isDir) {
 		return true
@@ -84,11 +86,12 @@ func (d *Dir) Skips(name string, isDir bool) bool {
 // Enter returns a subdirectory of d. It does not ask whether d skips it.
 func (d *Dir) Enter(name string) *Dir {
 	names := append(slices.Clip(d.names), name)
-	return &Dir{d.tree, names, sync.OnceValue(func() *ruleList {
+	gitRules := sync.OnceValue(func() *ruleList {
 		inherited, isTop := d.tree.repositoryRules(names)
 		if !isTop {
 			inherited = d.gitRules()
 		}
 		return d.tree.withGitignore(inherited, names)
-	})}
+	})
+	return &Dir{tree: d.tree, names: names, gitRules: gitRules}
 }

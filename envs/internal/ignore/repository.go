@@ -29,7 +29,8 @@ func (t *tree) repositoryRules(dir []string) (list *ruleList, isTop bool) {
 		return nil, false
 	}
 	global := &ruleList{rules: t.global(), depth: len(dir)}
-	return &ruleList{t.readRules(path.Join(gitDir, "info/exclude")), len(dir), global}, true
+	rules := t.readRules(path.Join(gitDir, "info/exclude"))
+	return &ruleList{rules: rules, depth: len(dir), weaker: global}, true
 }
 
 // gitDir finds the directory with info/exclude. In a submodule or a linked
@@ -39,7 +40,9 @@ func (t *tree) gitDir(top string) (dir string, found bool) {
 	pointer, err := t.read(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", false
-	} else if err != nil {
+	}
+	if err != nil {
+		// .git is not a readable file, so it should be the directory itself.
 		_, err = t.read(path.Join(dir, "HEAD"))
 		return dir, err == nil
 	}
@@ -56,7 +59,8 @@ func (t *tree) gitDir(top string) (dir string, found bool) {
 
 // follow resolves a line that holds a path.
 func follow(from, line string) string {
-	if line = strings.TrimRight(line, "\r\n"); path.IsAbs(line) {
+	line = strings.TrimRight(line, "\r\n")
+	if path.IsAbs(line) {
 		return line
 	}
 	return path.Join(from, line)
@@ -67,7 +71,7 @@ func (t *tree) withGitignore(inherited *ruleList, dir []string) *ruleList {
 	if len(rules) == 0 {
 		return inherited
 	}
-	return &ruleList{rules, len(dir), inherited}
+	return &ruleList{rules: rules, depth: len(dir), weaker: inherited}
 }
 
 func (t *tree) readRules(file string) []rule {

@@ -47,7 +47,8 @@ func (r *rule) matches(names []string, isDir bool) bool {
 func parseFile(content string) []rule {
 	var rules []rule
 	for line := range strings.SplitSeq(strings.TrimPrefix(content, byteOrderMark), "\n") {
-		if line = strings.TrimSuffix(line, "\r"); line == "" || line[0] == '#' {
+		line = strings.TrimSuffix(line, "\r")
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		if r, err := parseRule(line); err == nil {

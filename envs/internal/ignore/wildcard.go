@@ -74,13 +74,15 @@ func parseSegments(pattern string) (segments []segment, err error) {
 		for _, t := range tokens {
 			anyDepth = anyDepth && t.star
 		}
-		segments, tokens = append(segments, segment{tokens, anyDepth}), nil
+		segments = append(segments, segment{tokens: tokens, anyDepth: anyDepth})
+		tokens = nil
 	}
 	for pattern != "" {
 		var t token
 		switch pattern[0] {
 		case '*':
-			t.star, pattern = true, pattern[1:]
+			t.star = true
+			pattern = pattern[1:]
 		case '?':
 			t.add(0, 255)
 			pattern = pattern[1:]
@@ -92,7 +94,8 @@ func parseSegments(pattern string) (segments []segment, err error) {
 			var b byte
 			if b, pattern, err = parseByte(pattern); err != nil {
 				return nil, err
-			} else if b == '/' {
+			}
+			if b == '/' {
 				endSegment()
 				continue
 			}
@@ -106,7 +109,8 @@ func parseSegments(pattern string) (segments []segment, err error) {
 
 // parseByte takes one byte, which may be escaped, from a string that is not empty.
 func parseByte(s string) (b byte, rest string, err error) {
-	if s = strings.TrimPrefix(s, `\`); s == "" {
+	s = strings.TrimPrefix(s, `\`)
+	if s == "" {
 		return 0, "", errors.New(`it ends in a backslash; write \\ for one`)
 	}
 	return s[0], s[1:], nil

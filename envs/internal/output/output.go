@@ -38,7 +38,12 @@ func New(opts envs.ExecOptions) (*Router, error) {
 	if tail.Lines > 0 && tail.Bytes == 0 {
 		tail.Bytes = maxTail
 	}
-	return &Router{onOutput: opts.OnOutput, tail: tail, stdout: route{writer: opts.Stdout}, stderr: route{writer: opts.Stderr}}, nil
+	return &Router{
+		onOutput: opts.OnOutput,
+		tail:     tail,
+		stdout:   route{writer: opts.Stdout},
+		stderr:   route{writer: opts.Stderr},
+	}, nil
 }
 
 // Deliver passes on one piece of output.
@@ -53,7 +58,7 @@ func (r *Router) Deliver(stream envs.Stream, data []byte) error {
 	case r.tail.Bytes > 0:
 		to.total += int64(len(data))
 		to.kept = append(to.kept, data...)
-		// One byte more than the tail stays, so that the final cut knows it is one.
+		// Keep one byte more than the tail, so that Result can tell that the start was cut off.
 		if keep := r.tail.Bytes + 1; len(to.kept) > 2*keep {
 			to.kept = append(to.kept[:0], to.kept[len(to.kept)-keep:]...)
 		}
@@ -82,9 +87,11 @@ func (r *Router) Result(exit envs.Exit) envs.Result {
 	stdout := text.Tail(r.stdout.kept, r.tail.Bytes, r.tail.Lines)
 	stderr := text.Tail(r.stderr.kept, r.tail.Bytes, r.tail.Lines)
 	return envs.Result{
-		Exit:   exit,
-		Stdout: stdout, StdoutDropped: r.stdout.total - int64(len(stdout)),
-		Stderr: stderr, StderrDropped: r.stderr.total - int64(len(stderr)),
+		Exit:          exit,
+		Stdout:        stdout,
+		StdoutDropped: r.stdout.total - int64(len(stdout)),
+		Stderr:        stderr,
+		StderrDropped: r.stderr.total - int64(len(stderr)),
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package owners holds the one rule for files that change hands in a copy.
+// Package owners decides the mode of a copied file whose owner changes in the copy.
 package owners
 
 import "io/fs"

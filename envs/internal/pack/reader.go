@@ -17,18 +17,19 @@ import (
 	"github.com/awf/awf/envs/internal/owners"
 )
 
-// Reader reads a stream of unknown origin, in bounded memory: for each entry
-// Next, and then Finish.
+// Reader reads a stream of unknown origin, in bounded memory. For each entry, call
+// Next and then Finish.
 type Reader struct {
 	zstd    *zstd.Decoder
 	r       *bufio.Reader
-	pending *Entry // whose Finish is due
+	pending *Entry // the entry that Next has returned and Finish has not read
 	err     error
 }
 
 // NewReader starts reading a stream. The reader must be closed.
 func NewReader(r io.Reader) (*Reader, error) {
-	decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window), zstd.WithDecoderMaxMemory(8*window))
+	decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1),
+		zstd.WithDecoderMaxWindow(window), zstd.WithDecoderMaxMemory(8*window))
 	if err != nil {
 		return nil, err
 	}
@@ -45,12 +46,16 @@ func (r *Reader) Close() { r.zstd.Close() }
 // Err returns why the stream itself broke, if it did.
 func (r *Reader) Err() error { return r.err }
 
+// fail records err, unless it is nil or the stream has already broken.
 func (r *Reader) fail(err error) {
-	if _, ours := errors.AsType[*envs.Error](err); r.err == nil && ours {
-		r.err = err
-	} else if r.err == nil && err != nil {
-		r.err = fault.New(envs.ErrInvalid, "the packed stream is damaged or cut short: %v", err)
+	if err == nil || r.err != nil {
+		return
 	}
+	if _, ours := errors.AsType[*envs.Error](err); ours {
+		r.err = err
+		return
+	}
+	r.err = fault.New(envs.ErrInvalid, "the packed stream is damaged or cut short: %v", err)
 }
 
 func (r *Reader) number() int64 {
@@ -78,10 +83,16 @@ func (r *Reader) string() string {
 
 // Next returns the next entry, or false at the end or if the stream broke.
 func (r *Reader) Next() (e Entry, ok bool) {
-	if e.Path = r.string(); e.Path == "" {
+	e.Path = r.string()
+	if e.Path == "" {
 		return e, false
 	}
-	e.Mode, e.UID, e.ModTime, e.Target = fs.FileMode(r.number()), uint32(r.number()), time.Unix(r.number(), r.number()), r.string()
+	e.Mode = fs.FileMode(r.number())
+	e.UID = uint32(r.number())
+	seconds := r.number()
+	nanoseconds := r.number()
+	e.ModTime = time.Unix(seconds, nanoseconds)
+	e.Target = r.string()
 	if os.Geteuid() == 0 {
 		e.Mode = owners.ModeUnderRoot(e.Mode, e.UID)
 	}
@@ -90,19 +101,22 @@ func (r *Reader) Next() (e Entry, ok bool) {
 }
 
 // Finish copies a file's content to w, and returns nil only if the entry is
-// whole. It reads all of the entry even if w fails. Again, it does nothing.
+// whole. It reads all of the entry even if w fails. A second call does nothing.
 func (r *Reader) Finish(w io.Writer) (size int64, err error) {
 	e := r.pending
-	if r.pending = nil; e == nil {
+	r.pending = nil
+	if e == nil {
 		return 0, r.err
 	}
 	if e.Mode.IsRegular() {
 		size, err = r.content(w)
 	}
-	kind, message := r.string(), r.string()
+	kind := r.string()
+	message := r.string()
 	if r.err != nil {
 		return size, r.err
-	} else if kind != "" {
+	}
+	if kind != "" {
 		return size, &envs.Error{Kind: envs.ErrorKind(kind), Op: "pack", Path: e.Path, Err: errors.New(message)}
 	}
 	return size, err
@@ -112,12 +126,15 @@ func (r *Reader) content(w io.Writer) (size int64, err error) {
 	var crc uint32
 	for left := r.number(); left > 0 && r.err == nil; {
 		data, readErr := r.r.Peek(int(min(left, buffer.Chunk)))
-		if r.fail(readErr); err == nil {
+		r.fail(readErr)
+		if err == nil {
 			_, err = w.Write(data)
 		}
-		crc, size = updateCRC(crc, data), size+int64(len(data))
-		_, _ = r.r.Discard(len(data)) // they are buffered
-		if left -= int64(len(data)); left == 0 {
+		crc = updateCRC(crc, data)
+		size += int64(len(data))
+		_, _ = r.r.Discard(len(data)) // This cannot fail after Peek.
+		left -= int64(len(data))
+		if left == 0 {
 			left = r.number()
 		}
 	}

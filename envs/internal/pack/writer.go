@@ -9,7 +9,7 @@ import (
 	"github.com/awf/awf/envs"
 )
 
-// Writer writes a stream: for each entry Begin, Write if it is a file, and End.
+// Writer writes a stream. For each entry, call Begin, then Write if it is a file, then End.
 // Once the underlying writer has failed, every call returns that error.
 type Writer struct {
 	zstd   *zstd.Encoder
@@ -33,7 +33,8 @@ func appendString(b []byte, s string) []byte {
 
 // Begin starts an entry.
 func (w *Writer) Begin(e Entry) {
-	w.isFile, w.crc = e.Mode.IsRegular(), 0
+	w.isFile = e.Mode.IsRegular()
+	w.crc = 0
 	w.buf = appendString(w.buf, e.Path)
 	for _, n := range []int64{int64(e.Mode), int64(e.UID), e.ModTime.Unix(), int64(e.ModTime.Nanosecond())} {
 		w.buf = binary.AppendVarint(w.buf, n)
@@ -43,7 +44,8 @@ func (w *Writer) Begin(e Entry) {
 
 func (w *Writer) Write(content []byte) (int, error) {
 	if len(content) > 0 {
-		w.buf, w.crc = binary.AppendVarint(w.buf, int64(len(content))), updateCRC(w.crc, content)
+		w.buf = binary.AppendVarint(w.buf, int64(len(content)))
+		w.crc = updateCRC(w.crc, content)
 		w.flush(content)
 	}
 	return len(content), w.err
@@ -52,13 +54,15 @@ func (w *Writer) Write(content []byte) (int, error) {
 // End finishes an entry, which is void if failure is not nil.
 func (w *Writer) End(failure error) error {
 	if w.isFile {
-		w.buf = binary.AppendVarint(binary.AppendVarint(w.buf, 0), int64(w.crc))
+		w.buf = binary.AppendVarint(w.buf, 0)
+		w.buf = binary.AppendVarint(w.buf, int64(w.crc))
 	}
 	message := ""
 	if failure != nil {
 		message = failure.Error()
 	}
-	w.buf = appendString(appendString(w.buf, string(envs.KindOf(failure))), message[:min(len(message), maxString)])
+	w.buf = appendString(w.buf, string(envs.KindOf(failure)))
+	w.buf = appendString(w.buf, message[:min(len(message), maxString)])
 	w.flush(nil)
 	return w.err
 }
@@ -75,7 +79,8 @@ func (w *Writer) flush(content []byte) {
 // Close ends the stream. One that is abandoned instead reads as cut short.
 func (w *Writer) Close() error {
 	w.buf = appendString(w.buf, "")
-	if w.flush(nil); w.err == nil {
+	w.flush(nil)
+	if w.err == nil {
 		w.err = w.zstd.Close()
 	}
 	return w.err

@@ -26,12 +26,14 @@ type State struct {
 	parent *State
 	ctx    context.Context
 	stop   func(error)
-	// admit, shared by the tree, orders each Enter before or after each End.
+	// admit is shared by the whole tree. It keeps Enter and End from overlapping, so that
+	// Close waits for every operation that was admitted.
 	admit  *sync.RWMutex
 	active sync.WaitGroup
 }
 
-// New returns the root of a tree of scopes. It works in dir, which starts at info's.
+// New returns the root of a tree of scopes. Its working directory is dir, resolved
+// against info.Dir.
 func New(info envs.Info, dir string) *State {
 	s := &State{info: info, admit: new(sync.RWMutex)}
 	s.info.Dir = path.Clean(s.ResolveDir(dir))
@@ -95,7 +97,7 @@ type Operation struct {
 	Leave func()
 }
 
-// Enter admits a call, unless ctx or the scope is already done.
+// Enter starts an operation in s, unless ctx or the scope is already done.
 func (s *State) Enter(ctx context.Context) (Operation, error) {
 	s.admit.RLock()
 	defer s.admit.RUnlock()
@@ -105,21 +107,22 @@ func (s *State) Enter(ctx context.Context) (Operation, error) {
 	if err := fault.Done(ctx); err != nil {
 		return Operation{}, err
 	}
-	for a := s; a != nil; a = a.parent {
-		a.active.Add(1)
+	for ancestor := s; ancestor != nil; ancestor = ancestor.parent {
+		ancestor.active.Add(1)
 	}
 	ctx, stop := fault.WithStop(ctx)
 	unlink := context.AfterFunc(s.ctx, func() { stop(s.Err()) })
-	return Operation{ctx, stop, func() {
+	leave := func() {
 		unlink()
 		stop(s.Err())
-		for a := s; a != nil; a = a.parent {
-			a.active.Done()
+		for ancestor := s; ancestor != nil; ancestor = ancestor.parent {
+			ancestor.active.Done()
 		}
-	}}, nil
+	}
+	return Operation{Context: ctx, Stop: stop, Leave: leave}, nil
 }
 
-// End stops every operation to s and its children, and refuses new ones, with err.
+// End stops every operation in s and its children, and refuses new ones, with err.
 func (s *State) End(err error) {
 	s.admit.Lock()
 	defer s.admit.Unlock()

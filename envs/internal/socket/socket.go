@@ -26,7 +26,7 @@ func (expired) Error() string   { return os.ErrDeadlineExceeded.Error() }
 func (expired) Unwrap() []error { return []error{envs.ErrTimeout, os.ErrDeadlineExceeded} }
 func (expired) Timeout() bool   { return true }
 
-// Temporary keeps crypto/tls from giving the connection up.
+// Temporary returns true because crypto/tls abandons a connection after any other error.
 func (expired) Temporary() bool { return true }
 
 // Resolve makes the address of a Unix socket absolute.
@@ -37,13 +37,14 @@ func Resolve(s *scope.State, network, address string) string {
 	return address
 }
 
-// Failure names the error of a call on an open socket as package net does, since
-// net/http and others look for that. It keeps nil and io.EOF.
+// Failure returns the error of a call on an open socket as a *net.OpError, since
+// net/http and others look for one. It returns nil and io.EOF as they are.
 func Failure(op string, addr net.Addr, err error) error {
 	if err == nil || err == io.EOF {
 		return err
 	}
-	if err = Cause(err); errors.Is(err, os.ErrDeadlineExceeded) {
+	err = Cause(err)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
 		err = ErrExpired
 	} else {
 		err = fault.Wrap("", "", err)
@@ -51,9 +52,9 @@ func Failure(op string, addr net.Addr, err error) error {
 	return &net.OpError{Op: op, Net: addr.Network(), Addr: addr, Err: err}
 }
 
-// Cause strips the names that package net gives an error.
+// Cause removes the *net.OpError and *os.SyscallError that package net puts around err.
 //
-//nolint:errorlint // Only the outermost names go.
+//nolint:errorlint // Only the outermost wrappers are removed.
 func Cause(err error) error {
 	if op, ok := err.(*net.OpError); ok {
 		err = op.Err
@@ -64,8 +65,8 @@ func Cause(err error) error {
 	return err
 }
 
-// Interrupted says why a read must not go on. A lost connection is no such
-// reason, because what has already arrived is still good.
+// Interrupted is fault.Done for a read. It returns nil for a lost connection, because
+// the bytes that have already arrived can still be read.
 func Interrupted(ctx context.Context) error {
 	if err := fault.Done(ctx); envs.KindOf(err) != envs.ErrConnectionLost {
 		return err

@@ -28,12 +28,13 @@ func Dimensions(size envs.TerminalSize) (rows, cols uint16) {
 // CheckSize refuses a size that no terminal can have.
 func CheckSize(size envs.TerminalSize) error {
 	if min(size.Rows, size.Cols) < 0 || max(size.Rows, size.Cols) > math.MaxUint16 {
-		return fault.New(envs.ErrInvalid, "a terminal cannot have %d rows and %d columns: the range is 0 to %d", size.Rows, size.Cols, math.MaxUint16)
+		return fault.New(envs.ErrInvalid, "a terminal cannot have %d rows and %d columns: the range is 0 to %d",
+			size.Rows, size.Cols, math.MaxUint16)
 	}
 	return nil
 }
 
-// CheckResize returns why a resize fails whether or not the command still runs.
+// CheckResize makes the checks of a resize that apply even after the command has ended.
 func CheckResize(ctx context.Context, hasTerminal bool, size envs.TerminalSize) error {
 	if err := fault.Done(ctx); err != nil {
 		return err

@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"cmp"
 	"context"
 	"sync"
 
@@ -14,9 +13,10 @@ import (
 // Publish hands changes to a watcher's caller. It never blocks.
 type Publish func(envs.Changes, envs.WatchMode)
 
+// A feed is an envs.Watcher that merges what is published until its caller asks for it.
 type feed struct {
 	sealed.Marker
-	visit   scope.Operation
+	op      scope.Operation
 	subject string
 	arrived chan struct{} // holds a token if pending may have something
 	done    chan struct{}
@@ -27,13 +27,19 @@ type feed struct {
 }
 
 // NewFeed returns a watcher that delivers what produce publishes. It owns the
-// visit, whose end must make produce return.
-func NewFeed(visit scope.Operation, subject string, mode envs.WatchMode, produce func(Publish) error) envs.Watcher {
-	f := &feed{visit: visit, subject: subject, mode: mode, arrived: make(chan struct{}, 1), done: make(chan struct{})}
+// operation, whose end must make produce return.
+func NewFeed(op scope.Operation, subject string, mode envs.WatchMode, produce func(Publish) error) envs.Watcher {
+	f := &feed{
+		op:      op,
+		subject: subject,
+		mode:    mode,
+		arrived: make(chan struct{}, 1),
+		done:    make(chan struct{}),
+	}
 	go func() {
 		defer close(f.done)
-		defer visit.Leave()
-		visit.Stop(produce(f.publish))
+		defer op.Leave()
+		op.Stop(produce(f.publish))
 	}()
 	return f
 }
@@ -51,8 +57,12 @@ func (f *feed) publish(changes envs.Changes, mode envs.WatchMode) {
 
 func (f *feed) Next(ctx context.Context) (envs.Changes, error) {
 	for {
-		if err := cmp.Or(fault.Done(f.visit), fault.Done(ctx)); err != nil {
-			wake(f.arrived) // the token may be meant for a concurrent call
+		err := fault.Done(f.op)
+		if err == nil {
+			err = fault.Done(ctx)
+		}
+		if err != nil {
+			wake(f.arrived) // This call may have taken a token that a concurrent call needs.
 			return envs.Changes{}, fault.Wrap(Op, f.subject, err)
 		}
 		if changes, ok := f.take(); ok {
@@ -60,7 +70,7 @@ func (f *feed) Next(ctx context.Context) (envs.Changes, error) {
 		}
 		select {
 		case <-f.arrived:
-		case <-f.visit.Done():
+		case <-f.op.Done():
 		case <-ctx.Done():
 		}
 	}
@@ -80,7 +90,7 @@ func (f *feed) Mode() envs.WatchMode {
 }
 
 func (f *feed) Close() error {
-	f.visit.Stop(fault.New(envs.ErrAborted, "the watcher was closed"))
+	f.op.Stop(fault.New(envs.ErrAborted, "the watcher was closed"))
 	<-f.done
 	return nil
 }

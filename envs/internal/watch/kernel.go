@@ -8,15 +8,15 @@ import (
 	"github.com/fsnotify/fsnotify"
 )
 
-// A listener hears of one directory.
+// A listener is told of the changes in one directory.
 type listener interface {
-	// changed names an entry, or with "" the directory itself.
+	// changed reports a change to an entry or, if name is "", to the directory itself.
 	changed(name string)
-	// evicted says that the subscription has lapsed.
+	// evicted reports that the kernel has stopped watching the directory.
 	evicted()
 }
 
-// A subscription ties a listener to a watch. The zero value has lapsed.
+// A subscription ties a listener to a watch. It is inactive if watch is nil.
 type subscription struct {
 	listener listener
 	watch    *dirWatch
@@ -31,35 +31,35 @@ type dirWatch struct {
 	subscriptions []*subscription
 }
 
-// A kernel is the watches of one monitor.
+// A kernel holds the watches (inotify or kqueue) of one monitor.
 type kernel struct {
 	source  *fsnotify.Watcher
-	inbox   inbox
+	queue   changeQueue
 	filling sync.WaitGroup
 	unseen  func(dir string) bool
 
-	byID    map[fileID]*dirWatch
-	byPath  map[string]*dirWatch
-	orphans []listener // evicted, and not yet told
+	byID     map[fileID]*dirWatch
+	byPath   map[string]*dirWatch
+	toNotify []listener // listeners whose watch was evicted, and that have not been told
 
-	overflowed bool // events were lost
-	inadequate bool // only polling can cover the targets
+	overflowed   bool // notifications were lost
+	needsPolling bool // only polling can cover the targets
 }
 
-// openKernel returns nil if there is none to be had. Unseen says which
-// directories it cannot cover.
+// openKernel returns nil if the system refuses another watcher. The function unseen reports
+// whether a directory can change without the kernel's knowledge, as on NFS.
 func openKernel(unseen func(dir string) bool) *kernel {
 	source, err := fsnotify.NewWatcher()
 	if err != nil {
 		return nil
 	}
 	k := &kernel{source: source, unseen: unseen, byID: map[fileID]*dirWatch{}, byPath: map[string]*dirWatch{}}
-	k.inbox.arrived = make(chan struct{}, 1)
-	k.filling.Go(func() { k.inbox.fill(source) })
+	k.queue.arrived = make(chan struct{}, 1)
+	k.filling.Go(func() { k.queue.fill(source) })
 	return k
 }
 
-// close may be called twice, and on nil.
+// close evicts every watch. It may be called twice, and on nil.
 func (k *kernel) close() {
 	if k == nil {
 		return
@@ -71,16 +71,17 @@ func (k *kernel) close() {
 	}
 }
 
-// arrivals yields when there is something to dispatch, which on nil is never.
+// arrivals returns a channel that is ready when there is something to dispatch. If k is
+// nil, it is never ready.
 func (k *kernel) arrivals() <-chan struct{} {
 	if k == nil {
 		return nil
 	}
-	return k.inbox.arrived
+	return k.queue.arrived
 }
 
-// subscribe makes s tell l of the directory at path, which was just seen to be
-// id. If it cannot, s has lapsed.
+// subscribe makes s report to l the changes in the directory at path, which was just seen
+// to have the given id. If the directory cannot be watched, s is left inactive.
 func (k *kernel) subscribe(s *subscription, l listener, path string, id fileID) {
 	if w := s.watch; w != nil && w.id == id && (w.path == path || leadsTo(w.path, id)) {
 		return
@@ -88,66 +89,75 @@ func (k *kernel) subscribe(s *subscription, l listener, path string, id fileID) 
 	s.cancel()
 	w := k.byID[id]
 	if w != nil && w.path != path && !leadsTo(w.path, id) {
-		k.evict(w) // it has moved, and the event that says so is still to come
+		// The directory has moved, and the notification of that has not arrived yet.
+		k.evict(w)
 		w = nil
 	}
 	if w == nil {
-		if w = k.add(path, id); w == nil {
-			return
-		}
+		w = k.add(path, id)
 	}
-	*s = subscription{l, w}
+	if w == nil {
+		return
+	}
+	*s = subscription{listener: l, watch: w}
 	w.subscriptions = append(w.subscriptions, s)
 }
 
+// add starts to watch a directory. It returns nil if it cannot.
 func (k *kernel) add(path string, id fileID) *dirWatch {
-	if k.inadequate = k.inadequate || k.unseen(path); k.inadequate {
+	if k.needsPolling || k.unseen(path) {
+		k.needsPolling = true
 		return nil
 	}
 	if previous := k.byPath[path]; previous != nil {
 		k.evict(previous)
 	}
 	if err := k.source.Add(path); err != nil {
-		k.inadequate = !outOfSight(err)
+		k.needsPolling = !missingOrForbidden(err)
 		return nil
 	}
-	if !leadsTo(path, id) { // whoever watches its parent hears of the replacement
+	if !leadsTo(path, id) {
+		// The directory has just been replaced, which the watch on its parent will report.
 		k.source.Remove(path)
 		return nil
 	}
 	w := &dirWatch{kernel: k, id: id, path: path}
-	k.byID[id], k.byPath[path] = w, w
+	k.byID[id] = w
+	k.byPath[path] = w
 	return w
 }
 
+// leadsTo reports whether path names the file with the given id.
 func leadsTo(path string, id fileID) bool {
 	now, err := readStamp(path)
 	return err == nil && now.id == id
 }
 
+// evict removes a watch, and queues its listeners for notifyEvicted.
 func (k *kernel) evict(w *dirWatch) {
 	k.source.Remove(w.path) // fails if the kernel has dropped it already
 	delete(k.byID, w.id)
 	delete(k.byPath, w.path)
 	for _, s := range w.subscriptions {
 		s.watch = nil
-		k.orphans = append(k.orphans, s.listener)
+		k.toNotify = append(k.toNotify, s.listener)
 	}
 }
 
-// notifyEvicted reports whether there was anyone to tell.
+// notifyEvicted tells listeners that their watches were evicted, and reports whether
+// there were any.
 func (k *kernel) notifyEvicted() bool {
-	orphans := k.orphans
-	k.orphans = nil
-	for _, l := range orphans {
+	toNotify := k.toNotify
+	k.toNotify = nil
+	for _, l := range toNotify {
 		l.evicted()
 	}
-	return len(orphans) > 0
+	return len(toNotify) > 0
 }
 
-// dispatch passes on the events that have arrived.
+// dispatch passes on the notifications that have arrived.
 func (k *kernel) dispatch() {
-	changed, gone, overflow := k.inbox.take()
+	changed, gone, overflow := k.queue.take()
 	k.overflowed = k.overflowed || overflow
 
 	// Listeners alter the watches, so all are found before any is called.
@@ -159,7 +169,7 @@ func (k *kernel) dispatch() {
 	address := func(dir, name string) {
 		if w := k.byPath[dir]; w != nil {
 			for _, s := range w.subscriptions {
-				notices = append(notices, notice{s.listener, name})
+				notices = append(notices, notice{listener: s.listener, name: name})
 			}
 		}
 	}
@@ -180,7 +190,7 @@ func (k *kernel) dispatch() {
 	}
 }
 
-func (s *subscription) lapsed() bool { return s.watch == nil }
+func (s *subscription) inactive() bool { return s.watch == nil }
 
 func (s *subscription) cancel() {
 	w := s.watch
@@ -188,7 +198,9 @@ func (s *subscription) cancel() {
 		return
 	}
 	s.watch = nil
-	w.subscriptions = slices.DeleteFunc(w.subscriptions, func(other *subscription) bool { return other == s })
+	w.subscriptions = slices.DeleteFunc(w.subscriptions, func(other *subscription) bool {
+		return other == s
+	})
 	if len(w.subscriptions) == 0 {
 		w.kernel.evict(w)
 	}

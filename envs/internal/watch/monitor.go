@@ -2,7 +2,7 @@
 // and the remote envs.Watcher share.
 //
 // Both modes keep a snapshot of each target and report how the disk differs from
-// it. Polling compares all of it every time. In native mode the kernel's events
+// it. Polling compares all of it every time. In native mode the kernel's notifications
 // say where to look, so their order and their kinds need not be trusted.
 package watch
 
@@ -17,14 +17,15 @@ import (
 
 const (
 	defaultInterval = 500 * time.Millisecond
-	// gatherTime lets the events of one save or one rename share a batch.
+	// gatherTime lets the notifications of one save or one rename share a batch.
 	gatherTime = 15 * time.Millisecond
 	// A native monitor compares everything too, once in this many intervals. The
 	// kernel says nothing of mounts, or of writes by mmap or another hard link.
-	sweepIntervals = 60
+	rescanIntervals = 60
 	// The pause after comparing everything is at least this many times as long
 	// as that took, so that a huge tree does not occupy a core.
-	pollRest, sweepRest = 2, 100
+	pollPauseFactor   = 2
+	rescanPauseFactor = 100
 )
 
 // Monitor follows the targets of one watch. It belongs to one goroutine at a time.
@@ -37,13 +38,15 @@ type Monitor struct {
 	nextScan time.Time
 }
 
-// Cover takes the first snapshot of prepared targets. The monitor lasts as long
+// Cover takes the first snapshot of targets from [Prepare]. The monitor lasts as long
 // as ctx, and must be Run.
 func Cover(ctx context.Context, targets []envs.WatchTarget, opts envs.WatchOptions) (*Monitor, error) {
 	return cover(ctx, targets, opts, changesUnseen)
 }
 
-func cover(ctx context.Context, targets []envs.WatchTarget, opts envs.WatchOptions, unseen func(dir string) bool) (*Monitor, error) {
+func cover(
+	ctx context.Context, targets []envs.WatchTarget, opts envs.WatchOptions, unseen func(dir string) bool,
+) (*Monitor, error) {
 	m := &Monitor{ctx: ctx, interval: cmp.Or(opts.Interval, defaultInterval)}
 	for _, target := range targets {
 		if err := checkAccess(target.Path); err != nil {
@@ -55,7 +58,7 @@ func cover(ctx context.Context, targets []envs.WatchTarget, opts envs.WatchOptio
 		m.kernel = openKernel(unseen)
 	}
 	m.scan()
-	m.settle()
+	m.repairWatches()
 	if err := fault.Done(ctx); err != nil {
 		m.kernel.close()
 		return nil, err
@@ -93,7 +96,8 @@ func (m *Monitor) Run(publish Publish) error {
 			}
 			tick.Reset(m.interval)
 		}
-		if m.settle(); !m.found.empty() {
+		m.repairWatches()
+		if !m.found.empty() {
 			publish(m.found.take(), m.Mode())
 		}
 	}
@@ -106,9 +110,9 @@ func (m *Monitor) scan() {
 	for _, r := range m.roots {
 		r.check(true)
 	}
-	pause := pollRest * time.Since(start)
+	pause := pollPauseFactor * time.Since(start)
 	if !m.polling() {
-		pause = max(sweepRest*time.Since(start), sweepIntervals*min(m.interval, time.Hour))
+		pause = max(rescanPauseFactor*time.Since(start), rescanIntervals*min(m.interval, time.Hour))
 	}
 	m.nextScan = time.Now().Add(pause)
 }
@@ -124,13 +128,15 @@ func (m *Monitor) checkRoots() {
 	}
 }
 
-// settle repairs the kernel's watches, or gives them up.
-func (m *Monitor) settle() {
+// repairWatches restores the watches that were evicted or lost, or falls back to polling.
+func (m *Monitor) repairWatches() {
 	for !m.polling() && m.ctx.Err() == nil {
-		switch k := m.kernel; {
-		case k.inadequate:
+		k := m.kernel
+		switch {
+		case k.needsPolling:
 			m.restart(nil)
-		case k.overflowed: // so that nothing is known of any watch
+		case k.overflowed:
+			// After lost notifications, any of the watches may be stale.
 			k.close()
 			m.restart(openKernel(k.unseen))
 		case !k.notifyEvicted():
@@ -139,6 +145,7 @@ func (m *Monitor) settle() {
 	}
 }
 
+// restart replaces the watches with k, or with polling if k is nil, and reports an overflow.
 func (m *Monitor) restart(k *kernel) {
 	m.kernel.close()
 	m.kernel = k

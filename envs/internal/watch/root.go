@@ -17,8 +17,8 @@ type root struct {
 	// real is where the target's path leads, without links.
 	real string
 	top  entry
-	// anchor watches the nearest directory above a target that is not one itself,
-	// for changes to awaited.
+	// If the target is a file or is missing, anchor watches the nearest directory above
+	// it. awaited is the name in that directory that leads to the target.
 	anchor  subscription
 	awaited string
 }
@@ -28,7 +28,8 @@ func checkAccess(path string) error {
 	info, err := os.Stat(path)
 	if err == nil && info.IsDir() {
 		var dir *os.File
-		if dir, err = os.Open(path + "/."); err == nil {
+		dir, err = os.Open(path + "/.")
+		if err == nil {
 			dir.Close()
 		}
 	}
@@ -40,7 +41,8 @@ func checkAccess(path string) error {
 
 // check compares the target itself with the snapshot, and if deep all beneath it.
 func (r *root) check(deep bool) {
-	const attempts = 8 // a path that will not hold still is left to the next interval
+	// A path that keeps changing is left to the next interval.
+	const attempts = 8
 	for range attempts {
 		real, above := locate(r.target.Path)
 		moved := real != r.real
@@ -62,19 +64,24 @@ func (r *root) stillAt(real, above string) bool {
 func (r *root) moveAnchor(above string) {
 	if r.polling() || above == r.real {
 		r.anchor.cancel()
-	} else if now, err := readStamp(above); err == nil {
-		r.awaited, _, _ = strings.Cut(strings.TrimPrefix(r.real[len(above):], "/"), "/")
-		r.kernel.subscribe(&r.anchor, r, above, now.id)
+		return
 	}
+	now, err := readStamp(above)
+	if err != nil {
+		return
+	}
+	r.awaited, _, _ = strings.Cut(strings.TrimPrefix(r.real[len(above):], "/"), "/")
+	r.kernel.subscribe(&r.anchor, r, above, now.id)
 }
 
 func (r *root) changed(name string) {
-	if name == r.awaited {
-		if filepath.Base(r.real) == name {
-			r.found.add(r.target.Path)
-		}
-		r.check(false)
+	if name != r.awaited {
+		return
 	}
+	if filepath.Base(r.real) == name {
+		r.found.add(r.target.Path)
+	}
+	r.check(false)
 }
 
 func (r *root) evicted() { r.check(false) }
@@ -95,18 +102,22 @@ func locate(path string) (real, dir string) {
 		}
 		parent := filepath.Dir(path)
 		if to, err := os.Readlink(path); err == nil && links < maxLinks {
-			if links++; !filepath.IsAbs(to) {
+			links++
+			if !filepath.IsAbs(to) {
 				from, _ := locate(parent)
 				to = filepath.Join(from, to)
 			}
 			path = filepath.Clean(to)
-		} else if parent == path {
-			return filepath.Join(path, rest), path
-		} else {
-			path, rest = parent, filepath.Join(filepath.Base(path), rest)
+			continue
 		}
+		if parent == path {
+			return filepath.Join(path, rest), path
+		}
+		rest = filepath.Join(filepath.Base(path), rest)
+		path = parent
 	}
 }
 
-// outOfSight reports whether err is the file system's answer, rather than a failure to give one.
-func outOfSight(err error) bool { return absent(err) || errors.Is(err, fs.ErrPermission) }
+// missingOrForbidden reports whether err says that a path is missing or forbidden. Those are
+// states of the tree, whereas any other error is a failure to look at it.
+func missingOrForbidden(err error) bool { return absent(err) || errors.Is(err, fs.ErrPermission) }

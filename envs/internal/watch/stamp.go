@@ -19,8 +19,8 @@ type stamp struct {
 	id       fileID
 	size     int64
 	modified int64
-	// touched is the ctime, which no program can set back.
-	touched  int64
+	// ctime is the time of the last change to the inode, which no program can set back.
+	ctime    int64
 	mode     fs.FileMode
 	uid, gid uint32
 	exists   bool
@@ -28,7 +28,7 @@ type stamp struct {
 	recent bool
 }
 
-// readStamp does not follow a last link. With an error it returns the zero stamp.
+// readStamp is like os.Lstat. With an error it returns the zero stamp.
 func readStamp(path string) (stamp, error) {
 	now := time.Now()
 	info, err := os.Lstat(path)
@@ -37,16 +37,16 @@ func readStamp(path string) (stamp, error) {
 	}
 	s := stamp{exists: true, size: info.Size(), modified: info.ModTime().UnixNano(), mode: info.Mode()}
 	s.addSystem(info)
-	s.recent = !info.IsDir() && withinStep(time.Unix(0, s.touched), now)
+	s.recent = !info.IsDir() && withinStep(time.Unix(0, s.ctime), now)
 	return s, nil
 }
 
-func withinStep(touched, now time.Time) bool {
+func withinStep(ctime, now time.Time) bool {
 	step := fineStep
-	if touched.Nanosecond() == 0 {
+	if ctime.Nanosecond() == 0 {
 		step = coarseStep
 	}
-	return now.Sub(touched).Abs() < step
+	return now.Sub(ctime).Abs() < step
 }
 
 // sameFile reports whether both are of one file, open to the same users.
@@ -57,5 +57,5 @@ func (s stamp) sameFile(t stamp) bool {
 // mayDiffer reports whether the file may have been written between s and the
 // later t. A stamp that was too recent to tell counts once its step is over.
 func (s stamp) mayDiffer(t stamp) bool {
-	return s.size != t.size || s.modified != t.modified || s.touched != t.touched || s.recent && !t.recent
+	return s.size != t.size || s.modified != t.modified || s.ctime != t.ctime || s.recent && !t.recent
 }

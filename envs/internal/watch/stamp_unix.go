@@ -10,8 +10,9 @@ import (
 
 func (s *stamp) addSystem(info fs.FileInfo) {
 	stat := info.Sys().(*syscall.Stat_t)
-	s.id = fileID{uint64(stat.Dev), stat.Ino} //nolint:unconvert // Dev's type varies.
-	s.uid, s.gid, s.touched = stat.Uid, stat.Gid, changeTime(stat)
+	s.id = fileID{device: uint64(stat.Dev), inode: stat.Ino} //nolint:unconvert // Dev's type varies.
+	s.uid, s.gid = stat.Uid, stat.Gid
+	s.ctime = changeTime(stat)
 }
 
 // absent reports whether err says that a path leads nowhere.
@@ -20,5 +21,5 @@ func absent(err error) bool {
 }
 
 // watchWasGone reports whether err is fsnotify's failure to remove the watch of
-// a directory that was moved and then deleted. No event is lost by it.
+// a directory that was moved and then deleted. No notification is lost by it.
 func watchWasGone(err error) bool { return errors.Is(err, syscall.EINVAL) }

@@ -28,11 +28,13 @@ func Prepare(s *scope.State, targets []envs.WatchTarget, opts envs.WatchOptions)
 		if t.Path == "" {
 			return nil, invalid("", "a path is empty")
 		}
-		t.Path, t.Exclude = path.Clean(s.Resolve(t.Path)), slices.Clone(t.Exclude)
+		t.Path = path.Clean(s.Resolve(t.Path))
+		t.Exclude = slices.Clone(t.Exclude)
 		for _, pattern := range t.Exclude {
 			if _, err := path.Match(pattern, ""); err != nil {
 				return nil, invalid(t.Path, `the pattern %q is malformed: close each [, or write \[`, pattern)
-			} else if strings.Contains(pattern, "/") {
+			}
+			if strings.Contains(pattern, "/") {
 				return nil, invalid(t.Path, "the pattern %q has a slash, but is matched against single names", pattern)
 			}
 		}
@@ -54,7 +56,10 @@ func Subject(targets []envs.WatchTarget) string {
 }
 
 func excludes(t *envs.WatchTarget, name string) bool {
-	return t.SkipHidden && strings.HasPrefix(name, ".") || slices.ContainsFunc(t.Exclude, func(pattern string) bool {
+	if t.SkipHidden && strings.HasPrefix(name, ".") {
+		return true
+	}
+	return slices.ContainsFunc(t.Exclude, func(pattern string) bool {
 		matches, _ := path.Match(pattern, name) // Prepare has checked it
 		return matches
 	})

@@ -14,7 +14,7 @@ type entry struct {
 	dir *directory
 }
 
-// A directory is the snapshot of the entries of one.
+// A directory is the snapshot of a directory's entries.
 type directory struct {
 	root    *root
 	parent  *directory // nil at the top
@@ -28,21 +28,21 @@ type directory struct {
 func (r *root) report(rel string) { r.found.add(filepath.Join(r.target.Path, rel)) }
 
 // compare brings e up to date and reports the differences. It enters a directory
-// if deep, or if the kernel's events may not have told all about it.
+// if deep, or if the kernel's notifications may not have told all about it.
 func (r *root) compare(e *entry, parent *directory, name string, deep bool) {
 	var rel string
 	if parent != nil {
 		rel = filepath.Join(parent.rel, name)
 	}
 	now, err := readStamp(filepath.Join(r.real, rel))
-	if err != nil && !outOfSight(err) {
+	if err != nil && !missingOrForbidden(err) {
 		r.failed(e)
 		return
 	}
 	now.recent = now.recent && r.polling()
 	replaced := !e.sameFile(now)
-	// A directory's times follow its entries. To a poll they are the only trace
-	// of one that came and went; the kernel names it.
+	// A directory's times change with its entries. When polling, they are the only trace
+	// of an entry that came and went. In native mode the kernel names that entry instead.
 	if replaced || e.mayDiffer(now) && (r.polling() || !now.mode.IsDir()) {
 		r.report(rel)
 	}
@@ -56,8 +56,8 @@ func (r *root) compare(e *entry, parent *directory, name string, deep bool) {
 	if e.dir == nil {
 		e.dir = &directory{root: r, parent: parent, name: name, rel: rel, entries: map[string]*entry{}}
 	}
-	if deep || replaced || e.dir.watch.lapsed() {
-		if err := e.dir.scan(now.id); err != nil && !outOfSight(err) {
+	if deep || replaced || e.dir.watch.inactive() {
+		if err := e.dir.scan(now.id); err != nil && !missingOrForbidden(err) {
 			r.failed(e)
 		} else {
 			e.failing = false
@@ -65,6 +65,7 @@ func (r *root) compare(e *entry, parent *directory, name string, deep bool) {
 	}
 }
 
+// failed reports an overflow, once, for an entry that could not be examined.
 func (r *root) failed(e *entry) {
 	r.found.overflow = r.found.overflow || !e.failing
 	e.failing = true
@@ -76,7 +77,8 @@ func (e *entry) dropEntries() {
 	if d == nil {
 		return
 	}
-	e.dir, d.dropped = nil, true
+	e.dir = nil
+	d.dropped = true
 	d.watch.cancel()
 	for name := range d.entries {
 		d.drop(name)
@@ -93,7 +95,7 @@ func (d *directory) drop(name string) {
 func (d *directory) scan(id fileID) error {
 	path := filepath.Join(d.root.real, d.rel)
 	if !d.root.polling() {
-		// Before listing, so that each name is in the list or in an event.
+		// Subscribe before listing, so that each name is in the list or in a notification.
 		d.root.kernel.subscribe(&d.watch, d, path, id)
 	}
 	list, err := os.ReadDir(path)
@@ -125,7 +127,8 @@ func (d *directory) update(name string, deep bool) {
 		e = new(entry)
 		d.entries[name] = e
 	}
-	if d.root.compare(e, d, name, deep); !e.exists && !e.failing {
+	d.root.compare(e, d, name, deep)
+	if !e.exists && !e.failing {
 		delete(d.entries, name)
 	}
 }

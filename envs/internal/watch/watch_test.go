@@ -92,7 +92,7 @@ func TestLostEventsAreMadeUpFor(t *testing.T) {
 	w := start(t, []string{dir}, onlyNative, changesUnseen, func(m *Monitor) {
 		must(t, m.kernel.source.Remove(m.roots[0].real))
 		must(t, os.Mkdir(dir+"/unheard", 0o700))
-		m.kernel.inbox.lose()
+		m.kernel.queue.markOverflow()
 	})
 	if !await(t, w, dir+"/unheard") {
 		t.Error("no overflow was reported")
@@ -135,7 +135,11 @@ func TestBatchIsBounded(t *testing.T) {
 // A mirror that looks only at the paths it is told of must end up like the tree,
 // however that is shuffled.
 func TestAMirrorStaysTrue(t *testing.T) {
-	for seed := range uint64(20) {
+	seeds := uint64(20)
+	if testing.Short() {
+		seeds = 2
+	}
+	for seed := range seeds {
 		for name, opts := range map[string]envs.WatchOptions{"native": onlyNative, "polling": {Poll: true, Interval: time.Millisecond}} {
 			t.Run(fmt.Sprint(name, seed), func(t *testing.T) {
 				t.Parallel()

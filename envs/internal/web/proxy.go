@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"slices"
 	"strings"
 )
 
@@ -16,15 +15,22 @@ func Proxy(target *url.URL, getenv func(string) string) (*url.URL, error) {
 	get := func(name string) string { return cmp.Or(getenv(name), getenv(strings.ToUpper(name))) }
 	proxy := cmp.Or(get(target.Scheme+"_proxy"), get("all_proxy"))
 	exempt := append(strings.Split(strings.ToLower(get("no_proxy")), ","), "localhost", "127.0.0.0/8", "::1")
-	if proxy == "" || slices.ContainsFunc(exempt, func(entry string) bool { return covers(strings.TrimSpace(entry), target) }) {
+	if proxy == "" {
 		return nil, nil
 	}
+	for _, entry := range exempt {
+		if covers(strings.TrimSpace(entry), target) {
+			return nil, nil
+		}
+	}
+
 	if !strings.Contains(proxy, "://") {
 		proxy = "http://" + proxy
 	}
 	parsed, err := url.Parse(proxy)
 	if err != nil {
-		return nil, errors.New("the machine's proxy variable is not a URL") // which may hold a password
+		// The parser's error would quote the value, which may hold a password.
+		return nil, errors.New("the machine's proxy variable is not a URL")
 	}
 	return parsed, nil
 }
@@ -38,9 +44,11 @@ func covers(entry string, target *url.URL) bool {
 		return network.Contains(address.Unmap())
 	}
 	if name, port, err := net.SplitHostPort(entry); err == nil {
-		if entry = name; port != cmp.Or(target.Port(), map[string]string{"http": "80", "https": "443"}[target.Scheme]) {
+		defaultPorts := map[string]string{"http": "80", "https": "443"}
+		if port != cmp.Or(target.Port(), defaultPorts[target.Scheme]) {
 			return false
 		}
+		entry = name
 	}
 	if exact, err := netip.ParseAddr(entry); err == nil {
 		return exact == address

@@ -3,7 +3,6 @@
 package web
 
 import (
-	"cmp"
 	"io"
 	"net/http"
 	"strings"
@@ -24,13 +23,14 @@ func Check(r *http.Request) error {
 		return fault.New(envs.ErrInvalid, "the URL must start with http:// or https://")
 	case r.URL.Host == "":
 		return fault.New(envs.ErrInvalid, "the URL has no host")
-	case strings.Contains(r.URL.RequestURI(), " "): // net/http would let it split the request line
+	case strings.Contains(r.URL.RequestURI(), " "):
+		// Package net/http would send the space, which splits the request line.
 		return fault.New(envs.ErrInvalid, "the URL's query holds a space: write it as %%20")
 	case r.Method != "" && !isToken(r.Method):
 		return fault.New(envs.ErrInvalid, "%q is not a method", r.Method)
 	}
 	for name, values := range r.Header {
-		if !isToken(name) || strings.ContainsFunc(strings.Join(values, ","), func(c rune) bool { return c < ' ' && c != '\t' || c == 0x7f }) {
+		if !isToken(name) || strings.ContainsFunc(strings.Join(values, ","), invalidInHeaderValue) {
 			return fault.New(envs.ErrInvalid, "the header %q has a character that HTTP does not allow", name)
 		}
 	}
@@ -38,44 +38,57 @@ func Check(r *http.Request) error {
 }
 
 func isToken(s string) bool {
-	return s != "" && !strings.ContainsFunc(s, func(c rune) bool { return c <= ' ' || c >= 0x7f || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, c) })
+	return s != "" && !strings.ContainsFunc(s, invalidInToken)
 }
 
-// Refuse ends a request that was never begun. Its body must be closed all the same.
+func invalidInToken(c rune) bool {
+	return c <= ' ' || c >= 0x7f || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, c)
+}
+
+func invalidInHeaderValue(c rune) bool {
+	return c < ' ' && c != '\t' || c == 0x7f
+}
+
+// Refuse returns the error for a request that was never begun. It closes the request's
+// body, as an http.RoundTripper must.
 func Refuse(r *http.Request, err error) error {
 	if r.Body != nil {
 		r.Body.Close()
 	}
-	return name(r, err)
+	return wrap(r, err)
 }
 
-// name names the host alone, since the rest of a URL may hold a secret.
-func name(r *http.Request, err error) error {
+// wrap adds only the host to err, since the rest of a URL may hold a secret.
+func wrap(r *http.Request, err error) error {
 	if r.URL == nil {
 		return fault.Wrap("fetch", "", err)
 	}
 	return fault.Wrap("fetch", r.URL.Host, err)
 }
 
-// Trip is a request under way. It lasts until its visit is done, which its
-// failure, the end of its response or the closing of that brings about.
+// Trip is one HTTP request and its response. It stops its operation when the request
+// fails, or when the response's body has been read to its end or closed.
 type Trip struct {
-	visit   scope.Operation
+	op      scope.Operation
 	request *http.Request
-	closed  atomic.Bool // the request's body
+	closed  atomic.Bool // whether the request's body has been closed
 }
 
 // NewTrip returns the trip of r. Its owner must call CloseUpload when it ends.
-func NewTrip(visit scope.Operation, r *http.Request) *Trip { return &Trip{visit: visit, request: r} }
+func NewTrip(op scope.Operation, r *http.Request) *Trip {
+	return &Trip{op: op, request: r}
+}
 
 // Fail ends the trip, and returns the first reason why it ended.
 func (t *Trip) Fail(err error) error {
-	err = cmp.Or(fault.Done(t.visit), err)
-	t.visit.Stop(err)
-	return name(t.request, err)
+	if earlier := fault.Done(t.op); earlier != nil {
+		err = earlier
+	}
+	t.op.Stop(err)
+	return wrap(t.request, err)
 }
 
-// Upload returns the request's body, or nil. Its failure fails the trip.
+// Upload returns the request's body, or nil. A failed read of it fails the trip.
 func (t *Trip) Upload() io.ReadCloser {
 	if !HasBody(t.request) {
 		return nil
@@ -99,7 +112,7 @@ func (u upload) Read(p []byte) (int, error) {
 	n, err := fault.CallerReader{R: u.request.Body}.Read(p)
 	// A body that was closed because the server answered early has not failed.
 	if err != nil && err != io.EOF && !u.closed.Load() {
-		u.visit.Stop(err)
+		u.op.Stop(err)
 	}
 	return n, err
 }
@@ -115,18 +128,20 @@ func (t *Trip) Download(r io.Reader) io.ReadCloser { return &download{trip: t, r
 type download struct {
 	trip *Trip
 	r    io.Reader
-	end  error
+	end  error // what every further Read returns, once it is not nil
 }
 
 var errBodyClosed = &envs.Error{Kind: envs.ErrAborted, Err: http.ErrBodyReadAfterClose}
 
-func (d *download) Read(p []byte) (n int, err error) {
+func (d *download) Read(p []byte) (int, error) {
 	if d.end != nil {
 		return 0, d.end
 	}
-	if err = socket.Interrupted(d.trip.visit); err == nil {
-		n, err = d.r.Read(p)
+	if err := socket.Interrupted(d.trip.op); err != nil {
+		d.end = d.trip.Fail(err)
+		return 0, d.end
 	}
+	n, err := d.r.Read(p)
 	if err == io.EOF {
 		d.end = err
 		d.Close()
@@ -137,6 +152,6 @@ func (d *download) Read(p []byte) (n int, err error) {
 }
 
 func (d *download) Close() error {
-	d.trip.visit.Stop(errBodyClosed)
+	d.trip.op.Stop(errBodyClosed)
 	return nil
 }
