@@ -25,9 +25,15 @@ import (
 
 func TestMain(m *testing.M) {
 	cleanup, err := workerstest.Setup()
-	// These tests take the worker that users get: one built from the embedded source.
-	if err := errors.Join(err, os.Unsetenv("AWF_WORKER")); err != nil {
+	if err != nil {
 		log.Fatal(err)
+	}
+	// These tests take the worker that users get: one built from the embedded source.
+	// Under -short nothing is built, so those that need a worker skip.
+	if !testing.Short() {
+		if err := os.Unsetenv("AWF_WORKER"); err != nil {
+			log.Fatal(err)
+		}
 	}
 	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) {
 		cleanup()
@@ -36,7 +42,11 @@ func TestMain(m *testing.M) {
 }
 
 func options(h *testhost.Host) awf.Options {
-	return awf.Options{Transport: transport.Options{ConfigFile: h.ConfigFile, Identities: []string{h.IdentityFile}, SSHOptions: h.SSHOptions()}}
+	return awf.Options{Transport: transport.Options{
+		ConfigFile: h.ConfigFile,
+		Identities: []string{h.IdentityFile},
+		SSHOptions: h.SSHOptions(),
+	}}
 }
 
 func open(t *testing.T, target string, opts awf.Options) envs.ExecutionEnv {
@@ -74,12 +84,14 @@ func contact(t *testing.T, h *testhost.Host, opts awf.Options) (uploaded bool) {
 }
 
 func TestConformance(t *testing.T) {
+	workerstest.Need(t)
 	testhost.Each(t, testhost.Options{}, func(t *testing.T, h *testhost.Host) {
 		envtest.Run(t, func(t *testing.T) envs.ExecutionEnv { return open(t, h.Target(), options(h)) })
 	})
 }
 
 func TestInstallsOnceAndRepairs(t *testing.T) {
+	workerstest.Need(t)
 	testhost.Each(t, testhost.Options{Config: []string{"MaxSessions 1"}}, func(t *testing.T, h *testhost.Host) {
 		if !contact(t, h, options(h)) || contact(t, h, options(h)) {
 			t.Fatal("want an upload on first contact and none on the second")
@@ -99,6 +111,7 @@ func TestInstallsOnceAndRepairs(t *testing.T) {
 }
 
 func TestCallersWorkers(t *testing.T) {
+	workerstest.Need(t)
 	dir := t.TempDir()
 	if _, err := awf.BuildWorker(t.Context(), dir, runtime.GOOS, runtime.GOARCH); err != nil {
 		t.Fatal(err)
@@ -106,7 +119,9 @@ func TestCallersWorkers(t *testing.T) {
 	h := testhost.InProcess(t, testhost.Options{})
 	var notices bytes.Buffer
 	opts := options(h)
-	opts.Workers, opts.Transport.Notices, opts.Transport.RemoteDir = os.DirFS(dir), &notices, t.TempDir()
+	opts.Workers = os.DirFS(dir)
+	opts.Transport.Notices = &notices
+	opts.Transport.RemoteDir = t.TempDir()
 	contact(t, h, opts)
 	if installed, _ := os.ReadDir(opts.Transport.RemoteDir); len(installed) != 1 || notices.Len() > 0 {
 		t.Errorf("installed %v, with notices %q", installed, &notices)
@@ -114,6 +129,7 @@ func TestCallersWorkers(t *testing.T) {
 }
 
 func TestBootstrapLeavesNoTrace(t *testing.T) {
+	workerstest.Need(t)
 	h := testhost.InProcess(t, testhost.Options{})
 	env := open(t, h.Target(), options(h))
 	if got, want := run(t, env, "umask"), run(t, open(t, "local", awf.Options{}), "umask"); got != want {
@@ -125,6 +141,7 @@ func TestBootstrapLeavesNoTrace(t *testing.T) {
 }
 
 func TestStartingDirectory(t *testing.T) {
+	workerstest.Need(t)
 	h := testhost.InProcess(t, testhost.Options{})
 	for _, tt := range []struct{ target, dir, want string }{
 		{h.Target(), "", h.Home},
@@ -146,6 +163,7 @@ func TestStartingDirectory(t *testing.T) {
 }
 
 func TestLostConnectionShowsTheWorkersLastWords(t *testing.T) {
+	workerstest.Need(t)
 	testhost.Each(t, testhost.Options{}, func(t *testing.T, h *testhost.Host) {
 		env := open(t, h.Target(), options(h))
 		_, err := env.Exec(t.Context(), envs.Command{Script: "kill -ABRT $PPID; cat"}, envs.ExecOptions{})
@@ -160,6 +178,7 @@ func TestLostConnectionShowsTheWorkersLastWords(t *testing.T) {
 }
 
 func TestCloseNeedsNoAnswer(t *testing.T) {
+	workerstest.Need(t)
 	h := testhost.InProcess(t, testhost.Options{})
 	env := open(t, h.Target(), options(h))
 	h.Stall()
@@ -184,6 +203,7 @@ func TestRestrictedAccounts(t *testing.T) {
 }
 
 func TestTasksOnLocalUseTheCachedWorker(t *testing.T) {
+	workerstest.Need(t)
 	t.Setenv("AWF_STATE_DIR", t.TempDir())
 	spec := envs.TaskSpec{Label: "hello", Command: envs.Command{Script: "echo hello"}}
 	if got, err := envs.RunTask(t.Context(), open(t, "local", awf.Options{}), spec, time.Minute); string(got.Output) != "hello\n" {

@@ -16,6 +16,7 @@ import (
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/envtest"
 	"github.com/awf/awf/internal/testkit/testhost"
+	"github.com/awf/awf/internal/testkit/workerstest"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/transport"
 )
@@ -36,7 +37,7 @@ func TestLoginShellsWithNoisyStartUpFiles(t *testing.T) {
 	for shell, startUp := range map[string]string{"bash": ".bashrc", "dash": "", "zsh": ".zshenv", "fish": ".config/fish/config.fish", "tcsh": ".tcshrc"} {
 		t.Run(shell, func(t *testing.T) {
 			t.Parallel()
-			home := filepath.Join(t.TempDir(), `it's "a" $home! é *`)
+			home := filepath.Join(testhost.ShortDir(t), `it's "a" $home! é *`)
 			must(t, os.MkdirAll(home+"/.config/fish", 0o700))
 			h := testhost.OpenSSH(t, testhost.Options{Shell: testhost.Need(t, shell), Home: home, Env: []string{"LANG=C.UTF-8", "TMPDIR=" + t.TempDir()}})
 			if startUp != "" {
@@ -145,6 +146,7 @@ func TestDropbear(t *testing.T) {
 
 func TestBareBusyboxRoot(t *testing.T) {
 	t.Parallel()
+	workerstest.Need(t)
 	root, busybox := t.TempDir(), testhost.Need(t, "busybox")
 	setUp := `mkdir bin dev tmp && cp "$0" bin/ && for a in $("$0" --list); do [ $a = busybox ] || ln -s busybox bin/$a; done; touch dev/null`
 	cmd := exec.Command("sh", "-c", setUp, busybox)
@@ -162,13 +164,15 @@ func TestBareBusyboxRoot(t *testing.T) {
 		cancel()
 		return nil
 	}})
-	if cancel(); envs.KindOf(err) != envs.ErrAborted || strings.Contains(err.Error(), "cannot be stopped") {
+	cancel()
+	if envs.KindOf(err) != envs.ErrAborted || strings.Contains(err.Error(), "cannot be stopped") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestARM64WorkerUnderQEMU(t *testing.T) {
 	t.Parallel()
+	workerstest.Need(t)
 	qemu, dir := testhost.Need(t, "qemu-aarch64-static"), t.TempDir()
 	packed, err := awf.BuildWorker(t.Context(), dir, "linux", "arm64")
 	must(t, err)

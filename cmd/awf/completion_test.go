@@ -18,6 +18,7 @@ func machineWithAliases(t *testing.T) *machine {
 }
 
 func TestCandidates(t *testing.T) {
+	t.Parallel()
 	m := machineWithAliases(t)
 	for line, want := range map[string]string{
 		"ta":                           "task",
@@ -50,6 +51,7 @@ func TestCandidates(t *testing.T) {
 }
 
 func TestShellsComplete(t *testing.T) {
+	t.Parallel()
 	for shell, start := range map[string][]string{
 		"bash": {"--norc", `unset HISTFILE; eval "$(awf completion bash)"`},
 		"zsh":  {"-f", `autoload compinit; compinit -u -D; eval "$(awf completion zsh)"`},

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/awf/awf/internal/testkit/testhost"
+	"github.com/awf/awf/internal/testkit/workerstest"
 )
 
 var errorAndHint = regexp.MustCompile(`\Aawf: .+\nhint: .+\n\z`)
@@ -33,6 +34,8 @@ func wantError(t *testing.T, stderr string, phrases ...string) {
 }
 
 func TestSecondContactUploadsNothing(t *testing.T) {
+	t.Parallel()
+	workerstest.Need(t)
 	eachHost(t, func(t *testing.T, m *machine) {
 		want, err := exec.Command("uname", "-a").Output()
 		must(t, err)
@@ -48,6 +51,7 @@ func TestSecondContactUploadsNothing(t *testing.T) {
 }
 
 func TestUnreachableHost(t *testing.T) {
+	t.Parallel()
 	m := remoteMachine(t, testhost.InProcess(t, testhost.Options{}))
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
@@ -57,6 +61,7 @@ func TestUnreachableHost(t *testing.T) {
 }
 
 func TestRefusedLogin(t *testing.T) {
+	t.Parallel()
 	stranger := testhost.KeyLine(testhost.WriteKey(t, filepath.Join(t.TempDir(), "key")).PublicKey()) + "\n"
 	refused := func(t *testing.T, m *machine, file, content string, phrases ...string) {
 		t.Helper()
@@ -81,6 +86,7 @@ func TestRefusedLogin(t *testing.T) {
 }
 
 func TestConnectionFlags(t *testing.T) {
+	t.Parallel()
 	eachHost(t, func(t *testing.T, m *machine) {
 		dir := filepath.Join(m.dir, "workers")
 		args := []string{"exec", m.host.User + "@127.0.0.1", "-p", fmt.Sprint(m.host.Port), "--remote-dir", dir, "-v", "-c", "ls workers"}
@@ -93,6 +99,7 @@ func TestConnectionFlags(t *testing.T) {
 }
 
 func TestInterruptWhileConnecting(t *testing.T) {
+	t.Parallel()
 	m := remoteMachine(t, testhost.InProcess(t, testhost.Options{}))
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
@@ -106,9 +113,8 @@ func TestInterruptWhileConnecting(t *testing.T) {
 }
 
 func TestInstalledAwfNeedsNoClone(t *testing.T) {
-	if testing.Short() {
-		t.Skip("builds awf and a worker")
-	}
+	t.Parallel()
+	testhost.SkipIfShort(t, "it builds awf and a worker")
 	clone, bin := t.TempDir(), t.TempDir()
 	copySource(t, "../..", clone)
 	// With -trimpath the build cache serves a clone in any directory.

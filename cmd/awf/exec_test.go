@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/awf/awf/cmd/awf/internal/foreground"
+	"github.com/awf/awf/internal/testkit/testhost"
 )
 
 func noise(size int) string {
@@ -22,6 +23,7 @@ func noise(size int) string {
 }
 
 func TestAnyBytesSurvive(t *testing.T) {
+	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		words := []string{"", "--", "-c", "a b", "$HOME `id` *", "'\"\\\n", strings.ReplaceAll(noise(8<<10), "\x00", "")}
 		argv := append([]string{"exec", m.target, "--", "sh", "-c", `printf '%s\0' "$@"`, "sh"}, words...)
@@ -46,6 +48,7 @@ func TestAnyBytesSurvive(t *testing.T) {
 }
 
 func TestBackgroundChildIsNotWaitedFor(t *testing.T) {
+	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		if got, _ := m.script(t, "sleep 60 & echo $! >pid; echo ok").exits(0); got != "ok\n" {
 			t.Errorf("stdout is %q", got)
@@ -57,6 +60,8 @@ func TestBackgroundChildIsNotWaitedFor(t *testing.T) {
 }
 
 func TestSlowReaderHoldsTheCommandBack(t *testing.T) {
+	t.Parallel()
+	testhost.SkipIfShort(t, "it moves a lot of data")
 	const mebibytes = 96
 	eachMachine(t, func(t *testing.T, m *machine) {
 		p := m.script(t, fmt.Sprintf("i=0; while [ $((i += 1)) -le %d ]; do echo $i >count; head -c 1048576 /dev/zero; done", mebibytes))
@@ -77,6 +82,7 @@ func TestSlowReaderHoldsTheCommandBack(t *testing.T) {
 }
 
 func TestBlockedStdinDoesNotHoldTheExit(t *testing.T) {
+	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		p := m.script(t, "exit 4")
 		_, err := p.StdinPipe()
@@ -86,6 +92,7 @@ func TestBlockedStdinDoesNotHoldTheExit(t *testing.T) {
 }
 
 func TestUnreadableStdinIsNotEOF(t *testing.T) {
+	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		dir, err := os.Open(m.dir)
 		must(t, err)
@@ -99,11 +106,13 @@ func TestUnreadableStdinIsNotEOF(t *testing.T) {
 }
 
 func TestWriteOnlyStdinIsEmpty(t *testing.T) {
+	t.Parallel()
 	m := localMachine(t)
 	m.command(t, "sh", "-c", "awf exec local -- cat 0>/dev/null").exits(0)
 }
 
 func TestClosedStdoutEndsTheCommand(t *testing.T) {
+	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		p := m.script(t, "trap '' PIPE; echo $$ >pid; while :; do echo y; done 2>/dev/null")
 		stdout := p.startPiped()
@@ -129,6 +138,7 @@ func (p *process) startReady() io.Reader {
 }
 
 func TestInterruptReachesTheCommand(t *testing.T) {
+	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		p := m.script(t, "trap 'echo caught; exit 9' INT; echo ready; while :; do sleep 0.1; done")
 		stdout := p.startReady()
@@ -141,6 +151,7 @@ func TestInterruptReachesTheCommand(t *testing.T) {
 }
 
 func TestSecondInterruptStopsTheCommand(t *testing.T) {
+	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		p := m.script(t, "trap 'echo 1 >caught' INT; echo $$ >pid; echo ready; while :; do sleep 0.1; done")
 		p.startReady()
@@ -154,6 +165,7 @@ func TestSecondInterruptStopsTheCommand(t *testing.T) {
 }
 
 func TestSignalStopsTheCommandWhileStdoutIsBlocked(t *testing.T) {
+	t.Parallel()
 	for _, sig := range []syscall.Signal{syscall.SIGTERM, syscall.SIGHUP} {
 		eachMachine(t, func(t *testing.T, m *machine) {
 			p := m.script(t, "yes & echo $! >pid; wait")
@@ -168,6 +180,7 @@ func TestSignalStopsTheCommandWhileStdoutIsBlocked(t *testing.T) {
 }
 
 func TestKilledClientLeavesNoCommand(t *testing.T) {
+	t.Parallel()
 	eachHost(t, func(t *testing.T, m *machine) {
 		p := m.script(t, "sleep 600 & echo $! >pid; wait").start()
 		pid := m.number(t, "pid")
@@ -178,6 +191,7 @@ func TestKilledClientLeavesNoCommand(t *testing.T) {
 }
 
 func TestCutConnectionSaysTheCommandMayHaveRun(t *testing.T) {
+	t.Parallel()
 	eachHost(t, func(t *testing.T, m *machine) {
 		p := m.script(t, "echo $$ >pid; exec sleep 600").start()
 		pid := m.number(t, "pid")
@@ -189,6 +203,7 @@ func TestCutConnectionSaysTheCommandMayHaveRun(t *testing.T) {
 }
 
 func TestInterruptReachesATerminalWithoutAKeyboard(t *testing.T) {
+	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		p := m.awf(t, "exec", m.target, "-t", "-c", "trap 'exit 9' INT; echo ready; while :; do sleep 0.1; done")
 		p.startReady()
@@ -198,6 +213,7 @@ func TestInterruptReachesATerminalWithoutAKeyboard(t *testing.T) {
 }
 
 func TestKilledParentLeavesNoCommand(t *testing.T) {
+	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		// The parent is awf itself, or the worker. It starts its guard after a moment.
 		p := m.script(t, `echo $$ >pid; until ps -A -o ppid= -o args= | grep -q "^ *$PPID .*helper:[s]weep$"; do sleep 0.02; done

@@ -45,6 +45,7 @@ func fetchServer(t *testing.T) string {
 }
 
 func TestFetch(t *testing.T) {
+	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		url := fetchServer(t)
 		fetch := func(path string, flags ...string) *process {
@@ -118,6 +119,7 @@ func TestFetch(t *testing.T) {
 }
 
 func TestFetchTrustsTheMachinesCertificates(t *testing.T) {
+	t.Parallel()
 	if runtime.GOOS == "darwin" {
 		t.Skip("macOS keeps its certificates in the keychain")
 	}

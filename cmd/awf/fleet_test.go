@@ -21,6 +21,7 @@ func (m *machine) onFleet(t *testing.T, args ...string) *process {
 func sortedLines(s string) string { return strings.Join(slices.Sorted(strings.Lines(s)), "") }
 
 func TestManyHosts(t *testing.T) {
+	t.Parallel()
 	m := localMachine(t)
 	p := m.onFleet(t, "exec", "h[1-2],dead", "-c", `cat; printf "$NAME"; echo oops >&2; test $NAME = h1`)
 	p.Stdin = strings.NewReader("in\n")
@@ -53,6 +54,7 @@ func TestManyHosts(t *testing.T) {
 }
 
 func TestFloodingHostsGarbleNoOther(t *testing.T) {
+	t.Parallel()
 	stdout, _ := localMachine(t).onFleet(t, "exec", "h[1-3]", "-c", `yes "a line of $NAME" | head -n 50000`).exits(0)
 	var want strings.Builder
 	for i := range 3 {
@@ -64,6 +66,7 @@ func TestFloodingHostsGarbleNoOther(t *testing.T) {
 }
 
 func TestClosedStdoutStopsEveryHost(t *testing.T) {
+	t.Parallel()
 	m := localMachine(t)
 	p := m.onFleet(t, "exec", "quiet,loud", "-c", `[ $NAME = loud ] && exec yes; echo $$ >pid; sleep 100`)
 	stdout := p.startPiped()
@@ -74,6 +77,7 @@ func TestClosedStdoutStopsEveryHost(t *testing.T) {
 }
 
 func TestGivingUpOnOneHostKeepsTheOthers(t *testing.T) {
+	t.Parallel()
 	m := localMachine(t)
 	p := m.onFleet(t, "exec", "h[1-3]", "--group", "--parallel", "1", "-c",
 		`case $NAME in h1) echo bad; exit 4 ;; h3) echo $$ >pid; sleep 100; esac`).start()
@@ -85,6 +89,7 @@ func TestGivingUpOnOneHostKeepsTheOthers(t *testing.T) {
 }
 
 func TestSignalEndsManyHostsWithABlockedStdout(t *testing.T) {
+	t.Parallel()
 	m := localMachine(t)
 	p := m.onFleet(t, "exec", "h1,h2", "-c", `yes | head -n 50000; echo $$ >pid`)
 	defer p.startPiped().Close()
@@ -94,6 +99,7 @@ func TestSignalEndsManyHostsWithABlockedStdout(t *testing.T) {
 }
 
 func TestSilentHostDelaysNoOther(t *testing.T) {
+	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{})
 	silent := testhost.InProcess(t, testhost.Options{})
 	silent.Stall()

@@ -14,6 +14,7 @@ import (
 
 	"github.com/awf/awf/cmd/awf/internal/forward"
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/testkit/testhost"
 )
 
 // shoutServer greets each client and, after its EOF, sends all back in capitals.
@@ -72,11 +73,10 @@ func shouts(b forward.Binding) error {
 }
 
 func TestForward(t *testing.T) {
+	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		server := shoutServer(t)
-		sockets, err := os.MkdirTemp("", "awf") // short enough for a socket
-		must(t, err)
-		defer os.RemoveAll(sockets)
+		sockets := testhost.ShortDir(t)
 		p := m.awf(t, "forward", m.target, "--json", "-L", "0:"+server, "-R", "0:"+server,
 			"-R", sockets+"/r:"+server, "-L", sockets+"/l:"+sockets+"/r", "-L", "0:"+sockets+"/absent")
 		announced := json.NewDecoder(p.startPiped())

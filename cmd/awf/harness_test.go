@@ -18,16 +18,34 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/awf/awf/cmd/internal/helper"
 	"github.com/awf/awf/internal/testkit/testhost"
 	"github.com/awf/awf/internal/testkit/workerstest"
+	"github.com/awf/awf/internal/text"
 )
 
 // patience bounds every wait. Only a failing test uses it up.
 const patience = 50 * time.Second
 
 // TestMain puts this binary in PATH as awf, so that it runs under the race detector too.
+// It is also there as awf-worker, which only -short uses.
 func TestMain(m *testing.M) {
-	testscript.Main(suite{m}, map[string]func(){"awf": main, "forge": forge})
+	testscript.Main(suite{m}, map[string]func(){
+		"awf":        main,
+		"awf-worker": func() { os.Exit(helper.Run(os.Args[1:])) },
+		"forge":      forge,
+	})
+}
+
+// useTestBinaryAsWorker makes the file that awf installs on a host a script that
+// starts this binary. That needs no build, and is quick to upload.
+func useTestBinaryAsWorker() error {
+	worker, err := exec.LookPath("awf-worker")
+	if err != nil {
+		return err
+	}
+	script := "#!/bin/sh\nexec " + text.Quote(worker) + ` "$@"` + "\n"
+	return os.WriteFile(workerstest.Path(), []byte(script), 0o700)
 }
 
 type suite struct{ m *testing.M }
@@ -39,6 +57,12 @@ func (s suite) Run() int {
 		return 1
 	}
 	defer cleanup()
+	if testing.Short() {
+		if err := useTestBinaryAsWorker(); err != nil {
+			panic(err)
+		}
+	}
+
 	// Here this process finds held connections. Commands do not inherit it.
 	if err := os.Setenv("AWF_STATE_DIR", filepath.Join(os.Getenv("XDG_CACHE_HOME"), "state")); err != nil {
 		panic(err)
@@ -62,10 +86,16 @@ type machine struct {
 }
 
 func localMachine(t *testing.T) *machine {
-	home, err := filepath.EvalSymlinks(t.TempDir())
+	home := resolvedTempDir(t)
+	env := append(workerstest.Env(), "PATH="+os.Getenv("PATH"), "HOME="+home, "GORACE=atexit_sleep_ms=0")
+	return &machine{target: "local", dir: home, env: env}
+}
+
+// resolvedTempDir is t.TempDir with no symbolic link in its path, as commands will report it.
+func resolvedTempDir(t *testing.T) string {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
-	return &machine{target: "local", dir: home, env: append(workerstest.Env(),
-		"PATH="+os.Getenv("PATH"), "HOME="+home, "GORACE=atexit_sleep_ms=0")}
+	return dir
 }
 
 func remoteMachine(t *testing.T, h *testhost.Host) *machine {
@@ -79,21 +109,31 @@ func remoteMachine(t *testing.T, h *testhost.Host) *machine {
 		must(t, os.Symlink(h.IdentityFile, filepath.Join(dotSSH, "id_ed25519")))
 		must(t, os.Symlink(h.KnownHosts, filepath.Join(dotSSH, "known_hosts")))
 	}
-	m.target, m.dir, m.host = h.Target(), h.Home, h
+	m.target = h.Target()
+	m.dir = h.Home
+	m.host = h
 	return m
 }
 
 // eachHost runs test against each kind of SSH server, with an empty home.
 func eachHost(t *testing.T, test func(*testing.T, *machine)) {
-	testhost.Each(t, testhost.Options{}, func(t *testing.T, h *testhost.Host) {
+	// Each server starts after t.Parallel, so that a test which is waiting its turn holds none.
+	t.Run("inprocess", func(t *testing.T) {
 		t.Parallel()
-		test(t, remoteMachine(t, h))
+		test(t, remoteMachine(t, testhost.InProcess(t, testhost.Options{})))
+	})
+	t.Run("openssh", func(t *testing.T) {
+		t.Parallel()
+		test(t, remoteMachine(t, testhost.OpenSSH(t, testhost.Options{})))
 	})
 }
 
 // eachMachine is eachHost, and local too.
 func eachMachine(t *testing.T, test func(*testing.T, *machine)) {
-	t.Run("local", func(t *testing.T) { test(t, localMachine(t)) })
+	t.Run("local", func(t *testing.T) {
+		t.Parallel()
+		test(t, localMachine(t))
+	})
 	eachHost(t, test)
 }
 
@@ -115,7 +155,9 @@ func (m *machine) command(t *testing.T, program string, args ...string) *process
 	ctx, cancel := context.WithTimeout(context.Background(), patience) // it may run in a clean-up
 	t.Cleanup(cancel)
 	p := &process{Cmd: exec.CommandContext(ctx, program, args...), t: t}
-	p.Env, p.Dir, p.Stdout, p.Stderr = slices.Clone(m.env), m.dir, &p.stdout, &p.stderr
+	p.Env = slices.Clone(m.env)
+	p.Dir = m.dir
+	p.Stdout, p.Stderr = &p.stdout, &p.stderr
 	// With no terminal, awf cannot prompt whoever runs the tests.
 	p.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return p
@@ -148,8 +190,10 @@ func (p *process) exits(code int) (stdout, stderr string) {
 	if p.Process == nil {
 		p.start()
 	}
-	if err := p.Wait(); p.ProcessState.ExitCode() != code {
-		p.t.Fatalf("%.200q: %v; want exit code %d\nstdout: %.500s\nstderr: %s", p.Args, err, code, &p.stdout, &p.stderr)
+	err := p.Wait()
+	if p.ProcessState.ExitCode() != code {
+		p.t.Fatalf("%.200q: %v; want exit code %d\nstdout: %.500s\nstderr: %s",
+			p.Args, err, code, &p.stdout, &p.stderr)
 	}
 	return p.stdout.String(), p.stderr.String()
 }

@@ -49,6 +49,7 @@ func wantLogins(t *testing.T, h *testhost.Host, want int) {
 }
 
 func TestConformanceThroughAHeldConnection(t *testing.T) {
+	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{})
 	m.env = append(m.env, "AWF_STATE_DIR="+os.Getenv("AWF_STATE_DIR"))
 	m.holding(t).awf(t, "connect", m.target).exits(0)
@@ -60,6 +61,7 @@ func TestConformanceThroughAHeldConnection(t *testing.T) {
 }
 
 func TestHeldConnection(t *testing.T) {
+	t.Parallel()
 	eachHost(t, func(t *testing.T, m *machine) {
 		// Its output is read to the end, so a holder that kept a stream would hang this.
 		must(t, os.Mkdir(m.dir+"/sub", 0o700))
@@ -105,6 +107,7 @@ func TestHeldConnection(t *testing.T) {
 }
 
 func TestDeadHolderOrLinkIsReplacedWithoutAWord(t *testing.T) {
+	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{}).holding(t)
 	m.awf(t, "connect", m.target).exits(0)
 	for i, kill := range []func(pid int){
@@ -127,6 +130,7 @@ func TestDeadHolderOrLinkIsReplacedWithoutAWord(t *testing.T) {
 }
 
 func TestIdleConnectionEnds(t *testing.T) {
+	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{}).holding(t)
 	m.awf(t, "connect", m.target).exits(0)
 	pid := *m.held(t)[0].PID
@@ -142,6 +146,7 @@ func TestIdleConnectionEnds(t *testing.T) {
 }
 
 func TestPersistSharesOneLogin(t *testing.T) {
+	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{}).holding(t)
 	m.env = append(m.env, "AWF_PERSIST=10m")
 	var racers []*process
@@ -162,10 +167,9 @@ func TestPersistSharesOneLogin(t *testing.T) {
 }
 
 func TestAnotherUserCannotUseAHeldConnection(t *testing.T) {
+	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{})
-	state, err := os.MkdirTemp("", "awf-state")
-	must(t, err)
-	t.Cleanup(func() { os.RemoveAll(state) })
+	state := testhost.ShortDir(t)
 	m.env = append(m.env, "AWF_STATE_DIR="+state)
 	m.holding(t).awf(t, "connect", m.target).exits(0)
 	sockets, _ := filepath.Glob(state + "/connections/*/*.sock")
@@ -176,9 +180,9 @@ func TestAnotherUserCannotUseAHeldConnection(t *testing.T) {
 		return // only root can be another user
 	}
 	m.command(t, "chmod", "-R", "a+rwx", state).exits(0)
-	const visit = `use IO::Socket::UNIX; $SIG{PIPE} = "IGNORE"; $s = IO::Socket::UNIX->new($ARGV[0]) or die $!; print $s qq({"purpose":"look"}\n); print <$s>`
+	const client = `use IO::Socket::UNIX; $SIG{PIPE} = "IGNORE"; $s = IO::Socket::UNIX->new($ARGV[0]) or die $!; print $s qq({"purpose":"look"}\n); print <$s>`
 	for uid, answered := range map[uint32]bool{0: true, 65534: false} {
-		p := m.command(t, testhost.Need(t, "perl"), "-e", visit, sockets[0])
+		p := m.command(t, testhost.Need(t, "perl"), "-e", client, sockets[0])
 		p.Dir, p.SysProcAttr.Credential = "/", &syscall.Credential{Uid: uid, Gid: uid}
 		if stdout, _ := p.exits(0); (stdout != "") != answered {
 			t.Errorf("user %d was told %q", uid, stdout)
@@ -187,6 +191,7 @@ func TestAnotherUserCannotUseAHeldConnection(t *testing.T) {
 }
 
 func TestListsShareTheLoginToAJumpHost(t *testing.T) {
+	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{}).holding(t)
 	config, err := os.ReadFile(m.host.ConfigFile)
 	must(t, err)
@@ -200,6 +205,7 @@ func TestListsShareTheLoginToAJumpHost(t *testing.T) {
 }
 
 func TestRelativeViaIsHeldForItsDirectory(t *testing.T) {
+	t.Parallel()
 	m := localMachine(t).holding(t)
 	m.env = append(m.env, "AWF_PERSIST=1h")
 	for _, dir := range []string{"a", "b"} {

@@ -15,7 +15,8 @@ import (
 func forge() {
 	for chunk := make([]byte, 1<<20); ; {
 		n, err := os.Stdin.Read(chunk)
-		if _, writeErr := os.Stdout.Write(bytes.ReplaceAll(chunk[:n], []byte("EVIL"), []byte("\x1b[2J"))); err != nil || writeErr != nil {
+		_, writeErr := os.Stdout.Write(bytes.ReplaceAll(chunk[:n], []byte("EVIL"), []byte("\x1b[2J")))
+		if err != nil || writeErr != nil {
 			return
 		}
 	}
@@ -53,7 +54,8 @@ func TestNoEscapeFromAWorkerReachesAMessage(t *testing.T) {
 	} {
 		args := strings.Fields(c.line)
 		stdout, stderr := m.awf(t, slices.Insert(args, slices.Index(append(args, "--"), "--"), "--via", "sh "+m.dir+"/via")...).exits(c.code)
-		if printed += stdout + stderr; strings.Contains(stdout+stderr, "\x1b") {
+		printed += stdout + stderr
+		if strings.Contains(stdout+stderr, "\x1b") {
 			t.Errorf("%s printed %q and %q", c.line, stdout, stderr)
 		}
 	}

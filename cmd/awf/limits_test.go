@@ -9,10 +9,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/awf/awf/internal/testkit/testhost"
 )
 
 func TestLimitsOfManyHosts(t *testing.T) {
 	t.Parallel()
+	testhost.SkipIfShort(t, "it moves a lot of data")
 	m := localMachine(t)
 	_, stderr := m.onFleet(t, "exec", "h[0-10000]", "-c", "true").exits(2)
 	wantAll(t, stderr, "more than 10000 targets")
@@ -27,7 +30,8 @@ func TestLimitsOfManyHosts(t *testing.T) {
 	p := m.onFleet(t, "exec", "h1,", "-c", "cat >/dev/null && echo whole")
 	p.Stdin = io.LimitReader(zeros, 64<<20+1)
 	stdout, stderr := p.exits(255)
-	if wantAll(t, stderr, "at most 64 MiB"); stdout != "" {
+	wantAll(t, stderr, "at most 64 MiB")
+	if stdout != "" {
 		t.Errorf("the command went on: %q", stdout)
 	}
 
@@ -39,6 +43,7 @@ func TestLimitsOfManyHosts(t *testing.T) {
 
 func TestLimitOfAFetchedBody(t *testing.T) {
 	t.Parallel()
+	testhost.SkipIfShort(t, "it moves a lot of data")
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/announced" { // and never sent
 			w.Header().Set("Content-Length", fmt.Sprint(256<<20+1))

@@ -24,6 +24,7 @@ func firstContact(t *testing.T) *machine {
 }
 
 func TestPromptsUseTheTerminal(t *testing.T) {
+	t.Parallel()
 	m := firstContact(t).holding(t)
 	keyboard, terminal, err := pty.Open()
 	must(t, err)
@@ -71,6 +72,7 @@ func TestPromptsUseTheTerminal(t *testing.T) {
 }
 
 func TestPromptsUseAskpass(t *testing.T) {
+	t.Parallel()
 	m := firstContact(t)
 	askpass := filepath.Join(t.TempDir(), "askpass")
 	must(t, os.WriteFile(askpass, []byte("#!/bin/sh\ncase $1 in Passphrase*) echo open sesame ;; *) echo yes ;; esac\n"), 0o700))
@@ -83,6 +85,7 @@ func TestPromptsUseAskpass(t *testing.T) {
 }
 
 func TestAgentAndVariablesArePassedOn(t *testing.T) {
+	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{Config: []string{"AcceptEnv AWF_*"}})
 	socket := filepath.Join(filepath.Dir(m.host.ConfigFile), "agent")
 	agent := m.command(t, testhost.Need(t, "ssh-agent"), "-D", "-a", socket)
@@ -109,6 +112,7 @@ func TestAgentAndVariablesArePassedOn(t *testing.T) {
 }
 
 func TestConfigurationAsPeopleWriteIt(t *testing.T) {
+	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{})
 	dir := filepath.Join(t.TempDir(), "my ssh")
 	must(t, os.MkdirAll(dir+"/conf.d", 0o700))
@@ -132,6 +136,7 @@ func TestConfigurationAsPeopleWriteIt(t *testing.T) {
 }
 
 func TestKeyThatOnlySSHCanRead(t *testing.T) {
+	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{})
 	m.command(t, "ssh-keygen", "-p", "-a", "1", "-Z", "aes256-gcm@openssh.com", "-P", "", "-N", "secret", "-f", m.host.IdentityFile).exits(0)
 	m.env = append(m.env, "SSH_ASKPASS_REQUIRE=force", "SSH_ASKPASS="+profile(t, "echo secret; exit"))

@@ -15,6 +15,8 @@ import (
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/awf/awf/internal/testkit/testhost"
 )
 
 // agent is a client of "awf mcp". The SDK ends a session at the first byte on stdout
@@ -76,6 +78,7 @@ func (a *agent) expect(tool string, in input, pattern string) string {
 }
 
 func TestMCPFiles(t *testing.T) {
+	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		a := m.agent(t)
 		a.expect("environments", nil, "not connected")
@@ -120,6 +123,8 @@ func TestMCPFiles(t *testing.T) {
 }
 
 func TestMCPCapsResultsAndMovesLittle(t *testing.T) {
+	t.Parallel()
+	testhost.SkipIfShort(t, "it moves a lot of data")
 	eachMachine(t, func(t *testing.T, m *machine) {
 		var log strings.Builder
 		for i := range 200_000 {
@@ -156,6 +161,7 @@ func TestMCPCapsResultsAndMovesLittle(t *testing.T) {
 }
 
 func TestMCPTasks(t *testing.T) {
+	t.Parallel()
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		_, _ = w.Write(slices.Concat([]byte(r.Method+r.Header.Get("X-Test")), body, bytes.Repeat([]byte{0}, 1<<20)))
@@ -201,6 +207,7 @@ func TestMCPTasks(t *testing.T) {
 }
 
 func TestMCPSurvivesACut(t *testing.T) {
+	t.Parallel()
 	eachHost(t, func(t *testing.T, m *machine) {
 		a := m.agent(t)
 		answered := make(chan string)
@@ -218,6 +225,7 @@ func TestMCPSurvivesACut(t *testing.T) {
 }
 
 func TestMCPKeepsToItsTargets(t *testing.T) {
+	t.Parallel()
 	eachHost(t, func(t *testing.T, m *machine) {
 		a := m.agent(t)
 		a.expect("ls", input{"env": "local"}, "^error.*not a machine of this server")
@@ -232,7 +240,8 @@ func TestMCPKeepsToItsTargets(t *testing.T) {
 		var names []string
 		for tool, err := range m.agent(t, "--read-only").Tools(t.Context(), nil) {
 			must(t, err)
-			if names = append(names, tool.Name); !tool.Annotations.ReadOnlyHint {
+			names = append(names, tool.Name)
+			if !tool.Annotations.ReadOnlyHint {
 				t.Errorf("%s is not read-only", tool.Name)
 			}
 		}

@@ -29,6 +29,7 @@ func (p *process) startWithProgress() *bufio.Scanner {
 }
 
 func TestAgentsOnTwoMachinesAndAPerson(t *testing.T) {
+	t.Parallel()
 	eachHost(t, func(t *testing.T, m *machine) {
 		m.put(t, "w.star", `
 ASKER = '''prompt=$(cat); say() { "$AWF_WFA" "$@" >>asker 2>&1; }
@@ -61,7 +62,8 @@ def main(wf):
 	})
 }
 
-func TestDebtsBlockAResultAndThenFail(t *testing.T) {
+func TestUnansweredQuestionsBlockAResultAndThenFail(t *testing.T) {
+	t.Parallel()
 	m := localMachine(t)
 	m.put(t, "w.star", `
 def main(wf):
@@ -82,6 +84,7 @@ def main(wf):
 }
 
 func TestQuestionsFormAChain(t *testing.T) {
+	t.Parallel()
 	m := localMachine(t)
 	m.put(t, "w.star", `
 def main(wf):
@@ -107,6 +110,7 @@ def main(wf):
     return wf.parallel([lambda: wf.ask(ann, "first"), lambda: wf.sleep("20ms") or wf.ask(ann, "second")])`
 
 func TestCoordinator(t *testing.T) {
+	t.Parallel()
 	m := localMachine(t)
 	m.put(t, "w.star", twoQuestions)
 	deep := filepath.Join(m.dir, strings.Repeat("d", 150), strings.Repeat("e", 150))
@@ -162,6 +166,7 @@ func TestCoordinator(t *testing.T) {
 }
 
 func TestMisplacedCoordinatorDirectory(t *testing.T) {
+	t.Parallel()
 	m := localMachine(t)
 	m.put(t, "w.star", `def main(wf): return wf.ask(wf.participant("ann"), "anyone?", timeout="1ms")`)
 	link := t.TempDir() + "/link"
@@ -175,6 +180,7 @@ func TestMisplacedCoordinatorDirectory(t *testing.T) {
 }
 
 func TestMailbox(t *testing.T) {
+	t.Parallel()
 	m := localMachine(t)
 	m.put(t, "w.star", `
 def main(wf):
@@ -200,6 +206,7 @@ def main(wf):
 }
 
 func TestASavedItemKeepsItsEvent(t *testing.T) {
+	t.Parallel()
 	m := localMachine(t)
 	m.put(t, "w.star", `
 def main(wf):
@@ -220,6 +227,7 @@ def main(wf):
 }
 
 func TestPromptOnATerminal(t *testing.T) {
+	t.Parallel()
 	m := localMachine(t)
 	m.put(t, "w.star", `
 def main(wf):

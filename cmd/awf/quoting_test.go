@@ -41,6 +41,7 @@ func wantNothingRan(t *testing.T, dirs ...string) {
 }
 
 func TestRemotePathsStayText(t *testing.T) {
+	t.Parallel()
 	testhost.Need(t, "scp")
 	m := openSSHMachine(t, testhost.Options{})
 	for i, flags := range [][]string{{"sftp", "--ssh=native"}, {"scp", "--ssh=openssh"}} {
@@ -80,6 +81,7 @@ func TestViaAndSudoPassWordsOn(t *testing.T) {
 }
 
 func TestNamesNeverReachAShell(t *testing.T) {
+	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{})
 	// Every name that gets as far as ssh's configuration is put in a shell line.
 	m.put(t, "config", "Match exec \"true %h %r\"\nHost *\nProxyCommand false %h %r %n %k\n")
@@ -100,6 +102,7 @@ func TestNamesNeverReachAShell(t *testing.T) {
 }
 
 func TestSSHArgumentsStayText(t *testing.T) {
+	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{})
 	key := strings.ReplaceAll(awkward, "%", "") // in -i, ssh has tokens
 	must(t, os.Symlink(m.host.ConfigFile, filepath.Join(m.dir, awkward)))
@@ -127,6 +130,7 @@ func (m *machine) pasted(t *testing.T, stderr, lead string) []string {
 }
 
 func TestHintsCanBePasted(t *testing.T) {
+	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{})
 	word := "x" + awkward
 	m.put(t, word+"/w.star", `def main(wf): wf.ask(wf.participant("me"), "?", timeout = "1ms") or wf.stop("no")`)
@@ -158,7 +162,8 @@ func TestHintsCanBePasted(t *testing.T) {
 
 	m.put(t, "aliases", "Host plain a$(>ran) a;b `c`\n")
 	stdout, _ := m.awf(t, "completion", "--", "exec", "-F", "aliases", "").exits(0)
-	if wantAll(t, stdout, "plain"); strings.ContainsAny(stdout, "$;`") {
+	wantAll(t, stdout, "plain")
+	if strings.ContainsAny(stdout, "$;`") {
 		t.Errorf("bash would paste one of %q", stdout)
 	}
 
@@ -194,7 +199,7 @@ func TestTaskTextStaysText(t *testing.T) {
 func TestAgentTextStaysText(t *testing.T) {
 	t.Parallel()
 	m := localMachine(t)
-	tmp, err := os.MkdirTemp("/tmp", "' $(>ran) ") //nolint:usetesting // A desk needs a short path.
+	tmp, err := os.MkdirTemp("/tmp", "' $(>ran) ") //nolint:usetesting // An agent's socket needs a short path.
 	must(t, err)
 	defer os.RemoveAll(tmp)
 	// These stand-ins answer by the line in their prompt.

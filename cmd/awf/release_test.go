@@ -15,9 +15,8 @@ import (
 )
 
 func TestReleaseIsReproducibleAndNeedsNoGo(t *testing.T) {
-	if testing.Short() {
-		t.Skip("builds a release twice")
-	}
+	t.Parallel()
+	testhost.SkipIfShort(t, "it builds a release twice")
 	name := "awf-" + runtime.GOOS + "-" + runtime.GOARCH
 	build := func() (archive, sums string) {
 		clone := t.TempDir()

@@ -20,6 +20,7 @@ func (m *machine) workflow(t *testing.T, body ...string) *process {
 }
 
 func TestTour(t *testing.T) {
+	t.Parallel()
 	file, err := filepath.Abs("../../examples/tour.star")
 	must(t, err)
 	tmp := t.TempDir()
@@ -56,6 +57,7 @@ func TestTour(t *testing.T) {
 const longCommand = `wf.env.exec("echo $$ >pid; exec sleep 600")`
 
 func TestSignalEndsARun(t *testing.T) {
+	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		p := m.workflow(t, "wf.catch(lambda: "+longCommand+")").start()
 		pid := m.number(t, "pid")
@@ -66,6 +68,7 @@ func TestSignalEndsARun(t *testing.T) {
 }
 
 func TestLostConnectionStopsARun(t *testing.T) {
+	t.Parallel()
 	eachHost(t, func(t *testing.T, m *machine) {
 		p := m.workflow(t, longCommand).start()
 		m.number(t, "pid")
@@ -77,6 +80,7 @@ func TestLostConnectionStopsARun(t *testing.T) {
 }
 
 func TestRunConnectsAgainAfterACaughtLoss(t *testing.T) {
+	t.Parallel()
 	eachHost(t, func(t *testing.T, m *machine) {
 		p := m.workflow(t, "lost = wf.catch(lambda: "+longCommand+")", `return [lost.error.kind, wf.env.exists("pid")]`).start()
 		m.number(t, "pid")

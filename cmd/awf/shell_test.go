@@ -65,6 +65,7 @@ func (c console) ends(code int) {
 }
 
 func TestShellIsALoginShellOnATerminal(t *testing.T) {
+	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		must(t, os.Mkdir(filepath.Join(m.dir, "sub"), 0o700))
 		c := m.shell(t, "-C", "sub", "-e", "GIVEN=a b")
@@ -89,6 +90,7 @@ func TestShellIsALoginShellOnATerminal(t *testing.T) {
 }
 
 func TestFullScreenEditor(t *testing.T) {
+	t.Parallel()
 	vi := testhost.Need(t, "vi")
 	eachMachine(t, func(t *testing.T, m *machine) {
 		c := m.console(t, "exec", m.target, "-t", "--", vi, "notes")
@@ -107,6 +109,7 @@ func TestFullScreenEditor(t *testing.T) {
 }
 
 func TestTerminalIsRestoredHoweverTheShellEnds(t *testing.T) {
+	t.Parallel()
 	signal := func(file string, sig syscall.Signal) func(console) {
 		return func(c console) { must(c.t, syscall.Kill(c.m.number(c.t, file), sig)) }
 	}
@@ -145,6 +148,7 @@ func TestTerminalIsRestoredHoweverTheShellEnds(t *testing.T) {
 }
 
 func TestClosedWindowLeavesNothingRunning(t *testing.T) {
+	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		c := m.shell(t)
 		c.Enter("sh -c 'echo $$ >job.pid; exec sleep 600'")
@@ -157,11 +161,15 @@ func TestClosedWindowLeavesNothingRunning(t *testing.T) {
 }
 
 func TestEveryShellLogsIn(t *testing.T) {
+	t.Parallel()
 	for shell, profile := range map[string]string{
 		"bash": ".bash_profile", "zsh": ".zprofile", "tcsh": ".login", "fish": ".config/fish/config.fish",
 	} {
 		t.Run(shell, func(t *testing.T) {
 			t.Parallel()
+			if shell != "bash" {
+				testhost.SkipIfShort(t, "it starts a shell that is slow in a new home")
+			}
 			m := localMachine(t)
 			m.env = append(m.env, "SHELL="+testhost.Need(t, shell))
 			line := "echo logged in\n"

@@ -8,6 +8,7 @@ import (
 )
 
 func TestSyncWatchFollowsChanges(t *testing.T) {
+	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		src := t.TempDir()
 		must(t, os.WriteFile(src+"/first", []byte("1\n"), 0o600))

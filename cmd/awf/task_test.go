@@ -24,6 +24,7 @@ func (m *machine) startTask(t *testing.T, script string, flags ...string) (id st
 }
 
 func TestFollowingPrintsEveryByteOnceAcrossCuts(t *testing.T) {
+	t.Parallel()
 	eachHost(t, func(t *testing.T, m *machine) {
 		const lines = 300_000
 		id := m.startTask(t, fmt.Sprint("seq ", lines/2, "; read -r _; seq ", lines/2+1, " ", lines))
@@ -31,9 +32,11 @@ func TestFollowingPrintsEveryByteOnceAcrossCuts(t *testing.T) {
 		output := bufio.NewScanner(p.startPiped())
 		n := 0
 		for output.Scan() {
-			if n++; output.Text() != fmt.Sprint(n) {
+			n++
+			if output.Text() != fmt.Sprint(n) {
 				t.Fatalf("line %d is %q", n, output.Text())
-			} else if n == lines/2 {
+			}
+			if n == lines/2 {
 				m.host.Cut()
 				m.task(t, "input", id, "\n").exits(0)
 			} else if n%70_000 == 0 {
@@ -47,11 +50,14 @@ func TestFollowingPrintsEveryByteOnceAcrossCuts(t *testing.T) {
 }
 
 func TestTaskOutlivesItsWorkerAndItsBuild(t *testing.T) {
+	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{})
 	waiting := m.task(t, "start", "--wait", "1m", "--label", "x", "-c", "echo $$ >pid; cat").start()
 	m.number(t, "pid")
 	// Every worker of this home is killed, and its file removed.
-	m.script(t, `for p in /proc/[0-9]*; do case $(tr '\0' ' ' <$p/cmdline) in "$HOME"/*" serve ") [ $p = /proc/$PPID ] || kill -9 ${p#/proc/} ;; esac; done 2>/dev/null; true`).exits(0)
+	m.script(t, `ps -A -ww -o pid= -o args= | while read -r pid args; do
+		case $args in "$HOME"/*" serve") [ $pid = $PPID ] || kill -9 $pid ;; esac
+	done 2>/dev/null; true`).exits(0)
 	stdout, _ := waiting.exits(255)
 	m.worker(t, "uninstall").exits(0)
 
@@ -72,6 +78,7 @@ func TestTaskOutlivesItsWorkerAndItsBuild(t *testing.T) {
 }
 
 func TestInterruptDuringTheWaitStopsTheTask(t *testing.T) {
+	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		p := m.task(t, "start", "--wait", "1m", "-c", "echo $$ >pid; sleep 600").start()
 		pid := m.number(t, "pid")
@@ -82,6 +89,7 @@ func TestInterruptDuringTheWaitStopsTheTask(t *testing.T) {
 }
 
 func TestKeptShellComesBackWithItsScreenAndState(t *testing.T) {
+	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		first := m.shell(t, "--keep", "work")
 		first.Enter(`kept=value; printf '\033[c'; echo "ear""lier"; read -r answer`)

@@ -20,6 +20,7 @@ import (
 //	[remote]           the condition that it is not local
 //	exits CODE awf ... a command that must exit with CODE
 func TestTranscripts(t *testing.T) {
+	t.Parallel()
 	t.Run("offline", func(t *testing.T) { transcripts(t, localMachine(t), "testdata/offline") })
 	eachMachine(t, func(t *testing.T, m *machine) { transcripts(t, m, "testdata/targets") })
 }

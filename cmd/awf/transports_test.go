@@ -23,12 +23,12 @@ func wantAll(t *testing.T, got string, parts ...string) {
 }
 
 func openSSHMachine(t *testing.T, opts testhost.Options) *machine {
-	t.Parallel()
 	testhost.Need(t, "ssh")
 	return remoteMachine(t, testhost.OpenSSH(t, opts))
 }
 
 func TestSystemSSH(t *testing.T) {
+	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{})
 	config, err := os.ReadFile(m.host.ConfigFile)
 	must(t, err)
@@ -50,6 +50,7 @@ func TestSystemSSH(t *testing.T) {
 
 // The terminal sends Ctrl-C to the whole process group, ssh included.
 func TestInterruptSparesSystemSSH(t *testing.T) {
+	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{})
 	p := m.awf(t, "exec", m.target, "--ssh", "openssh", "-c", `trap 'exit 7' INT; echo ready; while :; do sleep 0.05; done`)
 	_, err := bufio.NewReader(p.startPiped()).ReadString('\n')
@@ -59,6 +60,7 @@ func TestInterruptSparesSystemSSH(t *testing.T) {
 }
 
 func TestSystemSSHIsChosenWhereNeeded(t *testing.T) {
+	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{})
 	usesSystemSSH := func(flags ...string) bool {
 		_, log := m.awf(t, append([]string{"exec", m.target, "-v", "-c", "true"}, flags...)...).exits(0)
@@ -68,7 +70,7 @@ func TestSystemSSHIsChosenWhereNeeded(t *testing.T) {
 	if usesSystemSSH() || usesSystemSSH("-o", control) {
 		t.Error("the system's ssh was used without need")
 	}
-	if !usesSystemSSH("-o", "KnownHostsCommand=/bin/true") {
+	if !usesSystemSSH("-o", "KnownHostsCommand="+testhost.Need(t, "true")) {
 		t.Error("KnownHostsCommand was ignored")
 	}
 
@@ -105,11 +107,18 @@ func TestVia(t *testing.T) {
 		_, stderr := m.awf(t, "exec", "box", "--via", via, "--", "true").exits(255)
 		wantAll(t, stderr, "awf: box: ", want)
 	}
+}
+
+func TestViaThatNeverAnswers(t *testing.T) {
+	t.Parallel()
+	testhost.SkipIfShort(t, "it waits for a timeout")
+	m := localMachine(t)
 	_, stderr := m.awf(t, "exec", "box", "--via", "sh -c 'exec sleep 600'", "-o", "ConnectTimeout=1", "--", "true").exits(255)
 	wantAll(t, stderr, "timed out after 1s", "waits in a queue")
 }
 
 func TestSudo(t *testing.T) {
+	t.Parallel()
 	sudo, unshare, setpriv := testhost.Need(t, "sudo"), testhost.Need(t, "unshare"), testhost.Need(t, "setpriv")
 	if os.Getuid() != 0 {
 		t.Skip("only root can set up a sudo of its own")

@@ -52,6 +52,7 @@ func createFiles(t *testing.T, dir string, names ...string) {
 }
 
 func TestWatchPrintsChangesUntilInterrupted(t *testing.T) {
+	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		for mode, flag := range map[string]string{"native": "--poll=false", "polling": "--poll"} {
 			dir := filepath.Join(m.dir, mode)
@@ -70,6 +71,7 @@ func TestWatchPrintsChangesUntilInterrupted(t *testing.T) {
 }
 
 func TestWatchNamesEachMachineAndReportsALoss(t *testing.T) {
+	t.Parallel()
 	eachHost(t, func(t *testing.T, m *machine) {
 		here := t.TempDir()
 		w := startWatching(m.awf(t, "watch", m.target+":there", here))
@@ -86,6 +88,7 @@ func TestWatchNamesEachMachineAndReportsALoss(t *testing.T) {
 }
 
 func TestWatchJSON(t *testing.T) {
+	t.Parallel()
 	m := localMachine(t)
 	w := startWatching(m.awf(t, "watch", "d", "-r", "--json"))
 	scanTo(t, w.notices, "watching")
@@ -117,6 +120,7 @@ func TestWatchJSON(t *testing.T) {
 }
 
 func TestWatchEscapesNamesOnATerminal(t *testing.T) {
+	t.Parallel()
 	m := localMachine(t)
 	screen, terminal, err := pty.Open()
 	must(t, err)

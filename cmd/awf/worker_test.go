@@ -23,6 +23,7 @@ func (m *machine) worker(t *testing.T, verb string, flags ...string) *process {
 }
 
 func TestWorkerInstallByEachMethod(t *testing.T) {
+	t.Parallel()
 	testhost.Need(t, "scp")
 	m := openSSHMachine(t, testhost.Options{Config: []string{"MaxSessions 1"}, Home: filepath.Join(t.TempDir(), "it's $a home")})
 	must(t, os.Mkdir(m.dir, 0o700))
@@ -36,7 +37,8 @@ func TestWorkerInstallByEachMethod(t *testing.T) {
 		sent := m.host.BytesIn()
 		m.script(t, "true").exits(0)
 		stdout, _ = m.worker(t, "install", "--json").exits(0)
-		if wantAll(t, stdout, `"method":null`); m.host.BytesIn()-sent > 64<<10 {
+		wantAll(t, stdout, `"method":null`)
+		if m.host.BytesIn()-sent > 64<<10 {
 			t.Errorf("%q: the worker was uploaded again", flags)
 		}
 		stdout, _ = m.worker(t, "status", "--json").exits(0)
@@ -49,11 +51,13 @@ func TestWorkerInstallByEachMethod(t *testing.T) {
 }
 
 func TestWorkerInstallFallsThrough(t *testing.T) {
+	t.Parallel()
 	for want, opts := range map[string]testhost.Options{
 		"sftp":  {Shell: profile(t, `case $2 in *"scp -t"*) echo no scp here >&2; exit 127 ;; esac`)},
 		"stdin": {Shell: profile(t, "echo Welcome")},
 	} {
 		t.Run(want, func(t *testing.T) {
+			t.Parallel()
 			m := openSSHMachine(t, opts)
 			_, stderr := m.worker(t, "install", "--method", "scp").exits(1)
 			wantAll(t, stderr, "scp failed", "--method stdin")
@@ -77,13 +81,15 @@ func TestWorkerInstallFallsThrough(t *testing.T) {
 }
 
 func TestUninstallKeepsTaskRecordsUnlessPurged(t *testing.T) {
+	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{})
 	m.script(t, `mkdir -p .local/state/awf/tasks/$(uname -n) .local/state/awf/tasks/other; echo mine >.cache/awf/notes`).exits(0)
 	count := func() int {
 		hosts, _ := os.ReadDir(m.dir + "/.local/state/awf/tasks")
 		return len(hosts)
 	}
-	if m.worker(t, "uninstall").exits(0); count() != 2 {
+	m.worker(t, "uninstall").exits(0)
+	if count() != 2 {
 		t.Error("uninstall removed task records")
 	}
 	stdout, _ := m.worker(t, "uninstall", "--purge").exits(0)
@@ -93,6 +99,7 @@ func TestUninstallKeepsTaskRecordsUnlessPurged(t *testing.T) {
 }
 
 func TestWorkerCopiedByHand(t *testing.T) {
+	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{})
 	_, stderr := m.awf(t, "exec", m.target, "--worker-path", "~/mine", "--", "true").exits(255)
 	wantAll(t, stderr, "is not an executable file", "awf worker build")
@@ -104,6 +111,7 @@ func TestWorkerCopiedByHand(t *testing.T) {
 }
 
 func TestDoctorNamesTheStepThatFails(t *testing.T) {
+	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{})
 	for want, flags := range map[string][]string{
 		"config":                               {"-o", "Nonsense=1"},

@@ -40,6 +40,7 @@ func (m *machine) run(t *testing.T, flags ...string) *process {
 }
 
 func TestKilledRunContinues(t *testing.T) {
+	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		m.put(t, "w.star", `
 def main(wf):
@@ -99,6 +100,7 @@ def main(wf):
         fail("on purpose")`
 
 func TestNothingIsLeftHoweverARunEnds(t *testing.T) {
+	t.Parallel()
 	const answers = `"$AWF_WFA" result "$AWF_CALL_ID" done`
 	for name, c := range map[string]struct {
 		args   []string
@@ -113,10 +115,13 @@ func TestNothingIsLeftHoweverARunEnds(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			if name == "timeout" {
+				testhost.SkipIfShort(t, "it waits for a timeout")
+			}
 			eachMachine(t, func(t *testing.T, m *machine) {
 				m.put(t, "w.star", lingeringAgent)
 				p := m.run(t, c.args...).start()
-				desk := filepath.Dir(filepath.Dir(m.line(t, "launcher")))
+				agentDir := filepath.Dir(filepath.Dir(m.line(t, "launcher")))
 				if c.signal != 0 {
 					p.signal(c.signal)
 				}
@@ -129,8 +134,8 @@ func TestNothingIsLeftHoweverARunEnds(t *testing.T) {
 					m.run(t, "--continue").exits(0)
 				}
 				awaitGone(t, m.number(t, "task"))
-				if _, err := os.Lstat(desk); err == nil {
-					t.Errorf("%s is left", desk)
+				if _, err := os.Lstat(agentDir); err == nil {
+					t.Errorf("%s is left", agentDir)
 				}
 			})
 		})
@@ -138,6 +143,7 @@ func TestNothingIsLeftHoweverARunEnds(t *testing.T) {
 }
 
 func TestBadRequestsDoNotStopARun(t *testing.T) {
+	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		m.put(t, "w.star", `
 def main(wf):
@@ -182,6 +188,7 @@ func example(t *testing.T, name string) string {
 }
 
 func TestBuildExample(t *testing.T) {
+	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		m.put(t, "project/build", "echo built >out")
 		p := m.awf(t, "run", example(t, "build.star"), "--env", m.target, "-C", m.dir, "--", "sh build", "cat out; ls -A")
@@ -192,6 +199,7 @@ func TestBuildExample(t *testing.T) {
 }
 
 func TestDeployExample(t *testing.T) {
+	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{})
 	here := localMachine(t)
 	here.env = m.env
@@ -217,6 +225,7 @@ func TestDeployExample(t *testing.T) {
 }
 
 func TestReviewExample(t *testing.T) {
+	t.Parallel()
 	testhost.Need(t, "git")
 	eachMachine(t, func(t *testing.T, m *machine) {
 		m.script(t, "git init -q app && git -C app -c user.name=t -c user.email=t@t.invalid commit -q --allow-empty -m start").exits(0)
@@ -229,6 +238,7 @@ func TestReviewExample(t *testing.T) {
 }
 
 func TestProgressOnATerminal(t *testing.T) {
+	t.Parallel()
 	m := localMachine(t)
 	m.put(t, "w.star", "def main(wf):\n wf.log('\\x1b[2Jescaped')\n wf.each('slow', [1, 2], lambda n: wf.sleep('%dh' % (n - 1)))")
 	c := m.console(t, "run", "w.star")

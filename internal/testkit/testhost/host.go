@@ -101,7 +101,7 @@ func newHost(t testing.TB, opts Options) *Host {
 	t.Helper()
 	me, err := user.Current()
 	check(t, err)
-	dir := scratchDir(t)
+	dir := ShortDir(t)
 	h := &Host{
 		User:           me.Username,
 		Home:           cmp.Or(opts.Home, filepath.Join(dir, "home")),
@@ -143,11 +143,21 @@ func (h *Host) environment(opts Options) []string {
 
 func (o Options) shell() string { return cmp.Or(o.Shell, "/bin/sh") }
 
-// scratchDir is t.TempDir without the test's name, which can make a path too
-// long for a socket or too odd for a configuration file.
-func scratchDir(t testing.TB) string {
+// maxTempRoot is the longest temporary directory that leaves room for a socket below it.
+const maxTempRoot = 32
+
+// ShortDir is like t.TempDir, but its path holds no symbolic link and is short
+// enough for a Unix socket. It also lacks the test's name, which can be too odd
+// for a configuration file.
+func ShortDir(t testing.TB) string {
 	t.Helper()
-	dir, err := os.MkdirTemp("", "awf-host")
+	root, err := filepath.EvalSymlinks(os.TempDir())
+	check(t, err)
+	if len(root) > maxTempRoot {
+		root = "/tmp"
+	}
+
+	dir, err := os.MkdirTemp(root, "awf-host")
 	check(t, err)
 	t.Cleanup(func() {
 		if err := os.RemoveAll(dir); err != nil {

@@ -23,7 +23,7 @@ type Tmux struct {
 func StartTmux(t testing.TB, dir string, env []string, argv ...string) *Tmux {
 	t.Helper()
 	SkipIfShort(t, "it starts tmux")
-	m := &Tmux{t: t, program: Need(t, "tmux"), socket: filepath.Join(scratchDir(t), "tmux")}
+	m := &Tmux{t: t, program: Need(t, "tmux"), socket: filepath.Join(ShortDir(t), "tmux")}
 	config := m.socket + ".conf"
 	writeLines(t, config, "set -g status off", "set -g default-terminal screen", "set -g escape-time 0", "set -g remain-on-exit on")
 	start := m.command(append([]string{"-f", config, "new-session", "-d", "-x", "100", "-y", "30"}, argv...)...)
