@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/awf/awf/internal/testkit/testhost"
 )
 
 // TestTranscripts runs testdata/targets/*.txtar against local and each SSH server,
@@ -17,6 +19,7 @@ import (
 //	$TARGET            the machine under test
 //	$THERE             an empty directory on it
 //	$OWN               a word that no other script uses
+//	$SHORT             a directory here whose path leaves room for a socket; scripts share it
 //	[remote]           the condition that it is not local
 //	exits CODE awf ... a command that must exit with CODE
 func TestTranscripts(t *testing.T) {
@@ -26,6 +29,7 @@ func TestTranscripts(t *testing.T) {
 }
 
 func transcripts(t *testing.T, m *machine, dir string) {
+	short := testhost.ShortDir(t)
 	testscript.Run(t, testscript.Params{
 		Dir:  dir,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
@@ -35,6 +39,7 @@ func transcripts(t *testing.T, m *machine, dir string) {
 			env.Setenv("TARGET", m.target)
 			env.Setenv("THERE", there)
 			env.Setenv("OWN", filepath.Base(there))
+			env.Setenv("SHORT", short)
 			return err
 		},
 		Condition: func(name string) (bool, error) {

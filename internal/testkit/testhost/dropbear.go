@@ -30,6 +30,9 @@ func Dropbear(t testing.TB) *Host {
 	check(t, os.Mkdir(filepath.Join(h.Home, ".ssh"), 0o700))
 	check(t, os.Link(h.AuthorizedKeys, filepath.Join(h.Home, ".ssh", "authorized_keys")))
 
+	script := text.Quote("mount", "--bind", passwd, "/etc/passwd") +
+		" && exec " + text.Quote(dropbear, "-i", "-s", "-r", hostKey)
+
 	var connections atomic.Int64
 	h.logins = func() int { return int(connections.Load()) }
 	listener := listen(t)
@@ -41,7 +44,8 @@ func Dropbear(t testing.TB) *Host {
 			return
 		}
 		defer socket.Close()
-		cmd := exec.Command(unshare, "-m", "sh", "-c", text.Quote("mount", "--bind", passwd, "/etc/passwd")+" && exec "+text.Quote(dropbear, "-i", "-s", "-r", hostKey))
+
+		cmd := exec.Command(unshare, "-m", "sh", "-c", script)
 		cmd.Stdin, cmd.Stdout = socket, socket
 		_ = cmd.Run() // the client sees any failure
 	})

@@ -124,7 +124,8 @@ func newHost(t testing.TB, opts Options) *Host {
 func (h *Host) publish(t testing.TB, server string) {
 	t.Helper()
 	h.relay = startRelay(t, server)
-	h.Addr, h.Port = h.relay.listener.Addr().String(), portOf(h.relay.listener)
+	h.Addr = h.relay.listener.Addr().String()
+	h.Port = portOf(h.relay.listener)
 	h.Alias = fmt.Sprintf("testhost-%d", h.Port)
 	writeLines(t, h.KnownHosts, fmt.Sprintf("[127.0.0.1]:%d %s", h.Port, KeyLine(h.HostKey)))
 	writeLines(t, h.ConfigFile, append([]string{

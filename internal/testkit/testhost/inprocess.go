@@ -70,12 +70,15 @@ func (s *server) serve(ctx context.Context, conn net.Conn) {
 	for offer := range channels {
 		if offer.ChannelType() != "session" {
 			_ = offer.Reject(ssh.UnknownChannelType, "sessions only")
-		} else if channel, requests, err := offer.Accept(); err == nil {
+			continue
+		}
+		if channel, requests, err := offer.Accept(); err == nil {
 			running.Go(func() { s.session(ctx, channel, requests) })
 		}
 	}
 }
 
+// session serves one SSH session, which runs at most one command.
 func (s *server) session(ctx context.Context, channel ssh.Channel, requests <-chan *ssh.Request) {
 	var running sync.WaitGroup
 	defer running.Wait()

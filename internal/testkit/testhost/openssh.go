@@ -77,7 +77,10 @@ func (h *Host) writeServerConfig(t testing.TB, opts Options) (path string) {
 		lines = append(lines, "Subsystem sftp "+sftp)
 	}
 	// From 9.8 on, sshd shuts out an address after a few failed logins.
-	if exec.CommandContext(t.Context(), Need(t, "sshd"), "-t", "-f", os.DevNull, "-h", h.hostKeyFile, "-o", "PerSourcePenalties=no").Run() == nil {
+	// Older versions refuse the option that turns this off.
+	probe := exec.CommandContext(t.Context(), Need(t, "sshd"),
+		"-t", "-f", os.DevNull, "-h", h.hostKeyFile, "-o", "PerSourcePenalties=no")
+	if probe.Run() == nil {
 		lines = append(lines, "PerSourcePenalties no")
 	}
 	path = filepath.Join(h.dir, "sshd_config")
@@ -85,6 +88,7 @@ func (h *Host) writeServerConfig(t testing.TB, opts Options) (path string) {
 	return path
 }
 
+// daemon is an sshd and its files.
 type daemon struct{ program, config, logFile string }
 
 func (d daemon) log() string {
@@ -109,6 +113,7 @@ func (d daemon) start(t testing.TB, port int) bool {
 		_ = cmd.Process.Kill()
 		<-exited
 	})
+
 	timeout := time.After(30 * time.Second)
 	for !strings.Contains(d.log(), fmt.Sprintf("listening on 127.0.0.1 port %d.", port)) {
 		select {

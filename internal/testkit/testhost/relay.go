@@ -51,14 +51,22 @@ func (r *relay) forward(ctx context.Context, client net.Conn, addr string) {
 	defer context.AfterFunc(live, drop)()
 
 	var pumps sync.WaitGroup
-	pumps.Go(func() { r.pump(ctx, server, client, &r.in); drop() })
-	pumps.Go(func() { r.pump(ctx, client, server, &r.out); drop() })
+	pumps.Go(func() {
+		defer drop()
+		r.pump(ctx, server, client, &r.in)
+	})
+	pumps.Go(func() {
+		defer drop()
+		r.pump(ctx, client, server, &r.out)
+	})
 	<-ctx.Done()
 	_ = client.Close()
 	_ = server.Close()
 	pumps.Wait()
 }
 
+// pump copies src to dst until either fails. During a stall it drops what it has read,
+// and waits for the cut.
 func (r *relay) pump(ctx context.Context, dst, src net.Conn, count *atomic.Int64) {
 	buf := make([]byte, 128<<10)
 	for {
@@ -68,7 +76,8 @@ func (r *relay) pump(ctx context.Context, dst, src net.Conn, count *atomic.Int64
 			return
 		}
 		count.Add(int64(n))
-		if _, writeErr := dst.Write(buf[:n]); err != nil || writeErr != nil {
+		_, writeErr := dst.Write(buf[:n])
+		if err != nil || writeErr != nil {
 			return
 		}
 	}

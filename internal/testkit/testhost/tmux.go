@@ -25,9 +25,15 @@ func StartTmux(t testing.TB, dir string, env []string, argv ...string) *Tmux {
 	SkipIfShort(t, "it starts tmux")
 	m := &Tmux{t: t, program: Need(t, "tmux"), socket: filepath.Join(ShortDir(t), "tmux")}
 	config := m.socket + ".conf"
-	writeLines(t, config, "set -g status off", "set -g default-terminal screen", "set -g escape-time 0", "set -g remain-on-exit on")
+	writeLines(t, config,
+		"set -g status off",
+		"set -g default-terminal screen",
+		"set -g escape-time 0",
+		"set -g remain-on-exit on")
+
 	start := m.command(append([]string{"-f", config, "new-session", "-d", "-x", "100", "-y", "30"}, argv...)...)
-	start.Dir, start.Env = dir, env
+	start.Dir = dir
+	start.Env = env
 	if output, err := start.CombinedOutput(); err != nil {
 		t.Fatalf("testhost: tmux: %v: %s", err, output)
 	}
@@ -81,10 +87,12 @@ func (m *Tmux) Format(format string) string {
 // Await waits until the screen shows text.
 func (m *Tmux) Await(text string) {
 	m.t.Helper()
-	for deadline := time.Now().Add(screenPatience); !strings.Contains(m.Screen(), text); time.Sleep(10 * time.Millisecond) {
+	deadline := time.Now().Add(screenPatience)
+	for !strings.Contains(m.Screen(), text) {
 		if time.Now().After(deadline) {
 			m.t.Fatalf("the screen never showed %q:\n%s", text, m.Screen())
 		}
+		time.Sleep(10 * time.Millisecond)
 	}
 }
 

@@ -17,92 +17,132 @@ import (
 	"github.com/awf/awf/internal/hint"
 )
 
-// sourcesAtOnce hides the round trips of many small files.
+// sourcesAtOnce is how many sources are copied at a time, so that the round trips of
+// many small files overlap.
 const sourcesAtOnce = 32
 
 // Copy copies sources to dst, or into it if it is a directory.
 func (j *Job) Copy(ctx context.Context, sources []envs.Location, dst envs.Location, recursive bool) error {
+	copyOne := copyFile
+	if recursive {
+		copyOne = envs.Copy
+	}
 	return j.withBar(path.Base(sources[0].Path), func() error {
-		sources, err := expand(ctx, sources)
-		if err != nil {
-			return err
-		}
-		targets, err := destinations(ctx, sources, dst)
-		if err != nil {
-			return err
-		}
-		copy := copyFile
-		if recursive {
-			copy = envs.Copy
-		}
-		// What "dir/." holds goes last: a link among it could lead another source astray.
-		contents := slices.IndexFunc(sources, isContents)
-		group, others := errgroup.WithContext(ctx)
-		group.SetLimit(sourcesAtOnce)
-		for i, source := range sources {
-			if i != contents {
-				group.Go(func() error {
-					_, err := j.run(others, copy, source, targets[i])
-					return err
-				})
-			}
-		}
-		if err = group.Wait(); err == nil && contents >= 0 {
-			_, err = j.run(ctx, copy, sources[contents], targets[contents])
-		}
-		return err
+		return j.copyAll(ctx, copyOne, sources, dst)
 	})
 }
 
-// isContents reports whether a source has no name of its own. Resolving it would let
-// the host choose one.
+func (j *Job) copyAll(ctx context.Context, copyOne copyFunc, sources []envs.Location, dst envs.Location) error {
+	sources, err := expand(ctx, sources)
+	if err != nil {
+		return err
+	}
+	targets, err := destinations(ctx, sources, dst)
+	if err != nil {
+		return err
+	}
+
+	// A source such as "dir/." is copied last. It may hold a link with the name of
+	// another source, which would then be written through that link.
+	last := slices.IndexFunc(sources, isContents)
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(sourcesAtOnce)
+	for i, source := range sources {
+		if i == last {
+			continue
+		}
+		group.Go(func() error {
+			_, err := j.run(groupCtx, copyOne, source, targets[i])
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+
+	if last < 0 {
+		return nil
+	}
+	_, err = j.run(ctx, copyOne, sources[last], targets[last])
+	return err
+}
+
+// isContents reports whether a source has no name of its own, and so stands for what
+// it holds. Asking the host for the name would let the host choose where the copy goes.
 func isContents(source envs.Location) bool {
 	return slices.Contains([]string{".", "..", "/"}, path.Base(source.Path)) || path.Clean(source.Path) == "~"
 }
 
+// copyFile is [envs.Copy] for a source that must not be a directory.
 func copyFile(ctx context.Context, from, to envs.Location, opts envs.CopyOptions) (envs.CopyReport, error) {
-	if info, err := from.Env.Stat(ctx, from.Path, envs.StatOptions{Follow: true}); err == nil && info.Kind() == envs.KindDir {
-		return envs.CopyReport{}, hint.With(fmt.Errorf("%s is a directory", name(from)), "add -r to copy it with all that it holds")
+	info, err := from.Env.Stat(ctx, from.Path, envs.StatOptions{Follow: true})
+	if err == nil && info.Kind() == envs.KindDir {
+		err := fmt.Errorf("%s is a directory", name(from))
+		return envs.CopyReport{}, hint.With(err, "add -r to copy it with all that it holds")
 	}
 	return envs.Copy(ctx, from, to, opts)
 }
 
-// expand matches the patterns that no shell has seen, as scp does.
-func expand(ctx context.Context, sources []envs.Location) (expanded []envs.Location, err error) {
+// expand replaces each source that is a pattern on a host with its matches, as scp
+// does. A pattern that matches nothing stays as it is.
+func expand(ctx context.Context, sources []envs.Location) ([]envs.Location, error) {
+	var expanded []envs.Location
 	for _, source := range sources {
-		var matches []string
-		if strings.ContainsAny(source.Path, "*?[") && source.Env.Info().ID != "local" {
-			if literal, _ := envs.Exists(ctx, source.Env, source.Path); !literal {
-				hidden := strings.Contains("/"+strings.TrimPrefix(source.Path, "./"), "/.")
-				if matches, _, err = envs.Glob(ctx, source.Env, source.Path, envs.GlobOptions{Filter: envs.Filter{SkipHidden: !hidden}}); err != nil {
-					return nil, named(source, err)
-				}
-			}
+		matches, err := globOnHost(ctx, source)
+		if err != nil {
+			return nil, named(source, err)
 		}
 		if len(matches) == 0 {
 			expanded = append(expanded, source)
 		}
 		for _, match := range matches {
-			// What a host calls a match must not choose the name that it gets here.
-			if ok, _ := doublestar.Match(path.Base(source.Path), path.Base(match)); !ok {
-				return nil, named(source, fmt.Errorf("it gives %q as a match of %q", match, source.Path))
-			}
 			expanded = append(expanded, envs.Location{Env: source.Env, Path: match})
 		}
 	}
 	return expanded, nil
 }
 
+// globOnHost returns the paths that source matches. It returns none for a local path,
+// which the user's shell has expanded already, or for a file that has exactly that name.
+func globOnHost(ctx context.Context, source envs.Location) ([]string, error) {
+	if !strings.ContainsAny(source.Path, "*?[") || source.Env.Info().ID == "local" {
+		return nil, nil
+	}
+	if literal, _ := envs.Exists(ctx, source.Env, source.Path); literal {
+		return nil, nil
+	}
+
+	wantsHidden := strings.Contains("/"+strings.TrimPrefix(source.Path, "./"), "/.")
+	opts := envs.GlobOptions{Filter: envs.Filter{SkipHidden: !wantsHidden}}
+	matches, _, err := envs.Glob(ctx, source.Env, source.Path, opts)
+	if err != nil {
+		return nil, err
+	}
+
+	// Each name is checked again here. Otherwise a host could overwrite any file in
+	// the destination by calling it a match.
+	for _, match := range matches {
+		if ok, _ := doublestar.Match(path.Base(source.Path), path.Base(match)); !ok {
+			return nil, fmt.Errorf("it gives %q as a match of %q", match, source.Path)
+		}
+	}
+	return matches, nil
+}
+
+// destinations returns the path that each source is copied to.
 func destinations(ctx context.Context, sources []envs.Location, dst envs.Location) ([]envs.Location, error) {
 	info, err := dst.Env.Stat(ctx, dst.Path, envs.StatOptions{Follow: true})
 	if err != nil && envs.KindOf(err) != envs.ErrNotFound {
 		return nil, named(dst, err)
 	}
-	if into := err == nil && info.Kind() == envs.KindDir || strings.HasSuffix(dst.Path, "/"); !into && len(sources) > 1 {
-		return nil, hint.With(fmt.Errorf("%s is not a directory", name(dst)), "end it with / to have it made")
-	} else if !into {
+	isDir := err == nil && info.Kind() == envs.KindDir
+	if !isDir && !strings.HasSuffix(dst.Path, "/") {
+		if len(sources) > 1 {
+			return nil, hint.With(fmt.Errorf("%s is not a directory", name(dst)), "end it with / to have it made")
+		}
 		return []envs.Location{dst}, nil
 	}
+
 	targets := make([]envs.Location, len(sources))
 	taken := map[string]bool{}
 	for i, source := range sources {
@@ -113,11 +153,13 @@ func destinations(ctx context.Context, sources []envs.Location, dst envs.Locatio
 		if taken[base] {
 			return nil, cli.Usagef("two sources are called %q, and one would replace the other", base)
 		}
-		taken[base], targets[i] = true, envs.Location{Env: dst.Env, Path: path.Join(envs.Abs(dst.Env, dst.Path), base)}
+		taken[base] = true
+		targets[i] = envs.Location{Env: dst.Env, Path: path.Join(envs.Abs(dst.Env, dst.Path), base)}
 	}
 	return targets, nil
 }
 
+// named puts the name of l's machine before err, unless that is nil.
 func named(l envs.Location, err error) error { return foreground.OnHost(machine(l), err) }
 
 // FromStdin stores the standard input as dst.
@@ -125,7 +167,8 @@ func (j *Job) FromStdin(ctx context.Context, dst envs.Location) error {
 	stdin := cli.Interruptible(ctx, j.Stdin)
 	defer stdin.Close()
 	return j.withBar(path.Base(dst.Path), func() error {
-		return named(dst, dst.Env.Write(ctx, dst.Path, io.TeeReader(stdin, &counter{report: j.meter()}), envs.WriteOptions{}))
+		counted := io.TeeReader(stdin, &counter{report: j.meter()})
+		return named(dst, dst.Env.Write(ctx, dst.Path, counted, envs.WriteOptions{}))
 	})
 }
 
@@ -133,15 +176,19 @@ func (j *Job) FromStdin(ctx context.Context, dst envs.Location) error {
 func (j *Job) ToStdout(ctx context.Context, sources []envs.Location) error {
 	return cli.Interruptibly(ctx, func() error {
 		sources, err := expand(ctx, sources)
+		if err != nil {
+			return err
+		}
 		for _, source := range sources {
 			if _, err := source.Env.Read(ctx, source.Path, j.Stdout, envs.ReadOptions{}); err != nil {
 				return named(source, err)
 			}
 		}
-		return err
+		return nil
 	})
 }
 
+// counter is a writer that reports how many bytes it has taken. The total is not known.
 type counter struct {
 	done   int64
 	report func(done, total int64)

@@ -16,7 +16,7 @@ import (
 	"github.com/awf/awf/internal/text"
 )
 
-// Job is one use of a command.
+// Job is one run of awf cp or awf sync.
 type Job struct {
 	*cli.Call
 	Options     envs.CopyOptions
@@ -25,9 +25,10 @@ type Job struct {
 	mu          sync.Mutex
 	bar         *cli.Bar
 	done, total int64
-	failed      bool
+	failed      bool // a failure has been printed, so the exit code must be 1
 }
 
+// report is what --json prints for one source, or for one pass of a sync.
 type report struct {
 	Source      string   `json:"source"`
 	Destination string   `json:"destination"`
@@ -41,6 +42,7 @@ type report struct {
 	Error       string   `json:"error,omitempty"`
 }
 
+// change is an [envs.Change] as --json prints it.
 type change struct {
 	Path       string      `json:"path"`
 	PathBase64 []byte      `json:"path_base64,omitempty"`
@@ -49,11 +51,15 @@ type change struct {
 	Error      string      `json:"error,omitempty"`
 }
 
+// dryRunVerbs name the changes that a dry run lists.
+var dryRunVerbs = map[envs.Action]string{envs.ActionCopied: "copy", envs.ActionDeleted: "delete"}
+
+// copyFunc is the type of [envs.Copy] and [envs.Sync].
 type copyFunc func(context.Context, envs.Location, envs.Location, envs.CopyOptions) (envs.CopyReport, error)
 
 // run makes one copy, and prints its failures. It returns only an error that
 // makes further copies pointless.
-func (j *Job) run(ctx context.Context, copy copyFunc, from, to envs.Location) (envs.CopyReport, error) {
+func (j *Job) run(ctx context.Context, copyOne copyFunc, from, to envs.Location) (envs.CopyReport, error) {
 	changes := []change{}
 	opts := j.Options
 	opts.OnProgress = j.meter()
@@ -64,20 +70,32 @@ func (j *Job) run(ctx context.Context, copy copyFunc, from, to envs.Location) (e
 		if c.Err != nil {
 			j.warn(c.Err)
 		} else if opts.DryRun && !j.JSON {
-			fmt.Fprintf(j.Stdout, "%-6s %s\n", map[envs.Action]string{envs.ActionCopied: "copy", envs.ActionDeleted: "delete"}[c.Action], text.Escape(c.Path))
+			fmt.Fprintf(j.Stdout, "%-6s %s\n", dryRunVerbs[c.Action], text.Escape(c.Path))
 		}
 	}
-	r, err := copy(ctx, from, to, opts)
+	r, err := copyOne(ctx, from, to, opts)
 
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.failed = j.failed || err != nil
 	if j.JSON {
-		out := report{name(from), name(to), r.Copied, r.Unchanged, r.Deleted, r.Skipped, r.Failed, r.Bytes, changes, message(err)}
+		out := report{
+			Source:      name(from),
+			Destination: name(to),
+			Copied:      r.Copied,
+			Unchanged:   r.Unchanged,
+			Deleted:     r.Deleted,
+			Skipped:     r.Skipped,
+			Failed:      r.Failed,
+			Bytes:       r.Bytes,
+			Changes:     changes,
+			Error:       errorText(err),
+		}
 		if err := j.PrintJSON(out); err != nil {
 			return r, err
 		}
 	}
+
 	switch {
 	case envs.KindOf(err) == envs.ErrConnectionLost:
 		return r, foreground.Unreachable(hint.With(err, "every file is whole, old or new; run it again to go on"))
@@ -90,14 +108,14 @@ func (j *Job) run(ctx context.Context, copy copyFunc, from, to envs.Location) (e
 }
 
 func toChange(c envs.Change) change {
-	out := change{Path: c.Path, Action: c.Action, Size: c.Size, Error: message(c.Err)}
+	out := change{Path: c.Path, Action: c.Action, Size: c.Size, Error: errorText(c.Err)}
 	if !utf8.ValidString(c.Path) {
 		out.PathBase64 = []byte(c.Path)
 	}
 	return out
 }
 
-func message(err error) string {
+func errorText(err error) string {
 	if err == nil {
 		return ""
 	}
@@ -107,6 +125,7 @@ func message(err error) string {
 // machine returns a location's target, as errors name it.
 func machine(l envs.Location) string { return strings.TrimPrefix(l.Env.Info().ID, "ssh:") }
 
+// name returns a location as TARGET:PATH, with an absolute path.
 func name(l envs.Location) string { return machine(l) + ":" + envs.Abs(l.Env, l.Path) }
 
 // meter returns a callback that adds one copy's progress to the job's.
@@ -115,13 +134,17 @@ func (j *Job) meter() func(done, total int64) {
 	return func(done, total int64) {
 		j.mu.Lock()
 		defer j.mu.Unlock()
-		j.done, j.total, lastDone, lastTotal = j.done+done-lastDone, j.total+total-lastTotal, done, total
+
+		j.done += done - lastDone
+		j.total += total - lastTotal
+		lastDone, lastTotal = done, total
 		if !j.Quiet && !j.JSON {
 			j.bar.Set(j.done, j.total)
 		}
 	}
 }
 
+// warn prints an error and its hint above the progress bar.
 func (j *Job) warn(err error) {
 	fmt.Fprintf(j.bar, "awf: %s\n", text.Escape(err.Error()))
 	if advice := hint.Of(err); advice != "" {
@@ -129,12 +152,19 @@ func (j *Job) warn(err error) {
 	}
 }
 
-// withBar runs fn, and turns the failures that it printed into an exit code.
+// withBar runs fn under a new progress bar. If fn returns nil but printed failures, the
+// error is a silent one with exit code 1.
 func (j *Job) withBar(label string, fn func() error) error {
-	j.bar, j.done, j.total, j.failed = cli.NewBar(j.Stderr, label), 0, 0, false
+	j.done, j.total = 0, 0
+	j.failed = false
+	j.bar = cli.NewBar(j.Stderr, label)
 	defer j.bar.Close()
-	if err := fn(); err != nil || !j.failed {
+
+	if err := fn(); err != nil {
 		return err
 	}
-	return cli.Exit(1, nil)
+	if j.failed {
+		return cli.Exit(1, nil)
+	}
+	return nil
 }

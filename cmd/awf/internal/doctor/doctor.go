@@ -1,4 +1,5 @@
-// Package doctor times the steps of connecting to a target.
+// Package doctor is the work of awf doctor: it connects to a target, times each step,
+// and reports which one failed.
 package doctor
 
 import (
@@ -16,6 +17,7 @@ import (
 	"github.com/awf/awf/internal/text"
 )
 
+// roundTrip is the step after the dial: one call to the worker.
 const roundTrip dialtrace.Name = "round trip"
 
 // Report holds the steps that were taken, up to the one that failed.
@@ -33,7 +35,7 @@ type Step struct {
 	Hint         string         `json:"hint,omitempty"`
 }
 
-// Examine opens the target and makes one call.
+// Examine opens the target and makes one call. A failure is part of the report.
 func Examine(ctx context.Context, target string, open func(context.Context) (envs.ExecutionEnv, error)) Report {
 	var c clock
 	c.enter(dialtrace.Config)
@@ -43,11 +45,15 @@ func Examine(ctx context.Context, target string, open func(context.Context) (env
 		c.enter(roundTrip)
 		_, err = env.Stat(ctx, "/", envs.StatOptions{})
 	}
+
+	// Entering the last step again adds the time that it has taken.
 	c.enter(c.steps[c.current].Name)
-	if failed := &c.steps[c.current]; err != nil {
-		failed.Error, failed.Hint = strings.TrimPrefix(err.Error(), target+": "), hint.Of(err)
+	if err != nil {
+		failed := &c.steps[c.current]
+		failed.Error = strings.TrimPrefix(err.Error(), target+": ")
+		failed.Hint = hint.Of(err)
 	}
-	return Report{target, err == nil, c.steps[:c.current+1]}
+	return Report{Target: target, OK: err == nil, Steps: c.steps[:c.current+1]}
 }
 
 // clock adds up the time of each step, which a retry may enter again.
@@ -58,6 +64,7 @@ type clock struct {
 	since   time.Time
 }
 
+// enter ends the current step and starts the named one.
 func (c *clock) enter(name dialtrace.Name) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -65,8 +72,11 @@ func (c *clock) enter(name dialtrace.Name) {
 		c.steps[c.current].Milliseconds += time.Since(c.since).Seconds() * 1000
 	}
 	c.since = time.Now()
-	if c.current = slices.IndexFunc(c.steps, func(s Step) bool { return s.Name == name }); c.current < 0 {
-		c.current, c.steps = len(c.steps), append(c.steps, Step{Name: name})
+
+	c.current = slices.IndexFunc(c.steps, func(s Step) bool { return s.Name == name })
+	if c.current < 0 {
+		c.current = len(c.steps)
+		c.steps = append(c.steps, Step{Name: name})
 	}
 }
 

@@ -39,7 +39,7 @@ type Options struct {
 // Action does the work on one target, with streams of its own.
 type Action func(ctx context.Context, call *cli.Call, target string) error
 
-// outcome is what became of one target.
+// outcome is what became of one target. The zero value means that it did not finish.
 type outcome struct {
 	target   string
 	finished bool
@@ -47,83 +47,121 @@ type outcome struct {
 	output   unique.Handle[string] // if Grouped; equal ones are stored once
 }
 
-// Run reports each target's error as it comes, and returns a summary of the failures
-// that carries the highest exit code. Every target reads all of the call's stdin.
+// Run calls action for each target. It prints each target's error as it comes, and
+// returns a summary of the failures that carries the highest exit code. Every target
+// reads all of the call's stdin.
 func Run(ctx context.Context, call *cli.Call, targets []string, opts Options, action Action) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	both := &screen{ctx: ctx, broken: stop}
-	out, errOut := shared{both, call.Stdout}, shared{both, call.Stderr}
-	input := &replay{source: call.Stdin}
+	output := &sharedOutput{ctx: ctx, onFailure: stop}
+	r := &runner{
+		call:   call,
+		layout: opts.Layout,
+		action: action,
+		stdin:  &replay{source: call.Stdin},
+		stdout: sharedStream{sharedOutput: output, to: call.Stdout},
+		stderr: sharedStream{sharedOutput: output, to: call.Stderr},
+	}
+
 	outcomes := make([]outcome, len(targets))
 	var failed atomic.Bool
 	var working errgroup.Group
 	working.SetLimit(opts.Parallel)
 	for i, target := range targets {
-		o := &outcomes[i]
-		o.target = target
 		working.Go(func() error {
 			if ctx.Err() != nil || opts.FailFast && failed.Load() {
 				return nil
 			}
-			stdout, stderr := prefixed(out, target), prefixed(errOut, target)
-			streams := cli.Streams{Stdin: input.reader(), Stdout: stdout, Stderr: stderr}
-			var kept capture
-			switch opts.Layout {
-			case Grouped:
-				streams.Stdout = &kept
-			case Plain:
-				streams.Stdout = out
-			case Prefixed:
-			}
-			err := call.Branch(streams, func(call *cli.Call) error { return action(ctx, call, target) })
-			stdout.flush()
-			stderr.flush()
-			if err != nil && ctx.Err() != nil {
-				return nil
-			}
-			call.App.Report(stderr, err)
-			o.finished, o.code, o.output = true, cli.ExitCode(err), unique.Make(strings.TrimSuffix(kept.String(), "\n"))
-			if o.code != 0 {
+			outcomes[i] = r.runOn(ctx, target)
+			if outcomes[i].code != 0 {
 				failed.Store(true)
 			}
 			return nil
 		})
 	}
 	_ = working.Wait() // failures are in outcomes
+
 	if opts.Layout == Grouped {
-		printGroups(out, outcomes)
+		printGroups(r.stdout, outcomes)
 	}
 	if ctx.Err() == nil {
 		return summarize(outcomes, "not started")
 	}
-	// Giving up on one silent target should not cost what the others have said.
-	call.App.Report(errOut, summarize(outcomes, "not finished"))
+	// A user who interrupts because one target is silent still wants the others' failures.
+	call.App.Report(r.stderr, summarize(outcomes, "not finished"))
 	return context.Cause(ctx)
 }
 
-// printGroups keeps the order of the list, and leaves out silent failures.
+// runner holds what the targets of one [Run] share.
+type runner struct {
+	call           *cli.Call
+	layout         Layout
+	action         Action
+	stdin          *replay
+	stdout, stderr sharedStream
+}
+
+// runOn runs the action on one target, and prints its error.
+func (r *runner) runOn(ctx context.Context, target string) outcome {
+	stdout, stderr := prefixed(r.stdout, target), prefixed(r.stderr, target)
+	streams := cli.Streams{Stdin: r.stdin.reader(), Stderr: stderr}
+	var kept capture
+	switch r.layout {
+	case Prefixed:
+		streams.Stdout = stdout
+	case Grouped:
+		streams.Stdout = &kept
+	case Plain:
+		streams.Stdout = r.stdout
+	}
+
+	err := r.call.Branch(streams, func(call *cli.Call) error {
+		return r.action(ctx, call, target)
+	})
+	stdout.flush()
+	stderr.flush()
+	if err != nil && ctx.Err() != nil {
+		return outcome{}
+	}
+
+	r.call.App.Report(stderr, err)
+	return outcome{
+		target:   target,
+		finished: true,
+		code:     cli.ExitCode(err),
+		output:   unique.Make(strings.TrimSuffix(kept.String(), "\n")),
+	}
+}
+
+// printGroups prints each distinct output under the names of its targets, in the order
+// of the list. It leaves out the targets that failed without printing anything.
 func printGroups(w io.Writer, outcomes []outcome) {
 	var outputs []unique.Handle[string]
 	members := map[unique.Handle[string]][]string{}
 	for _, o := range outcomes {
-		if o.finished && (o.code == 0 || o.output.Value() != "") {
-			if members[o.output] == nil {
-				outputs = append(outputs, o.output)
-			}
-			members[o.output] = append(members[o.output], o.target)
+		if !o.finished || o.code != 0 && o.output.Value() == "" {
+			continue
 		}
+		if members[o.output] == nil {
+			outputs = append(outputs, o.output)
+		}
+		members[o.output] = append(members[o.output], o.target)
 	}
+
 	for _, output := range outputs {
-		fmt.Fprintln(w, strings.TrimSuffix("== "+strings.Join(members[output], ",")+"\n"+output.Value(), "\n"))
+		heading := "== " + strings.Join(members[output], ",")
+		fmt.Fprintln(w, strings.TrimSuffix(heading+"\n"+output.Value(), "\n"))
 	}
 }
 
-func summarize(outcomes []outcome, others string) error {
+// summarize returns an error that names the failed targets, or nil if there are none.
+// It counts the targets that have no result, and describes them with unfinished.
+func summarize(outcomes []outcome, unfinished string) error {
 	var failures []string
 	var highest, skipped int
 	for _, o := range outcomes {
-		if highest = max(highest, o.code); o.code != 0 {
+		highest = max(highest, o.code)
+		if o.code != 0 {
 			failures = append(failures, fmt.Sprintf("%s (%d)", o.target, o.code))
 		} else if !o.finished {
 			skipped++
@@ -132,9 +170,10 @@ func summarize(outcomes []outcome, others string) error {
 	if highest == 0 {
 		return nil
 	}
+
 	err := fmt.Errorf("failed on %d of %d: %s", len(failures), len(outcomes), strings.Join(failures, ", "))
 	if skipped > 0 {
-		err = fmt.Errorf("%w; %d %s", err, skipped, others)
+		err = fmt.Errorf("%w; %d %s", err, skipped, unfinished)
 	}
 	return cli.Exit(highest, err)
 }

@@ -13,33 +13,33 @@ import (
 )
 
 const (
-	// maxLine is where a line is broken, so that a host without newlines costs no more.
+	// maxLine is where a line is broken, which bounds the memory for output without newlines.
 	maxLine = 1 << 20
 	// maxGrouped bounds what one target may print while it is kept for comparing.
 	maxGrouped = 16 << 20
-	// lastWords is how long a write may take once the work is cancelled.
-	lastWords = time.Second
+	// writeGrace is how long a write may take once the work is cancelled.
+	writeGrace = time.Second
 )
 
-// screen is the pair of streams that all targets share.
-type screen struct {
-	ctx    context.Context
-	broken func(error) // hears of a failed write
+// sharedOutput is the pair of streams that all targets share.
+type sharedOutput struct {
+	ctx       context.Context
+	onFailure func(error) // is called with the error of each write that fails
 
 	// mu covers both streams, since they are often one pipe, where long writes interleave.
 	mu    sync.Mutex
-	stuck bool
+	stuck bool // a write has been abandoned
 }
 
-// shared is one of a screen's streams.
-type shared struct {
-	*screen
+// sharedStream is stdout or stderr of a sharedOutput.
+type sharedStream struct {
+	*sharedOutput
 	to io.Writer
 }
 
 // Write passes p on whole. Nothing can interrupt a write to a standard stream, so once
-// the work is cancelled, one that blocks is left behind, and the screen takes no more.
-func (s shared) Write(p []byte) (int, error) {
+// the work is cancelled, a write that blocks is abandoned and all later ones fail.
+func (s sharedStream) Write(p []byte) (int, error) {
 	if len(p) == 0 {
 		return 0, nil
 	}
@@ -48,30 +48,39 @@ func (s shared) Write(p []byte) (int, error) {
 	if s.stuck {
 		return 0, context.Cause(s.ctx)
 	}
-	done, own := make(chan error, 1), bytes.Clone(p)
+
+	data := bytes.Clone(p) // an abandoned write outlives this call
+	done := make(chan error, 1)
 	go func() {
-		_, err := s.to.Write(own)
+		_, err := s.to.Write(data)
 		done <- err
 	}()
-	var err error
-	select {
-	case err = <-done:
-	case <-s.ctx.Done():
-		select {
-		case err = <-done:
-		case <-time.After(lastWords):
-			s.stuck, err = true, context.Cause(s.ctx)
-		}
-	}
-	if err != nil {
-		s.broken(err)
+	if err := s.awaitWrite(done); err != nil {
+		s.onFailure(err)
 		return 0, err
 	}
 	return len(p), nil
 }
 
-// lines passes on only whole lines, each after a prefix.
-type lines struct {
+// awaitWrite returns the result of a write, or gives up on it writeGrace after the work
+// is cancelled. The caller holds mu.
+func (o *sharedOutput) awaitWrite(done <-chan error) error {
+	select {
+	case err := <-done:
+		return err
+	case <-o.ctx.Done():
+	}
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(writeGrace):
+		o.stuck = true
+		return context.Cause(o.ctx)
+	}
+}
+
+// prefixWriter passes on only whole lines, each after a prefix.
+type prefixWriter struct {
 	to     io.Writer
 	prefix string
 
@@ -79,39 +88,40 @@ type lines struct {
 	partial []byte
 }
 
-func prefixed(to io.Writer, target string) *lines {
-	return &lines{to: to, prefix: text.Escape(target) + ": "}
+func prefixed(to io.Writer, target string) *prefixWriter {
+	return &prefixWriter{to: to, prefix: text.Escape(target) + ": "}
 }
 
-func (l *lines) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (w *prefixWriter) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	var whole bytes.Buffer
 	for line := range bytes.Lines(p) {
-		l.partial = append(l.partial, line...)
-		if line[len(line)-1] == '\n' || len(l.partial) >= maxLine {
-			l.end(&whole)
+		w.partial = append(w.partial, line...)
+		if line[len(line)-1] == '\n' || len(w.partial) >= maxLine {
+			w.endLine(&whole)
 		}
 	}
-	_, err := l.to.Write(whole.Bytes())
+	_, err := w.to.Write(whole.Bytes())
 	return len(p), err
 }
 
-func (l *lines) end(whole *bytes.Buffer) {
-	whole.WriteString(l.prefix)
-	whole.Write(bytes.TrimSuffix(l.partial, []byte("\n")))
+// endLine moves the pending line into whole, with its prefix and a newline.
+func (w *prefixWriter) endLine(whole *bytes.Buffer) {
+	whole.WriteString(w.prefix)
+	whole.Write(bytes.TrimSuffix(w.partial, []byte("\n")))
 	whole.WriteByte('\n')
-	l.partial = l.partial[:0]
+	w.partial = w.partial[:0]
 }
 
 // flush ends a last line that has no newline.
-func (l *lines) flush() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.partial) > 0 {
+func (w *prefixWriter) flush() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.partial) > 0 {
 		var whole bytes.Buffer
-		l.end(&whole)
-		_, _ = l.to.Write(whole.Bytes()) // the screen stops everything if it fails
+		w.endLine(&whole)
+		_, _ = w.to.Write(whole.Bytes()) // a failure cancels the whole run through onFailure
 	}
 }
 

@@ -14,8 +14,9 @@ import (
 	"github.com/awf/awf/internal/redial"
 )
 
-// Forwarder joins two machines.
+// Forwarder forwards connections between this machine and one target.
 type Forwarder struct {
+	// Here is this machine.
 	Here envs.ExecutionEnv
 	// There leads to the target, whose name is Target.
 	There  *redial.Link[envs.ExecutionEnv]
@@ -47,14 +48,16 @@ func (f Forwarder) Run(ctx context.Context, specs []Spec, announce func(Binding)
 		if err := t.listen(ctx); err != nil {
 			return fmt.Errorf("%s: %w", t.near.name, advise(err, spec.Listen))
 		}
-		defer func() { t.listener.Close() }()
+		defer func() { t.listener.Close() }() // a lost connection replaces t.listener
 		tunnels = append(tunnels, t)
 	}
+
 	for _, t := range tunnels {
 		if err := announce(t.binding()); err != nil {
 			return err
 		}
 	}
+
 	var running sync.WaitGroup
 	for _, t := range tunnels {
 		running.Go(func() { t.run(ctx) })
@@ -91,6 +94,7 @@ func (f Forwarder) keepConnected(ctx context.Context) {
 	}
 }
 
+// advise adds a hint to the error for an address that is in use.
 func advise(err error, on Endpoint) error {
 	switch {
 	case envs.KindOf(err) != envs.ErrExists:

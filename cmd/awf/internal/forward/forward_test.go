@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"net"
-	"os"
 	"testing"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/local"
 	"github.com/awf/awf/internal/redial"
+	"github.com/awf/awf/internal/testkit/testhost"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -25,9 +25,7 @@ func must(t *testing.T, err error) {
 }
 
 func TestSocketLeftByADeadWorkerIsReplaced(t *testing.T) {
-	dir, err := os.MkdirTemp("", "awf") // short enough for a socket
-	must(t, err)
-	defer os.RemoveAll(dir)
+	dir := testhost.ShortDir(t)
 	here, err := local.New(local.Options{})
 	must(t, err)
 	defer here.Close()
@@ -38,7 +36,7 @@ func TestSocketLeftByADeadWorkerIsReplaced(t *testing.T) {
 	lost := false
 	there := redial.New(func(context.Context) (envs.ExecutionEnv, error) {
 		if lost {
-			dead, err := net.ListenUnix("unix", &net.UnixAddr{Name: dir + "/door"})
+			dead, err := net.ListenUnix("unix", &net.UnixAddr{Name: dir + "/forwarded"})
 			if err != nil {
 				return nil, err
 			}
@@ -55,8 +53,13 @@ func TestSocketLeftByADeadWorkerIsReplaced(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	ended := make(chan error)
 	go func() {
-		spec := Spec{Remote, Endpoint{"unix", dir + "/door"}, Endpoint{"unix", dir + "/server"}}
-		ended <- Forwarder{Here: here, There: there, Notices: io.Discard}.Run(ctx, []Spec{spec}, func(Binding) error { return (<-opened).Close() })
+		spec := Spec{
+			Direction: Remote,
+			Listen:    Endpoint{Network: "unix", Address: dir + "/forwarded"},
+			To:        Endpoint{Network: "unix", Address: dir + "/server"},
+		}
+		loseTarget := func(Binding) error { return (<-opened).Close() }
+		ended <- Forwarder{Here: here, There: there, Notices: io.Discard}.Run(ctx, []Spec{spec}, loseTarget)
 	}()
 	defer func() {
 		cancel()
@@ -65,7 +68,7 @@ func TestSocketLeftByADeadWorkerIsReplaced(t *testing.T) {
 		}
 	}()
 
-	for len(opened) == 0 || !knock(here, dir+"/door") {
+	for len(opened) == 0 || !canDial(here, dir+"/forwarded") {
 		must(t, ctx.Err())
 		time.Sleep(5 * time.Millisecond)
 	}
@@ -73,7 +76,7 @@ func TestSocketLeftByADeadWorkerIsReplaced(t *testing.T) {
 	must(t, err)
 }
 
-func knock(env envs.Network, path string) bool {
+func canDial(env envs.Network, path string) bool {
 	_, err := env.Dial(context.Background(), "unix", path)
 	return err == nil
 }

@@ -18,7 +18,7 @@ const (
 	Remote Direction = "remote" // -R: the other way round
 )
 
-// Spec is one forwarding.
+// Spec says where to listen, and where to connect each client to.
 type Spec struct {
 	Direction  Direction
 	Listen, To Endpoint
@@ -27,7 +27,8 @@ type Spec struct {
 // Endpoint is a socket, as Dial and Listen name it.
 type Endpoint struct{ Network, Address string }
 
-var errForm = errors.New("want [BIND:]PORT:HOST:PORT, with a socket's path for either half, and IPv6 addresses in brackets")
+var errForm = errors.New("want [BIND:]PORT:HOST:PORT, with a socket's path for either half, " +
+	"and IPv6 addresses in brackets")
 
 // Parse reads the argument of ssh's -L or -R. As there, a field with a slash is
 // the path of a Unix socket, and brackets or a backslash protect a colon.
@@ -36,6 +37,8 @@ func Parse(direction Direction, s string) (Spec, error) {
 	if err != nil {
 		return Spec{}, err
 	}
+
+	// The destination is the last field if that is a path, and otherwise the last two.
 	cut := len(fields) - 2
 	if isPath(fields[len(fields)-1]) {
 		cut++
@@ -43,14 +46,17 @@ func Parse(direction Direction, s string) (Spec, error) {
 	if cut < 1 || cut > 2 {
 		return Spec{}, errForm
 	}
+
 	spec := Spec{Direction: direction}
-	if spec.Listen, err = listenEndpoint(fields[:cut]); err != nil {
+	spec.Listen, err = listenEndpoint(fields[:cut])
+	if err != nil {
 		return Spec{}, err
 	}
 	spec.To, err = dialEndpoint(fields[cut:])
 	return spec, err
 }
 
+// split cuts s at each colon that is neither escaped nor in brackets.
 func split(s string) ([]string, error) {
 	var fields []string
 	var field []byte
@@ -63,7 +69,8 @@ func split(s string) ([]string, error) {
 		case c == '[' && len(field) == 0 && !bracketed, c == ']' && bracketed:
 			bracketed = !bracketed
 		case c == ':' && !bracketed:
-			fields, field = append(fields, string(field)), nil
+			fields = append(fields, string(field))
+			field = nil
 		default:
 			field = append(field, c)
 		}
@@ -79,7 +86,7 @@ func isPath(field string) bool { return strings.Contains(field, "/") }
 func listenEndpoint(fields []string) (Endpoint, error) {
 	switch {
 	case len(fields) == 1 && isPath(fields[0]):
-		return Endpoint{"unix", fields[0]}, nil
+		return Endpoint{Network: "unix", Address: fields[0]}, nil
 	case len(fields) == 1:
 		return tcpEndpoint("127.0.0.1", fields[0], 0)
 	case fields[0] == "*":
@@ -91,13 +98,14 @@ func listenEndpoint(fields []string) (Endpoint, error) {
 func dialEndpoint(fields []string) (Endpoint, error) {
 	switch {
 	case len(fields) == 1:
-		return Endpoint{"unix", fields[0]}, nil
+		return Endpoint{Network: "unix", Address: fields[0]}, nil
 	case fields[0] == "":
 		return Endpoint{}, errors.New("the host to connect to is empty")
 	}
 	return tcpEndpoint(fields[0], fields[1], 1)
 }
 
+// tcpEndpoint refuses a port below lowest. Port 0 makes sense only for listening.
 func tcpEndpoint(host, port string, lowest uint64) (Endpoint, error) {
 	if isPath(host) {
 		return Endpoint{}, errForm
@@ -110,5 +118,5 @@ func tcpEndpoint(host, port string, lowest uint64) (Endpoint, error) {
 	if ip, _ := netip.ParseAddr(host); ip.Is4() {
 		network = "tcp4"
 	}
-	return Endpoint{network, net.JoinHostPort(host, port)}, nil
+	return Endpoint{Network: network, Address: net.JoinHostPort(host, port)}, nil
 }

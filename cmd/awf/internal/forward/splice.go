@@ -17,16 +17,18 @@ func splice(ctx context.Context, a, b envs.Conn) {
 	defer fail()
 	var copies sync.WaitGroup
 	defer copies.Wait()
+
 	ended := make(chan struct{}, 2)
-	for _, way := range [][2]envs.Conn{{a, b}, {b, a}} {
-		copies.Go(func() {
-			if pump(way[0], way[1]) != nil {
-				fail()
-			} else {
-				ended <- struct{}{}
-			}
-		})
+	copyOneWay := func(to, from envs.Conn) {
+		if err := pump(to, from); err != nil {
+			fail()
+			return
+		}
+		ended <- struct{}{}
 	}
+	copies.Go(func() { copyOneWay(a, b) })
+	copies.Go(func() { copyOneWay(b, a) })
+
 	for range 2 {
 		select {
 		case <-ended:
@@ -40,8 +42,9 @@ func splice(ctx context.Context, a, b envs.Conn) {
 	b.Close()
 }
 
-// pump returns only the failure of from. If it is to that fails, what that peer
-// said before it left is still on its way in the other direction.
+// pump copies one direction, and returns an error only if reading fails. A failed write
+// is not an error: what that peer sent before it left may still be on its way in the
+// other direction, and a reset would lose it.
 func pump(to, from envs.Conn) error {
 	chunk := make([]byte, chunkSize)
 	for {
@@ -54,7 +57,8 @@ func pump(to, from envs.Conn) error {
 		if err == io.EOF {
 			to.CloseWrite()
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -30,17 +30,17 @@ type side struct {
 	link *redial.Link[envs.ExecutionEnv]
 }
 
-// tunnel is one spec at work.
+// tunnel listens for one spec, and connects each client to its destination.
 type tunnel struct {
 	Spec
-	near, far side // which listens, and which dials
+	near, far side // near listens, and far dials
 	notices   io.Writer
 
-	env      envs.ExecutionEnv
+	env      envs.ExecutionEnv // the one that listener belongs to
 	listener net.Listener
 }
 
-// listen keeps the address that it got, so that port 0 is chosen only once.
+// listen opens the socket. It keeps the address that it got, so that port 0 is chosen only once.
 func (t *tunnel) listen(ctx context.Context) error {
 	env, err := t.near.link.Conn(ctx)
 	if err != nil {
@@ -50,10 +50,13 @@ func (t *tunnel) listen(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t.env, t.listener, t.Listen.Address = env, listener, listener.Addr().String()
+	t.env = env
+	t.listener = listener
+	t.Listen.Address = listener.Addr().String()
 	return nil
 }
 
+// run serves clients until ctx is done, and opens the socket again after each loss.
 func (t *tunnel) run(ctx context.Context) {
 	var connections sync.WaitGroup
 	defer connections.Wait()
@@ -87,8 +90,8 @@ func (t *tunnel) accept(ctx context.Context, connections *sync.WaitGroup) {
 	}
 }
 
-// listenAgain is patient, because the lost worker holds the socket until it
-// notices the loss.
+// listenAgain tries until it succeeds or ctx is done, because the lost worker holds the
+// socket until it notices the loss. The user is told only from the second failure on.
 func (t *tunnel) listenAgain(ctx context.Context) {
 	for failures := 0; ctx.Err() == nil; failures++ {
 		err := t.listen(ctx)
@@ -108,23 +111,30 @@ func (t *tunnel) listenAgain(ctx context.Context) {
 	}
 }
 
-// removeDeadSocket cleans up after a worker that was killed, or a reboot.
+// removeDeadSocket removes the socket's file if nothing listens on it, as happens after
+// a reboot or when a worker was killed.
 func (t *tunnel) removeDeadSocket(ctx context.Context) {
 	env, err := t.near.link.Conn(ctx)
 	if err != nil {
 		return
 	}
-	if file, err := env.Stat(ctx, t.Listen.Address, envs.StatOptions{}); err != nil || file.Kind() != envs.KindSocket {
+	file, err := env.Stat(ctx, t.Listen.Address, envs.StatOptions{})
+	if err != nil || file.Kind() != envs.KindSocket {
 		return
 	}
-	// A refusal has no kind of its own.
-	if conn, err := env.Dial(ctx, "unix", t.Listen.Address); err == nil {
+
+	conn, err := env.Dial(ctx, "unix", t.Listen.Address)
+	if err == nil {
 		conn.Close()
-	} else if strings.HasSuffix(err.Error(), syscall.ECONNREFUSED.Error()) {
+		return
+	}
+	// No envs.ErrorKind stands for a refused connection, so only the text can tell.
+	if strings.HasSuffix(err.Error(), syscall.ECONNREFUSED.Error()) {
 		_ = env.Remove(ctx, t.Listen.Address, envs.RemoveOptions{}) // The next attempt shows the outcome.
 	}
 }
 
+// carry connects one client to the destination, or resets it if that fails.
 func (t *tunnel) carry(ctx context.Context, client envs.Conn) {
 	server, err := t.dial(ctx)
 	if err != nil {
@@ -139,7 +149,8 @@ func (t *tunnel) carry(ctx context.Context, client envs.Conn) {
 
 var errNoAnswer = fmt.Errorf("no answer within %v", dialLimit)
 
-// dial tries again after a loss, which is safe: the client's bytes have not gone.
+// dial connects to the destination. It tries again after a lost connection, which is
+// safe because none of the client's bytes have been sent yet.
 func (t *tunnel) dial(ctx context.Context) (conn envs.Conn, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, dialLimit, errNoAnswer)
 	defer cancel()

@@ -17,6 +17,7 @@ import (
 )
 
 const (
+	// owner is the owner of every task that a tool starts.
 	owner = "mcp"
 	// tidyLimit bounds the calls that a result does not depend on.
 	tidyLimit = 3 * time.Second
@@ -25,6 +26,7 @@ const (
 // milliseconds is a duration in a tool's input.
 type milliseconds uint64
 
+// duration converts m, and caps it where it would overflow.
 func (m milliseconds) duration() time.Duration {
 	return time.Duration(min(m, math.MaxInt64/milliseconds(time.Millisecond))) * time.Millisecond
 }
@@ -39,7 +41,9 @@ type script struct {
 func (s script) spec() envs.TaskSpec {
 	return envs.TaskSpec{
 		Command: envs.Command{Script: s.Command, Dir: s.Dir, Login: true},
-		Label:   text.Label(s.Command), Owner: owner, Key: rand.Text(),
+		Label:   text.Label(s.Command),
+		Owner:   owner,
+		Key:     rand.Text(),
 	}
 }
 
@@ -51,7 +55,9 @@ type bashInput struct {
 // bash runs every command as a task, since only a task can go on after the call.
 func (s *server) bash(ctx context.Context, env envs.ExecutionEnv, in bashInput) (mcp.Content, error) {
 	spec := in.spec()
-	spec.Command.Timeout, spec.NoStdin, spec.Unqueued = in.Timeout.duration(), true, true
+	spec.Command.Timeout = in.Timeout.duration()
+	spec.NoStdin = true
+	spec.Unqueued = true
 	snapshot, err := s.runTask(ctx, env, spec, timeLeft(ctx))
 	if snapshot.State != envs.TaskDone {
 		return say("%s", report(snapshot, false)), err
@@ -59,12 +65,16 @@ func (s *server) bash(ctx context.Context, env envs.ExecutionEnv, in bashInput) 
 
 	shown, used := fit(snapshot.Output, text.Tail, pageBytes, pageLines)
 	whole := int64(used) == snapshot.Next
+
+	// The log is kept only if the result cannot hold all of it.
 	tidying, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyLimit)
 	defer cancel()
 	// If this fails, the task is merely still listed.
 	_ = env.DiscardTask(tidying, snapshot.ID, envs.DiscardTaskOptions{Delete: whole})
+
 	if !whole {
-		shown += fmt.Sprintf("\n[This is the end of %d bytes. For the rest, read or grep %s]", snapshot.Next, text.Escape(snapshot.LogPath))
+		shown += fmt.Sprintf("\n[This is the end of %d bytes. For the rest, read or grep %s]",
+			snapshot.Next, text.Escape(snapshot.LogPath))
 	}
 	return say("%s", strings.TrimPrefix(shown+"\n["+status(snapshot.Task)+"]", "\n")), err
 }
@@ -82,13 +92,16 @@ func (s *server) bashInBackground(ctx context.Context, env envs.ExecutionEnv, in
 	if in.Terminal {
 		spec.Terminal = &envs.TerminalSize{}
 	}
-	// A client that gave up would cancel the call, and so stop the task.
+	// The wait is capped because a client that gives up cancels the call, which stops the task.
 	snapshot, err := s.runTask(ctx, env, spec, min(in.Wait.duration(), timeLeft(ctx)))
 	return say("%s", report(snapshot, false)), err
 }
 
-// runTask keeps a parallel call from announcing an end that this one returns.
-func (s *server) runTask(ctx context.Context, env envs.Tasks, spec envs.TaskSpec, wait time.Duration) (envs.TaskSnapshot, error) {
+// runTask starts a task and waits for at most wait. Meanwhile no other call reports the
+// task's end as a notification, since this one is about to return it.
+func (s *server) runTask(
+	ctx context.Context, env envs.Tasks, spec envs.TaskSpec, wait time.Duration,
+) (envs.TaskSnapshot, error) {
 	if strings.TrimSpace(spec.Command.Script) == "" {
 		return envs.TaskSnapshot{}, errors.New("command is empty; give a bash command")
 	}

@@ -15,8 +15,10 @@ import (
 	"github.com/awf/awf/internal/text"
 )
 
+// maxEdited is the size of the largest file that edit takes.
 const maxEdited = 32 << 20
 
+// lockWrites makes the writes and edits of one machine take turns.
 func (s *server) lockWrites(env envs.ExecutionEnv) (unlock func()) {
 	stored, _ := s.writing.LoadOrStore(env.Info().ID, new(sync.Mutex))
 	lock := stored.(*sync.Mutex)
@@ -55,37 +57,40 @@ func (s *server) edit(ctx context.Context, env envs.ExecutionEnv, in editInput) 
 	if err != nil {
 		return nil, fmt.Errorf("nothing was changed: %w", err)
 	}
-	now, err := env.Hash(ctx, path, envs.HashOptions{})
+
+	current, err := env.Hash(ctx, path, envs.HashOptions{})
 	if err != nil {
 		return nil, err
-	} else if !slices.Equal(now, []envs.Digest{sha256.Sum256(before)}) {
+	}
+	if !slices.Equal(current, []envs.Digest{sha256.Sum256(before)}) {
 		return nil, errors.New("nothing was changed: something else wrote to the file meanwhile; read it again")
 	}
-	return say("Edited %s; matches replaced: %d.", in.Path, count), envs.WriteFile(ctx, env, path, []byte(after))
+
+	if err := envs.WriteFile(ctx, env, path, []byte(after)); err != nil {
+		return nil, err
+	}
+	return say("Edited %s; matches replaced: %d.", in.Path, count), nil
 }
 
-// replace matches without regard to CRLF or LF. New lines end as the line that they
-// go into, and every byte outside a match stays.
+// replace replaces old in content, treating CRLF and LF alike. New lines get the line end
+// of the line that they go into, and every byte outside a match stays as it is.
 func replace(content, old, replacement string, all bool) (result string, count int, err error) {
-	flat, old, replacement := withLF(content), withLF(old), withLF(replacement)
-	switch first := strings.Index(flat, old); {
-	case old == "":
-		return "", 0, errors.New("old is empty; to create a file, use write")
-	case first < 0 && strings.Contains(text.EscapeLines(flat), old):
-		return "", 0, errors.New("the escapes in old stand for raw bytes of the file; match the text beside them, or use bash")
-	case first < 0:
-		return "", 0, errors.New("old is not in the file; read it again, and copy the text exactly, with its indentation")
-	case !all && strings.Contains(flat[first+1:], old):
-		return "", 0, fmt.Errorf("old matches more than once, first on line %d; add the lines around it, or set all", strings.Count(flat[:first], "\n")+1)
+	flat := withLF(content)
+	old, replacement = withLF(old), withLF(replacement)
+	if err := checkMatches(flat, old, all); err != nil {
+		return "", 0, err
 	}
 
 	var out strings.Builder
-	crlf := len(flat) < len(content) // for a last line without an end
+	// If the only match is in a last line that has no end, any CRLF in the file decides.
+	crlf := len(flat) < len(content)
 	withCRLF := strings.ReplaceAll(replacement, "\n", "\r\n")
 	for i := strings.Index(flat, old); i >= 0; i = strings.Index(flat, old) {
 		kept := unflatten(content, i)
 		out.WriteString(content[:kept])
-		content, flat = content[kept:], flat[i+len(old):]
+		content = content[kept:]
+		flat = flat[i+len(old):]
+
 		if withCRLF != replacement {
 			if line, _, ended := strings.Cut(content, "\n"); ended {
 				crlf = strings.HasSuffix(line, "\r")
@@ -100,6 +105,24 @@ func replace(content, old, replacement string, all bool) (result string, count i
 		count++
 	}
 	return out.String() + content, count, nil
+}
+
+// checkMatches returns an error for the model unless old is in content exactly once, or
+// with all at least once.
+func checkMatches(content, old string, all bool) error {
+	first := strings.Index(content, old)
+	switch {
+	case old == "":
+		return errors.New("old is empty; to create a file, use write")
+	case first < 0 && strings.Contains(text.EscapeLines(content), old):
+		return errors.New("the escapes in old stand for raw bytes of the file; match the text beside them, or use bash")
+	case first < 0:
+		return errors.New("old is not in the file; read it again, and copy the text exactly, with its indentation")
+	case !all && strings.Contains(content[first+1:], old):
+		line := strings.Count(content[:first], "\n") + 1
+		return fmt.Errorf("old matches more than once, first on line %d; add the lines around it, or set all", line)
+	}
+	return nil
 }
 
 func withLF(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }

@@ -43,7 +43,7 @@ func newHost(name, dir string, open func(context.Context, string) (envs.Executio
 	return &host{name: name, link: redial.New(dial, opts)}
 }
 
-// connected returns the environment if it is there without dialling, or nil.
+// connected returns the environment if it is connected, or nil. It never dials.
 func (h *host) connected() envs.ExecutionEnv {
 	if conn, live := h.link.Current(); live {
 		return conn.scope
@@ -55,14 +55,17 @@ func (h *host) connected() envs.ExecutionEnv {
 func (s *server) connect(ctx context.Context, name string) (envs.ExecutionEnv, error) {
 	i := slices.IndexFunc(s.hosts, func(h *host) bool { return name == "" || h.name == name })
 	if i < 0 {
-		return nil, fmt.Errorf("%q is not a machine of this server; set env to one of: %s", name, strings.Join(s.Targets, ", "))
+		return nil, fmt.Errorf("%q is not a machine of this server; set env to one of: %s",
+			name, strings.Join(s.Targets, ", "))
 	}
 	h := s.hosts[i]
 	conn, err := h.link.Conn(ctx)
 	if err != nil {
-		// Not wrapped: whatever its kind, nothing may have run.
+		// The error is not wrapped. If it kept the kind of a lost connection, explain would
+		// say that the call may have run.
 		return nil, errors.New("cannot connect, so nothing ran: " + withHint(err) +
-			"\nThis server cannot ask for a password or confirm a host key. Ask the user to run: awf connect " + text.Quote(h.name))
+			"\nThis server cannot ask for a password or confirm a host key. " +
+			"Ask the user to run: awf connect " + text.Quote(h.name))
 	}
 	return conn.scope, nil
 }

@@ -9,10 +9,10 @@ import (
 	"github.com/awf/awf/internal/text"
 )
 
-// notifications words the ends of tasks on the connected machines, and acknowledges
-// those that it returns. What it leaves out is offered again by the next call.
-func (s *server) notifications(ctx context.Context) (news []string) {
-	// Acknowledging is a change, and a cancelled call's result reaches nobody.
+// notifications describes the tasks that have ended on the connected machines, and
+// acknowledges those that it returns. What it leaves out is offered again by the next call.
+func (s *server) notifications(ctx context.Context) []string {
+	// A read-only server must not acknowledge, and a cancelled call's result reaches nobody.
 	if s.ReadOnly || ctx.Err() != nil {
 		return nil
 	}
@@ -21,31 +21,41 @@ func (s *server) notifications(ctx context.Context) (news []string) {
 	s.announcing.Lock()
 	defer s.announcing.Unlock()
 
-	var asking sync.WaitGroup
-	var adding sync.Mutex
-	add := func(h *host, ended envs.TaskSnapshot) bool {
-		adding.Lock()
-		defer adding.Unlock()
-		if _, awaited := s.awaited.Load(ended.Key); awaited || len(news) == newsPerResult {
+	var mu sync.Mutex // protects taken
+	var taken []string
+	take := func(h *host, ended envs.TaskSnapshot) bool {
+		mu.Lock()
+		defer mu.Unlock()
+		if _, awaited := s.awaited.Load(ended.Key); awaited || len(taken) == maxNotifications {
 			return false
 		}
-		tail, _ := fit(ended.Output, text.Tail, newsBytes/2, newsLines-1)
-		news = append(news, clip(fmt.Sprintf("[Task %s (%s) on %s has ended: %s]\n%s",
-			ended.ID, text.Escape(ended.Label), h.name, status(ended.Task), tail), newsBytes, newsLines))
+		taken = append(taken, describeEnd(h.name, ended))
 		return true
 	}
+
+	var asking sync.WaitGroup
 	for _, h := range s.hosts {
-		if env := h.connected(); env != nil {
-			asking.Go(func() {
-				all, _ := env.Notifications(ctx, owner)
-				for _, ended := range all {
-					if add(h, ended) {
-						_ = env.Acknowledge(ctx, ended.ID) // at worst the agent is told twice
-					}
-				}
-			})
+		env := h.connected()
+		if env == nil {
+			continue
 		}
+		asking.Go(func() {
+			all, _ := env.Notifications(ctx, owner) // after a failure, the next call asks again
+			for _, ended := range all {
+				if take(h, ended) {
+					_ = env.Acknowledge(ctx, ended.ID) // at worst the agent is told twice
+				}
+			}
+		})
 	}
 	asking.Wait()
-	return news
+	return taken
+}
+
+// describeEnd returns the notification for one task: how it ended, and its last lines.
+func describeEnd(target string, ended envs.TaskSnapshot) string {
+	heading := fmt.Sprintf("[Task %s (%s) on %s has ended: %s]",
+		ended.ID, text.Escape(ended.Label), target, status(ended.Task))
+	tail, _ := fit(ended.Output, text.Tail, notificationBytes/2, notificationLines-1)
+	return clip(heading+"\n"+tail, notificationBytes, notificationLines)
 }

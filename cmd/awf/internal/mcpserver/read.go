@@ -17,10 +17,12 @@ import (
 )
 
 const (
+	// sniffBytes is how much of a file is read to tell its type.
 	sniffBytes = 512
 	// maxImage is 5 MiB in base64, which is the most that models accept.
 	maxImage = 5 << 20 / 4 * 3
-	// longLinePiece of a line fits a page even if each byte needs an escape.
+	// longLinePiece is how much of an overlong line one result shows. That much fits a
+	// page even if each byte needs an escape.
 	longLinePiece = pageBytes / 5
 	byteOrderMark = "\uFEFF"
 )
@@ -44,6 +46,7 @@ func read(ctx context.Context, env envs.ExecutionEnv, in readInput) (mcp.Content
 	if err != nil {
 		return nil, err
 	}
+
 	switch kind := http.DetectContentType(start); {
 	case slices.Contains(imageTypes, kind):
 		image, err := readBytes(ctx, env, in.Path, envs.ReadOptions{Limit: maxImage})
@@ -65,8 +68,10 @@ func readBytes(ctx context.Context, env envs.Files, path string, opts envs.ReadO
 
 // readLines has the machine find the lines, so that only they cross the link.
 func readLines(ctx context.Context, env envs.Files, in readInput) (mcp.Content, error) {
-	first, skip := max(in.Offset, 1), max(in.Column, 1)-1
-	span, err := env.ScanLines(ctx, in.Path, first-1, first-1+min(cmp.Or(in.Limit, pageLines), pageLines))
+	first := max(in.Offset, 1)
+	skip := max(in.Column, 1) - 1
+	count := min(cmp.Or(in.Limit, pageLines), pageLines)
+	span, err := env.ScanLines(ctx, in.Path, first-1, first-1+count)
 	switch {
 	case err != nil:
 		return nil, err
@@ -76,14 +81,19 @@ func readLines(ctx context.Context, env envs.Files, in readInput) (mcp.Content, 
 		return nil, fmt.Errorf("that is past the end: the file has %d lines; lower offset or column", span.Lines)
 	}
 	if skip > 0 {
-		if line, err := env.ScanLines(ctx, in.Path, first-1, first); err != nil {
+		line, err := env.ScanLines(ctx, in.Path, first-1, first)
+		if err != nil {
 			return nil, err
-		} else if skip >= line.Length {
+		}
+		if skip >= line.Length {
 			return nil, fmt.Errorf("line %d has only %d bytes; leave column out", first, line.Length)
 		}
 	}
-	// One byte more than a page, so that a line which is cut here never fits.
-	data, err := readBytes(ctx, env, in.Path, envs.ReadOptions{Offset: span.Offset + skip, Length: min(span.Length-skip, pageBytes+1)})
+
+	// This reads one byte more than a page holds, so a line that is cut short here can
+	// never fit the page and pass for a whole one.
+	opts := envs.ReadOptions{Offset: span.Offset + skip, Length: min(span.Length-skip, pageBytes+1)}
+	data, err := readBytes(ctx, env, in.Path, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +103,9 @@ func readLines(ctx context.Context, env envs.Files, in readInput) (mcp.Content, 
 	for line := range bytes.Lines(data) {
 		if p.add(numbered(next, line)) {
 			next++
-		} else if next == first {
+			continue
+		}
+		if next == first {
 			piece := text.Head(line, longLinePiece, 0)
 			return say("%s\n[Line %d goes on: read with offset=%[2]d, column=%d. The file has %d lines.]",
 				text.EscapeLines(numbered(first, piece)), first, skip+int64(len(piece))+1, span.Lines), nil
@@ -105,9 +117,12 @@ func readLines(ctx context.Context, env envs.Files, in readInput) (mcp.Content, 
 	return say("%s", &p.text), nil
 }
 
+// numbered returns line n after its number, without its line end or a byte order mark.
 func numbered(n int64, line []byte) string {
 	if n == 1 {
 		line = bytes.TrimPrefix(line, []byte(byteOrderMark))
 	}
-	return fmt.Sprintf("%6d\t%s", n, bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r")))
+	line = bytes.TrimSuffix(line, []byte("\n"))
+	line = bytes.TrimSuffix(line, []byte("\r"))
+	return fmt.Sprintf("%6d\t%s", n, line)
 }

@@ -14,16 +14,18 @@ import (
 // A result is a page, notes about it, and notifications. Together they stay under
 // 50 KiB and 2,000 lines.
 const (
-	pageBytes, pageLines = 44 << 10, 1900
-	noteBytes, noteLines = 2 << 10, 40
-	newsBytes, newsLines = 900, 12
-	newsPerResult        = 4
+	pageBytes, pageLines                 = 44 << 10, 1900
+	noteBytes, noteLines                 = 2 << 10, 40
+	notificationBytes, notificationLines = 900, 12
+	maxNotifications                     = 4
 )
 
+// say returns formatted text as the content of a result.
 func say(format string, args ...any) mcp.Content {
 	return &mcp.TextContent{Text: fmt.Sprintf(format, args...)}
 }
 
+// clip returns as much of the start of s as the limits hold.
 func clip(s string, maxBytes, maxLines int) string {
 	return string(text.Head([]byte(s), maxBytes, maxLines))
 }
@@ -46,7 +48,10 @@ func (p *page) add(line string) bool {
 	return !p.full
 }
 
-func (p *page) note(format string, args ...any) { fmt.Fprintf(&p.text, "["+format+"]\n", args...) }
+// note adds a remark in brackets, even to a full page.
+func (p *page) note(format string, args ...any) {
+	fmt.Fprintf(&p.text, "["+format+"]\n", args...)
+}
 
 // end returns the page, with a note if it is empty or full.
 func (p *page) end(ifEmpty, ifFull string) mcp.Content {
@@ -61,10 +66,12 @@ func (p *page) end(ifEmpty, ifFull string) mcp.Content {
 // fit returns as text as much of a program's output as the limits hold, and how
 // many of its bytes that stands for. Cut is [text.Head] or [text.Tail].
 func fit(output []byte, cut func([]byte, int, int) []byte, maxBytes, maxLines int) (shown string, used int) {
-	for n := maxBytes; ; n -= n / 8 { // escapes make it longer
+	// Escapes make the text longer than its bytes, so the part shrinks until it fits.
+	for n := maxBytes; ; n -= n / 8 {
 		part := cut(output, n, maxLines)
 		plain := strings.ReplaceAll(text.WithoutSequences(string(part)), "\r\n", "\n")
-		if shown = text.EscapeLines(plain); len(shown) <= maxBytes {
+		shown = text.EscapeLines(plain)
+		if len(shown) <= maxBytes {
 			return strings.TrimSuffix(shown, "\n"), len(part)
 		}
 	}
@@ -85,7 +92,7 @@ var nextSteps = map[envs.ErrorKind]string{
 	envs.ErrInvalid:          "Correct the input, then try again.",
 }
 
-// explain words an error for a model.
+// explain returns an error as a model is told it, with what to do next.
 func explain(err error) string {
 	kind := envs.KindOf(err)
 	message := withHint(err)

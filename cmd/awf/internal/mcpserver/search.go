@@ -26,7 +26,8 @@ type listInput struct {
 
 func list(ctx context.Context, env envs.ExecutionEnv, in listInput) (mcp.Content, error) {
 	var p page
-	summary, err := env.Walk(ctx, locate(ctx, env, in.Path), envs.WalkOptions{Pattern: "*", Limit: pageLines}, func(e envs.Entry) error {
+	opts := envs.WalkOptions{Pattern: "*", Limit: pageLines}
+	summary, err := env.Walk(ctx, locate(ctx, env, in.Path), opts, func(e envs.Entry) error {
 		name := e.Name
 		if e.Mode.IsDir() {
 			name += "/"
@@ -89,13 +90,21 @@ type grepInput struct {
 
 func grep(ctx context.Context, env envs.ExecutionEnv, in grepInput) (mcp.Content, error) {
 	root := locate(ctx, env, in.Path)
+	opts := envs.GrepOptions{
+		Filter:     in.filter(),
+		Pattern:    in.Pattern,
+		Literal:    in.Literal,
+		IgnoreCase: in.IgnoreCase,
+		Glob:       in.Glob,
+		Context:    in.Context,
+		Limit:      min(cmp.Or(in.Limit, defaultMatches), pageLines),
+	}
+
 	var p matchPage
-	summary, err := env.Grep(ctx, root, envs.GrepOptions{
-		Filter: in.filter(), Pattern: in.Pattern, Literal: in.Literal, IgnoreCase: in.IgnoreCase,
-		Glob: in.Glob, Context: in.Context, Limit: min(cmp.Or(in.Limit, defaultMatches), pageLines),
-	}, func(m envs.Match) error {
+	summary, err := env.Grep(ctx, root, opts, func(m envs.Match) error {
 		m.Path = text.Escape(envs.Join(env, root, m.Path))
-		if p.addMatch(m); p.full {
+		p.addMatch(m)
+		if p.full {
 			return errPageFull
 		}
 		return nil
@@ -111,27 +120,34 @@ func grep(ctx context.Context, env envs.ExecutionEnv, in grepInput) (mcp.Content
 // matchPage shows each line once, however the contexts of matches overlap.
 type matchPage struct {
 	page
-	last envs.Match // its After is not shown yet, since the next match may be among it
+	// last is the previous match. The lines after it are not shown yet, because the next
+	// match may be one of them.
+	last envs.Match
 }
 
-// addMatch takes the matches in order, and then the zero value.
+// addMatch must be given the matches in order, and then the zero Match, which shows the
+// lines after the last one.
 func (p *matchPage) addMatch(m envs.Match) {
-	same, shown := m.Path == p.last.Path, p.last.Line
+	sameFile := m.Path == p.last.Path
+	shown := p.last.Line // the number of the last line on the page
 	for _, line := range p.last.After {
-		if !same || shown+1 < m.Line {
+		if !sameFile || shown+1 < m.Line {
 			shown++
 			p.add(fmt.Sprintf("%s-%d-%s", p.last.Path, shown, line))
 		}
 	}
 	for i, line := range m.Before {
-		if n := m.Line - int64(len(m.Before)-i); !same || n > shown {
+		n := m.Line - int64(len(m.Before)-i)
+		if !sameFile || n > shown {
 			p.add(fmt.Sprintf("%s-%d-%s", m.Path, n, line))
 		}
 	}
+
 	if m.Clipped {
 		m.Text += fmt.Sprintf(" [part of a long line, around column %d]", m.Column)
 	}
-	if p.last = m; m.Line > 0 {
+	p.last = m
+	if m.Line > 0 {
 		p.add(fmt.Sprintf("%s:%d:%s", m.Path, m.Line, m.Text))
 	}
 }
@@ -140,6 +156,7 @@ func (p *matchPage) addMatch(m envs.Match) {
 func (p *page) summarize(summary envs.Summary) {
 	p.full = p.full || summary.Truncated
 	if skipped := summary.Unreadable; len(skipped) > 0 {
-		p.note("Unreadable paths: %d, such as %s.", len(skipped), clip(text.Escape(skipped[0].Path), newsBytes, 1))
+		example := clip(text.Escape(skipped[0].Path), notificationBytes, 1)
+		p.note("Unreadable paths: %d, such as %s.", len(skipped), example)
 	}
 }

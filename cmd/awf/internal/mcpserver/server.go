@@ -16,8 +16,8 @@ import (
 	"github.com/awf/awf/envs"
 )
 
-// patience stays under the minute after which clients give up on a call.
-const patience = 45 * time.Second
+// callLimit is how long a call may wait. Clients give up on a call after a minute.
+const callLimit = 45 * time.Second
 
 // dueKey is the key under which a call's context holds when its result is due.
 type dueKey struct{}
@@ -47,7 +47,8 @@ type server struct {
 	protocol *mcp.Server
 	hosts    []*host
 
-	// writing holds a mutex for each environment, so that parallel edits add up.
+	// writing holds a mutex for each environment, so that parallel edits of one file
+	// do not undo each other.
 	writing sync.Map
 	// announcing makes only one of several parallel calls carry a notification.
 	announcing sync.Mutex
@@ -68,40 +69,61 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error
 	defer context.AfterFunc(ctx, disconnect)()
 
 	s.protocol = mcp.NewServer(&mcp.Implementation{Name: "awf", Version: opts.Version}, &mcp.ServerOptions{
-		Instructions: fmt.Sprintf("These tools work on other machines, by default %s. Use them, not your own file and shell tools, for anything there.", opts.Targets[0]),
+		Instructions: fmt.Sprintf("These tools work on other machines, by default %s. "+
+			"Use them, not your own file and shell tools, for anything there.", opts.Targets[0]),
 	})
 	s.protocol.AddReceivingMiddleware(s.finishResults)
 	s.offerTools()
+
 	err := s.protocol.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}})
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
-	} else if errors.Is(err, io.EOF) {
+	}
+	if errors.Is(err, io.EOF) {
 		return nil
 	}
 	return err
 }
 
+// keptOpen is a writer that the SDK cannot close.
 type keptOpen struct{ io.Writer }
 
 func (keptOpen) Close() error { return nil }
 
 func (s *server) offerTools() {
-	offer(s, "read", reads, "Read a text file as numbered lines, or look at an image.", read)
-	offer(s, "write", destroys, "Create or replace a file, and create its parents. To change part of one, use edit.", s.write)
-	offer(s, "edit", destroys, "Replace text in a file. It must match exactly once, unless all is set. Line ends are kept.", s.edit)
-	offer(s, "ls", reads, "List a directory.", list)
-	offer(s, "glob", reads, "Find paths by a pattern such as **/*.go.", glob)
-	offer(s, "grep", reads, "Search the content of files for a regular expression (RE2).", grep)
-	offer(s, "bash", destroys, "Run a bash command, with no input. After 45 s it goes on as a task. For a server, use bash_bg.", s.bash)
-	offer(s, "bash_bg", destroys, "Start a bash command as a task that outlives the connection. A later result reports its end: do not poll.", s.bashInBackground)
-	offer(s, "task_list", reads, "List tasks, newest first.", listTasks)
-	offer(s, "task_output", reads, "Get a task's state and output. It can wait for the end, or for a line.", s.taskOutput)
-	offer(s, "task_input", destroys, "Write to a task's input. No newline is added.", taskInput)
-	offer(s, "task_stop", destroys, "Stop a task and all its processes.", stopTask)
-	offer(s, "task_discard", destroys, "Stop a task and take it off the list.", discardTask)
-	offer(s, "fetch", destroys, "Make an HTTP request from the machine, where localhost is the machine itself.", fetch)
-	register(s, "copy", destroys, "Copy a file or a directory, within a machine or between two.", s.copy)
-	register(s, "environments", reads, "List the machines that env can name.", s.environments)
+	offer(s, "read", reads,
+		"Read a text file as numbered lines, or look at an image.", read)
+	offer(s, "write", destroys,
+		"Create or replace a file, and create its parents. To change part of one, use edit.", s.write)
+	offer(s, "edit", destroys,
+		"Replace text in a file. It must match exactly once, unless all is set. Line ends are kept.", s.edit)
+	offer(s, "ls", reads,
+		"List a directory.", list)
+	offer(s, "glob", reads,
+		"Find paths by a pattern such as **/*.go.", glob)
+	offer(s, "grep", reads,
+		"Search the content of files for a regular expression (RE2).", grep)
+	offer(s, "bash", destroys,
+		"Run a bash command, with no input. After 45 s it goes on as a task. For a server, use bash_bg.", s.bash)
+	offer(s, "bash_bg", destroys,
+		"Start a bash command as a task that outlives the connection. "+
+			"A later result reports its end: do not poll.", s.bashInBackground)
+	offer(s, "task_list", reads,
+		"List tasks, newest first.", listTasks)
+	offer(s, "task_output", reads,
+		"Get a task's state and output. It can wait for the end, or for a line.", s.taskOutput)
+	offer(s, "task_input", destroys,
+		"Write to a task's input. No newline is added.", taskInput)
+	offer(s, "task_stop", destroys,
+		"Stop a task and all its processes.", stopTask)
+	offer(s, "task_discard", destroys,
+		"Stop a task and take it off the list.", discardTask)
+	offer(s, "fetch", destroys,
+		"Make an HTTP request from the machine, where localhost is the machine itself.", fetch)
+	register(s, "copy", destroys,
+		"Copy a file or a directory, within a machine or between two.", s.copy)
+	register(s, "environments", reads,
+		"List the machines that env can name.", s.environments)
 }
 
 // effect is the worst that a tool can do to a machine.
@@ -120,7 +142,10 @@ type place struct {
 func (p place) target() string { return p.Env }
 
 // offer registers a tool that works on the one machine that its input names.
-func offer[In interface{ target() string }](s *server, name string, does effect, description string, run func(context.Context, envs.ExecutionEnv, In) (mcp.Content, error)) {
+func offer[In interface{ target() string }](
+	s *server, name string, does effect, description string,
+	run func(context.Context, envs.ExecutionEnv, In) (mcp.Content, error),
+) {
 	register(s, name, does, description, func(ctx context.Context, in In) (mcp.Content, error) {
 		env, err := s.connect(ctx, in.target())
 		if err != nil {
@@ -130,24 +155,32 @@ func offer[In interface{ target() string }](s *server, name string, does effect,
 	})
 }
 
-func register[In any](s *server, name string, does effect, description string, run func(context.Context, In) (mcp.Content, error)) {
+// register adds a tool, unless it can change something and the server is read-only. If
+// run returns an error, its content is ignored and the error becomes the result.
+func register[In any](
+	s *server, name string, does effect, description string,
+	run func(context.Context, In) (mcp.Content, error),
+) {
 	if s.ReadOnly && does != reads {
 		return
 	}
-	tool := &mcp.Tool{Name: name, Description: description, Annotations: &mcp.ToolAnnotations{
-		ReadOnlyHint: does == reads, DestructiveHint: new(does == destroys),
-	}}
-	mcp.AddTool(s.protocol, tool, func(ctx context.Context, _ *mcp.CallToolRequest, in In) (*mcp.CallToolResult, any, error) {
-		content, err := run(context.WithValue(ctx, dueKey{}, time.Now().Add(patience)), in)
+	tool := &mcp.Tool{
+		Name:        name,
+		Description: description,
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: does == reads, DestructiveHint: new(does == destroys)},
+	}
+	handle := func(ctx context.Context, _ *mcp.CallToolRequest, in In) (*mcp.CallToolResult, any, error) {
+		content, err := run(context.WithValue(ctx, dueKey{}, time.Now().Add(callLimit)), in)
 		if err != nil {
 			content = say("%s", explain(err))
 		}
 		return &mcp.CallToolResult{Content: []mcp.Content{content}, IsError: err != nil}, nil, nil
-	})
+	}
+	mcp.AddTool(s.protocol, tool, handle)
 }
 
-// finishResults caps every result, also those of the SDK's own validation, which
-// repeat their input, and adds the notifications.
+// finishResults caps the size of every result and adds the notifications. It is middleware
+// so that it also sees the SDK's validation errors, which repeat input of any size.
 func (s *server) finishResults(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		reply, err := next(ctx, method, req)
@@ -160,8 +193,8 @@ func (s *server) finishResults(next mcp.MethodHandler) mcp.MethodHandler {
 				t.Text = clip(t.Text, pageBytes+noteBytes, pageLines+noteLines)
 			}
 		}
-		if news := s.notifications(ctx); len(news) > 0 {
-			result.Content = append(result.Content, say("%s", strings.Join(news, "\n")))
+		if ended := s.notifications(ctx); len(ended) > 0 {
+			result.Content = append(result.Content, say("%s", strings.Join(ended, "\n")))
 		}
 		return result, err
 	}

@@ -84,7 +84,8 @@ func TestReplace(t *testing.T) {
 		{"a", "b", "c", true, ""},
 		{"a", "", "c", true, ""},
 	} {
-		if got, _, err := replace(c.content, c.old, c.replacement, c.all); got != c.want || (err != nil) != (c.want == "") {
+		got, _, err := replace(c.content, c.old, c.replacement, c.all)
+		if got != c.want || (err != nil) != (c.want == "") {
 			t.Errorf("%q with %q for %q is %q, %v; want %q", c.content, c.replacement, c.old, got, err, c.want)
 		}
 	}

@@ -32,7 +32,8 @@ func status(t envs.Task) string {
 	return words
 }
 
-// report shows a task, and the end of a snapshot or with head its start.
+// report returns a page of a snapshot's output, followed by the task's state and how to
+// get more. The page is the end of the output, or with head its start.
 func report(s envs.TaskSnapshot, head bool) string {
 	shown, used := fit(s.Output, text.Tail, pageBytes, pageLines)
 	start, end := s.Next-int64(used), s.Next
@@ -40,7 +41,9 @@ func report(s envs.TaskSnapshot, head bool) string {
 		shown, used = fit(s.Output, text.Head, pageBytes, pageLines)
 		start, end = s.Offset, s.Offset+int64(used)
 	}
-	notes := fmt.Sprintf("[Task %s: %s. Output bytes %d-%d of %d.", s.ID, status(s.Task), start, end, max(s.OutputSize, end))
+
+	notes := fmt.Sprintf("[Task %s: %s. Output bytes %d-%d of %d.",
+		s.ID, status(s.Task), start, end, max(s.OutputSize, end))
 	if start > 0 && !head {
 		notes += " For earlier output, call task_output with from=0."
 	}
@@ -59,7 +62,8 @@ func listTasks(ctx context.Context, env envs.ExecutionEnv, _ place) (mcp.Content
 	for _, t := range slices.Backward(tasks) {
 		p.add(fmt.Sprintf("%s\t%s\t%s", t.ID, status(t), text.Escape(t.Label)))
 	}
-	return p.end("No tasks. Start one with bash_bg.", "There are older ones. Clear finished ones with task_discard."), err
+	return p.end("No tasks. Start one with bash_bg.",
+		"There are older ones. Clear finished ones with task_discard."), err
 }
 
 type taskRef struct {
@@ -77,11 +81,13 @@ type outputInput struct {
 func (s *server) taskOutput(ctx context.Context, env envs.ExecutionEnv, in outputInput) (mcp.Content, error) {
 	opts := envs.TaskOutputOptions{Wait: in.Wait.duration(), Until: in.Until}
 	if in.From != nil {
-		opts.From, opts.Head = *in.From, true
+		opts.From = *in.From
+		opts.Head = true
 	}
 	if opts.Until != "" && opts.Wait == 0 {
 		opts.Wait = timeLeft(ctx)
 	}
+
 	snapshot, err := env.TaskOutput(ctx, in.ID, opts)
 	if err != nil {
 		return nil, err
@@ -89,6 +95,7 @@ func (s *server) taskOutput(ctx context.Context, env envs.ExecutionEnv, in outpu
 	if snapshot.State == envs.TaskDone && snapshot.Owner == owner && !s.ReadOnly {
 		_ = env.Acknowledge(ctx, in.ID) // at worst the agent is told twice
 	}
+
 	result := report(snapshot, opts.Head)
 	if snapshot.Matched {
 		result += "\n[A line matched.]"
@@ -117,5 +124,6 @@ func stopTask(ctx context.Context, env envs.ExecutionEnv, in taskRef) (mcp.Conte
 }
 
 func discardTask(ctx context.Context, env envs.ExecutionEnv, in taskRef) (mcp.Content, error) {
-	return say("Task %s is discarded.", in.ID), env.DiscardTask(ctx, in.ID, envs.DiscardTaskOptions{})
+	err := env.DiscardTask(ctx, in.ID, envs.DiscardTaskOptions{})
+	return say("Task %s is discarded.", in.ID), err
 }

@@ -38,26 +38,32 @@ func fetch(ctx context.Context, env envs.ExecutionEnv, in fetchInput) (mcp.Conte
 		req.Header.Set(name, value)
 	}
 	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
+
 	resp, err := (&http.Client{Transport: env}).Do(req)
 	if err != nil && ctx.Err() != nil {
 		return nil, ctx.Err()
-	} else if err != nil {
-		return nil, hint.With(err, "Check that the URL starts with http:// or https://, and that the server is listening.")
+	}
+	if err != nil {
+		return nil, hint.With(err,
+			"Check that the URL starts with http:// or https://, and that the server is listening.")
 	}
 	defer resp.Body.Close()
 
 	var head strings.Builder
 	_ = resp.Header.Write(&head) // a Builder does not fail
 	headers, _ := fit([]byte(resp.Status+"\n"+head.String()), text.Head, noteBytes*3/4, noteLines*3/4)
+
 	body, err := io.ReadAll(io.LimitReader(resp.Body, pageBytes+1))
 	shown, used := fit(body, text.Head, pageBytes, pageLines)
 	switch {
 	case errors.Is(err, envs.ErrConnectionLost):
 		return nil, err
 	case err != nil:
-		shown += fmt.Sprintf("\n[The body broke off: %s. For a stream, run curl with bash_bg.]", text.Escape(err.Error()))
+		shown += fmt.Sprintf("\n[The body broke off: %s. For a stream, run curl with bash_bg.]",
+			text.Escape(err.Error()))
 	case used < len(body):
-		shown += fmt.Sprintf("\n[These are the first %d bytes. For the rest, send a Range header, or save it with bash and curl -o.]", used)
+		shown += fmt.Sprintf("\n[These are the first %d bytes. "+
+			"For the rest, send a Range header, or save it with bash and curl -o.]", used)
 	}
 	return say("%s\n\n%s", headers, shown), nil
 }
@@ -82,6 +88,10 @@ func (s *server) copy(ctx context.Context, in copyInput) (mcp.Content, error) {
 	if err != nil {
 		return nil, err
 	}
-	done, err := envs.Copy(ctx, envs.Location{Env: from, Path: locate(ctx, from, in.From)}, envs.Location{Env: to, Path: locate(ctx, to, in.To)}, envs.CopyOptions{})
-	return say("Entries copied: %d, with %d bytes. Special files skipped: %d.", done.Copied, done.Bytes, done.Skipped), err
+
+	src := envs.Location{Env: from, Path: locate(ctx, from, in.From)}
+	dst := envs.Location{Env: to, Path: locate(ctx, to, in.To)}
+	done, err := envs.Copy(ctx, src, dst, envs.CopyOptions{})
+	return say("Entries copied: %d, with %d bytes. Special files skipped: %d.",
+		done.Copied, done.Bytes, done.Skipped), err
 }

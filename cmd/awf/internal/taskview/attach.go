@@ -23,12 +23,16 @@ const (
 	detachKey = 0x1c // Ctrl-\
 	// replayed is how much output an attaching viewer is shown again.
 	replayed = 256 << 10
+	// maxKeyBatch is how much typed input is gathered into one call.
+	maxKeyBatch = 32 << 10
 )
 
-// queries matches what makes a terminal answer. Replayed, they would have it type
-// the answers into whatever runs now.
+// queries matches the escape sequences that make a terminal answer, and the bell. If
+// they were replayed, the terminal would type its answers into whatever the task runs.
 var queries = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\x1b\[(?:[>=?]?[0-9;]*(?:[cn]|\$p)|>[0-9]*q|\?u|1[1-9]t|2[01]t)|\x1b\][0-9a-z;]*\?(?:\x07|\x1b\\)|\x1bP[$+]q[^\x1b]*\x1b\\|\x07`)
+	return regexp.MustCompile(`\x1b\[(?:[>=?]?[0-9;]*(?:[cn]|\$p)|>[0-9]*q|\?u|1[1-9]t|2[01]t)` +
+		`|\x1b\][0-9a-z;]*\?(?:\x07|\x1b\\)` +
+		`|\x1bP[$+]q[^\x1b]*\x1b\\|\x07`)
 })
 
 // viewer is a task's terminal, as [foreground.Attach] wants it.
@@ -37,8 +41,9 @@ type viewer struct {
 	id     string
 	screen *io.PipeReader
 	keys   chan []byte
-	// live is the environment that output now comes from, and size the console's.
+	// live is the environment that output comes from. It is nil while there is no connection.
 	live atomic.Pointer[envs.ExecutionEnv]
+	// size is that of the user's terminal. It is sent again after each reconnection.
 	size atomic.Pointer[envs.TerminalSize]
 }
 
@@ -46,14 +51,20 @@ type viewer struct {
 func (h *Host) Attach(ctx context.Context, id string) error {
 	var task envs.Task
 	v := &viewer{Host: h, id: id, keys: make(chan []byte, 1024)}
-	if err := h.Once(ctx, func(env envs.ExecutionEnv) error {
+	err := h.Once(ctx, func(env envs.ExecutionEnv) error {
 		v.live.Store(&env)
 		s, err := env.TaskOutput(ctx, id, envs.TaskOutputOptions{})
-		if task = s.Task; err == nil && (!task.Terminal || task.State == envs.TaskDone) {
-			err = hint.With(fmt.Errorf("task %s is not a running terminal", id), "see its output with: awf task output -f %s", text.Quote(h.Target, id))
+		if err != nil {
+			return err
 		}
-		return err
-	}); err != nil {
+		task = s.Task
+		if !task.Terminal || task.State == envs.TaskDone {
+			return hint.With(fmt.Errorf("task %s is not a running terminal", id),
+				"see its output with: awf task output -f %s", text.Quote(h.Target, id))
+		}
+		return nil
+	})
+	if err != nil {
 		return err
 	}
 
@@ -63,10 +74,12 @@ func (h *Host) Attach(ctx context.Context, id string) error {
 	var helpers sync.WaitGroup
 	helpers.Go(func() { v.sendKeys(viewing) })
 	helpers.Go(func() { output.CloseWithError(v.show(viewing, &task, output)) })
-	err := foreground.Attach(viewing, foreground.Console{Stdin: h.Stdin, Stdout: h.Stdout, Detach: foreground.DetachKey(detachKey)}, v)
+	console := foreground.Console{Stdin: h.Stdin, Stdout: h.Stdout, Detach: foreground.DetachKey(detachKey)}
+	err = foreground.Attach(viewing, console, v)
 	stop()
 	screen.Close()
 	helpers.Wait()
+
 	switch {
 	case errors.Is(err, foreground.ErrDetached):
 		h.say("detached; return with: awf task attach %s", text.Quote(h.Target, id))
@@ -79,42 +92,49 @@ func (h *Host) Attach(ctx context.Context, id string) error {
 
 // show replays recent output and follows the rest. It leaves the last state in task.
 func (v *viewer) show(ctx context.Context, task *envs.Task, w io.Writer) error {
-	next, present := max(task.OutputSize-replayed, 0), task.OutputSize
+	replayEnd := task.OutputSize
+	next := max(replayEnd-replayed, 0)
 	midLine := next > 0
+	write := func(offset int64, data []byte) error {
+		next = offset + int64(len(data))
+		split := int(min(max(replayEnd-offset, 0), int64(len(data))))
+		past, fresh := data[:split], data[split:]
+		if midLine {
+			// The replay could start inside an escape sequence, so it skips its first line.
+			past = past[bytes.IndexByte(past, '\n')+1:]
+			midLine = false
+		}
+		_, err := w.Write(append(queries().ReplaceAll(past, nil), fresh...))
+		return err
+	}
+
 	return v.Persist(ctx, func(env envs.ExecutionEnv) (err error) {
 		var redraw sync.WaitGroup
 		defer redraw.Wait()
 		v.live.Store(&env)
 		defer v.live.Store(nil)
 		if size := v.size.Load(); size != nil {
-			redraw.Go(func() { _ = env.ResizeTask(ctx, v.id, *size) }) // reading reports what makes it fail
+			// Whatever makes this fail also fails ReadTask, which reports it.
+			redraw.Go(func() { _ = env.ResizeTask(ctx, v.id, *size) })
 		}
-		*task, err = env.ReadTask(ctx, v.id, envs.ReadTaskOptions{From: next, Follow: true}, func(offset int64, data []byte) error {
-			next = offset + int64(len(data))
-			old := int(min(max(present-offset, 0), int64(len(data))))
-			past := data[:old]
-			if midLine {
-				past, midLine = past[bytes.IndexByte(past, '\n')+1:], false
-			}
-			_, err := w.Write(append(queries().ReplaceAll(past, nil), data[old:]...))
-			return err
-		})
+		*task, err = env.ReadTask(ctx, v.id, envs.ReadTaskOptions{From: next, Follow: true}, write)
 		return err
 	})
 }
 
-// sendKeys drops what is typed while there is no connection: by the time there is
-// one again, it may mean something else.
+// sendKeys passes typed input to the task until ctx is done. It drops what is typed while
+// there is no connection, because the keys may mean something else once there is one.
 func (v *viewer) sendKeys(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case typed := <-v.keys:
-			for len(v.keys) > 0 && len(typed) < 32<<10 {
+			for len(v.keys) > 0 && len(typed) < maxKeyBatch {
 				typed = append(typed, <-v.keys...)
 			}
-			if env := v.live.Load(); env == nil || (*env).TaskInput(ctx, v.id, envs.TaskInput{Data: typed}) != nil {
+			env := v.live.Load()
+			if env == nil || (*env).TaskInput(ctx, v.id, envs.TaskInput{Data: typed}) != nil {
 				for len(v.keys) > 0 {
 					<-v.keys
 				}
@@ -127,10 +147,12 @@ func (v *viewer) Stdout() io.ReadCloser { return v.screen }
 func (v *viewer) Stdin() io.WriteCloser { return v }
 func (v *viewer) Close() error          { return nil }
 
+// Write queues typed input. It never blocks, because its caller must go on looking for
+// the detach key.
 func (v *viewer) Write(typed []byte) (int, error) {
 	select {
 	case v.keys <- bytes.Clone(typed):
-	default: // megabytes are waiting, and the detach key must still be seen
+	default: // the queue is full, so the input is dropped
 	}
 	return len(typed), nil
 }
@@ -150,19 +172,30 @@ func (h *Host) KeptShell(ctx context.Context, name string, command envs.Command)
 	var task envs.Task
 	err := h.Once(ctx, func(env envs.ExecutionEnv) (err error) {
 		spec.Command.Argv = []string{env.Info().Shell, "-l"}
-		if task, err = env.StartTask(ctx, spec); err == nil && task.State == envs.TaskDone {
-			if err = env.DiscardTask(ctx, task.ID, envs.DiscardTaskOptions{}); err == nil {
-				task, err = env.StartTask(ctx, spec)
-			}
-		}
+		task, err = startUnlessRunning(ctx, env, spec)
 		return err
 	})
 	if err != nil {
 		return err
-	} else if task.Warning != "" {
+	}
+
+	if task.Warning != "" {
 		h.say("warning: %s", task.Warning)
 	}
 	return h.Attach(ctx, task.ID)
+}
+
+// startUnlessRunning returns the task that has spec's key. It starts one if there is
+// none, or if that task has ended.
+func startUnlessRunning(ctx context.Context, env envs.Tasks, spec envs.TaskSpec) (envs.Task, error) {
+	task, err := env.StartTask(ctx, spec)
+	if err != nil || task.State != envs.TaskDone {
+		return task, err
+	}
+	if err := env.DiscardTask(ctx, task.ID, envs.DiscardTaskOptions{}); err != nil {
+		return task, err
+	}
+	return env.StartTask(ctx, spec)
 }
 
 // OnTerminal gives a task a terminal like the user's.

@@ -3,7 +3,6 @@
 package taskview
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -25,7 +24,8 @@ type Host struct {
 	Link   *redial.Link[envs.ExecutionEnv]
 }
 
-// Once makes a call that must not be repeated.
+// Once connects if need be and makes a call. It does not repeat the call if the
+// connection is lost.
 func (h *Host) Once(ctx context.Context, call func(envs.ExecutionEnv) error) error {
 	env, err := h.Link.Conn(ctx)
 	if err != nil {
@@ -34,12 +34,12 @@ func (h *Host) Once(ctx context.Context, call func(envs.ExecutionEnv) error) err
 	return foreground.OnHost(h.Target, call(env))
 }
 
-// Persist makes a call again after each lost connection.
+// Persist makes a call, and makes it again after each lost connection.
 func (h *Host) Persist(ctx context.Context, call func(envs.ExecutionEnv) error) error {
 	return foreground.OnHost(h.Target, h.Link.Retry(ctx, call))
 }
 
-// Find returns the id of the task that the user means.
+// Find returns the id of the task that name stands for, as [envs.FindTask] does.
 func (h *Host) Find(ctx context.Context, name string) (id string, err error) {
 	err = h.Once(ctx, func(env envs.ExecutionEnv) error {
 		id, err = envs.FindTask(ctx, env, name)
@@ -60,27 +60,50 @@ func (h *Host) Start(ctx context.Context, spec envs.TaskSpec, wait time.Duration
 	})
 	if s.ID == "" && envs.KindOf(err) == envs.ErrConnectionLost {
 		return hint.With(err, "the task may have started: see awf task list; with --key a start is safe to repeat")
-	} else if s.ID == "" {
+	}
+	if s.ID == "" {
 		return err
 	}
+
+	// The task exists, so its id is printed even if the wait for it failed.
 	if s.Warning != "" {
 		h.say("warning: %s", s.Warning)
 	}
+	var printErr error
 	if asJSON {
-		err = cmp.Or(h.PrintJSON(h.SnapshotJSON(s)), err)
-	} else if _, printErr := fmt.Fprintln(h.Stdout, text.Escape(s.ID)); printErr != nil {
-		return fmt.Errorf("task %s has started, but its id cannot be printed: %w", s.ID, printErr)
-	} else if s.State == envs.TaskQueued {
-		h.say("queued: %s", s.Reason)
-	} else if err == nil && wait > 0 {
-		if err = h.printTail(h.Stderr, s); s.State != envs.TaskDone {
-			h.say("still running; wait for it with: awf task wait %s", text.Quote(h.Target, s.ID))
-		}
+		printErr = h.PrintJSON(h.SnapshotJSON(s))
+	} else {
+		printErr = h.printStarted(s, err == nil && wait > 0)
 	}
+	if printErr != nil {
+		return printErr
+	}
+
 	if err != nil || wait == 0 || s.State != envs.TaskDone {
 		return err
 	}
 	return foreground.TaskStatus(h.Target, s.Task)
+}
+
+// printStarted prints a new task's id. If the task was waited for, it also prints the
+// output so far, on stderr.
+func (h *Host) printStarted(s envs.TaskSnapshot, waited bool) error {
+	if _, err := fmt.Fprintln(h.Stdout, text.Escape(s.ID)); err != nil {
+		return fmt.Errorf("task %s has started, but its id cannot be printed: %w", s.ID, err)
+	}
+	if s.State == envs.TaskQueued {
+		h.say("queued: %s", s.Reason)
+		return nil
+	}
+	if !waited {
+		return nil
+	}
+
+	err := h.printTail(h.Stderr, s)
+	if s.State != envs.TaskDone {
+		h.say("still running; wait for it with: awf task wait %s", text.Quote(h.Target, s.ID))
+	}
+	return err
 }
 
 // Wait returns a task once it has ended.
@@ -97,10 +120,11 @@ func (h *Host) Wait(ctx context.Context, id string) (task envs.Task, err error) 
 func (h *Host) Tail(ctx context.Context, id string) (next int64, err error) {
 	err = h.Once(ctx, func(env envs.ExecutionEnv) error {
 		s, err := env.TaskOutput(ctx, id, envs.TaskOutputOptions{})
-		if next = s.Next; err == nil {
-			err = h.printTail(h.Stdout, s)
+		if err != nil {
+			return err
 		}
-		return err
+		next = s.Next
+		return h.printTail(h.Stdout, s)
 	})
 	return next, err
 }
@@ -113,9 +137,11 @@ func (h *Host) printTail(w io.Writer, s envs.TaskSnapshot) error {
 	return err
 }
 
-// Read writes a task's output to w, every byte once, whatever becomes of connections.
-func (h *Host) Read(ctx context.Context, id string, opts envs.ReadTaskOptions, w io.Writer) (task envs.Task, err error) {
-	err = h.Persist(ctx, func(env envs.ExecutionEnv) error {
+// Read writes a task's output to w, and returns the task's last state. After a lost
+// connection it goes on where it stopped, so every byte is written once.
+func (h *Host) Read(ctx context.Context, id string, opts envs.ReadTaskOptions, w io.Writer) (envs.Task, error) {
+	var task envs.Task
+	err := h.Persist(ctx, func(env envs.ExecutionEnv) (err error) {
 		task, err = env.ReadTask(ctx, id, opts, func(offset int64, data []byte) error {
 			if offset > opts.From {
 				h.say("%d bytes at offset %d were dropped at the log's cap", offset-opts.From, opts.From)
@@ -129,23 +155,32 @@ func (h *Host) Read(ctx context.Context, id string, opts envs.ReadTaskOptions, w
 	return task, err
 }
 
-// Feed passes all of r to a task.
+// Feed passes all of r to a task. With eof it then closes the task's input.
 func Feed(ctx context.Context, env envs.Tasks, id string, r io.Reader, eof bool) error {
 	chunks := cli.Interruptible(ctx, r)
 	defer chunks.Close()
-	for buf, first := make([]byte, 64<<10), true; ; first = false {
+
+	buf := make([]byte, 64<<10)
+	for first := true; ; first = false {
 		n, err := chunks.Read(buf)
-		if err != nil && err != io.EOF {
+		ended := err == io.EOF
+		if err != nil && !ended {
 			return err
-		} else if err == io.EOF && !eof && !first {
+		}
+		// Even empty input is sent once, so that a task which takes none is reported.
+		if ended && !eof && !first {
 			return nil
 		}
-		if sendErr := env.TaskInput(ctx, id, envs.TaskInput{Data: buf[:n], EOF: eof && err != nil}); sendErr != nil || err != nil {
-			return sendErr
+		if err := env.TaskInput(ctx, id, envs.TaskInput{Data: buf[:n], EOF: eof && ended}); err != nil {
+			return err
+		}
+		if ended {
+			return nil
 		}
 	}
 }
 
+// say prints a notice about the target on stderr.
 func (h *Host) say(format string, args ...any) {
 	fmt.Fprintf(cli.Lines(h.Stderr), "awf: %s: %s\n", h.Target, text.Escape(fmt.Sprintf(format, args...)))
 }

@@ -45,26 +45,49 @@ type SnapshotJSON struct {
 	Truncated    bool   `json:"truncated"`
 }
 
-func unless[T comparable](unknown, value T) *T {
+// nilIf returns nil if value equals unknown, and otherwise a pointer to it.
+func nilIf[T comparable](unknown, value T) *T {
 	if value == unknown {
 		return nil
 	}
 	return &value
 }
 
-// JSON converts a task.
+// JSON returns a task as --json prints it.
 func (h *Host) JSON(t envs.Task) TaskJSON {
 	var never time.Time
 	return TaskJSON{
-		h.Target, t.ID, t.Label, t.Owner, unless("", t.Key), t.Command, t.Dir, t.Terminal,
-		t.State, unless("", t.Outcome), unless(-1, t.Exit.Code), unless("", t.Exit.Signal), unless("", t.Reason),
-		unless(never, t.Accepted), unless(never, t.Started), unless(never, t.LastOutput), unless(never, t.Ended), t.OutputSize, t.LogPath,
+		Target:     h.Target,
+		ID:         t.ID,
+		Label:      t.Label,
+		Owner:      t.Owner,
+		Key:        nilIf("", t.Key),
+		Command:    t.Command,
+		Dir:        t.Dir,
+		Terminal:   t.Terminal,
+		State:      t.State,
+		Outcome:    nilIf("", t.Outcome),
+		ExitCode:   nilIf(-1, t.Exit.Code),
+		Signal:     nilIf("", t.Exit.Signal),
+		Reason:     nilIf("", t.Reason),
+		Accepted:   nilIf(never, t.Accepted),
+		Started:    nilIf(never, t.Started),
+		LastOutput: nilIf(never, t.LastOutput),
+		Ended:      nilIf(never, t.Ended),
+		OutputSize: t.OutputSize,
+		Log:        t.LogPath,
 	}
 }
 
-// SnapshotJSON converts a snapshot.
+// SnapshotJSON returns a snapshot as --json prints it.
 func (h *Host) SnapshotJSON(s envs.TaskSnapshot) SnapshotJSON {
-	out := SnapshotJSON{TaskJSON: h.JSON(s.Task), Output: string(s.Output), Offset: s.Offset, Next: s.Next, Truncated: s.Truncated}
+	out := SnapshotJSON{
+		TaskJSON:  h.JSON(s.Task),
+		Output:    string(s.Output),
+		Offset:    s.Offset,
+		Next:      s.Next,
+		Truncated: s.Truncated,
+	}
 	if !utf8.Valid(s.Output) {
 		out.OutputBase64 = s.Output
 	}
@@ -92,8 +115,10 @@ func PrintTable(w io.Writer, tasks []envs.Task) error {
 		if t.Reason != "" {
 			label += " [" + t.Reason + "]"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", text.Escape(t.ID), text.Escape(Status(t)), text.Escape(cmp.Or(t.Owner, "-")),
-			text.When(t.Accepted), text.When(t.Started), text.When(t.LastOutput), text.When(t.Ended), text.Escape(label))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
+			text.Escape(t.ID), text.Escape(Status(t)), text.Escape(cmp.Or(t.Owner, "-")),
+			text.When(t.Accepted), text.When(t.Started), text.When(t.LastOutput), text.When(t.Ended),
+			text.Escape(label))
 	}
 	return table.Flush()
 }
