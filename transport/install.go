@@ -2,7 +2,6 @@ package transport
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,7 +30,7 @@ const (
 type InstallOptions struct {
 	// Method, unless empty, is the only one to try.
 	Method InstallMethod
-	// Progress, unless nil, follows each upload.
+	// Progress, unless nil, is called as the bytes of each upload are sent.
 	Progress func(sent, total int64)
 }
 
@@ -43,28 +42,25 @@ type Installation struct {
 }
 
 // Install puts the worker where [Dial] will find it.
-func Install(ctx context.Context, target Target, workers Workers, opts Options, install InstallOptions) (done Installation, err error) {
-	methods := []InstallMethod{InstallBySCP, InstallBySFTP, InstallByStdin}
+func Install(
+	ctx context.Context, target Target, workers Workers, opts Options, install InstallOptions,
+) (done Installation, err error) {
+	var methods []InstallMethod
 	switch install.Method {
 	case "":
+		methods = []InstallMethod{InstallBySCP, InstallBySFTP, InstallByStdin}
 	case InstallBySCP, InstallBySFTP, InstallByStdin:
 		methods = []InstallMethod{install.Method}
 	default:
 		return done, hint.With(fmt.Errorf("unknown upload method %q", install.Method), "use scp, sftp or stdin")
 	}
-	err = onRoute(ctx, target, opts, func(r route, opts Options) (err error) {
-		script := opts.bootstrap(r)
-		script.Progress = install.Progress
+
+	err = withRoute(ctx, target, opts, func(r route, opts Options) (err error) {
 		for _, method := range methods {
-			var fill bootstrap.Filler
-			if method != InstallByStdin {
-				fill = uploader{r, method, install.Progress}.fill
-			}
-			var uploaded bool
-			if done.Path, uploaded, err = bootstrap.Install(ctx, r.start, workers, script, fill); uploaded {
-				done.Method = method
-			}
-			if _, tryNext := errors.AsType[*bootstrap.FillError](err); !tryNext || ctx.Err() != nil {
+			u := uploader{route: r, method: method, progress: install.Progress}
+			done, err = u.install(ctx, workers, opts)
+			_, uploadFailed := errors.AsType[*bootstrap.FillError](err)
+			if !uploadFailed || ctx.Err() != nil {
 				break
 			}
 			opts.Log.Debug("an upload failed", "error", err)
@@ -74,43 +70,54 @@ func Install(ctx context.Context, target Target, workers Workers, opts Options, 
 	return done, err
 }
 
-// onRoute logs in for the time that fn takes.
-func onRoute(ctx context.Context, target Target, opts Options, fn func(route, Options) error) error {
-	opts = opts.withDefaults(target)
-	r, err := reach(ctx, target, opts)
-	if err == nil {
-		defer r.close()
-		err = fn(r, opts)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", target.Name(), err)
-	}
-	return nil
-}
-
+// uploader installs the worker by one method.
 type uploader struct {
 	route    route
 	method   InstallMethod
 	progress func(sent, total int64)
 }
 
+func (u uploader) install(ctx context.Context, workers Workers, opts Options) (Installation, error) {
+	scriptOpts := opts.bootstrap(u.route)
+	scriptOpts.Progress = u.progress
+	var fill bootstrap.Filler
+	if u.method != InstallByStdin {
+		fill = u.fill
+	}
+
+	path, uploaded, err := bootstrap.Install(ctx, u.route.start, workers, scriptOpts, fill)
+	if err != nil {
+		return Installation{}, err
+	}
+	if !uploaded {
+		return Installation{Path: path}, nil
+	}
+	return Installation{Path: path, Method: u.method}, nil
+}
+
+// fill is a [bootstrap.Filler] that uses scp or sftp, and gives up if the upload stalls.
 func (u uploader) fill(ctx context.Context, path string, content []byte) error {
-	ctx, dog := watchdog.Start(ctx)
-	defer dog.Stop()
-	wait := watchdog.Wait{For: "the host to take more of the worker", Advice: "check the network, and the host's disk"}
-	dog.Expect(wait, u.route.patience())
-	source := &meter{Reader: bytes.NewReader(content), moved: func(sent int64) {
-		dog.Expect(wait, 4*u.route.patience()) // a whole SSH window may be on its way
+	ctx, timer := watchdog.Start(ctx)
+	defer timer.Stop()
+	timer.Expect(bootstrap.ForUpload, u.route.waitLimit())
+
+	size := int64(len(content))
+	report := func(sent int64) {
+		// The limit is longer from here on, since a whole SSH window may be in flight.
+		timer.Expect(bootstrap.ForUpload, 4*u.route.waitLimit())
 		if u.progress != nil {
-			u.progress(sent, int64(len(content)))
+			u.progress(sent, size)
 		}
-	}}
-	if err := u.send(ctx, path, source, int64(len(content))); err != nil {
-		return hint.With(fmt.Errorf("%s failed: %w", u.method, cmp.Or(context.Cause(ctx), err)), "--method stdin needs neither scp nor sftp")
+	}
+	source := &progressReader{Reader: bytes.NewReader(content), report: report}
+	if err := u.send(ctx, path, source, size); err != nil {
+		return hint.With(fmt.Errorf("%s failed: %w", u.method, watchdog.CauseOr(ctx, err)),
+			"--method stdin needs neither scp nor sftp")
 	}
 	return nil
 }
 
+// send starts the host's side of scp or sftp, and writes content to path through it.
 func (u uploader) send(ctx context.Context, path string, content io.Reader, size int64) (err error) {
 	var peer command
 	if u.method == InstallBySCP {
@@ -121,40 +128,46 @@ func (u uploader) send(ctx context.Context, path string, content io.Reader, size
 	if err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, func() { peer.Close() })()
-	var said []byte
-	var stderr sync.WaitGroup
-	stderr.Go(func() {
-		said, _ = io.ReadAll(io.LimitReader(peer.Stderr(), 512))
+	stop := context.AfterFunc(ctx, func() { peer.Close() })
+	defer stop()
+
+	var stderr []byte
+	var draining sync.WaitGroup
+	draining.Go(func() {
+		stderr, _ = io.ReadAll(io.LimitReader(peer.Stderr(), 512))
 		_, _ = io.Copy(io.Discard, peer.Stderr())
 	})
+
 	if u.method == InstallBySCP {
 		err = upload.SCP(peer, content, size)
 	} else {
-		err = upload.SFTP(peer, inputOf{peer}, path, content)
+		err = upload.SFTP(peer, stdinCloser{command: peer}, path, content)
 	}
 	bootstrap.Finish(peer)
 	peer.Close()
-	if stderr.Wait(); err != nil && len(said) > 0 {
-		err = fmt.Errorf("%w; the host printed: %s", err, text.Escape(strings.TrimSpace(string(said))))
+	draining.Wait()
+
+	if err != nil && len(stderr) > 0 {
+		return fmt.Errorf("%w; the host printed: %s", err, text.Escape(strings.TrimSpace(string(stderr))))
 	}
 	return err
 }
 
-// inputOf is a command whose Close only sends EOF.
-type inputOf struct{ command }
+// stdinCloser is a command whose Close only sends EOF.
+type stdinCloser struct{ command }
 
-func (i inputOf) Close() error { return i.CloseWrite() }
+func (c stdinCloser) Close() error { return c.CloseWrite() }
 
-type meter struct {
+// progressReader reports, after each read, how many bytes have been read so far.
+type progressReader struct {
 	io.Reader
-	total int64
-	moved func(total int64)
+	total  int64
+	report func(total int64)
 }
 
-func (m *meter) Read(p []byte) (int, error) {
-	n, err := m.Reader.Read(p)
-	m.total += int64(n)
-	m.moved(m.total)
+func (r *progressReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	r.total += int64(n)
+	r.report(r.total)
 	return n, err
 }

@@ -32,28 +32,41 @@ type UninstallOptions struct {
 }
 
 // Uninstall removes the workers of every build from a target, and returns them.
-// Those that are running go on.
-func Uninstall(ctx context.Context, target Target, workers Workers, opts Options, uninstall UninstallOptions) ([]InstalledWorker, error) {
+// A worker that is running keeps running.
+func Uninstall(
+	ctx context.Context, target Target, workers Workers, opts Options, uninstall UninstallOptions,
+) ([]InstalledWorker, error) {
 	if uninstall.Purge {
 		return manage(ctx, target, workers, opts, bootstrap.Purge)
 	}
 	return manage(ctx, target, workers, opts, bootstrap.Remove)
 }
 
-func manage(ctx context.Context, target Target, workers Workers, opts Options, action bootstrap.Action) ([]InstalledWorker, error) {
+// manage applies action to the workers on a target, and returns them.
+func manage(
+	ctx context.Context, target Target, workers Workers, opts Options, action bootstrap.Action,
+) ([]InstalledWorker, error) {
 	list := []InstalledWorker{}
-	err := onRoute(ctx, target, opts, func(r route, opts Options) error {
+	err := withRoute(ctx, target, opts, func(r route, opts Options) error {
 		found, err := bootstrap.Manage(ctx, r.start, workers, opts.bootstrap(r), action)
-		for _, f := range found {
-			// The name is worker-BUILD-SYSTEM-MACHINE-CRC.
-			if parts := strings.Split(path.Base(f.Path), "-"); len(parts) >= 4 {
-				list = append(list, InstalledWorker{
-					Path: f.Path, Build: parts[1], Platform: strings.Join(parts[2:len(parts)-1], "-"),
-					Current: parts[1] == workers.Build(), Intact: f.Intact,
-				})
-			}
+		if err != nil {
+			return err
 		}
-		return err
+		for _, file := range found {
+			// The name is worker-BUILD-SYSTEM-MACHINE-CRC.
+			parts := strings.Split(path.Base(file.Path), "-")
+			if len(parts) < 4 {
+				continue
+			}
+			list = append(list, InstalledWorker{
+				Path:     file.Path,
+				Build:    parts[1],
+				Platform: strings.Join(parts[2:len(parts)-1], "-"),
+				Current:  parts[1] == workers.Build(),
+				Intact:   file.Intact,
+			})
+		}
+		return nil
 	})
 	return list, err
 }

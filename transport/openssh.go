@@ -28,16 +28,22 @@ type openSSHRoute struct {
 
 func newOpenSSHRoute(target Target, host *sshconfig.Host, flags sshconfig.Flags) (route, error) {
 	if !hasOpenSSH() {
-		return nil, hint.With(errors.New("there is no ssh program in PATH"), "install OpenSSH's client, or use --ssh native")
+		return nil, hint.With(errors.New("there is no ssh program in PATH"),
+			"install OpenSSH's client, or use --ssh native")
 	}
-	if host.ProxyJump != "" && (!sshconfig.IsWord(flags.ConfigFile) || strings.ContainsAny(flags.ConfigFile, `%\[`)) {
-		return nil, hint.With(fmt.Errorf("the system's ssh would put the path %q in a shell line, unquoted, to reach the jump host", flags.ConfigFile),
+
+	needsQuoting := !sshconfig.IsWord(flags.ConfigFile) || strings.ContainsAny(flags.ConfigFile, `%\[`)
+	if host.ProxyJump != "" && needsQuoting {
+		err := fmt.Errorf("the system's ssh would put the path %q in a shell line, unquoted, to reach the jump host",
+			flags.ConfigFile)
+		return nil, hint.With(err,
 			"give -F a path without blanks or shell metacharacters, such as a link to that file")
 	}
-	return &openSSHRoute{target, flags, host}, nil
+	return &openSSHRoute{target: target, flags: flags, host: host}, nil
 }
 
-// sshArgv returns a command line for ssh that ends with the target.
+// sshArgv returns a command line for ssh that ends with the target. The arguments
+// in first come before the user's flags, and so take precedence over them.
 func sshArgv(target Target, flags sshconfig.Flags, first ...string) []string {
 	argv := slices.Concat([]string{"ssh"}, first, flags.Args())
 	if target.User != "" {
@@ -46,24 +52,27 @@ func sshArgv(target Target, flags sshconfig.Flags, first ...string) []string {
 	return append(argv, "--", target.Host)
 }
 
-func (r *openSSHRoute) run(last string, first ...string) (command, error) {
-	// The first value of an option counts, so these undo what a configuration sets
-	// up for interactive logins.
-	first = append(first, "-T", "-x", "-e", "none")
+// run starts ssh with the given flags of its own, and with request, which is a
+// shell line or a subsystem's name, after the target.
+func (r *openSSHRoute) run(request string, args ...string) (command, error) {
+	// ssh uses the first value that it gets for an option, so these undo what a
+	// configuration sets up for interactive logins.
+	args = append(args, "-T", "-x", "-e", "none")
 	for _, option := range r.host.Overrides() {
-		first = append(first, "-o", option)
+		args = append(args, "-o", option)
 	}
 	if r.host.ConnectTimeout == 0 {
-		first = append(first, "-o", fmt.Sprint("ConnectTimeout=", watchdog.DefaultLimit.Seconds()))
+		args = append(args, "-o", fmt.Sprint("ConnectTimeout=", watchdog.DefaultLimit.Seconds()))
 	}
 	if r.host.ServerAliveInterval == 0 {
-		first = append(first, "-o", "ServerAliveInterval=15")
+		args = append(args, "-o", "ServerAliveInterval=15")
 	}
-	p, err := program.Start(append(sshArgv(r.target, r.flags, first...), last))
+
+	p, err := program.Start(append(sshArgv(r.target, r.flags, args...), request))
 	if err != nil {
 		return nil, err
 	}
-	return openSSHCommand{p, sshArgv(r.target, r.flags, "-v")}, nil
+	return openSSHCommand{Program: p, verboseArgv: sshArgv(r.target, r.flags, "-v")}, nil
 }
 
 func (r *openSSHRoute) start(_ context.Context, argv []string) (command, error) {
@@ -74,8 +83,9 @@ func (r *openSSHRoute) subsystem(_ context.Context, name string) (command, error
 	return r.run(name, "-s")
 }
 
-// The first wait covers ssh's connecting as well as the shell's start.
-func (r *openSSHRoute) patience() time.Duration {
+// waitLimit allows for the time that ssh takes to connect and to ask its
+// questions, since the first wait covers those as well as the shell's start.
+func (r *openSSHRoute) waitLimit() time.Duration {
 	limit := watchdog.DefaultLimit + max(r.host.ConnectTimeout, watchdog.DefaultLimit)
 	if !r.host.BatchMode && prompt.Available() {
 		limit += prompt.UnseenTime
@@ -87,21 +97,25 @@ func (r *openSSHRoute) unattended() bool { return false }
 
 func (r *openSSHRoute) close() {}
 
+// openSSHCommand is a running ssh.
 type openSSHCommand struct {
 	*program.Program
-	verbose []string
+	verboseArgv []string // the command line to suggest when ssh fails
 }
 
-// Explain implements bootstrap.Explainer: ssh's own failures exit with 255.
+// Explain implements [bootstrap.Explainer]. It replaces err if ssh itself failed.
 func (c openSSHCommand) Explain(err error, output string) error {
-	if !c.Exited() {
-		return err
-	} else if code, _ := c.Wait(); code != 255 {
+	const sshFailed = 255 // any other exit code is the remote command's
+	if !c.ExitsSoon() {
 		return err
 	}
+	if code, _ := c.Wait(); code != sshFailed {
+		return err
+	}
+
 	lines := strings.FieldsFunc(output, func(r rune) bool { return r == '\r' || r == '\n' })
 	return hint.With(fmt.Errorf("ssh failed: %s", text.Escape(strings.Join(lines, "; "))),
-		"see why with: %s true", text.Escape(text.Quote(c.verbose...)))
+		"see why with: %s true", text.Escape(text.Quote(c.verboseArgv...)))
 }
 
 func hasOpenSSH() bool {

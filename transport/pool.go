@@ -7,7 +7,7 @@ import "github.com/awf/awf/transport/internal/login"
 // is ready, and it is safe for concurrent use.
 type Pool struct{ shared login.Pool }
 
-// Close forgets the keys and gives up the logins, each of which ends once no
+// Close forgets the keys and releases the logins. Each login ends once no
 // connection goes through it.
 func (p *Pool) Close() error {
 	p.shared.Close()

@@ -16,44 +16,70 @@ import (
 	"github.com/awf/awf/transport/internal/sshconfig"
 )
 
-// A route runs commands on a target, one after another.
+// A route is a way to run commands on a target, one after another: the native
+// SSH client, the system's ssh or a --via command, any of them possibly under sudo.
 type route interface {
 	// start runs argv, whose words hold no newline. The context covers only the start.
 	start(ctx context.Context, argv []string) (command, error)
 	// subsystem starts an SSH subsystem, or fails with errors.ErrUnsupported.
 	subsystem(ctx context.Context, name string) (command, error)
-	// patience is how long a command may take to show a sign of life.
-	patience() time.Duration
+	// waitLimit is how long a command may take to show a sign of life.
+	waitLimit() time.Duration
 	// unattended reports whether the login is known to have needed nobody.
 	unattended() bool
 	// close ends the route and its commands, without waiting for the host.
 	close()
 }
 
-// A command runs on a target. It must be closed; doing so before it has ended may
-// end its route too.
+// A command is a process on a target. The caller must close it. Closing a command
+// that is still running may end its route too.
 type command = bootstrap.Process
 
-// reach picks the route to a target, and logs in if that takes a login.
-func reach(ctx context.Context, target Target, opts Options) (route, error) {
+// openRoute picks the route to a target, and logs in if the route needs a login.
+func openRoute(ctx context.Context, target Target, opts Options) (route, error) {
 	if target.Local {
 		return nil, errors.New("this machine needs no transport")
 	}
-	if err := cmp.Or(target.checkNames(), opts.check()); err != nil {
+	if err := target.checkNames(); err != nil {
 		return nil, err
 	}
-	dialtrace.Enter(ctx, dialtrace.Config)
-	r, err := reachAsUser(ctx, target, opts)
-	if err == nil && opts.Sudo {
-		r = sudoRoute{r}
+	if err := opts.check(); err != nil {
+		return nil, err
 	}
-	return r, err
+
+	dialtrace.Enter(ctx, dialtrace.Config)
+	r, err := openUserRoute(ctx, target, opts)
+	if err != nil {
+		return nil, err
+	}
+	if opts.Sudo {
+		return sudoRoute{route: r}, nil
+	}
+	return r, nil
 }
 
-func reachAsUser(ctx context.Context, target Target, opts Options) (route, error) {
+// withRoute opens a route, calls use and closes the route. Errors start with the
+// target's name.
+func withRoute(ctx context.Context, target Target, opts Options, use func(route, Options) error) error {
+	opts = opts.withDefaults(target)
+	r, err := openRoute(ctx, target, opts)
+	if err != nil {
+		return fmt.Errorf("%s: %w", target.Name(), err)
+	}
+	defer r.close()
+
+	if err := use(r, opts); err != nil {
+		return fmt.Errorf("%s: %w", target.Name(), err)
+	}
+	return nil
+}
+
+// openUserRoute returns a route that runs commands as the user who logs in.
+func openUserRoute(ctx context.Context, target Target, opts Options) (route, error) {
 	if opts.Via != "" {
 		return newViaRoute(target, opts)
 	}
+
 	flags := opts.sshFlags(target)
 	host, err := sshconfig.Resolve(ctx, target.User, target.Host, flags)
 	if err != nil {
@@ -62,16 +88,20 @@ func reachAsUser(ctx context.Context, target Target, opts Options) (route, error
 	if opts.SSH == ClientOpenSSH {
 		return newOpenSSHRoute(target, host, flags)
 	}
-	fallback := opts.SSH == ClientAuto && hasOpenSSH()
-	need := login.NeedsOpenSSH("a live ControlMaster")
-	if !fallback || !hasLiveMaster(ctx, target, host, flags) {
-		r, err := dialNative(ctx, host, opts, fallback)
-		if !fallback || !errors.As(err, &need) {
-			return r, err
-		}
+
+	canFallBack := opts.SSH == ClientAuto && hasOpenSSH()
+	fallBack := func(reason string) (route, error) {
+		opts.Log.Debug("using the system's ssh", "for", reason)
+		return newOpenSSHRoute(target, host, flags)
 	}
-	opts.Log.Debug("using the system's ssh", "for", string(need))
-	return newOpenSSHRoute(target, host, flags)
+	if canFallBack && hasLiveMaster(ctx, target, host, flags) {
+		return fallBack("a live ControlMaster")
+	}
+	r, err := dialNative(ctx, host, opts, canFallBack)
+	if need, ok := errors.AsType[login.NeedsOpenSSH](err); ok && canFallBack {
+		return fallBack(string(need))
+	}
+	return r, err
 }
 
 func (o Options) check() error {
@@ -79,7 +109,8 @@ func (o Options) check() error {
 	case o.SSH != ClientAuto && o.SSH != ClientNative && o.SSH != ClientOpenSSH:
 		return hint.With(fmt.Errorf("unknown SSH client %q", o.SSH), "use %s or %s", ClientNative, ClientOpenSSH)
 	case o.SSH != ClientAuto && o.Via != "":
-		return hint.With(errors.New("an SSH client was chosen, but a command replaces SSH"), "leave out --ssh or --via")
+		return hint.With(errors.New("an SSH client was chosen, but a command replaces SSH"),
+			"leave out --ssh or --via")
 	}
 	return nil
 }
@@ -94,7 +125,7 @@ func (o Options) sshFlags(target Target) sshconfig.Flags {
 	}
 }
 
-// withDefaults fills in what the code below [Dial] may take for granted.
+// withDefaults returns o with a Log and Notices that are never nil.
 func (o Options) withDefaults(target Target) Options {
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler)).With("target", target.Name())
 	if o.Notices == nil {

@@ -69,7 +69,7 @@ func parseTarget(s string) (Target, error) {
 	if s == "local" {
 		return Target{Local: true}, nil
 	}
-	if err := refuse(s, metacharacters); err != nil {
+	if err := checkCharacters(s, metacharacters); err != nil {
 		return Target{}, err
 	}
 	if scheme, rest, ok := strings.Cut(s, "://"); ok {
@@ -83,11 +83,13 @@ func parseTarget(s string) (Target, error) {
 		return Target{}, err
 	}
 	if t.Port != 0 {
-		return Target{}, hint.With(errors.New("a port needs the ssh:// form"), "write %s", text.Quote("ssh://"+t.Name()))
+		return Target{}, hint.With(errors.New("a port needs the ssh:// form"),
+			"write %s", text.Quote("ssh://"+t.Name()))
 	}
 	return t, t.checkNames()
 }
 
+// parseURL parses what follows "ssh://".
 func parseURL(s string) (Target, error) {
 	authority, path, hasPath := strings.Cut(s, "/")
 	t, err := parseAuthority(authority)
@@ -113,9 +115,11 @@ func parseURL(s string) (Target, error) {
 // last "@", and an address needs no brackets unless a port follows.
 func parseAuthority(s string) (Target, error) {
 	var t Target
-	if at := strings.LastIndex(s, "@"); at == 0 {
+	at := strings.LastIndex(s, "@")
+	if at == 0 {
 		return t, errors.New("the user is empty")
-	} else if at > 0 {
+	}
+	if at > 0 {
 		t.User, s = s[:at], s[at+1:]
 	}
 	if isIPv6(s) {
@@ -131,7 +135,8 @@ func parseAuthority(s string) (Target, error) {
 		t.Host, t.Port = s[:colon], int(port)
 	}
 	if inner, ok := strings.CutPrefix(t.Host, "["); ok {
-		if t.Host, ok = strings.CutSuffix(inner, "]"); !ok || !isIPv6(t.Host) {
+		t.Host, ok = strings.CutSuffix(inner, "]")
+		if !ok || !isIPv6(t.Host) {
 			return t, errors.New("brackets must hold an IPv6 address")
 		}
 	}
@@ -152,17 +157,18 @@ func (t Target) checkNames() error {
 		return errors.New(`a name may not start with "-"`)
 	case strings.Contains(t.Host, ":") && !isIPv6(t.Host):
 		return errors.New("the host is neither a name nor an address")
-	case strings.HasSuffix(t.User, `\`): // inside, as in DOMAIN\user, ssh allows it
+	case strings.HasSuffix(t.User, `\`): // ssh allows one elsewhere, as in DOMAIN\user
 		return errors.New("the user may not end with a backslash")
 	}
-	if err := refuse(t.Host, metacharacters+`\/[]~`); err != nil {
+	if err := checkCharacters(t.Host, metacharacters+`\/[]~`); err != nil {
 		return err
 	}
-	return refuse(t.User, metacharacters+"/[]~:")
+	return checkCharacters(t.User, metacharacters+"/[]~:")
 }
 
-// refuse reports the first character of s that is blank, unprintable or in banned.
-func refuse(s, banned string) error {
+// checkCharacters returns an error for the first character of s that is blank,
+// unprintable or in banned.
+func checkCharacters(s, banned string) error {
 	for _, r := range s {
 		if r == ' ' || r == utf8.RuneError || !unicode.IsPrint(r) || strings.ContainsRune(banned, r) {
 			return fmt.Errorf("%q is not allowed", r)

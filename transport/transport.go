@@ -1,5 +1,9 @@
-// Package transport reaches a machine and returns a byte stream to a worker that
-// runs there, installing the worker if need be. Most programs want awf.Open.
+// Package transport connects to a machine and returns a byte stream to a worker
+// that runs there. It installs the worker first if the machine lacks it.
+//
+// The stream is carried by awf's own SSH client, by the system's ssh, or by a
+// command such as "docker exec"; [Options] chooses among them. Most programs want
+// awf.Open, which speaks the worker's protocol over that stream.
 package transport
 
 import (
@@ -20,25 +24,33 @@ type Workers interface {
 	Load(ctx context.Context, goos, goarch string) (gzipped []byte, sum [sha256.Size]byte, err error)
 }
 
-// Dial logs in to a target and starts the worker. The context covers only that.
-// Errors start with the target's name.
+// Dial logs in to a target and starts the worker. Once it has returned, ctx has
+// no effect on the connection. Errors start with the target's name.
 func Dial(ctx context.Context, target Target, workers Workers, opts Options) (*Conn, error) {
 	opts = opts.withDefaults(target)
-	r, err := reach(ctx, target, opts)
+	r, err := openRoute(ctx, target, opts)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", target.Name(), err)
 	}
+
 	dialtrace.Enter(ctx, dialtrace.Install)
 	stream, err := bootstrap.Start(ctx, r.start, workers, opts.bootstrap(r))
 	if err != nil {
 		r.close()
 		return nil, fmt.Errorf("%s: %w", target.Name(), err)
 	}
-	return &Conn{stream, r}, nil
+	return &Conn{stream: stream, route: r}, nil
 }
 
+// bootstrap returns the options for running the bootstrap script over r.
 func (o Options) bootstrap(r route) bootstrap.Options {
-	return bootstrap.Options{Dir: o.RemoteDir, Path: o.WorkerPath, Patience: r.patience(), Notices: o.Notices, Log: o.Log}
+	return bootstrap.Options{
+		Dir:       o.RemoteDir,
+		Path:      o.WorkerPath,
+		WaitLimit: r.waitLimit(),
+		Notices:   o.Notices,
+		Log:       o.Log,
+	}
 }
 
 // Conn is the standard input and output of a running worker.
@@ -50,7 +62,8 @@ type Conn struct {
 // Read reads what the worker wrote.
 func (c *Conn) Read(p []byte) (int, error) { return c.stream.Read(p) }
 
-// Write writes to the worker, which must be left to speak first.
+// Write writes to the worker. The caller must read the worker's first bytes
+// before it writes any.
 func (c *Conn) Write(p []byte) (int, error) { return c.stream.Write(p) }
 
 // Close ends the connection without waiting for the host, and interrupts Read
@@ -60,8 +73,9 @@ func (c *Conn) Close() error {
 	return c.stream.Close()
 }
 
-// Unattended reports whether the login is known to have needed nobody: no
-// question, and no touch of a key. Only the native client can know that.
+// Unattended reports whether the login is known to have succeeded without the
+// user: no question was asked, and no key had to be touched. Only the native
+// client can know that, so it is false for every other transport.
 func (c *Conn) Unattended() bool { return c.route.unattended() }
 
 // Diagnostics returns the last 4 KiB of the worker's stderr, as the host sent it.

@@ -16,7 +16,8 @@ import (
 	"github.com/awf/awf/transport/internal/watchdog"
 )
 
-const viaAdvice = "--via takes a command that runs its further arguments and passes stdin on, such as 'docker exec -i %h'"
+const viaAdvice = "--via takes a command that runs its further arguments and passes stdin on, " +
+	"such as 'docker exec -i %h'"
 
 // viaRoute appends each command to a prefix that the user gave.
 type viaRoute struct {
@@ -32,25 +33,29 @@ func newViaRoute(target Target, opts Options) (route, error) {
 	if err != nil {
 		return nil, hint.With(fmt.Errorf("bad command %q: %w", opts.Via, err), "%s", viaAdvice)
 	}
-	tokens := strings.NewReplacer("%%", "%", "%h", target.Host, "%r", target.User, "%p", strconv.Itoa(cmp.Or(target.Port, opts.Port, 22)))
+
+	port := strconv.Itoa(cmp.Or(target.Port, opts.Port, 22))
+	tokens := strings.NewReplacer("%%", "%", "%h", target.Host, "%r", target.User, "%p", port)
 	for i, word := range prefix {
 		prefix[i] = tokens.Replace(word)
 	}
-	return &viaRoute{prefix, cmp.Or(connectTimeout(opts.SSHOptions), watchdog.DefaultLimit)}, nil
+	limit := cmp.Or(connectTimeout(opts.SSHOptions), watchdog.DefaultLimit)
+	return &viaRoute{prefix: prefix, limit: limit}, nil
 }
 
-// connectTimeout reads the one SSH option that applies without SSH: a job may
-// wait in a queue for long.
+// connectTimeout returns the value of ConnectTimeout among options, or 0. It is
+// the one SSH option that applies to --via, whose command may wait long in a queue.
 func connectTimeout(options []string) time.Duration {
 	for _, option := range options {
 		words := strings.Fields(strings.ToLower(strings.Replace(option, "=", " ", 1)))
-		if len(words) == 2 && words[0] == "connecttimeout" {
-			limit, err := time.ParseDuration(words[1])
-			if err != nil {
-				limit, _ = time.ParseDuration(words[1] + "s")
-			}
-			return max(limit, 0)
+		if len(words) != 2 || words[0] != "connecttimeout" {
+			continue
 		}
+		limit, err := time.ParseDuration(words[1])
+		if err != nil {
+			limit, _ = time.ParseDuration(words[1] + "s") // a bare number is seconds
+		}
+		return max(limit, 0)
 	}
 	return 0
 }
@@ -60,24 +65,25 @@ func (r *viaRoute) start(_ context.Context, argv []string) (command, error) {
 	if err != nil {
 		return nil, hint.With(err, "%s", viaAdvice)
 	}
-	return viaCommand{p}, nil
+	return viaCommand{Program: p}, nil
 }
 
 func (r *viaRoute) subsystem(_ context.Context, name string) (command, error) {
 	return nil, fmt.Errorf("%s needs SSH: %w", name, errors.ErrUnsupported)
 }
 
-func (r *viaRoute) patience() time.Duration { return r.limit }
-func (r *viaRoute) unattended() bool        { return false }
+func (r *viaRoute) waitLimit() time.Duration { return r.limit }
+func (r *viaRoute) unattended() bool         { return false }
 
 func (r *viaRoute) close() {}
 
 type viaCommand struct{ *program.Program }
 
-// Explain implements bootstrap.Explainer.
+// Explain implements [bootstrap.Explainer]. It adds advice about --via to err.
 func (c viaCommand) Explain(err error, _ string) error {
 	if errors.Is(err, context.DeadlineExceeded) {
-		return hint.With(err, "if the command waits in a queue, allow longer with -o ConnectTimeout=SECONDS; it must not buffer its output")
+		return hint.With(err, "if the command waits in a queue, allow longer with -o ConnectTimeout=SECONDS; "+
+			"it must not buffer its output")
 	}
 	return hint.With(err, "%s", viaAdvice)
 }

@@ -27,9 +27,11 @@ type Process interface {
 	Wait() (code int, err error)
 }
 
-// Explainer is a Process that may know better why the script never reported.
-// It gets the error so far and all that the host printed, and returns an error.
+// Explainer is implemented by a [Process] that may know why the script never
+// reported, as ssh and sudo do when they fail themselves.
 type Explainer interface {
+	// Explain gets the error so far and all that the host printed. It returns a
+	// better error, or err.
 	Explain(err error, output string) error
 }
 
@@ -48,11 +50,11 @@ type Options struct {
 	Dir string
 	// Path names a worker to run as it is, in place of an installed one.
 	Path string
-	// Patience limits each wait for the host; the default is 15 seconds.
-	Patience time.Duration
+	// WaitLimit limits each wait for the host; the default is 15 seconds.
+	WaitLimit time.Duration
 	// Notices, unless nil, receives lines for the user.
 	Notices io.Writer
-	// Progress, unless nil, follows an upload.
+	// Progress, unless nil, is called as the bytes of an upload are sent.
 	Progress func(sent, total int64)
 	// Log, unless nil, receives the steps.
 	Log *slog.Logger
@@ -65,42 +67,50 @@ func Start(ctx context.Context, launch Launcher, workers Workers, opts Options) 
 	if opts.Path != "" {
 		mode = []string{"run", fromHome(opts.Path)}
 	}
-	d, err := converse(ctx, launch, workers, opts, mode...)
+	d, err := runScript(ctx, launch, workers, opts, mode...)
 	if err != nil {
 		return nil, err
 	}
 	return d.conn, nil
 }
 
-// converse runs the script. Only in a mode that serves does it leave it running.
-func converse(ctx context.Context, launch Launcher, workers Workers, opts Options, mode ...string) (*dialogue, error) {
-	opts.Patience = cmp.Or(opts.Patience, watchdog.DefaultLimit)
+// runScript runs bootstrap.sh in the given mode, which may be followed by its
+// arguments. If the mode starts the worker and succeeds, the dialogue's connection
+// is left open. In every other case the process has ended when runScript returns.
+func runScript(ctx context.Context, launch Launcher, workers Workers, opts Options, mode ...string) (*dialogue, error) {
+	opts.WaitLimit = cmp.Or(opts.WaitLimit, watchdog.DefaultLimit)
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
-	d := &dialogue{Options: opts, marker: newMarker(), workers: workers, serves: mode[0] == "serve" || mode[0] == "run"}
+	startsWorker := mode[0] == "serve" || mode[0] == "run"
+	d := &dialogue{Options: opts, marker: newMarker(), workers: workers}
 	argv, err := command(d.marker, workers.Build(), opts.Dir, mode)
 	if err != nil {
 		return nil, err
 	}
 
-	ctx, d.dog = watchdog.Start(ctx)
-	defer d.dog.Stop()
-	d.dog.Expect(forSession, d.Patience)
+	ctx, d.watchdog = watchdog.Start(ctx)
+	defer d.watchdog.Stop()
+	d.watchdog.Expect(forSSHSession, d.WaitLimit)
 	process, err := launch(ctx, argv)
 	if err != nil {
-		return nil, cmp.Or(context.Cause(ctx), err)
+		return nil, watchdog.CauseOr(ctx, err)
 	}
+
 	d.conn = newConn(process)
-	keep := context.AfterFunc(ctx, func() { _ = d.conn.Close() })
-	if err = d.run(ctx); !d.serves {
-		Finish(process) // so that the login stays fit for another command
+	stop := context.AfterFunc(ctx, func() { _ = d.conn.Close() })
+	err = d.run(ctx)
+	if !startsWorker {
+		// Closing a process that still runs may drop the login, which the next command needs.
+		Finish(process)
 	}
-	if !keep() {
+	if interrupted := !stop(); interrupted {
 		err = d.withOutput(context.Cause(ctx))
 	}
-	if explainer, ok := process.(Explainer); ok && err != nil && !d.started && !errors.Is(err, context.Canceled) {
+
+	neverReported := err != nil && !d.started && !errors.Is(err, context.Canceled)
+	if explainer, ok := process.(Explainer); ok && neverReported {
 		err = explainer.Explain(err, d.output())
 	}
-	if err != nil || !d.serves {
+	if err != nil || !startsWorker {
 		_ = d.conn.Close()
 	}
 	return d, err
@@ -113,8 +123,8 @@ func Finish(p Process) {
 	_, _ = p.Wait()
 }
 
-// newMarker returns what tells the script's lines from a start-up file's. It
-// also makes the upload's name unique.
+// newMarker returns a random word that starts each of the script's lines, and so
+// tells them from a start-up file's output. It also makes the upload's name unique.
 func newMarker() string {
 	var random [8]byte
 	_, _ = rand.Read(random[:]) // never fails

@@ -5,7 +5,7 @@
 #
 # The modes are:
 #
-#   serve     as above
+#   serve     start an installed worker, after receiving one if need be
 #   run       start the worker FILE as it is
 #   receive   as serve, but only name the worker
 #   offer     as receive, but make an empty upload for another program to fill
@@ -45,13 +45,15 @@ awf_fail() {
 	exit 1
 }
 
-# Only the token proves anything: an empty file exits 0, and a damaged worker may
-# well start. Another user's file is not even tried.
+# Succeeds if the worker $1 passes its self-check. Only the token proves that: an
+# empty file exits 0, and a damaged worker may well start. A file that belongs to
+# another user is never run.
 awf_intact() {
 	[ -h "$1" ] && return 1
 	[ -f "$1" ] && [ -O "$1" ] && { [ "$("$1" check "$1")" = "$awf_token" ]; } </dev/null 2>/dev/null
 }
 
+# Replaces the script with the worker $1.
 awf_become() {
 	echo "$awf_marker ready"
 	exec "$1" serve
@@ -68,7 +70,9 @@ awf_run() {
 	done
 }
 
-# Succeeds if the directory $1 may be run from; $2 says how much it must prove.
+# Succeeds if it is safe to run a worker from the directory $1. $2 is what that
+# takes: nothing if the user has "chosen" it, that the user owns it if it is "ours",
+# and also that nobody else can enter it if it must be "private".
 awf_safe() {
 	case $2 in
 	chosen) ;;

@@ -174,15 +174,15 @@ func TestUnfitHosts(t *testing.T) {
 	}
 }
 
-func TestTimeLimitsNameTheStage(t *testing.T) {
+func TestTimeLimitsNameTheStep(t *testing.T) {
 	t.Run("start-up file reads stdin", func(t *testing.T) {
 		h := newHost(t)
-		h.profile, h.opts.Patience = "read -r answer; ", 100*time.Millisecond
+		h.profile, h.opts.WaitLimit = "read -r answer; ", 100*time.Millisecond
 		h.wantFailure("timed out after 100ms", "reads stdin")
 	})
 	t.Run("upload stalls", func(t *testing.T) {
 		h := newHost(t)
-		h.opts.Patience = 3 * time.Second
+		h.opts.WaitLimit = 3 * time.Second
 		h.replace("head", "exec sleep 600")
 		h.wantFailure("timed out", "take more of the worker")
 	})

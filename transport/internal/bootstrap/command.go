@@ -33,7 +33,9 @@ func fromHome(path string) string {
 	return path
 }
 
-// oneLine drops a script's comment lines and joins the others.
+// oneLine drops a script's comment lines and joins the others. It puts a semicolon
+// after each line, except where sh allows none: after a case pattern or a word that
+// opens a block.
 func oneLine(script string) string {
 	var b strings.Builder
 	for line := range strings.Lines(script) {

@@ -11,7 +11,7 @@ import (
 
 const (
 	tailSize = 4 << 10
-	// stderrGrace is how long a dead process's last words may trail its output.
+	// stderrGrace is how long to wait for the rest of stderr once stdout has ended.
 	stderrGrace = 250 * time.Millisecond
 )
 
@@ -19,7 +19,7 @@ const (
 type Conn struct {
 	process Process
 	stdout  *bufio.Reader
-	stderr  tail
+	stderr  tailBuffer
 	drained chan struct{}
 	close   func() error
 }
@@ -63,20 +63,20 @@ func (c *Conn) awaitStderr() {
 	}
 }
 
-// tail keeps the end of what is written to it.
-type tail struct {
+// tailBuffer keeps the end of what is written to it.
+type tailBuffer struct {
 	mu   sync.Mutex
 	data []byte
 }
 
-func (t *tail) Write(p []byte) (int, error) {
+func (t *tailBuffer) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.data = text.Tail(append(t.data, p...), tailSize, 0)
 	return len(p), nil
 }
 
-func (t *tail) String() string {
+func (t *tailBuffer) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return string(t.data)

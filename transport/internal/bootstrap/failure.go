@@ -16,8 +16,8 @@ const maxShown = 512
 var errWindows = hint.With(errors.New("the host runs Windows, which awf does not support"),
 	"connect to an SSH server inside WSL instead")
 
-// ended explains a stream that ended before the worker started.
-func (d *dialogue) ended(cause error) error {
+// endedError explains a stream that ended before the worker started.
+func (d *dialogue) endedError(cause error) error {
 	d.conn.awaitStderr()
 	output := d.output()
 	switch {
@@ -31,11 +31,13 @@ func (d *dialogue) ended(cause error) error {
 		return errWindows
 	}
 	return hint.With(d.withOutput(errors.New("the session ended without running awf's command")),
-		"awf needs sh; a forced command, a restricted or disabled login shell, or a start-up file that exits prevents it")
+		"awf needs sh; a forced command, a restricted or disabled login shell, "+
+			"or a start-up file that exits prevents it")
 }
 
-// failed explains the script's giving up. Without a reason, it ran out of places.
-func (d *dialogue) failed(reason string) error {
+// failedError explains the script's "fail" report. An empty reason means that the
+// script has tried every directory.
+func (d *dialogue) failedError(reason string) error {
 	if reason == "" {
 		return hint.With(fmt.Errorf("no directory can hold the worker: %s", strings.Join(d.skipped, "; ")),
 			"name a writable directory that allows programs with --remote-dir")

@@ -20,11 +20,11 @@ func (emptyWorkers) Load(context.Context, string, string) (_ []byte, _ [sha256.S
 	return
 }
 
-// recital is a host that prints a text, whatever it is sent.
-type recital struct{ process }
+// cannedProcess is a host that prints a text, whatever it is sent.
+type cannedProcess struct{ process }
 
-func (recital) Write(p []byte) (int, error) { return len(p), nil }
-func (recital) CloseWrite() error           { return nil }
+func (cannedProcess) Write(p []byte) (int, error) { return len(p), nil }
+func (cannedProcess) CloseWrite() error           { return nil }
 
 // FuzzReplies takes "@" for the marker, which is random.
 func FuzzReplies(f *testing.F) {
@@ -34,7 +34,7 @@ func FuzzReplies(f *testing.F) {
 	f.Fuzz(func(t *testing.T, stdout, stderr string) {
 		launch := func(_ context.Context, argv []string) (Process, error) {
 			marked := strings.NewReader(strings.ReplaceAll(stdout, "@", argv[4]))
-			return &recital{process{Reader: marked, stderr: strings.NewReader(stderr), sent: new(atomic.Int64), kill: func() {}}}, nil
+			return &cannedProcess{process{Reader: marked, stderr: strings.NewReader(stderr), sent: new(atomic.Int64), kill: func() {}}}, nil
 		}
 		var notices strings.Builder
 		conn, startErr := Start(t.Context(), launch, emptyWorkers{}, Options{Notices: &notices})

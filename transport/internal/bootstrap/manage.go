@@ -15,31 +15,36 @@ type Found struct {
 // A Filler writes content over the empty file at path on the host.
 type Filler func(ctx context.Context, path string, content []byte) error
 
-// Install makes sure that the worker is installed, and returns where. It sends it
-// with fill, or on the script's stdin if that is nil.
-func Install(ctx context.Context, launch Launcher, workers Workers, opts Options, fill Filler) (path string, uploaded bool, err error) {
+// Install makes sure that the worker is installed, and returns its path and whether
+// it had to be uploaded. It uploads with fill, or on the script's stdin if fill is nil.
+func Install(
+	ctx context.Context, launch Launcher, workers Workers, opts Options, fill Filler,
+) (path string, uploaded bool, err error) {
 	mode := "offer"
 	if fill == nil {
 		mode = "receive"
 	}
-	d, err := converse(ctx, launch, workers, opts, mode)
+	d, err := runScript(ctx, launch, workers, opts, mode)
 	if err != nil {
 		return "", false, err
-	} else if d.last != "fill" {
-		return d.file, d.uploaded, nil
 	}
-	content, sum, err := d.load(ctx, false)
-	if err == nil {
-		err = fill(ctx, d.file, content)
+	if d.lastVerb != "fill" {
+		return d.lastFile, d.uploaded, nil
 	}
-	// An upload that failed is removed by failing its check.
-	adopted, adoptErr := converse(ctx, launch, workers, opts, "adopt", d.file, fmt.Sprintf("%x", sum))
+
+	content, sum, fillErr := d.load(ctx, false)
+	if fillErr == nil {
+		fillErr = fill(ctx, d.lastFile, content)
+	}
+	// This runs even after a failure, because it removes an upload that is incomplete.
+	adopted, err := runScript(ctx, launch, workers, opts, "adopt", d.lastFile, fmt.Sprintf("%x", sum))
+	if fillErr != nil {
+		return "", false, &FillError{error: fillErr}
+	}
 	if err != nil {
-		return "", false, &FillError{err}
-	} else if adoptErr != nil {
-		return "", false, adoptErr
+		return "", false, err
 	}
-	return adopted.file, true, nil
+	return adopted.lastFile, true, nil
 }
 
 // FillError is the failure of a [Filler], after which another may succeed.
@@ -59,7 +64,7 @@ const (
 
 // Manage finds the workers of every build in every place that may hold one.
 func Manage(ctx context.Context, launch Launcher, workers Workers, opts Options, action Action) ([]Found, error) {
-	d, err := converse(ctx, launch, workers, opts, string(action))
+	d, err := runScript(ctx, launch, workers, opts, string(action))
 	if err != nil {
 		return nil, err
 	}

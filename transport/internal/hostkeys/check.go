@@ -51,15 +51,13 @@ func Load(host *sshconfig.Host, notify func(message string)) *Checker {
 	return c
 }
 
-// Prefer returns algorithms with those that the record can vouch for first.
-// Otherwise a server with several keys may show one that looks like a change.
+// Prefer reorders algorithms so that those for which known_hosts has a key or an
+// authority come first. Otherwise a server with several keys may show one that is
+// not on record, which would look like a changed key.
 func (c *Checker) Prefer(algorithms []string) []string {
 	var first, rest []string
 	for _, algorithm := range algorithms {
-		if slices.ContainsFunc(c.entries, func(e entry) bool {
-			return e.marker == "" && e.key.Type() == keyTypeOf(algorithm) ||
-				e.marker == markerAuthority && strings.HasSuffix(algorithm, certSuffix)
-		}) {
+		if slices.ContainsFunc(c.entries, func(e entry) bool { return e.verifies(algorithm) }) {
 			first = append(first, algorithm)
 		} else {
 			rest = append(rest, algorithm)
@@ -81,10 +79,13 @@ func (c *Checker) Check(remote net.Addr, key ssh.PublicKey) (suspect bool, err e
 	if c.isExemptLoopback(remote) {
 		return false, nil
 	}
+
+	// As in OpenSSH, an entry without a port stands in for a missing one with it.
 	v := c.judge(c.entries, key)
 	if v.status == unknown && c.judge(c.portless, key).status == known {
 		return false, nil
 	}
+
 	policy := c.host.StrictHostKeyChecking
 	key = plainKey(key)
 	switch {
@@ -93,7 +94,8 @@ func (c *Checker) Check(remote net.Addr, key ssh.PublicKey) (suspect bool, err e
 	case v.status == revoked:
 		return false, revokedError(key, v.entry.place())
 	case v.status == changed && policy == sshconfig.Off:
-		c.notify("warning: the host key is not the one at " + v.entry.place() + "; going on without passwords or agent forwarding, since StrictHostKeyChecking is off")
+		c.notify("warning: the host key is not the one at " + v.entry.place() +
+			"; going on without passwords or agent forwarding, since StrictHostKeyChecking is off")
 		return true, nil
 	case v.status == changed:
 		return false, c.changedError(key, v.entry)

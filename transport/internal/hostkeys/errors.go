@@ -21,9 +21,11 @@ var (
 func (c *Checker) unknownError(key ssh.PublicKey, certificateErr error) error {
 	err := fmt.Errorf("%w %s", ErrUnknown, describe(key))
 	if certificateErr != nil {
-		err = fmt.Errorf("%w, and its certificate is invalid: %s", err, text.Escape(strings.TrimPrefix(certificateErr.Error(), "ssh: ")))
+		reason := strings.TrimPrefix(certificateErr.Error(), "ssh: ")
+		err = fmt.Errorf("%w, and its certificate is invalid: %s", err, text.Escape(reason))
 	}
-	return hint.With(err, "if that is the host's fingerprint, record it by running again with -o StrictHostKeyChecking=accept-new")
+	return hint.With(err,
+		"if that is the host's fingerprint, record it by running again with -o StrictHostKeyChecking=accept-new")
 }
 
 func (c *Checker) changedError(key ssh.PublicKey, recorded entry) error {

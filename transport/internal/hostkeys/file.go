@@ -24,6 +24,14 @@ type entry struct {
 	line   int
 }
 
+// verifies reports whether e can verify a host key that uses algorithm.
+func (e entry) verifies(algorithm string) bool {
+	if e.marker == markerAuthority {
+		return strings.HasSuffix(algorithm, certSuffix)
+	}
+	return e.marker == "" && e.key.Type() == keyTypeOf(algorithm)
+}
+
 // parse returns the entries of content that apply to name. Like OpenSSH, it
 // passes over any line it cannot understand.
 func parse(file string, content []byte, name string) []entry {
@@ -40,7 +48,7 @@ func parse(file string, content []byte, name string) []entry {
 			continue
 		}
 		if key, ok := parseKey(fields[1], fields[2]); ok {
-			entries = append(entries, entry{marker, key, file, number})
+			entries = append(entries, entry{marker: marker, key: key, file: file, line: number})
 		}
 	}
 	return entries
@@ -65,12 +73,13 @@ func matchHosts(field, name string) bool {
 	matched := false
 	for pattern := range strings.SplitSeq(strings.ToLower(field), ",") {
 		pattern, negated := strings.CutPrefix(pattern, "!")
-		if matchPattern(pattern, name) {
-			if negated {
-				return false
-			}
-			matched = true
+		if !matchPattern(pattern, name) {
+			continue
 		}
+		if negated {
+			return false
+		}
+		matched = true
 	}
 	return matched
 }
@@ -78,15 +87,17 @@ func matchHosts(field, name string) bool {
 // matchPattern knows only * and ?. The brackets and port of "[host]:port" are
 // text like any other, so "*" covers every port and "*.example" only port 22.
 func matchPattern(pattern, name string) bool {
-	p, n := 0, 0
-	star, resume := -1, 0
+	p, n := 0, 0 // positions in pattern and name
+	star := -1   // the position of the last * in pattern
+	resume := 0  // the position in name at which that * stops matching
 	for n < len(name) {
 		switch {
 		case p < len(pattern) && pattern[p] == '*':
 			star, resume = p, n
 			p++
 		case p < len(pattern) && (pattern[p] == '?' || pattern[p] == name[n]):
-			p, n = p+1, n+1
+			p++
+			n++
 		case star >= 0:
 			resume++
 			p, n = star+1, resume

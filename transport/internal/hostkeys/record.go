@@ -23,7 +23,8 @@ func (c *Checker) Accept(key ssh.PublicKey) {
 	if len(c.host.UserKnownHostsFiles) == 0 {
 		return
 	}
-	file, key := c.host.UserKnownHostsFiles[0], plainKey(key)
+	file := c.host.UserKnownHostsFiles[0]
+	key = plainKey(key)
 	if err := record(file, c.name, key, c.host.HashKnownHosts); err != nil {
 		c.notify("warning: cannot record the host key: " + err.Error())
 		return
@@ -44,6 +45,7 @@ func record(file, name string, key ssh.PublicKey, hashed bool) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, f.Close()) }()
+
 	lock(f)
 	content, err := io.ReadAll(f)
 	if err != nil {
@@ -52,9 +54,11 @@ func record(file, name string, key ssh.PublicKey, hashed bool) (err error) {
 	if bytes.HasPrefix(content, []byte("\xff\xfe")) || bytes.HasPrefix(content, []byte("\xfe\xff")) {
 		return fmt.Errorf("%s is in UTF-16, which SSH cannot read", file)
 	}
-	if slices.ContainsFunc(parse(file, content, name), func(e entry) bool { return e.marker == "" && sameKey(e.key, key) }) {
+	isRecorded := func(e entry) bool { return e.marker == "" && sameKey(e.key, key) }
+	if slices.ContainsFunc(parse(file, content, name), isRecorded) {
 		return nil
 	}
+
 	line := formatLine(name, key, hashed)
 	if len(content) > 0 && content[len(content)-1] != '\n' {
 		line = "\n" + line
@@ -67,8 +71,8 @@ func record(file, name string, key ssh.PublicKey, hashed bool) (err error) {
 	return err
 }
 
-// lock tries for a while to keep other writers out until f is closed. Going
-// without, as some NFS homes demand, risks no more than a repeated line.
+// lock tries for two seconds to keep other writers out until f is closed. Some NFS
+// homes have no locks; writing without one risks no more than a repeated line.
 func lock(f *os.File) {
 	for range 400 {
 		if locked, err := disk.TryLock(f); locked || err != nil {
@@ -78,7 +82,8 @@ func lock(f *os.File) {
 	}
 }
 
-// formatLine also hashes a name that would be read back as a pattern or as several fields.
+// formatLine returns a known_hosts line. It hashes the name if asked to, and also
+// if the name would be read back as a pattern or as several fields.
 func formatLine(name string, key ssh.PublicKey, hashed bool) string {
 	if hashed || strings.ContainsAny(name, " \t\r\n,*?!#@|") {
 		var salt [20]byte

@@ -28,8 +28,9 @@ type verdict struct {
 	certificateErr error // why a certificate from a known authority was no use
 }
 
-// judge falls back on the key inside a certificate that no authority vouches
-// for. Any other key on record, even of another type, makes a new one a change.
+// judge looks key up in entries. A certificate that no authority vouches for is
+// judged by the key inside it. If the host has any other key on record, even of
+// another type, a new key counts as changed.
 func (c *Checker) judge(entries []entry, key ssh.PublicKey) verdict {
 	for _, e := range entries {
 		if e.marker == markerRevoked && revokes(e.key, key) {
@@ -41,13 +42,15 @@ func (c *Checker) judge(entries []entry, key ssh.PublicKey) verdict {
 	for _, e := range entries {
 		switch {
 		case e.marker == markerAuthority && isCert && sameKey(e.key, cert.SignatureKey):
-			if v.certificateErr = c.checkCertificate(cert); v.certificateErr == nil {
+			v.certificateErr = c.checkCertificate(cert)
+			if v.certificateErr == nil {
 				return verdict{status: known}
 			}
 		case e.marker == "" && sameKey(e.key, plainKey(key)):
 			return verdict{status: known}
 		case e.marker == "":
-			v.status, v.entry = changed, e
+			v.status = changed
+			v.entry = e
 		}
 	}
 	return v
@@ -70,7 +73,8 @@ func (c *Checker) checkCertificate(cert *ssh.Certificate) error {
 	return new(ssh.CertChecker).CheckCert(c.bareName, cert)
 }
 
-// checkRevokedHostKeys refuses every key if it cannot read the list, as OpenSSH does.
+// checkRevokedHostKeys refuses a key that the RevokedHostKeys file lists. Like
+// OpenSSH, it refuses every key if it cannot read that file.
 func (c *Checker) checkRevokedHostKeys(key ssh.PublicKey) error {
 	file := c.host.RevokedHostKeys
 	if file == "" {

@@ -1,7 +1,6 @@
 package login
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -18,16 +17,30 @@ const curve25519Alias = "curve25519-sha256@libssh.org"
 // allow and x/crypto has, fastest first.
 func algorithms(host *sshconfig.Host) (*ssh.ClientConfig, error) {
 	good, weak := ssh.SupportedAlgorithms(), ssh.InsecureAlgorithms()
-	kex, kexErr := usable("KexAlgorithms", host.KexAlgorithms,
-		slices.Concat(good.KeyExchanges, weak.KeyExchanges, []string{curve25519Alias}), ssh.KeyExchangeCurve25519, curve25519Alias)
-	ciphers, cipherErr := usable("Ciphers", host.Ciphers,
-		slices.Concat(good.Ciphers, weak.Ciphers), ssh.CipherAES128GCM, ssh.CipherAES256GCM)
-	macs, macErr := usable("MACs", withoutStockSHA1(host.MACs), slices.Concat(good.MACs, weak.MACs))
-	if aead := slices.DeleteFunc(slices.Clone(ciphers), needsMAC); macErr != nil && len(aead) > 0 {
-		ciphers, macErr = aead, nil
+
+	allKex := slices.Concat(good.KeyExchanges, weak.KeyExchanges, []string{curve25519Alias})
+	kex, err := usable("KexAlgorithms", host.KexAlgorithms, allKex, ssh.KeyExchangeCurve25519, curve25519Alias)
+	if err != nil {
+		return nil, err
 	}
-	hostKeys, hostKeyErr := usable("HostKeyAlgorithms", host.HostKeyAlgorithms, slices.Concat(good.HostKeys, weak.HostKeys))
-	if err := cmp.Or(kexErr, cipherErr, macErr, hostKeyErr); err != nil {
+
+	allCiphers := slices.Concat(good.Ciphers, weak.Ciphers)
+	ciphers, err := usable("Ciphers", host.Ciphers, allCiphers, ssh.CipherAES128GCM, ssh.CipherAES256GCM)
+	if err != nil {
+		return nil, err
+	}
+
+	macs, err := usable("MACs", withoutStockSHA1(host.MACs), slices.Concat(good.MACs, weak.MACs))
+	if err != nil {
+		// Without a usable MAC, the AEAD ciphers still work.
+		ciphers = slices.DeleteFunc(ciphers, needsMAC)
+		if len(ciphers) == 0 {
+			return nil, err
+		}
+	}
+
+	hostKeys, err := usable("HostKeyAlgorithms", host.HostKeyAlgorithms, slices.Concat(good.HostKeys, weak.HostKeys))
+	if err != nil {
 		return nil, err
 	}
 	return &ssh.ClientConfig{
@@ -38,7 +51,9 @@ func algorithms(host *sshconfig.Host) (*ssh.ClientConfig, error) {
 
 func needsMAC(cipher string) bool { return !strings.HasSuffix(cipher, "@openssh.com") }
 
-// usable never returns an empty list, which x/crypto would take to mean its defaults.
+// usable returns the configured algorithms that are available, with those among
+// fastest first. If there are none it fails, because x/crypto would take an empty
+// list to mean its defaults.
 func usable(keyword string, configured, available []string, fastest ...string) ([]string, error) {
 	var list []string
 	for _, name := range slices.Concat(fastest, configured) {
@@ -71,7 +86,9 @@ func restrict(signer ssh.Signer, accepted []string) (ssh.Signer, bool) {
 	if !isRSA || !ok {
 		return signer, slices.Contains(accepted, keyType)
 	}
-	allowed := slices.DeleteFunc([]string{ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256, ssh.KeyAlgoRSA}, func(name string) bool {
+
+	rsaAlgorithms := []string{ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256, ssh.KeyAlgoRSA}
+	allowed := slices.DeleteFunc(rsaAlgorithms, func(name string) bool {
 		return !slices.Contains(accepted, name+suffix)
 	})
 	restricted, err := ssh.NewSignerWithAlgorithms(flexible, allowed)

@@ -8,32 +8,34 @@ import (
 	"net"
 
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/awf/awf/transport/internal/hostkeys"
 	"github.com/awf/awf/transport/internal/prompt"
 	"github.com/awf/awf/transport/internal/sshconfig"
 )
 
-// usersAttention is a lock, because there is one user however many logins run.
-var usersAttention = make(chan struct{}, 1)
+// promptLock lets one login at a time ask the user, however many are running.
+var promptLock = semaphore.NewWeighted(1)
 
-// withUser runs ask when it is this login's turn, with the clock stopped.
+// withUser runs ask when it is this login's turn to ask the user. The time limit of
+// the current step is suspended meanwhile, and starts anew afterwards.
 func (a *attempt) withUser(ask func() error) error {
-	a.dog.Pause()
+	a.watchdog.Pause()
 	defer a.enter(*a.step.Load())
-	select {
-	case usersAttention <- struct{}{}:
-		defer func() { <-usersAttention }()
-	case <-a.ctx.Done():
+
+	if err := promptLock.Acquire(a.ctx, 1); err != nil {
 		return context.Cause(a.ctx)
 	}
-	a.aside.reveal(a.notice)
+	defer promptLock.Release(1)
+
+	a.banner.show(a.notice)
 	return ask()
 }
 
 func (a *attempt) canAsk() bool { return !a.host.BatchMode && (a.Ask != nil || prompt.Available()) }
 
-// ask must be called within withUser.
+// ask puts one question to the user. It must be called within withUser.
 func (a *attempt) ask(question string, echo bool) (string, error) {
 	if a.Ask != nil {
 		return a.Ask(a.ctx, a.host.Name, question, echo)
@@ -47,7 +49,8 @@ func (a *attempt) confirmHostKey(remote net.Addr, key ssh.PublicKey, refusal err
 	if confirm == nil && prompt.Available() {
 		confirm = prompt.ConfirmHostKey
 	}
-	if !errors.Is(refusal, hostkeys.ErrUnknown) || a.host.StrictHostKeyChecking != sshconfig.Ask || a.host.BatchMode || confirm == nil {
+	mayAsk := a.host.StrictHostKeyChecking == sshconfig.Ask && !a.host.BatchMode && confirm != nil
+	if !mayAsk || !errors.Is(refusal, hostkeys.ErrUnknown) {
 		return refusal
 	}
 	return a.withUser(func() error {
@@ -58,9 +61,11 @@ func (a *attempt) confirmHostKey(remote net.Addr, key ssh.PublicKey, refusal err
 		if cert, ok := key.(*ssh.Certificate); ok {
 			key = cert.Key
 		}
-		if accepted, err := confirm(a.ctx, a.host.Name, key.Type(), ssh.FingerprintSHA256(key)); err != nil {
+		accepted, err := confirm(a.ctx, a.host.Name, key.Type(), ssh.FingerprintSHA256(key))
+		if err != nil {
 			return fmt.Errorf("%w: %w", refusal, err)
-		} else if !accepted {
+		}
+		if !accepted {
 			return refusal
 		}
 		a.known.Accept(key)
@@ -70,34 +75,47 @@ func (a *attempt) confirmHostKey(remote net.Addr, key ssh.PublicKey, refusal err
 
 var errLocked = errors.New("it needs a passphrase")
 
-// unlock decrypts a key file. An empty passphrase passes on to the next key.
-func (a *attempt) unlock(file string, content []byte) (signer ssh.Signer, err error) {
-	if signer = a.Pool.unlockedKey(content); signer != nil {
+// unlock decrypts a key file, and keeps the result in the pool.
+func (a *attempt) unlock(file string, content []byte) (ssh.Signer, error) {
+	signer := a.Pool.unlockedKey(content)
+	if signer != nil {
 		return signer, nil
-	} else if !a.canAsk() {
+	}
+	if !a.canAsk() {
 		return nil, errLocked
 	}
-	err = a.withUser(func() error {
-		if signer = a.Pool.unlockedKey(content); signer != nil {
+
+	err := a.withUser(func() (err error) {
+		// Another login may have unlocked the key while this one waited.
+		signer = a.Pool.unlockedKey(content)
+		if signer != nil {
 			return nil
 		}
-		a.prompted = true
-		question := fmt.Sprintf("Passphrase for %s: ", file)
-		for range a.host.NumberOfPasswordPrompts {
-			passphrase, err := a.ask(question, false)
-			if err != nil || passphrase == "" {
-				return errLocked
-			}
-			signer, err = ssh.ParsePrivateKeyWithPassphrase(content, []byte(passphrase))
-			if err == nil {
-				a.Pool.keepUnlocked(content, signer)
-			}
-			if !errors.Is(err, x509.IncorrectPasswordError) {
-				return err
-			}
-			question = fmt.Sprintf("That was wrong. Passphrase for %s: ", file)
+		signer, err = a.askPassphrase(file, content)
+		if err != nil {
+			return err
 		}
-		return errors.New("the passphrase was wrong")
+		a.Pool.keepUnlocked(content, signer)
+		return nil
 	})
 	return signer, err
+}
+
+// askPassphrase asks until a passphrase decrypts content or the tries run out. An
+// empty passphrase gives up on this key. It must be called within withUser.
+func (a *attempt) askPassphrase(file string, content []byte) (ssh.Signer, error) {
+	a.prompted = true
+	question := fmt.Sprintf("Passphrase for %s: ", file)
+	for range a.host.NumberOfPasswordPrompts {
+		passphrase, err := a.ask(question, false)
+		if err != nil || passphrase == "" {
+			return nil, errLocked
+		}
+		signer, err := ssh.ParsePrivateKeyWithPassphrase(content, []byte(passphrase))
+		if !errors.Is(err, x509.IncorrectPasswordError) {
+			return signer, err
+		}
+		question = fmt.Sprintf("That was wrong. Passphrase for %s: ", file)
+	}
+	return nil, errors.New("the passphrase was wrong")
 }

@@ -23,12 +23,13 @@ const (
 
 // authState is what an attempt has tried so far.
 type authState struct {
-	offered           []key
-	rounds, passwords int
-	questions         int
-	askedLastRound    bool
-	prompted          bool
-	askErr            error
+	offered        []key
+	passwords      int   // how many passwords were asked for
+	rounds         int   // how many keyboard-interactive rounds were started
+	questions      int   // how many questions those rounds held
+	askedLastRound bool  // the user answered a question in the last round
+	prompted       bool  // the user has been involved
+	askErr         error // why asking the user failed, which ends the login
 }
 
 // nextMethod picks each try itself, because x/crypto would make only one of each
@@ -36,10 +37,12 @@ type authState struct {
 // that cannot sign does not stand in the way of the next.
 func (a *attempt) nextMethod(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 	if a.askErr != nil {
-		return nil, final{a.askErr}
-	} else if err := a.link.failure(); err != nil {
+		return nil, finalError{error: a.askErr}
+	}
+	if err := a.link.failure(); err != nil {
 		return nil, err
 	}
+
 	a.enter(authenticating)
 	for method := range strings.SplitSeq(cmp.Or(a.host.PreferredAuthentications, defaultOrder), ",") {
 		if !slices.Contains(state.AllowedMethods, method) {
@@ -51,38 +54,53 @@ func (a *attempt) nextMethod(state *ssh.ClientAuthContext) (ssh.AuthMethod, erro
 				a.Log.Debug("offering a key", "host", a.host.Name, "key", next.name)
 				return ssh.PublicKeys(next.signer), nil
 			}
-		} else if next := a.nextSecret(method); next != nil && a.beyondUs(state) == "" {
+			continue
+		}
+		// The user is not asked for a secret while OpenSSH could still succeed without one.
+		if next := a.nextSecret(method); next != nil && a.leftForOpenSSH(state) == "" {
 			return next, nil
 		}
 	}
-	if need := a.beyondUs(state); need != "" {
-		return nil, final{need}
+	if need := a.leftForOpenSSH(state); need != "" {
+		return nil, finalError{error: need}
 	}
-	return nil, final{a.refusedError(state)}
+	return nil, finalError{error: a.refusedError(state)}
 }
 
-// beyondUs names what OpenSSH could still try once our keys have failed.
-func (a *attempt) beyondUs(state *ssh.ClientAuthContext) NeedsOpenSSH {
-	switch {
-	case !a.Fallback:
-	case a.keys.foreign != "" && slices.Contains(state.AllowedMethods, byKey):
-		return NeedsOpenSSH("the format of " + a.keys.foreign)
-	// Distributions turn GSSAPIAuthentication on for everybody, so it takes a ticket too.
-	case a.host.GSSAPIAuthentication && slices.Contains(state.AllowedMethods, byKerberos) && exec.CommandContext(a.ctx, "klist", "-s").Run() == nil:
+// leftForOpenSSH names what OpenSSH could still try once our keys have failed, or
+// returns "".
+func (a *attempt) leftForOpenSSH(state *ssh.ClientAuthContext) NeedsOpenSSH {
+	if !a.Fallback {
+		return ""
+	}
+	if a.keys.unsupported != "" && slices.Contains(state.AllowedMethods, byKey) {
+		return NeedsOpenSSH("the format of " + a.keys.unsupported)
+	}
+	// Distributions turn GSSAPIAuthentication on for everybody, so the setting
+	// counts only if the user has a ticket.
+	if a.host.GSSAPIAuthentication && slices.Contains(state.AllowedMethods, byKerberos) && a.hasKerberosTicket() {
 		return "GSSAPI"
 	}
 	return ""
 }
 
+func (a *attempt) hasKerberosTicket() bool {
+	return exec.CommandContext(a.ctx, "klist", "-s").Run() == nil
+}
+
 // nextSecret returns a try in which the user types something, or nil.
 func (a *attempt) nextSecret(method string) ssh.AuthMethod {
+	if a.keyChanged || !a.canAsk() {
+		return nil
+	}
+
 	limit := a.host.NumberOfPasswordPrompts
+	// A server that refused a round without asking anything would do so again.
+	worthAnotherRound := a.rounds == 0 || a.askedLastRound
 	switch {
-	case a.suspect || !a.canAsk():
 	case method == byPassword && a.host.PasswordAuthentication && a.passwords < limit:
 		return ssh.PasswordCallback(a.askPassword)
-	// A server that refused without a question will do so again.
-	case method == byQuestions && a.host.KbdInteractiveAuthentication && a.rounds < limit && (a.rounds == 0 || a.askedLastRound):
+	case method == byQuestions && a.host.KbdInteractiveAuthentication && a.rounds < limit && worthAnotherRound:
 		a.rounds++
 		a.askedLastRound = false
 		return ssh.KeyboardInteractive(a.answerQuestions)
@@ -92,7 +110,8 @@ func (a *attempt) nextSecret(method string) ssh.AuthMethod {
 
 func (a *attempt) askPassword() (password string, err error) {
 	question := fmt.Sprintf("%s@%s's password: ", a.host.User, a.host.Name)
-	if a.passwords++; a.passwords > 1 {
+	a.passwords++
+	if a.passwords > 1 {
 		question = "That was refused. " + question
 	}
 	a.prompted = true
@@ -103,11 +122,15 @@ func (a *attempt) askPassword() (password string, err error) {
 	return password, a.askErr
 }
 
-func (a *attempt) answerQuestions(title, instruction string, questions []string, echoes []bool) (answers []string, err error) {
-	if a.questions += max(len(questions), 1); a.questions > maxQuestions {
+// answerQuestions puts one round of keyboard-interactive questions to the user.
+func (a *attempt) answerQuestions(title, instruction string, questions []string, echoes []bool) ([]string, error) {
+	a.questions += max(len(questions), 1)
+	if a.questions > maxQuestions {
 		a.askErr = fmt.Errorf("the server asked more than %d questions", maxQuestions)
 		return nil, a.askErr
 	}
+
+	var answers []string
 	preface := strings.TrimSpace(title + "\n" + instruction)
 	a.prompted = true // even a round without questions may wait for a phone
 	a.askErr = a.withUser(func() error {
@@ -116,11 +139,13 @@ func (a *attempt) answerQuestions(title, instruction string, questions []string,
 		}
 		for i, question := range questions {
 			// The prefix keeps a server from passing its question off as another's.
-			answer, err := a.ask(fmt.Sprintf("(%s@%s) %s", a.host.User, a.host.Name, text.EscapeLines(question)), echoes[i])
+			question = fmt.Sprintf("(%s@%s) %s", a.host.User, a.host.Name, text.EscapeLines(question))
+			answer, err := a.ask(question, echoes[i])
 			if err != nil {
 				return err
 			}
-			answers, a.askedLastRound = append(answers, answer), true
+			answers = append(answers, answer)
+			a.askedLastRound = true
 		}
 		return nil
 	})

@@ -21,9 +21,9 @@ const defaultAliveInterval = 15 * time.Second
 // answering, and Wait then says so.
 type Client struct {
 	*ssh.Client
-	// Prompted says that the login involved the user, as another would.
+	// Prompted says that the login needed the user, so a second login would too.
 	Prompted bool
-	// ForwardsAgent says that a session may ask for the agent.
+	// ForwardsAgent says that an SSH session may ask for agent forwarding.
 	ForwardsAgent bool
 
 	link    *link
@@ -33,14 +33,17 @@ type Client struct {
 
 func newClient(client *ssh.Client, link *link, host *sshconfig.Host) *Client {
 	c := &Client{Client: client, link: link, release: func() {}}
-	probes, ended := make(chan struct{}, 1), make(chan struct{})
+	interval := cmp.Or(host.ServerAliveInterval, defaultAliveInterval)
+	probes := make(chan struct{}, 1)
+	ended := make(chan struct{})
+
 	c.running.Go(func() {
 		_ = c.Wait()
 		close(ended)
 	})
 	c.running.Go(func() {
 		defer close(probes)
-		c.monitor(cmp.Or(host.ServerAliveInterval, defaultAliveInterval), max(host.ServerAliveCountMax, 1), probes, ended)
+		c.monitor(interval, max(host.ServerAliveCountMax, 1), probes, ended)
 	})
 	// SendRequest has no time limit, so it cannot share the monitor's goroutine.
 	c.running.Go(func() {
@@ -66,13 +69,15 @@ func (c *Client) Close() error {
 // Failure returns why the connection has failed, or nil if it has not.
 func (c *Client) Failure() error { return c.link.failure() }
 
-// monitor asks for a probe after each silent interval, and gives up once
-// patience of them have gone unanswered. Any data counts as an answer, since
+// monitor asks for a probe after each silent interval, and aborts the connection
+// once maxProbes of them have gone unanswered. Any data counts as an answer, since
 // the reply itself may be queued behind a large transfer.
-func (c *Client) monitor(interval time.Duration, patience int, probes chan<- struct{}, ended <-chan struct{}) {
+func (c *Client) monitor(interval time.Duration, maxProbes int, probes chan<- struct{}, ended <-chan struct{}) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
-	seen, unanswered := c.link.reads.Load(), 0
+
+	seen := c.link.reads.Load()
+	unanswered := 0
 	for {
 		select {
 		case <-ended:
@@ -80,11 +85,12 @@ func (c *Client) monitor(interval time.Duration, patience int, probes chan<- str
 		case <-ticker.C:
 		}
 		if reads := c.link.reads.Load(); reads != seen {
-			seen, unanswered = reads, 0
+			seen = reads
+			unanswered = 0
 			continue
 		}
-		if unanswered == patience {
-			c.link.abort(fmt.Errorf("the server has not answered for %v", interval*time.Duration(patience)))
+		if unanswered == maxProbes {
+			c.link.abort(fmt.Errorf("the server has not answered for %v", interval*time.Duration(maxProbes)))
 			return
 		}
 		unanswered++

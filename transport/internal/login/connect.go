@@ -18,7 +18,7 @@ func (a *attempt) connect(ctx context.Context) (net.Conn, error) {
 	case a.via != nil:
 		return a.via.tunnel(ctx, a.host)
 	case a.host.ProxyCommand != "":
-		return startProxy(a.host.ProxyCommand, &a.aside)
+		return startProxy(a.host.ProxyCommand, &a.banner)
 	}
 	network := "tcp"
 	switch a.host.AddressFamily {
@@ -28,19 +28,22 @@ func (a *attempt) connect(ctx context.Context) (net.Conn, error) {
 		network = "tcp6"
 	}
 	// Only with a timeout of its own does the dialer move on from a silent address.
-	dialer := net.Dialer{Timeout: stageLimit(a.host)}
+	dialer := net.Dialer{Timeout: stepLimit(a.host)}
 	conn, err := dialer.DialContext(ctx, network, a.host.Addr())
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) {
-		<-ctx.Done() // the watchdog has the same limit, and better words
-	} else if err != nil {
-		err = unreachableError(a.host, err)
+		// The watchdog has the same limit, and its error names the step and the fix.
+		<-ctx.Done()
+		return nil, err
 	}
-	return conn, err
+	if err != nil {
+		return nil, unreachableError(a.host, err)
+	}
+	return conn, nil
 }
 
 // proxy is a ProxyCommand as a connection.
 type proxy struct {
-	net.Conn // a closed pipe, which lends its addresses
+	net.Conn // a closed pipe, which supplies the address and deadline methods
 	program  *program.Program
 	stderr   sync.WaitGroup
 }
@@ -59,21 +62,22 @@ func startProxy(command string, stderr io.Writer) (net.Conn, error) {
 
 func (p *proxy) Write(b []byte) (int, error) {
 	n, err := p.program.Write(b)
-	return n, p.afterLastWords(err)
+	return n, p.awaitStderr(err)
 }
 
 func (p *proxy) Read(b []byte) (int, error) {
 	n, err := p.program.Read(b)
-	return n, p.afterLastWords(err)
+	return n, p.awaitStderr(err)
 }
 
-// afterLastWords holds back the news of the program's end until its reason, on
-// stderr, has had time to arrive.
-func (p *proxy) afterLastWords(err error) error {
+// awaitStderr delays an error that means the program has ended, so that the reason,
+// on its stderr, has time to arrive.
+func (p *proxy) awaitStderr(err error) error {
 	if errors.Is(err, os.ErrClosed) {
 		return net.ErrClosed
-	} else if err != nil {
-		p.program.Exited()
+	}
+	if err != nil {
+		p.program.ExitsSoon()
 	}
 	return err
 }

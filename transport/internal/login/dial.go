@@ -1,4 +1,6 @@
-// Package login opens authenticated SSH connections.
+// Package login is awf's own SSH client. It opens authenticated connections as the
+// user's SSH configuration says to, through any jump hosts, and keeps them alive.
+// [Dialer.Dial] is the way in.
 package login
 
 import (
@@ -54,7 +56,7 @@ func (n NeedsOpenSSH) Error() string {
 func (NeedsOpenSSH) Hint() string { return "install OpenSSH's client, and leave out --ssh native" }
 
 // Dial connects to host, checks its key and authenticates, with a time limit on
-// each stage. Once it returns, ctx has no effect on the client. Errors are one
+// each step. Once it returns, ctx has no effect on the client. Errors are one
 // line, usually with a hint, and leave it to the caller to name the host.
 func (d Dialer) Dial(ctx context.Context, host *sshconfig.Host) (*Client, error) {
 	d.Log = cmp.Or(d.Log, slog.New(slog.DiscardHandler))
@@ -66,9 +68,11 @@ func (d Dialer) Dial(ctx context.Context, host *sshconfig.Host) (*Client, error)
 	chain, err := d.resolveJumps(ctx, host)
 	if err != nil {
 		return nil, err
-	} else if host.Unread == "" {
+	}
+	if host.Unread == "" {
 		return d.dial(ctx, chain)
 	}
+
 	note := host.Unread + " was not read, because ssh is not installed"
 	client, err := d.dial(ctx, chain)
 	switch {
@@ -85,9 +89,11 @@ func (d Dialer) Dial(ctx context.Context, host *sshconfig.Host) (*Client, error)
 // dial logs in to the first host of chain, through the others.
 func (d *Dialer) dial(ctx context.Context, chain []*sshconfig.Host) (*Client, error) {
 	host := chain[0]
-	if need, essential := host.BeyondNative(); essential || need != "" && d.Fallback {
+	need, essential := host.BeyondNative()
+	if essential || (need != "" && d.Fallback) {
 		return nil, NeedsOpenSSH(need)
 	}
+
 	var via *Client
 	release := func() {}
 	if host.ProxyJump != "" {
@@ -105,10 +111,14 @@ func (d *Dialer) dial(ctx context.Context, chain []*sshconfig.Host) (*Client, er
 	return client, nil
 }
 
+// retry logs in to host, through via unless that is nil. It tries again, after a
+// growing pause, if the server drops the connection before authentication.
 func (d *Dialer) retry(ctx context.Context, host *sshconfig.Host, via *Client) (*Client, error) {
-	keys := loadKeyring(ctx, host, stageLimit(host))
+	keys := loadKeyring(ctx, host, stepLimit(host))
 	defer keys.close()
-	for n, pause := 1, firstPause; ; n, pause = n+1, 2*pause {
+
+	pause := firstPause
+	for n := 1; ; n++ {
 		a := attempt{Dialer: d, host: host, via: via, keys: keys}
 		client, err := a.run(ctx)
 		if !errors.Is(err, errDropped) || n == maxAttempts {
@@ -117,6 +127,7 @@ func (d *Dialer) retry(ctx context.Context, host *sshconfig.Host, via *Client) (
 		d.Log.Debug("dropped before authentication; trying again", "host", host.Name, "attempt", n)
 		select {
 		case <-time.After(pause/2 + rand.N(pause)):
+			pause *= 2
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
@@ -129,6 +140,7 @@ func (d *Dialer) notify(host *sshconfig.Host, message string) {
 	}
 }
 
-func stageLimit(host *sshconfig.Host) time.Duration {
+// stepLimit returns the time limit on each step of a login to host.
+func stepLimit(host *sshconfig.Host) time.Duration {
 	return cmp.Or(host.ConnectTimeout, watchdog.DefaultLimit)
 }

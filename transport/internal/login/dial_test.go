@@ -151,7 +151,7 @@ func TestUnreachable(t *testing.T) {
 	refuse(t, host, "cannot connect to "+host.Addr()+": connection refused")
 }
 
-func TestSilenceNamesTheStage(t *testing.T) {
+func TestSilenceNamesTheStep(t *testing.T) {
 	h := testhost.InProcess(t, testhost.Options{})
 	for want, handle := range map[step]func(net.Conn){
 		greeting: func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) },

@@ -15,10 +15,11 @@ import (
 	"github.com/awf/awf/transport/internal/sshconfig"
 )
 
-// errDropped is the one failure worth another try: no key has been offered yet.
+// errDropped reports a connection that the server closed before authentication.
+// It is the one failure that is retried, since no key has been offered yet.
 var errDropped = errors.New("the server closed the connection")
 
-// maxNamed is how many keys a message names.
+// maxNamed is how many keys an error names.
 const maxNamed = 8
 
 func unreachableError(host *sshconfig.Host, err error) error {
@@ -30,9 +31,9 @@ func unreachableError(host *sshconfig.Host, err error) error {
 		"check that the host is up and that its SSH server listens on port %d (-p names another)", host.Port)
 }
 
-// explain turns a failed handshake into a message for the user.
+// explain turns the error of a failed handshake into one for the user.
 func (a *attempt) explain(err error) error {
-	if worded, ok := errors.AsType[final](err); ok {
+	if worded, ok := errors.AsType[finalError](err); ok {
 		return worded.error
 	}
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
@@ -45,29 +46,32 @@ func (a *attempt) explain(err error) error {
 		}
 		return mismatchError(mismatch)
 	}
-	step, said := *a.step.Load(), text.Escape(cmp.Or(a.link.said(), a.aside.String()))
+
+	step := *a.step.Load()
+	said := text.Escape(cmp.Or(a.link.firstLine(), a.banner.String()))
 	reason := text.Escape(rootCause(err).Error())
 	switch {
 	case isDisconnect(err) && len(a.offered) > 0:
-		return hint.With(fmt.Errorf("the server ended the login as %s (%s); tried %s", a.host.User, reason, names(a.offered)),
-			"offer only the right key, with -i FILE -o IdentitiesOnly=yes")
+		err = fmt.Errorf("the server ended the login as %s (%s); tried %s", a.host.User, reason, keyNames(a.offered))
+		return hint.With(err, "offer only the right key, with -i FILE -o IdentitiesOnly=yes")
 	case isDisconnect(err) || a.link.failure() == nil:
-		if a.link.said() != "" {
-			reason = fmt.Sprintf("it said %q", a.link.said())
+		if a.link.firstLine() != "" {
+			reason = fmt.Sprintf("it said %q", a.link.firstLine())
 		}
 		return hint.With(fmt.Errorf("SSH failed while waiting for %s: %s", step, reason),
 			"check that an SSH server listens on port %d, and what its log says", a.host.Port)
 	case step == authenticating:
 		return hint.With(errors.New("the connection was lost while authenticating"), "the server's log may say why")
 	case a.host.ProxyCommand != "":
-		return hint.With(fmt.Errorf("the ProxyCommand ended while waiting for %s: %s", step, cmp.Or(said, "it said nothing")),
-			"this should print an SSH greeting: %s", text.Escape(a.host.ProxyCommand))
+		err = fmt.Errorf("the ProxyCommand ended while waiting for %s: %s", step, cmp.Or(said, "it said nothing"))
+		return hint.With(err, "this should print an SSH greeting: %s", text.Escape(a.host.ProxyCommand))
 	}
 	err = fmt.Errorf("%w before %s", errDropped, step)
 	if said != "" {
 		err = fmt.Errorf("%w; it said: %s", err, said)
 	}
-	return hint.With(err, "it may be too busy (MaxStartups) or be barring this address, or port %d may not be SSH", a.host.Port)
+	return hint.With(err,
+		"it may be too busy (MaxStartups) or be barring this address, or port %d may not be SSH", a.host.Port)
 }
 
 func mismatchError(mismatch *ssh.AlgorithmNegotiationError) error {
@@ -81,11 +85,13 @@ func mismatchError(mismatch *ssh.AlgorithmNegotiationError) error {
 		keyword = "MACs"
 	}
 	return hint.With(
-		fmt.Errorf("no %s algorithm in common: the server offers %s", mismatch.What, text.Escape(strings.Join(mismatch.RequestedAlgorithms, ","))),
+		fmt.Errorf("no %s algorithm in common: the server offers %s",
+			mismatch.What, text.Escape(strings.Join(mismatch.RequestedAlgorithms, ","))),
 		"if you trust one of those, allow it with -o %s=NAME", keyword)
 }
 
-// isDisconnect recognises the server's parting message, whose type x/crypto hides.
+// isDisconnect reports whether the server sent SSH_MSG_DISCONNECT. It goes by the
+// text, because x/crypto does not export the error's type.
 func isDisconnect(err error) bool { return strings.Contains(err.Error(), "ssh: disconnect, reason") }
 
 // refusedError says what was tried, once nothing is left to try.
@@ -95,13 +101,14 @@ func (a *attempt) refusedError(state *ssh.ClientAuthContext) error {
 	var parts []string
 	switch {
 	case len(state.PartialSuccessMethods) > 0:
-		parts = append(parts, "the server accepted "+strings.Join(state.PartialSuccessMethods, " and ")+" but also wants "+methods)
+		accepted := strings.Join(state.PartialSuccessMethods, " and ")
+		parts = append(parts, "the server accepted "+accepted+" but also wants "+methods)
 	case !takes(byKey):
 		parts = append(parts, "the server takes no keys, only "+methods)
 	case len(a.offered) == 0:
 		parts = append(parts, "there is no key to offer")
 	default:
-		parts = append(parts, "tried "+names(a.offered))
+		parts = append(parts, "tried "+keyNames(a.offered))
 	}
 	typed := a.passwords > 0 || a.askedLastRound
 	if typed {
@@ -111,28 +118,38 @@ func (a *attempt) refusedError(state *ssh.ClientAuthContext) error {
 		parts = append(parts, "could not use "+strings.Join(a.keys.skipped, ", "))
 	}
 
-	advice := "check the user name, then name the right key with -i FILE or add yours to the host's authorized_keys"
-	takesSecret := takes(byPassword) || takes(byQuestions)
-	switch {
-	case typed:
-		advice = "check the user name and the password"
-	case strings.HasPrefix(a.keys.locked, "-"):
-		advice = "give the key to your agent: " + text.Quote("ssh-add", "./"+a.keys.locked)
-	case a.keys.locked != "":
-		advice = "give the key to your agent: " + text.Quote("ssh-add", a.keys.locked)
-	case takesSecret && a.suspect:
-		advice = "no password goes to a host whose key has changed: correct known_hosts first"
-	case takesSecret && !a.canAsk() && takes(byKey):
-		advice += "; a password needs a terminal or SSH_ASKPASS, and BatchMode off"
-	case takesSecret && !a.canAsk():
-		advice = "a password needs a terminal or SSH_ASKPASS, and BatchMode off"
-	case !takes(byKey):
-		advice = "allow one of those in your SSH configuration, or try --ssh openssh"
-	}
-	return hint.With(errors.New(text.Escape("permission denied for "+a.host.User+": "+strings.Join(parts, "; "))), "%s", advice)
+	err := errors.New(text.Escape("permission denied for " + a.host.User + ": " + strings.Join(parts, "; ")))
+	return hint.With(err, "%s", a.refusalAdvice(typed, takes(byKey), takes(byPassword) || takes(byQuestions)))
 }
 
-func names(keys []key) string {
+// refusalAdvice returns the likeliest fix for a refused login, given whether the
+// user typed a secret and which kinds of authentication the server takes.
+func (a *attempt) refusalAdvice(typed, takesKey, takesSecret bool) string {
+	const (
+		checkKey = "check the user name, " +
+			"then name the right key with -i FILE or add yours to the host's authorized_keys"
+		cannotAsk = "a password needs a terminal or SSH_ASKPASS, and BatchMode off"
+	)
+	switch {
+	case typed:
+		return "check the user name and the password"
+	case strings.HasPrefix(a.keys.locked, "-"):
+		return "give the key to your agent: " + text.Quote("ssh-add", "./"+a.keys.locked)
+	case a.keys.locked != "":
+		return "give the key to your agent: " + text.Quote("ssh-add", a.keys.locked)
+	case takesSecret && a.keyChanged:
+		return "no password goes to a host whose key has changed: correct known_hosts first"
+	case takesSecret && !a.canAsk() && takesKey:
+		return checkKey + "; " + cannotAsk
+	case takesSecret && !a.canAsk():
+		return cannotAsk
+	case !takesKey:
+		return "allow one of those in your SSH configuration, or try --ssh openssh"
+	}
+	return checkKey
+}
+
+func keyNames(keys []key) string {
 	var names []string
 	for _, k := range keys[:min(len(keys), maxNamed)] {
 		names = append(names, k.name)
@@ -143,7 +160,8 @@ func names(keys []key) string {
 	return strings.Join(names, ", ")
 }
 
-// rootCause strips the wrapping that repeats what a message already says.
+// rootCause returns the innermost error, without the wrapping that would repeat
+// what the caller's own text says.
 func rootCause(err error) error {
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)

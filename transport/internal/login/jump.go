@@ -26,13 +26,14 @@ func (d *Dialer) resolveJumps(ctx context.Context, host *sshconfig.Host) ([]*ssh
 	chain := []*sshconfig.Host{host}
 	for host.ProxyJump != "" {
 		if len(chain) > maxJumps {
-			return nil, hint.With(errors.New("the jump hosts lead in a circle"), "set ProxyJump none for the first of them, above any Host * block")
+			return nil, hint.With(errors.New("the jump hosts lead in a circle"),
+				"set ProxyJump none for the first of them, above any Host * block")
 		}
 		hop, err := d.Pool.resolve(ctx, host.ProxyJump, d.ConfigFile)
 		if err != nil {
 			return nil, fmt.Errorf("jump host %s: %w", text.Escape(host.ProxyJump), err)
 		}
-		// Whoever wants no prompt, or no long wait, wants none on the way either.
+		// A user who wants no prompt or no long wait wants none from a jump host either.
 		hop.BatchMode = hop.BatchMode || host.BatchMode
 		hop.ConnectTimeout = cmp.Or(hop.ConnectTimeout, host.ConnectTimeout)
 		host = &hop
@@ -44,7 +45,7 @@ func (d *Dialer) resolveJumps(ctx context.Context, host *sshconfig.Host) ([]*ssh
 // jump returns a login to the jump host of chain[0].
 func (d *Dialer) jump(ctx context.Context, chain []*sshconfig.Host) (via *Client, release func(), err error) {
 	dialtrace.Enter(ctx, dialtrace.Connect)
-	ctx = dialtrace.Observe(ctx, nil)
+	ctx = dialtrace.Observe(ctx, nil) // a jump host's steps all count as connecting
 	return d.Pool.share(ctx, d.ConfigFile+"\x00"+chain[0].ProxyJump, func() (*Client, error) {
 		client, err := d.dial(ctx, chain[1:])
 		if err == nil {
@@ -67,11 +68,16 @@ func (c *Client) tunnel(ctx context.Context, host *sshconfig.Host) (net.Conn, er
 		if refusal.Reason == ssh.Prohibited {
 			advice = "the jump host must allow it: see AllowTcpForwarding and PermitOpen in its sshd_config"
 		}
-		return nil, hint.With(fmt.Errorf("the jump host cannot connect to %s: %s", text.Escape(host.Addr()), text.Escape(refusal.Message)), "%s", advice)
-	} else if err != nil {
+		err := fmt.Errorf("the jump host cannot connect to %s: %s",
+			text.Escape(host.Addr()), text.Escape(refusal.Message))
+		return nil, hint.With(err, "%s", advice)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("lost the jump host: %w", err)
 	}
-	// Closing a channel takes an answer from the jump host; closing a pipe does not.
+
+	// Closing a channel waits for the jump host, which may be silent. The caller
+	// gets a pipe instead, which closes at once.
 	near, far := net.Pipe()
 	c.running.Go(func() { c.splice(far, channel) })
 	return near, nil
@@ -80,7 +86,7 @@ func (c *Client) tunnel(ctx context.Context, host *sshconfig.Host) (net.Conn, er
 // splice copies both ways until either side ends, and closes both.
 func (c *Client) splice(a, b io.ReadWriteCloser) {
 	pump := func(to, from io.ReadWriteCloser) {
-		_, _ = io.Copy(to, from) // the ends see why
+		_, _ = io.Copy(to, from) // each end learns of a failure by being closed
 		to.Close()
 		from.Close()
 	}

@@ -21,7 +21,7 @@ import (
 	"github.com/awf/awf/transport/internal/sshconfig"
 )
 
-// key is a way to sign, and what to call it in a message.
+// key is a way to sign, and the name by which errors refer to it.
 type key struct {
 	name   string
 	signer ssh.Signer
@@ -30,12 +30,12 @@ type key struct {
 // keyring holds the keys to offer a host, in order and without repeats:
 // servers hang up after a few tries.
 type keyring struct {
-	keys    []key
-	skipped []string     // what could not be used, and why
-	locked  string       // a key file that could not be unlocked
-	foreign string       // a key file in a format that x/crypto cannot read
-	blind   []*lockedKey // encrypted keys whose public halves are unknown
-	unlock  func(file string, content []byte) (ssh.Signer, error)
+	keys        []key
+	skipped     []string     // what could not be used, and why
+	locked      string       // a key file that could not be unlocked
+	unsupported string       // a key file in a format that x/crypto cannot read
+	opaque      []*lockedKey // encrypted keys whose public halves are unknown
+	unlock      func(file string, content []byte) (ssh.Signer, error)
 
 	accepted  []string // PubkeyAcceptedAlgorithms
 	agent     net.Conn
@@ -56,19 +56,14 @@ func loadKeyring(ctx context.Context, host *sshconfig.Host, limit time.Duration)
 			r.skip("the agent", err)
 		}
 	}
+
 	var files []key
 	for _, file := range host.IdentityFiles {
-		signer, err := r.readKey(file)
-		if unasked := errors.Is(err, fs.ErrNotExist) && isDefaultKey(file); err != nil && !unasked {
-			r.skip(file, err)
+		if k, ok := r.addKeyFile(file); ok {
+			files = append(files, k)
 		}
-		if locked, ok := signer.(*lockedKey); ok && locked.public == nil {
-			r.blind = append(r.blind, locked)
-		} else if err == nil {
-			files = append(files, key{file, signer})
-			r.add(key{file, signer})
-		}
-		if implied := file + "-cert.pub"; len(host.CertificateFiles) == 0 {
+		if len(host.CertificateFiles) == 0 {
+			implied := file + "-cert.pub"
 			if err := r.addCertificate(implied, files); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				r.skip(implied, err)
 			}
@@ -87,6 +82,26 @@ func loadKeyring(ctx context.Context, host *sshconfig.Host, limit time.Duration)
 	return r
 }
 
+// addKeyFile adds the key in file, and returns it if its public half is known.
+func (r *keyring) addKeyFile(file string) (key, bool) {
+	signer, err := r.readKey(file)
+	if errors.Is(err, fs.ErrNotExist) && isDefaultKey(file) {
+		return key{}, false
+	}
+	if err != nil {
+		r.skip(file, err)
+		return key{}, false
+	}
+	if locked, ok := signer.(*lockedKey); ok && locked.public == nil {
+		r.opaque = append(r.opaque, locked)
+		return key{}, false
+	}
+
+	k := key{name: file, signer: signer}
+	r.add(k)
+	return k, true
+}
+
 // close hangs up on the agent, which interrupts any signing.
 func (r *keyring) close() {
 	if r.agent != nil {
@@ -94,19 +109,22 @@ func (r *keyring) close() {
 	}
 }
 
+// openAgent connects to the SSH agent at socket and lists its keys, within limit.
 func (r *keyring) openAgent(ctx context.Context, socket string, limit time.Duration) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	if r.agent, err = new(net.Dialer).DialContext(ctx, "unix", socket); err != nil {
 		return err
 	}
-	disarm := context.AfterFunc(ctx, r.close)
+
+	stop := context.AfterFunc(ctx, r.close)
 	signers, err := agent.NewClient(&timedAgent{ReadWriter: r.agent, slow: &r.waited}).Signers()
-	if !disarm() {
+	if timedOut := !stop(); timedOut {
 		return fmt.Errorf("no answer in %v", limit)
 	}
 	for _, signer := range signers {
-		r.agentKeys = append(r.agentKeys, key{"agent key " + ssh.FingerprintSHA256(signer.PublicKey()), signer})
+		name := "agent key " + ssh.FingerprintSHA256(signer.PublicKey())
+		r.agentKeys = append(r.agentKeys, key{name: name, signer: signer})
 	}
 	return err
 }
@@ -117,33 +135,57 @@ func (r *keyring) readKey(file string) (ssh.Signer, error) {
 	content, err := os.ReadFile(file)
 	if err == nil {
 		var signer ssh.Signer
-		if signer, err = ssh.ParsePrivateKey(content); err == nil {
+		signer, err = ssh.ParsePrivateKey(content)
+		if err == nil {
 			return signer, nil
 		}
 	}
+
+	// The file cannot sign as it is. Its public half may be inside the encrypted
+	// key, be the file itself, or lie beside it.
+	var public ssh.PublicKey
 	encrypted, isEncrypted := errors.AsType[*ssh.PassphraseMissingError](err)
-	public, publicErr := readPublicKey(file + ".pub")
 	if isEncrypted && encrypted.PublicKey != nil {
-		public, publicErr = encrypted.PublicKey, nil
+		public = encrypted.PublicKey
 	} else if itself, _, _, _, parseErr := ssh.ParseAuthorizedKey(content); parseErr == nil {
-		public, publicErr, err = itself, nil, errors.New("a public key that the agent does not hold")
+		public = itself
+		err = errors.New("a public key that the agent does not hold")
+	} else if beside, readErr := readPublicKey(file + ".pub"); readErr == nil {
+		public = beside
 	}
-	if publicErr == nil {
+	if public != nil {
 		if signer, ok := findKey(r.agentKeys, public); ok {
 			return signer, nil
 		}
 	}
-	if block, _ := pem.Decode(content); block != nil && strings.HasSuffix(block.Type, "PRIVATE KEY") &&
-		(!isEncrypted || bytes.Contains(block.Bytes[:min(len(block.Bytes), 64)], []byte("@openssh.com\x00\x00\x00\x06bcrypt"))) {
-		r.foreign = file // PKCS #8 with a passphrase, or one of OpenSSH's AEAD ciphers
+
+	if isUnsupportedKey(content, isEncrypted) {
+		r.unsupported = file
 		return nil, errors.New("only the system's ssh can read its format")
 	}
 	if isEncrypted {
-		return &lockedKey{r, file, content, public}, nil
+		return &lockedKey{ring: r, file: file, content: content, public: public}, nil
 	}
 	return nil, err
 }
 
+// isUnsupportedKey reports whether content, which x/crypto has failed to parse, is
+// a private key that no passphrase would let it read. That is so for PKCS #8 with a
+// passphrase, which x/crypto does not recognise as encrypted, and for a key that is
+// encrypted with one of OpenSSH's AEAD ciphers.
+func isUnsupportedKey(content []byte, isEncrypted bool) bool {
+	block, _ := pem.Decode(content)
+	if block == nil || !strings.HasSuffix(block.Type, "PRIVATE KEY") {
+		return false
+	}
+	// The header names the cipher and then the key derivation function. Only the
+	// names of the AEAD ciphers end in @openssh.com.
+	header := block.Bytes[:min(len(block.Bytes), 64)]
+	return !isEncrypted || bytes.Contains(header, []byte("@openssh.com\x00\x00\x00\x06bcrypt"))
+}
+
+// addCertificate adds the certificate in file. Its private key must be among files
+// or in the agent.
 func (r *keyring) addCertificate(file string, files []key) error {
 	public, err := readPublicKey(file)
 	if err != nil {
@@ -153,28 +195,34 @@ func (r *keyring) addCertificate(file string, files []key) error {
 	if !ok {
 		return errors.New("not a certificate")
 	}
-	signer, ok := findKey(r.agentKeys, cert)
-	if !ok {
-		if signer, ok = findKey(slices.Concat(files, r.agentKeys), cert.Key); !ok {
-			return errors.New("its private key is not available")
-		}
-		if signer, err = ssh.NewCertSigner(cert, signer); err != nil {
-			return err
-		}
+	if signer, ok := findKey(r.agentKeys, cert); ok {
+		r.add(key{name: file, signer: signer})
+		return nil
 	}
-	r.add(key{file, signer})
+
+	private, ok := findKey(slices.Concat(files, r.agentKeys), cert.Key)
+	if !ok {
+		return errors.New("its private key is not available")
+	}
+	signer, err := ssh.NewCertSigner(cert, private)
+	if err != nil {
+		return err
+	}
+	r.add(key{name: file, signer: signer})
 	return nil
 }
 
+// add appends k to the keys to offer, unless it is there already or is not allowed.
 func (r *keyring) add(k key) {
 	if _, repeated := findKey(r.keys, k.signer.PublicKey()); repeated {
 		return
 	}
-	if signer, ok := restrict(k.signer, r.accepted); ok {
-		r.keys = append(r.keys, key{k.name, signer})
-	} else {
+	signer, ok := restrict(k.signer, r.accepted)
+	if !ok {
 		r.skip(k.name, errors.New("not allowed by PubkeyAcceptedAlgorithms"))
+		return
 	}
+	r.keys = append(r.keys, key{name: k.name, signer: signer})
 }
 
 func (r *keyring) skip(name string, err error) {
@@ -199,8 +247,8 @@ func readPublicKey(file string) (ssh.PublicKey, error) {
 	return public, err
 }
 
-// isDefaultKey reports whether file is named like the keys that ssh looks for
-// unasked. Nobody has all of those.
+// isDefaultKey reports whether file is named like the keys that ssh looks for by
+// default. Nobody has all of those, so a missing one is not worth a mention.
 func isDefaultKey(file string) bool {
 	keyType, ok := strings.CutPrefix(filepath.Base(file), "id_")
 	return ok && filepath.Base(filepath.Dir(file)) == ".ssh" &&

@@ -75,7 +75,7 @@ func TestCrowdedAgent(t *testing.T) {
 		ring := loadKeyring(t.Context(), host, time.Minute)
 		ring.close()
 		if len(ring.keys) != 31 || ring.keys[0].name != h.IdentityFile {
-			t.Errorf("would offer %s", names(ring.keys))
+			t.Errorf("would offer %s", keyNames(ring.keys))
 		}
 		host.IdentityFiles = []string{h.IdentityFile + ".pub"}
 		connect(t, host)

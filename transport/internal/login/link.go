@@ -14,8 +14,8 @@ const (
 	maxPreamble = 200
 )
 
-// link is the connection under an SSH session. It sees what x/crypto does not
-// report: the greeting, signs of life, and why the connection failed.
+// link is the byte stream under an SSH connection. It observes what x/crypto does
+// not report: the server's greeting, signs of life, and why the connection failed.
 type link struct {
 	net.Conn
 	reads atomic.Int64
@@ -34,19 +34,20 @@ func newLink(conn net.Conn, onGreeting func()) *link {
 func (l *link) Read(p []byte) (int, error) {
 	n, err := l.Conn.Read(p)
 	if l.onGreeting != nil {
-		// x/crypto reads these a byte at a time, so they are not counted.
+		// x/crypto reads the greeting a byte at a time, so these reads are not counted.
 		l.scanGreeting(p[:n])
 	} else if n > 0 && l.reads.Add(1) <= setUpReads {
 		quickAck(l.Conn)
 	}
-	return n, l.note(err)
+	return n, l.recordFailure(err)
 }
 
 func (l *link) Write(p []byte) (int, error) {
 	n, err := l.Conn.Write(p)
-	return n, l.note(err)
+	return n, l.recordFailure(err)
 }
 
+// scanGreeting calls onGreeting at the end of the first line that starts with "SSH-".
 func (l *link) scanGreeting(data []byte) {
 	const version = "SSH-"
 	for _, c := range data {
@@ -56,7 +57,8 @@ func (l *link) scanGreeting(data []byte) {
 		switch {
 		case c == '\n' && string(l.line) == version:
 			l.onGreeting()
-			l.onGreeting, l.preamble = nil, nil
+			l.onGreeting = nil
+			l.preamble = nil
 			return
 		case c == '\n':
 			l.line = l.line[:0]
@@ -66,15 +68,15 @@ func (l *link) scanGreeting(data []byte) {
 	}
 }
 
-// said returns the first line from a server that never gave an SSH version.
-func (l *link) said() string {
+// firstLine returns the first line from a server that never gave an SSH version.
+func (l *link) firstLine() string {
 	first, _, _ := bytes.Cut(bytes.TrimSpace(l.preamble), []byte("\n"))
 	return string(bytes.TrimSpace(first))
 }
 
-// note returns the link's first failure in place of any later one. Being closed
-// from this side is not a failure.
-func (l *link) note(err error) error {
+// recordFailure remembers err if it is the link's first failure, and returns the
+// first failure in place of any later one. Being closed from this side is not one.
+func (l *link) recordFailure(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -96,6 +98,6 @@ func (l *link) failure() error {
 
 // abort closes the link, so that reads and writes fail with cause.
 func (l *link) abort(cause error) {
-	_ = l.note(cause)
+	_ = l.recordFailure(cause)
 	_ = l.Close()
 }

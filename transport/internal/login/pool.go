@@ -12,32 +12,35 @@ import (
 // Pool holds logins to jump hosts, and unlocked keys. The zero value is ready.
 type Pool struct {
 	mu       sync.Mutex
-	bastions map[string]*bastion
+	logins   map[string]*jumpLogin
 	resolved map[string]sshconfig.Host
 	unlocked map[string]ssh.Signer // by the content of the key file
 }
 
-// bastion is a login to a jump host, made by the first caller that needs it.
-type bastion struct {
-	ready     chan struct{} // closed once the next three are set
+// jumpLogin is a login to a jump host, made by the first caller that needs it.
+type jumpLogin struct {
+	ready     chan struct{} // closed once client, err and abandoned are set
 	client    *Client
 	err       error
-	abandoned bool // its caller gave up, which says nothing about the host
-	users     int  // the pool is one; guarded by its mutex
+	abandoned bool // the caller that dialled was cancelled, so err says nothing about the host
+	users     int  // counts the callers and the pool itself; protected by Pool.mu
 }
 
 // Close forgets the keys and lets go of the logins. The pool stays usable.
 func (p *Pool) Close() {
 	p.mu.Lock()
-	bastions := p.bastions
-	p.bastions, p.resolved, p.unlocked = nil, nil, nil
+	logins := p.logins
+	p.logins = nil
+	p.resolved = nil
+	p.unlocked = nil
 	p.mu.Unlock()
-	for _, b := range bastions {
-		p.release(b)
+	for _, shared := range logins {
+		p.release(shared)
 	}
 }
 
-// resolve remembers the configuration of jump hosts, each of which costs an ssh -G.
+// resolve returns the configuration of the last host in a ProxyJump list. It caches
+// the result, which costs a run of ssh -G.
 func (p *Pool) resolve(ctx context.Context, list, configFile string) (sshconfig.Host, error) {
 	key := configFile + "\x00" + list
 	p.mu.Lock()
@@ -59,64 +62,76 @@ func (p *Pool) resolve(ctx context.Context, list, configFile string) (sshconfig.
 	return *host, nil
 }
 
-// share returns the live login under key, or makes it with dial. Callers that
-// arrive meanwhile get the same outcome, so a password is asked for once.
-func (p *Pool) share(ctx context.Context, key string, dial func() (*Client, error)) (client *Client, release func(), err error) {
+// share returns the live login under key, or makes one with dial. Callers that
+// arrive meanwhile get the same outcome, so a password is asked for once. The caller
+// must call release when it has finished with the login.
+func (p *Pool) share(
+	ctx context.Context, key string, dial func() (*Client, error),
+) (client *Client, release func(), err error) {
 	for {
-		b, first := p.join(key)
+		shared, first := p.join(key)
 		if first {
-			b.client, b.err = dial()
-			b.abandoned = b.err != nil && ctx.Err() != nil
-			close(b.ready)
+			shared.client, shared.err = dial()
+			shared.abandoned = shared.err != nil && ctx.Err() != nil
+			close(shared.ready)
 		}
+
 		select {
-		case <-b.ready:
+		case <-shared.ready:
 		case <-ctx.Done():
-			p.release(b)
+			p.release(shared)
 			return nil, nil, context.Cause(ctx)
 		}
-		if b.err == nil && (first || b.client.Failure() == nil) {
-			return b.client, sync.OnceFunc(func() { p.release(b) }), nil
+		if shared.err == nil && (first || shared.client.Failure() == nil) {
+			return shared.client, sync.OnceFunc(func() { p.release(shared) }), nil
 		}
-		p.evict(key, b)
-		p.release(b)
-		if b.err != nil && (first || !b.abandoned) {
-			return nil, nil, b.err
+
+		p.evict(key, shared)
+		p.release(shared)
+		if shared.err != nil && (first || !shared.abandoned) {
+			return nil, nil, shared.err
 		}
+		// The login has died since it was made, or another caller abandoned it. Try again.
 	}
 }
 
-func (p *Pool) join(key string) (b *bastion, first bool) {
+// join counts the caller as a user of the login under key. If there is none, it adds
+// one that the caller, being the first, must dial.
+func (p *Pool) join(key string) (shared *jumpLogin, first bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if b = p.bastions[key]; b != nil {
-		b.users++
-		return b, false
+	if existing, ok := p.logins[key]; ok {
+		existing.users++
+		return existing, false
 	}
-	if p.bastions == nil {
-		p.bastions = map[string]*bastion{}
+
+	if p.logins == nil {
+		p.logins = map[string]*jumpLogin{}
 	}
-	p.bastions[key] = &bastion{ready: make(chan struct{}), users: 2}
-	return p.bastions[key], true
+	shared = &jumpLogin{ready: make(chan struct{}), users: 2} // the caller and the pool
+	p.logins[key] = shared
+	return shared, true
 }
 
-// evict is called by a user, so the pool is not the last.
-func (p *Pool) evict(key string, b *bastion) {
+// evict removes a failed login from the pool. The caller must still be one of its
+// users, so that the caller's release is what closes it.
+func (p *Pool) evict(key string, shared *jumpLogin) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.bastions[key] == b {
-		delete(p.bastions, key)
-		b.users--
+	if p.logins[key] == shared {
+		delete(p.logins, key)
+		shared.users--
 	}
 }
 
-func (p *Pool) release(b *bastion) {
+// release ends one use of a login, and closes the login after the last.
+func (p *Pool) release(shared *jumpLogin) {
 	p.mu.Lock()
-	b.users--
-	last := b.users == 0
+	shared.users--
+	last := shared.users == 0
 	p.mu.Unlock()
-	if last && b.client != nil {
-		b.client.Close()
+	if last && shared.client != nil {
+		shared.client.Close()
 	}
 }
 

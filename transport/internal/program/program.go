@@ -13,10 +13,11 @@ import (
 	"time"
 )
 
-// exitGrace is how long a program may take to leave after EOF, and again after TERM.
+// exitGrace is how long a program may take to exit after EOF, and again after SIGTERM.
 const exitGrace = time.Second
 
-const lastWords = 20 * time.Millisecond
+// stderrGrace is how long stderr stays readable after the program has exited.
+const stderrGrace = 20 * time.Millisecond
 
 // Program is a running program; Read and Write are its stdout and stdin. It keeps
 // our process group and terminal, where it may have to ask for a password.
@@ -27,21 +28,21 @@ type Program struct {
 	stop                  sync.Once
 }
 
-// Start starts argv. The caller must Close it or HangUp.
+// Start starts argv. The caller must end it with Close or HangUp.
 func Start(argv []string) (*Program, error) {
 	p := &Program{cmd: exec.Command(argv[0], argv[1:]...), exited: make(chan struct{})}
-	// Pipes of our own, unlike exec's, can still be read after Wait.
-	var theirs [3]*os.File
-	var errs [3]error
-	theirs[0], p.stdin, errs[0] = os.Pipe()
-	p.stdout, theirs[1], errs[1] = os.Pipe()
-	p.stderr, theirs[2], errs[2] = os.Pipe()
-	err := errors.Join(errs[:]...)
+
+	// Pipes of our own, unlike those of os/exec, can still be read after Wait.
+	childStdin, stdin, stdinErr := os.Pipe()
+	stdout, childStdout, stdoutErr := os.Pipe()
+	stderr, childStderr, stderrErr := os.Pipe()
+	p.stdin, p.stdout, p.stderr = stdin, stdout, stderr
+	err := errors.Join(stdinErr, stdoutErr, stderrErr)
 	if err == nil {
-		p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = theirs[0], theirs[1], theirs[2]
-		err = startShielded(p.cmd)
+		p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = childStdin, childStdout, childStderr
+		err = startIgnoringInterrupts(p.cmd)
 	}
-	closeAll(theirs[:]...)
+	closeAll(childStdin, childStdout, childStderr)
 	if err != nil {
 		closeAll(p.stdin, p.stdout, p.stderr)
 		return nil, fmt.Errorf("cannot start %s: %w", argv[0], err)
@@ -74,8 +75,8 @@ func (p *Program) Wait() (int, error) {
 	return p.cmd.ProcessState.ExitCode(), nil
 }
 
-// Exited reports whether the program has exited, or does so in a moment.
-func (p *Program) Exited() bool {
+// ExitsSoon waits up to a second for the program to exit, and reports whether it has.
+func (p *Program) ExitsSoon() bool {
 	select {
 	case <-p.exited:
 		return true
@@ -84,23 +85,24 @@ func (p *Program) Exited() bool {
 	}
 }
 
-// Close lets EOF end the program, so that the worker hears of it, and then insists.
+// Close ends the program and waits for it. It sends EOF first, so that the worker
+// at the other end can finish in order, then SIGTERM and at last SIGKILL.
 func (p *Program) Close() error {
 	p.stop.Do(func() {
 		closeAll(p.stdin, p.stdout)
 		for _, sig := range []os.Signal{syscall.SIGTERM, os.Kill} {
-			if !p.Exited() {
+			if !p.ExitsSoon() {
 				_ = p.cmd.Process.Signal(sig) // it may just have exited
 			}
 		}
 		<-p.exited
 		// A child may hold stderr open, but what the program wrote can still be read.
-		time.AfterFunc(lastWords, func() { p.stderr.Close() })
+		time.AfterFunc(stderrGrace, func() { p.stderr.Close() })
 	})
 	return nil
 }
 
-// HangUp is Close for a program that does not end at EOF.
+// HangUp is like Close, but sends SIGHUP first, for a program that ignores EOF.
 func (p *Program) HangUp() {
 	_ = p.cmd.Process.Signal(syscall.SIGHUP) // it may have exited
 	p.Close()

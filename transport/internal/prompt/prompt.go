@@ -14,8 +14,9 @@ import (
 	"github.com/awf/awf/internal/tty"
 )
 
-// UnseenTime is allowed for another program's questions, which we cannot see.
-// It is what sshd allows for a login by default.
+// UnseenTime is added to a time limit while another program, such as ssh, may be
+// asking the user a question that awf cannot see. It is what sshd allows for a
+// login by default.
 const UnseenTime = 2 * time.Minute
 
 // Available reports whether there is any way to ask.
@@ -23,10 +24,11 @@ func Available() bool { return askpass() != "" || hasTerminal() }
 
 func hasTerminal() bool {
 	terminal, err := tty.Open()
-	if err == nil {
-		terminal.Close()
+	if err != nil {
+		return false
 	}
-	return err == nil
+	terminal.Close()
+	return true
 }
 
 // askpass returns the program to ask through, or "" if none is to be used.
@@ -43,18 +45,13 @@ func askpass() string {
 	return os.Getenv("SSH_ASKPASS")
 }
 
-// Ask returns the answer to a question, without its line end.
+// Ask returns the answer to a question, without its line end. The answer is shown
+// as it is typed only if echo is set.
 func Ask(ctx context.Context, question string, echo bool) (string, error) {
 	if program := askpass(); program != "" {
-		cmd := exec.CommandContext(ctx, program, question)
-		cmd.WaitDelay = time.Second
-		out, err := cmd.Output()
-		if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-			return "", fmt.Errorf("SSH_ASKPASS gave no answer: %w", err)
-		}
-		answer, _, _ := strings.Cut(string(out), "\n")
-		return strings.TrimSuffix(answer, "\r"), nil
+		return runAskpass(ctx, program, question)
 	}
+
 	terminal, err := tty.Open()
 	if err != nil {
 		return "", err
@@ -67,15 +64,31 @@ func Ask(ctx context.Context, question string, echo bool) (string, error) {
 	return answer, nil
 }
 
-// ConfirmHostKey asks whether to trust a key, until the answer is yes, no, or
-// the fingerprint itself.
+func runAskpass(ctx context.Context, program, question string) (string, error) {
+	cmd := exec.CommandContext(ctx, program, question)
+	cmd.WaitDelay = time.Second
+	out, err := cmd.Output()
+	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return "", fmt.Errorf("SSH_ASKPASS gave no answer: %w", err)
+	}
+	answer, _, _ := strings.Cut(string(out), "\n")
+	return strings.TrimSuffix(answer, "\r"), nil
+}
+
+// ConfirmHostKey asks whether to trust a key. The answer must be yes, no, or the
+// fingerprint itself; an empty answer, or three others in a row, count as no.
 func ConfirmHostKey(ctx context.Context, host, keyType, fingerprint string) (bool, error) {
-	question := fmt.Sprintf("%s is not a known host. Its %s key has the fingerprint\n  %s\nTrust and record it (yes/no/[fingerprint])? ", host, keyType, fingerprint)
+	question := fmt.Sprintf("%s is not a known host. Its %s key has the fingerprint\n  %s\n"+
+		"Trust and record it (yes/no/[fingerprint])? ", host, keyType, fingerprint)
 	for range 3 {
 		answer, err := Ask(ctx, question, true)
-		switch answer = strings.TrimSpace(answer); {
-		case err != nil, answer == "", strings.EqualFold(answer, "no"):
+		if err != nil {
 			return false, err
+		}
+		answer = strings.TrimSpace(answer)
+		switch {
+		case answer == "", strings.EqualFold(answer, "no"):
+			return false, nil
 		case strings.EqualFold(answer, "yes"), answer == fingerprint:
 			return true, nil
 		}

@@ -35,7 +35,10 @@ type expander struct {
 	me   account
 }
 
-var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%.?|\$\{[^}]*\}`) })
+// placeholder matches a token such as %h, or a variable such as ${HOME}.
+var placeholder = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`%.?|\$\{[^}]*\}`)
+})
 
 // paths expands ~, tokens and ${VARIABLES}, and leaves out "none" and repeats.
 func (x expander) paths(values []string) ([]string, error) {
@@ -57,6 +60,7 @@ func (x expander) command(value string) (string, error) {
 	return x.expand(value, func(name string) (string, bool) { return "${" + name + "}", true })
 }
 
+// expand replaces the tokens in value, and asks variable for each variable's value.
 func (x expander) expand(value string, variable func(string) (string, bool)) (expanded string, err error) {
 	if !strings.ContainsAny(value, "%$") {
 		return value, nil

@@ -53,7 +53,7 @@ const (
 type Host struct {
 	// Name is the host as the user gave it.
 	Name string
-	// Unread names a configuration file that went unread for want of an ssh program.
+	// Unread names a configuration file that was not read because ssh is not installed.
 	Unread string
 
 	HostName      string

@@ -9,10 +9,14 @@ import (
 	"github.com/awf/awf/internal/hint"
 )
 
-// IsWord reports whether s stays one word, and no option, in the shell lines that
-// ssh builds without quoting: ProxyCommand, Match exec and its own for ProxyJump.
+// IsWord reports whether s is read as one word, and not as an option, in the shell
+// lines that ssh builds without quoting: ProxyCommand, Match exec, and the command
+// that it makes of ProxyJump.
 func IsWord(s string) bool {
-	return !strings.HasPrefix(s, "-") && !strings.HasSuffix(s, `\`) && !strings.ContainsFunc(s, func(r rune) bool {
+	if strings.HasPrefix(s, "-") || strings.HasSuffix(s, `\`) {
+		return false
+	}
+	return !strings.ContainsFunc(s, func(r rune) bool {
 		return !unicode.IsPrint(r) || strings.ContainsRune(" '\"`$;&|<>(){}*?!#", r)
 	})
 }
@@ -22,7 +26,7 @@ func IsWord(s string) bool {
 func checkNames(user, host string, flags Flags) error {
 	names := []string{user, host, flags.Jump}
 	for _, option := range flags.Options {
-		keyword, values, _ := parseOption(option) // whoever reads it reports a bad one
+		keyword, values, _ := parseOption(option) // a bad option is reported when it is applied
 		if slices.Contains([]string{"user", "hostname", "hostkeyalias", "proxyjump"}, keyword) {
 			names = append(names, values...)
 		}
@@ -31,7 +35,8 @@ func checkNames(user, host string, flags Flags) error {
 		for part := range strings.FieldsFuncSeq(name, func(r rune) bool { return strings.ContainsRune(",@/", r) }) {
 			if !IsWord(part) {
 				return hint.With(fmt.Errorf("%q is not allowed as a user or host name", name),
-					`a name that starts with "-", or holds blanks or shell metacharacters, can be set only in an SSH configuration file`)
+					`a name that starts with "-", or holds blanks or shell metacharacters, `+
+						"can be set only in an SSH configuration file")
 			}
 		}
 	}

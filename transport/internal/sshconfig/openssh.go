@@ -5,13 +5,23 @@ import (
 	"encoding/pem"
 	"os"
 	"slices"
+	"strings"
+)
+
+// The keywords that only OpenSSH's own client can honour.
+var (
+	essentialKeywords = []string{"KnownHostsCommand", "ProxyUseFdpass", "BindAddress", "BindInterface"}
+	optionalKeywords  = []string{
+		"PKCS11Provider", "HostbasedAuthentication", "GSSAPIKeyExchange", "GSSAPIDelegateCredentials",
+		"VerifyHostKeyDNS",
+	}
 )
 
 // BeyondNative names a setting that only OpenSSH's own client can honour, or
-// returns "". Without an essential one, awf might reach another machine or trust
-// another key; without any other, the login may still succeed.
+// returns "". A setting is essential if ignoring it might make awf reach another
+// machine or trust another key. A login that ignores any other may still succeed.
 func (h *Host) BeyondNative() (setting string, essential bool) {
-	for _, keyword := range []string{"KnownHostsCommand", "ProxyUseFdpass", "BindAddress", "BindInterface"} {
+	for _, keyword := range essentialKeywords {
 		if h.settings.enabled(keyword) {
 			return keyword, true
 		}
@@ -19,7 +29,7 @@ func (h *Host) BeyondNative() (setting string, essential bool) {
 	if list, _ := os.ReadFile(h.RevokedHostKeys); bytes.HasPrefix(list, []byte("SSHKRL")) {
 		return "a binary RevokedHostKeys list", true
 	}
-	for _, keyword := range []string{"PKCS11Provider", "HostbasedAuthentication", "GSSAPIKeyExchange", "GSSAPIDelegateCredentials", "VerifyHostKeyDNS"} {
+	for _, keyword := range optionalKeywords {
 		if h.settings.enabled(keyword) {
 			return keyword, false
 		}
@@ -30,11 +40,16 @@ func (h *Host) BeyondNative() (setting string, essential bool) {
 	return "", false
 }
 
-// isFIDOKey looks at the public half, which a key file holds in the clear.
+// isFIDOKey reports whether file holds the handle of a hardware key. It looks at
+// the public half, which even an encrypted key file holds in the clear.
 func isFIDOKey(file string) bool {
 	content, _ := os.ReadFile(file)
 	block, _ := pem.Decode(content)
-	return block != nil && (bytes.Contains(block.Bytes, []byte("sk-ssh-ed25519@")) || bytes.Contains(block.Bytes, []byte("sk-ecdsa-sha2-")))
+	if block == nil {
+		return false
+	}
+	return bytes.Contains(block.Bytes, []byte("sk-ssh-ed25519@")) ||
+		bytes.Contains(block.Bytes, []byte("sk-ecdsa-sha2-"))
 }
 
 // Overrides returns the -o options that keep what is configured for an
@@ -42,12 +57,14 @@ func isFIDOKey(file string) bool {
 // what is set, since an older ssh refuses keywords that it does not know.
 func (h *Host) Overrides() []string {
 	overrides := []string{"ClearAllForwardings=yes", "PermitLocalCommand=no"}
-	for _, o := range [][2]string{{"RemoteCommand", "none"}, {"StdinNull", "no"}, {"ForkAfterAuthentication", "no"}, {"Tunnel", "no"}} {
-		if h.settings.enabled(o[0]) {
-			overrides = append(overrides, o[0]+"="+o[1])
+	for _, option := range []string{"RemoteCommand=none", "StdinNull=no", "ForkAfterAuthentication=no", "Tunnel=no"} {
+		keyword, _, _ := strings.Cut(option, "=")
+		if h.settings.enabled(keyword) {
+			overrides = append(overrides, option)
 		}
 	}
-	// A master that does not persist would take other people's sessions down with it.
+	// If this ssh became a master that does not persist, its exit would end the SSH
+	// sessions of other programs that had come to share it.
 	if !h.settings.enabled("ControlPersist") {
 		overrides = append(overrides, "ControlMaster=no")
 	}

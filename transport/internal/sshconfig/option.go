@@ -45,7 +45,8 @@ func splitWords(line string) ([]string, error) {
 		case quote != 0 || (c != ' ' && c != '\t'):
 			word = append(word, c)
 		case len(word) > 0:
-			words, word = append(words, string(word)), nil
+			words = append(words, string(word))
+			word = nil
 		}
 	}
 	if quote != 0 {
@@ -89,11 +90,17 @@ func editAlgorithms(defaults []string, value string) []string {
 		return slices.Concat(names, defaults)
 	case '-':
 		return slices.DeleteFunc(slices.Clone(defaults), func(algorithm string) bool {
-			return slices.ContainsFunc(names, func(pattern string) bool {
-				matched, _ := path.Match(pattern, algorithm) // a bad pattern matches nothing
-				return matched
-			})
+			return matchesAny(names, algorithm)
 		})
 	}
 	return names
+}
+
+// matchesAny reports whether name matches one of the patterns. A malformed pattern
+// matches nothing.
+func matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name)
+		return matched
+	})
 }

@@ -26,12 +26,13 @@ const resolveTimeout = 15 * time.Second
 func Resolve(ctx context.Context, user, host string, flags Flags) (*Host, error) {
 	if host == "" || host[0] == '-' {
 		return nil, fmt.Errorf("%q is not a host name", host)
-	} else if err := checkNames(user, host, flags); err != nil {
+	}
+	if err := checkNames(user, host, flags); err != nil {
 		return nil, err
 	}
 	program, err := exec.LookPath("ssh")
 	if err != nil {
-		return resolveAlone(user, host, flags)
+		return resolveWithoutSSH(user, host, flags)
 	}
 	return resolveWithSSH(ctx, program, user, host, flags)
 }
@@ -45,6 +46,7 @@ func resolveWithSSH(ctx context.Context, program, user, name string, flags Flags
 	if err != nil {
 		return nil, err
 	}
+
 	s := settings{}
 	for line := range strings.Lines(dump) {
 		keyword, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
@@ -54,7 +56,9 @@ func resolveWithSSH(ctx context.Context, program, user, name string, flags Flags
 			s.add(keyword, value)
 		}
 	}
-	// ssh drops a -i file that it cannot find. A failed login should mention it.
+
+	// ssh drops a -i file that it cannot find. It is put back, so that a failed
+	// login can say that the file is missing.
 	me := localAccount()
 	for _, file := range flags.Identities {
 		if _, err := os.Stat(me.expandTilde(file)); err != nil && !strings.ContainsAny(file, "%$") {
@@ -64,6 +68,7 @@ func resolveWithSSH(ctx context.Context, program, user, name string, flags Flags
 	return s.host(name, me)
 }
 
+// runSSH runs ssh -G under a time limit, and returns what it printed.
 func runSSH(ctx context.Context, program string, args []string) (stdout string, err error) {
 	limit := resolveTimeout
 	if prompt.Available() { // a Match command may log the user in somewhere
@@ -89,7 +94,8 @@ func runSSH(ctx context.Context, program string, args []string) (stdout string, 
 	default:
 		err = fmt.Errorf("reading the SSH configuration: %w", err)
 	}
-	return "", hint.With(err, "correct it until this works: %s", text.Escape(text.Quote(slices.Insert(args, 0, "ssh")...)))
+	commandLine := text.Quote(slices.Insert(args, 0, "ssh")...)
+	return "", hint.With(err, "correct it until this works: %s", text.Escape(commandLine))
 }
 
 // splitPaths takes apart a list that ssh -G has joined with spaces, unquoted. A
@@ -97,7 +103,8 @@ func runSSH(ctx context.Context, program string, args []string) (stdout string, 
 func splitPaths(list string) []string {
 	var paths []string
 	for word := range strings.SplitSeq(list, " ") {
-		if len(paths) == 0 || strings.HasPrefix(word, "/") || strings.HasPrefix(word, "~") || isFile(paths[len(paths)-1]) {
+		startsPath := strings.HasPrefix(word, "/") || strings.HasPrefix(word, "~")
+		if len(paths) == 0 || startsPath || isFile(paths[len(paths)-1]) {
 			paths = append(paths, word)
 		} else {
 			paths[len(paths)-1] += " " + word
@@ -117,7 +124,7 @@ type account struct{ name, home string }
 // localAccount prefers the password database to the environment, as ssh does.
 func localAccount() account {
 	if me, err := user.Current(); err == nil {
-		return account{me.Username, me.HomeDir}
+		return account{name: me.Username, home: me.HomeDir}
 	}
-	return account{os.Getenv("USER"), os.Getenv("HOME")}
+	return account{name: os.Getenv("USER"), home: os.Getenv("HOME")}
 }

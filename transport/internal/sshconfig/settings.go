@@ -3,8 +3,8 @@ package sshconfig
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"os"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,7 +26,7 @@ func (s settings) first(keyword string) string {
 	return ""
 }
 
-// optional is first for a keyword that "none" turns off.
+// optional is like first, but returns "" for the value "none".
 func (s settings) optional(keyword string) string {
 	if value := s.first(keyword); !isNone(value) {
 		return value
@@ -36,12 +36,13 @@ func (s settings) optional(keyword string) string {
 
 // enabled reports whether a keyword, in any letter case, is set to anything but off.
 func (s settings) enabled(keyword string) bool {
-	return !slices.Contains([]string{"", "none", "no", "false"}, strings.ToLower(s.first(strings.ToLower(keyword))))
+	value := strings.ToLower(s.first(strings.ToLower(keyword)))
+	return !slices.Contains([]string{"", "none", "no", "false"}, value)
 }
 
 func isNone(value string) bool { return strings.EqualFold(value, "none") }
 
-// host gives the settings their types.
+// host converts the settings to a [Host], and expands their tokens.
 func (s settings) host(name string, me account) (*Host, error) {
 	d := decoder{settings: s}
 	h := &Host{
@@ -50,13 +51,13 @@ func (s settings) host(name string, me account) (*Host, error) {
 		HostName:      s.first("hostname"),
 		Port:          d.number("port", 1, 65535),
 		User:          s.first("user"),
-		AddressFamily: choose(&d, "addressfamily", map[string]string{"": "any", "any": "any", "inet": "inet", "inet6": "inet6"}),
+		AddressFamily: choose(&d, "addressfamily", addressFamilies),
 		ControlPath:   s.optional("controlpath"),
 		BatchMode:     choose(&d, "batchmode", booleans),
 
 		ConnectTimeout:      d.duration("connecttimeout"),
 		ServerAliveInterval: d.duration("serveraliveinterval"),
-		ServerAliveCountMax: d.number("serveralivecountmax", 0, 1<<31-1),
+		ServerAliveCountMax: d.number("serveralivecountmax", 0, math.MaxInt32),
 
 		Env: s.environment(),
 
@@ -64,7 +65,7 @@ func (s settings) host(name string, me account) (*Host, error) {
 		PasswordAuthentication:       s.enabled("passwordauthentication"),
 		KbdInteractiveAuthentication: s.enabled("kbdinteractiveauthentication"),
 		GSSAPIAuthentication:         s.enabled("gssapiauthentication"),
-		NumberOfPasswordPrompts:      d.number("numberofpasswordprompts", 0, 1<<31-1),
+		NumberOfPasswordPrompts:      d.number("numberofpasswordprompts", 0, math.MaxInt32),
 
 		PubkeyAuthentication: choose(&d, "pubkeyauthentication", pubkeyModes),
 		IdentitiesOnly:       choose(&d, "identitiesonly", booleans),
@@ -86,37 +87,53 @@ func (s settings) host(name string, me account) (*Host, error) {
 		PubkeyAcceptedAlgorithms: append(d.list("pubkeyacceptedalgorithms"), d.list("pubkeyacceptedkeytypes")...),
 		CASignatureAlgorithms:    d.list("casignaturealgorithms"),
 	}
-	if forward := s.first("forwardagent"); booleans[strings.ToLower(forward)] {
+	if d.err != nil {
+		return nil, fmt.Errorf("bad SSH configuration: %w", d.err)
+	}
+
+	forward := s.first("forwardagent") // yes, no, or a socket
+	if booleans[strings.ToLower(forward)] {
 		h.ForwardAgent = h.IdentityAgent
 	} else if s.enabled("forwardagent") {
 		h.ForwardAgent = agentSocket(forward, me)
 	}
-	x := expander{h, me}
-	var identityErr, certificateErr, jumpErr, proxyErr error
-	h.ProxyJump, jumpErr = x.command(s.optional("proxyjump"))
-	h.IdentityFiles, identityErr = x.paths(s["identityfile"])
-	h.CertificateFiles, certificateErr = x.paths(s["certificatefile"])
-	h.ProxyCommand, proxyErr = x.command(s.optional("proxycommand"))
-	if err := cmp.Or(d.err, identityErr, certificateErr, jumpErr, proxyErr); err != nil {
+
+	if err := s.expandInto(h, me); err != nil {
 		return nil, fmt.Errorf("bad SSH configuration: %w", err)
 	}
 	return h, nil
 }
 
+// expandInto sets the fields of h whose tokens ssh -G leaves unexpanded. ProxyJump
+// comes first, because the others may refer to it as %j.
+func (s settings) expandInto(h *Host, me account) (err error) {
+	x := expander{host: h, me: me}
+	if h.ProxyJump, err = x.command(s.optional("proxyjump")); err != nil {
+		return err
+	}
+	if h.IdentityFiles, err = x.paths(s["identityfile"]); err != nil {
+		return err
+	}
+	if h.CertificateFiles, err = x.paths(s["certificatefile"]); err != nil {
+		return err
+	}
+	h.ProxyCommand, err = x.command(s.optional("proxycommand"))
+	return err
+}
+
+// environment returns, as NAME=value, the variables that SendEnv and SetEnv name.
 func (s settings) environment() []string {
 	var env []string
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
-		if slices.ContainsFunc(s["sendenv"], func(pattern string) bool {
-			matched, _ := path.Match(pattern, name) // a bad pattern matches nothing
-			return matched
-		}) {
+		if matchesAny(s["sendenv"], name) {
 			env = append(env, entry)
 		}
 	}
 	return append(env, s["setenv"]...)
 }
 
+// agentSocket returns the socket that a value of IdentityAgent or ForwardAgent names.
 func agentSocket(value string, me account) string {
 	switch {
 	case isNone(value):
@@ -130,10 +147,17 @@ func agentSocket(value string, me account) string {
 }
 
 var (
-	booleans     = map[string]bool{"": false, "no": false, "false": false, "yes": true, "true": true}
-	pubkeyModes  = map[string]bool{"": true, "no": false, "false": false, "yes": true, "true": true, "unbound": true, "host-bound": true}
+	addressFamilies = map[string]string{"": "any", "any": "any", "inet": "inet", "inet6": "inet6"}
+	booleans        = map[string]bool{"": false, "no": false, "false": false, "yes": true, "true": true}
+	pubkeyModes     = map[string]bool{
+		"no": false, "false": false,
+		"": true, "yes": true, "true": true, "unbound": true, "host-bound": true,
+	}
 	strictnesses = map[string]Strictness{
-		"": Ask, "ask": Ask, "yes": Strict, "true": Strict, "accept-new": AcceptNew, "no": Off, "false": Off, "off": Off,
+		"": Ask, "ask": Ask,
+		"yes": Strict, "true": Strict,
+		"accept-new": AcceptNew,
+		"no":         Off, "false": Off, "off": Off,
 	}
 )
 
@@ -144,7 +168,9 @@ type decoder struct {
 }
 
 func (d *decoder) reject(keyword string) {
-	d.err = cmp.Or(d.err, fmt.Errorf("%q is not a valid %s", d.first(keyword), keyword))
+	if d.err == nil {
+		d.err = fmt.Errorf("%q is not a valid %s", d.first(keyword), keyword)
+	}
 }
 
 func choose[T any](d *decoder, keyword string, choices map[string]T) T {

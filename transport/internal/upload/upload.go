@@ -16,13 +16,15 @@ import (
 
 // SCP sends size bytes of content to the "scp -t FILE" at the other end of peer.
 func SCP(peer io.ReadWriter, content io.Reader, size int64) error {
-	answers := bufio.NewReader(peer)
-	for _, message := range []io.Reader{
+	// The receiver acknowledges its own start, the file's header and the file's content.
+	packets := []io.Reader{
 		strings.NewReader(""),
 		strings.NewReader(fmt.Sprintf("C0700 %d upload\n", size)),
 		io.MultiReader(content, strings.NewReader("\x00")),
-	} {
-		if _, err := io.Copy(peer, message); err != nil {
+	}
+	answers := bufio.NewReader(peer)
+	for _, packet := range packets {
+		if _, err := io.Copy(peer, packet); err != nil {
 			return err
 		}
 		if err := awaitAck(answers); err != nil {
@@ -33,14 +35,15 @@ func SCP(peer io.ReadWriter, content io.Reader, size int64) error {
 }
 
 func awaitAck(answers *bufio.Reader) error {
-	switch code, err := answers.ReadByte(); {
+	code, err := answers.ReadByte()
+	switch {
 	case err != nil:
 		return fmt.Errorf("it did not answer: %w", err)
 	case code == 0:
 		return nil
 	case code <= 2: // a warning or an error, and its text
-		message, _ := answers.ReadSlice('\n')
-		return errors.New(text.Escape(strings.TrimSpace(string(message))))
+		reason, _ := answers.ReadSlice('\n')
+		return errors.New(text.Escape(strings.TrimSpace(string(reason))))
 	}
 	return errors.New("something else, such as a start-up file, printed first")
 }

@@ -19,52 +19,62 @@ type Wait struct {
 	Advice string
 }
 
-// Dog cancels a context when a wait takes too long. It is safe for concurrent use.
-type Dog struct {
+// Watchdog cancels a context when a wait takes too long. It is safe for concurrent use.
+type Watchdog struct {
 	cancel context.CancelCauseFunc
 	mu     sync.Mutex
 	timer  *time.Timer
 }
 
-// Start returns a dog whose clock is not yet running, and the context that it
+// Start returns a watchdog whose clock is not yet running, and the context that it
 // cancels. The caller must call Stop.
-func Start(ctx context.Context) (context.Context, *Dog) {
+func Start(ctx context.Context) (context.Context, *Watchdog) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	return ctx, &Dog{cancel: cancel}
+	return ctx, &Watchdog{cancel: cancel}
 }
 
 // Expect starts the clock anew. If it runs out, the context's cause is an error
 // that names the wait and is a context.DeadlineExceeded.
-func (d *Dog) Expect(wait Wait, limit time.Duration) {
-	d.replace(time.AfterFunc(limit, func() { d.cancel(&timeout{wait, limit}) }))
+func (w *Watchdog) Expect(wait Wait, limit time.Duration) {
+	expire := func() { w.cancel(&timeoutError{wait: wait, limit: limit}) }
+	w.replace(time.AfterFunc(limit, expire))
 }
 
 // Pause stops the clock until the next Expect.
-func (d *Dog) Pause() { d.replace(nil) }
+func (w *Watchdog) Pause() { w.replace(nil) }
 
 // Stop stops the clock and cancels the context.
-func (d *Dog) Stop() {
-	d.Pause()
-	d.cancel(nil)
+func (w *Watchdog) Stop() {
+	w.Pause()
+	w.cancel(nil)
 }
 
-func (d *Dog) replace(timer *time.Timer) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.timer != nil {
-		d.timer.Stop()
+func (w *Watchdog) replace(timer *time.Timer) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.timer != nil {
+		w.timer.Stop()
 	}
-	d.timer = timer
+	w.timer = timer
 }
 
-type timeout struct {
+type timeoutError struct {
 	wait  Wait
 	limit time.Duration
 }
 
-func (t *timeout) Error() string {
+func (t *timeoutError) Error() string {
 	return fmt.Sprintf("timed out after %v waiting for %s", t.limit, t.wait.For)
 }
 
-func (t *timeout) Hint() string  { return t.wait.Advice }
-func (t *timeout) Unwrap() error { return context.DeadlineExceeded }
+func (t *timeoutError) Hint() string  { return t.wait.Advice }
+func (t *timeoutError) Unwrap() error { return context.DeadlineExceeded }
+
+// CauseOr returns why ctx has ended, or err if it has not. An operation that the
+// end of ctx interrupted fails with an error that says less than the cause does.
+func CauseOr(ctx context.Context, err error) error {
+	if cause := context.Cause(ctx); cause != nil {
+		return cause
+	}
+	return err
+}

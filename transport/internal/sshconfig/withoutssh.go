@@ -12,27 +12,31 @@ import (
 	"github.com/awf/awf/internal/hint"
 )
 
-// resolveAlone stands in for ssh -G on a machine without ssh. It reads no
-// configuration file: one that is misread is worse than one known to be unread.
-func resolveAlone(user, name string, flags Flags) (*Host, error) {
+// resolveWithoutSSH stands in for ssh -G on a machine without ssh. It reads no
+// configuration file, because misreading one could reach the wrong machine. It
+// names the file in Host.Unread instead, so that the user can be told.
+func resolveWithoutSSH(user, name string, flags Flags) (*Host, error) {
 	me := localAccount()
 	me.home = cmp.Or(os.Getenv("HOME"), me.home)
 	s, err := flags.settings()
 	if err != nil {
 		return nil, err
 	}
-	if user = cmp.Or(s.first("user"), user, me.name); user == "" {
+
+	user = cmp.Or(s.first("user"), user, me.name)
+	if user == "" {
 		return nil, hint.With(errors.New("cannot tell which user to log in as"), "name one, as in user@%s", name)
 	}
 	s.add("user", user)
-	s["hostname"] = []string{strings.ToLower(strings.ReplaceAll(cmp.Or(s.first("hostname"), "%h"), "%h", name))}
+	hostName := strings.ReplaceAll(cmp.Or(s.first("hostname"), "%h"), "%h", name)
+	s["hostname"] = []string{strings.ToLower(hostName)}
 	s.addDefaults()
 
 	h, err := s.host(name, me)
 	if err != nil {
 		return nil, err
 	}
-	x := expander{h, me}
+	x := expander{host: h, me: me}
 	if h.UserKnownHostsFiles, err = x.paths(h.UserKnownHostsFiles); err != nil {
 		return nil, fmt.Errorf("bad SSH configuration: %w", err)
 	}
@@ -42,6 +46,8 @@ func resolveAlone(user, name string, flags Flags) (*Host, error) {
 	return h, nil
 }
 
+// settings converts the flags. As in ssh, the first value of a keyword counts,
+// except that key and certificate files add up.
 func (f Flags) settings() (settings, error) {
 	s := settings{}
 	s.add("identityfile", f.Identities...)
@@ -54,7 +60,8 @@ func (f Flags) settings() (settings, error) {
 	for _, option := range f.Options {
 		keyword, values, err := parseOption(option)
 		if err != nil {
-			return nil, hint.With(fmt.Errorf("bad SSH option %q: %w", option, err), "write it as in ssh_config, such as -o ConnectTimeout=5")
+			return nil, hint.With(fmt.Errorf("bad SSH option %q: %w", option, err),
+				"write it as in ssh_config, such as -o ConnectTimeout=5")
 		}
 		if len(s[keyword]) == 0 || keyword == "identityfile" || keyword == "certificatefile" {
 			s.add(keyword, values...)
@@ -63,6 +70,7 @@ func (f Flags) settings() (settings, error) {
 	return s, nil
 }
 
+// addDefaults gives OpenSSH's default to each keyword that has no value.
 func (s settings) addDefaults() {
 	for keyword, values := range map[string][]string{
 		"port":                         {"22"},

@@ -34,6 +34,7 @@ func (k *lockedKey) SignWithAlgorithm(random io.Reader, data []byte, algorithm s
 	return flexible.SignWithAlgorithm(random, data, algorithm)
 }
 
+// open decrypts the key, and notes a failure in the keyring.
 func (k *lockedKey) open() (ssh.Signer, error) {
 	signer, err := k.ring.unlock(k.file, k.content)
 	if err != nil {
@@ -46,11 +47,11 @@ func (k *lockedKey) open() (ssh.Signer, error) {
 // next returns the key to offer after n others. Those that must be unlocked even
 // to be offered come last.
 func (r *keyring) next(n int) (key, bool) {
-	for n == len(r.keys) && len(r.blind) > 0 {
-		k := r.blind[0]
-		r.blind = r.blind[1:]
+	for n == len(r.keys) && len(r.opaque) > 0 {
+		k := r.opaque[0]
+		r.opaque = r.opaque[1:]
 		if signer, err := k.open(); err == nil {
-			r.add(key{k.file, signer})
+			r.add(key{name: k.file, signer: signer})
 		}
 	}
 	if n == len(r.keys) {

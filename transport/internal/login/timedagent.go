@@ -9,8 +9,8 @@ import (
 // humanDelay is longer than an agent takes to sign, and shorter than a person takes.
 const humanDelay = 200 * time.Millisecond
 
-// timedAgent notes a slow answer from an SSH agent. Nothing else tells that a key
-// wants a touch or a confirmation.
+// timedAgent is a connection to an SSH agent that notes a slow answer. Slowness is
+// the only sign that a key needed a touch or a confirmation from the user.
 type timedAgent struct {
 	io.ReadWriter
 	asked time.Time
