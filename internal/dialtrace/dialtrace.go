@@ -1,31 +1,32 @@
-// Package dialtrace lets a caller follow the steps of connecting to a target.
+// Package dialtrace lets a caller follow the steps of connecting to a target. The
+// transport announces each step through the context, and awf doctor times them.
 package dialtrace
 
 import "context"
 
-// Name is a step of connecting. A step lasts until the next one is entered.
-type Name string
+// Step is one part of connecting. A step lasts until the next one is entered.
+type Step string
 
 // The steps, in order. A transport may skip some, and a retry repeats some.
 const (
-	Config  Name = "config"
-	Connect Name = "connect"
-	HostKey Name = "host key"
-	Auth    Name = "auth"
-	Install Name = "install"
+	Config  Step = "config"
+	Connect Step = "connect"
+	HostKey Step = "host key"
+	Auth    Step = "auth"
+	Install Step = "install"
 )
 
-type key struct{}
+type observerKey struct{}
 
 // Observe returns a context under which each [Enter] calls observer. A nil
 // observer hides the steps from an outer one.
-func Observe(ctx context.Context, observer func(Name)) context.Context {
-	return context.WithValue(ctx, key{}, observer)
+func Observe(ctx context.Context, observer func(Step)) context.Context {
+	return context.WithValue(ctx, observerKey{}, observer)
 }
 
-// Enter announces a step.
-func Enter(ctx context.Context, name Name) {
-	if observer, _ := ctx.Value(key{}).(func(Name)); observer != nil {
-		observer(name)
+// Enter tells the context's observer, if it has one, that a step has begun.
+func Enter(ctx context.Context, step Step) {
+	if observer, _ := ctx.Value(observerKey{}).(func(Step)); observer != nil {
+		observer(step)
 	}
 }

@@ -1,4 +1,5 @@
-// Package hint attaches to an error the advice that fixes it.
+// Package hint attaches to an error the advice that fixes it. The advice is kept
+// apart from the error's text, so that a program can print it on a line of its own.
 package hint
 
 import (
@@ -6,7 +7,7 @@ import (
 	"fmt"
 )
 
-// adviser is how any error, of any package, offers a hint.
+// adviser is an error that offers a hint. An error type of any package can be one.
 type adviser interface {
 	error
 	Hint() string
@@ -22,7 +23,7 @@ func (h *hinted) Unwrap() error { return h.error }
 
 // With returns err with the formatted advice attached. Its message is unchanged.
 func With(err error, format string, args ...any) error {
-	return &hinted{err, fmt.Sprintf(format, args...)}
+	return &hinted{error: err, advice: fmt.Sprintf(format, args...)}
 }
 
 // Of returns the outermost advice attached to err, or "".

@@ -7,10 +7,11 @@ import (
 	"strings"
 )
 
-// maxIncludeDepth is OpenSSH's.
+// maxIncludeDepth is how deeply Include lines may nest, as in OpenSSH.
 const maxIncludeDepth = 16
 
-// notInAlias marks a pattern, or a name that bash would complete into a command.
+// notInAlias holds the characters that make a Host entry a pattern, and those that
+// would turn it into a command if bash inserted it as a completion.
 const notInAlias = "*?!'`$;&|<>(){}\\"
 
 // Aliases returns, sorted, the hosts that an ssh_config file and its includes name
@@ -38,16 +39,22 @@ func (r *aliasReader) read(path string, depth int) {
 		return
 	}
 	r.seen[path] = true
+
+	isSeparator := func(c rune) bool { return c <= ' ' || strings.ContainsRune("=\"\ufeff", c) }
 	content, _ := os.ReadFile(path)
 	for line := range strings.Lines(string(content)) {
 		line, _, _ = strings.Cut(line, "#")
-		words := strings.FieldsFunc(line, func(c rune) bool { return c <= ' ' || strings.ContainsRune("=\"\ufeff", c) })
-		for i := 1; i < len(words); i++ {
-			switch keyword := strings.ToLower(words[0]); {
-			case keyword == "host" && !strings.ContainsAny(words[i], notInAlias):
-				r.names = append(r.names, words[i])
+		words := strings.FieldsFunc(line, isSeparator)
+		if len(words) == 0 {
+			continue
+		}
+		keyword := strings.ToLower(words[0])
+		for _, argument := range words[1:] {
+			switch {
+			case keyword == "host" && !strings.ContainsAny(argument, notInAlias):
+				r.names = append(r.names, argument)
 			case keyword == "include":
-				r.include(words[i], depth+1)
+				r.include(argument, depth+1)
 			}
 		}
 	}

@@ -1,4 +1,6 @@
-// Package targets expands lists of targets: "web[01-20],db1" and "@FILE".
+// Package targets reads the ways in which a command line names machines: lists such
+// as "web[01-20],db1" and "@FILE", locations such as "host:path", and the aliases
+// of an ssh_config file.
 package targets
 
 import (
@@ -11,6 +13,8 @@ import (
 
 // Max is how many targets a list may hold.
 const Max = 10_000
+
+const scheme = "ssh://"
 
 var errTooMany = fmt.Errorf("it stands for more than %d targets", Max)
 
@@ -30,39 +34,57 @@ func Expand(list string) ([]string, error) {
 type expansion struct {
 	names []string
 	seen  map[string]bool
-	steps int
+	added int // counts repeats too, so that a list of endless repeats is refused
 }
 
+// addList adds the items of a list. A list inside a file may not name another file.
 func (e *expansion) addList(list string, filesAllowed bool) error {
-	inBrackets, afterPath := false, false
-	for _, item := range strings.FieldsFunc(list, func(r rune) bool {
-		inBrackets = r == '[' || inBrackets && r != ']'
-		return r == ',' && !inBrackets
-	}) {
+	afterPath := false
+	for _, item := range splitItems(list) {
 		item = strings.TrimSpace(item)
-		address, isURL := strings.CutPrefix(item, "ssh://")
+		address, isURL := strings.CutPrefix(item, scheme)
 		if afterPath && !isURL {
-			return fmt.Errorf("%q may be a host or the rest of a path: write ssh://%s, or %%2C for a comma in the path", item, item)
+			return fmt.Errorf("%q may be a host or the rest of a path: write ssh://%s, or %%2C for a comma in the path",
+				item, item)
 		}
 		afterPath = isURL && strings.Contains(address, "/")
-		add := func() error { return e.addRanges("", item) }
+
+		var err error
 		if file, isFile := strings.CutPrefix(item, "@"); isFile && filesAllowed {
-			add = func() error { return e.addFile(file) }
+			err = e.addFile(file)
+		} else {
+			err = e.addRanges("", item)
 		}
-		if err := add(); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// splitItems splits a list at the commas that are not in brackets.
+func splitItems(list string) []string {
+	inBrackets := false
+	return strings.FieldsFunc(list, func(r rune) bool {
+		switch r {
+		case '[':
+			inBrackets = true
+		case ']':
+			inBrackets = false
+		}
+		return r == ',' && !inBrackets
+	})
+}
+
 func (e *expansion) addFile(path string) error {
 	content, err := os.ReadFile(path)
 	if err != nil {
 		return err
-	} else if strings.Contains(string(content), "\x00") {
+	}
+	if strings.Contains(string(content), "\x00") {
 		return fmt.Errorf("%s is in UTF-16, or is not text: save it as UTF-8", path)
 	}
+
 	text := strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(string(content))
 	for i, line := range strings.Split(text, "\n") {
 		line, _, _ = strings.Cut(line, "#")
@@ -85,6 +107,7 @@ func (e *expansion) addRanges(done, rest string) error {
 	case strings.Contains(inside, ":"): // an address
 		return e.addRanges(done+before+"["+inside+"]", after)
 	}
+
 	for part := range strings.SplitSeq(inside, ",") {
 		low, high, isRange := strings.Cut(strings.TrimSpace(part), "-")
 		if !isRange {
@@ -96,7 +119,9 @@ func (e *expansion) addRanges(done, rest string) error {
 			return fmt.Errorf("[%s] is not a range such as [01-20] or [1,3-5]", inside)
 		}
 		for n := first; n <= last; n++ {
-			if err := e.addRanges(fmt.Sprintf("%s%s%0*d", done, before, len(low), n), after); err != nil {
+			// Numbers are padded with zeros to the width of the lower bound.
+			prefix := fmt.Sprintf("%s%s%0*d", done, before, len(low), n)
+			if err := e.addRanges(prefix, after); err != nil {
 				return err
 			}
 		}
@@ -105,10 +130,12 @@ func (e *expansion) addRanges(done, rest string) error {
 }
 
 func (e *expansion) add(name string) error {
-	if e.steps++; name != "" && !e.seen[name] {
-		e.seen[name], e.names = true, append(e.names, name)
+	e.added++
+	if name != "" && !e.seen[name] {
+		e.seen[name] = true
+		e.names = append(e.names, name)
 	}
-	if len(e.names) > Max || e.steps > 100*Max {
+	if len(e.names) > Max || e.added > 100*Max {
 		return errTooMany
 	}
 	return nil

@@ -5,7 +5,8 @@ import (
 	"time"
 )
 
-// When spells a time briefly, in the local zone: without the date if it is today's.
+// When formats t briefly, in the local zone. It leaves out the date if that is
+// today's, and returns "-" for the zero time.
 func When(t time.Time) string {
 	t = t.Local()
 	switch {
@@ -19,5 +20,6 @@ func When(t time.Time) string {
 
 // Label returns the start of a command, as one line of at most 80 bytes.
 func Label(command string) string {
-	return string(Head([]byte(strings.Join(strings.Fields(strings.ToValidUTF8(command, "?")), " ")), 80, 0))
+	words := strings.Fields(strings.ToValidUTF8(command, "?"))
+	return string(Head([]byte(strings.Join(words, " ")), 80, 0))
 }

@@ -26,6 +26,8 @@ func parseDuration(s string) (time.Duration, bool) {
 		d, err := time.ParseDuration(s)
 		return d, err == nil
 	}
+
+	// The time package has no unit for days, so they are parsed as hours and scaled.
 	hours, err := time.ParseDuration(count + "h")
 	if err != nil || strings.Trim(count, "0123456789.") != "" {
 		return 0, false
@@ -36,5 +38,8 @@ func parseDuration(s string) (time.Duration, bool) {
 			return 0, false
 		}
 	}
-	return 24*hours + extra, hours <= (math.MaxInt64-extra)/24
+	if hours > (math.MaxInt64-extra)/24 {
+		return 0, false
+	}
+	return 24*hours + extra, true
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Split parts a line into words as a POSIX shell would, by blanks, quotes and
+// Split splits a line into words as a POSIX shell would, by blanks, quotes and
 // backslashes. It expands nothing.
 func Split(line string) (words []string, err error) {
 	var word strings.Builder
@@ -15,12 +15,13 @@ func Split(line string) (words []string, err error) {
 		switch c := line[i]; {
 		case quote != 0 && c == quote:
 			quote = 0
-		case c == '\\' && quote != '\'' && i+1 < len(line) && (quote == 0 || strings.IndexByte("\"\\$`", line[i+1]) >= 0):
+		case c == '\\' && i+1 < len(line) && canEscape(quote, line[i+1]):
 			i++
 			word.WriteByte(line[i])
 			inWord = true
 		case quote == 0 && (c == '\'' || c == '"'):
-			quote, inWord = c, true
+			quote = c
+			inWord = true
 		case quote == 0 && strings.IndexByte(" \t\r\n", c) >= 0:
 			if inWord {
 				words = append(words, word.String())
@@ -39,4 +40,16 @@ func Split(line string) (words []string, err error) {
 		words = append(words, word.String())
 	}
 	return words, nil
+}
+
+// canEscape reports whether a backslash escapes c inside the given kind of quotes,
+// which is 0 outside any.
+func canEscape(quote, c byte) bool {
+	switch quote {
+	case '\'':
+		return false
+	case '"':
+		return strings.IndexByte("\"\\$`", c) >= 0
+	}
+	return true
 }

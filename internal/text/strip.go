@@ -4,11 +4,15 @@ import (
 	"regexp"
 	"strings"
 	"sync"
-	"unicode"
 )
 
 var escapeSequence = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:\x1b\[|\x{9b})[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]`)
+	const (
+		controlSequence = `(?:\x1b\[|\x{9b})[0-?]*[ -/]*[@-~]`
+		controlString   = `\x1b[\]PX^_][^\x07\x1b]*(?:\x07|\x1b\\)`
+		otherEscape     = `\x1b[ -/]*[0-~]`
+	)
+	return regexp.MustCompile(controlSequence + "|" + controlString + "|" + otherEscape)
 })
 
 // WithoutSequences removes a terminal's escape sequences.
@@ -18,7 +22,7 @@ func WithoutSequences(s string) string { return escapeSequence().ReplaceAllStrin
 // further lines, so that none can pass for a line of the program's own.
 func Strip(s string) string {
 	s = strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+		if r != '\n' && r != '\t' && isUnsafe(r) {
 			return -1
 		}
 		return r

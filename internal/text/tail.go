@@ -19,17 +19,22 @@ func Tail(data []byte, maxBytes, maxLines int) []byte {
 	}
 	end := len(bytes.TrimSuffix(data, []byte("\n")))
 	for range maxLines {
-		if end = bytes.LastIndexByte(data[:end], '\n'); end < 0 {
+		end = bytes.LastIndexByte(data[:end], '\n')
+		if end < 0 {
 			return data
 		}
 	}
 	return data[end+1:]
 }
 
-// Head is [Tail] for the start of data.
+// Head returns the start of data: at most maxBytes bytes and maxLines lines (zero
+// is no limit), never ending inside a UTF-8 sequence that it cut.
 func Head(data []byte, maxBytes, maxLines int) []byte {
 	if maxBytes > 0 && len(data) > maxBytes {
 		data = WholeRunes(data[:maxBytes])
+	}
+	if maxLines <= 0 {
+		return data
 	}
 	end := 0
 	for range maxLines {
@@ -39,13 +44,10 @@ func Head(data []byte, maxBytes, maxLines int) []byte {
 		}
 		end += next + 1
 	}
-	if maxLines > 0 {
-		return data[:end]
-	}
-	return data
+	return data[:end]
 }
 
-// WholeRunes drops the start of a UTF-8 sequence from the end of data.
+// WholeRunes returns data without an incomplete UTF-8 sequence at its end.
 func WholeRunes(data []byte) []byte {
 	for i := len(data) - 1; i >= 0 && i > len(data)-utf8.UTFMax; i-- {
 		if utf8.RuneStart(data[i]) {

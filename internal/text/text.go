@@ -1,4 +1,6 @@
-// Package text makes text of unknown origin safe for a terminal or a shell.
+// Package text makes text of unknown origin safe for a terminal or a shell. It also
+// cuts text to size without breaking a character, and parses and formats the small
+// values that command lines share: words, durations and times.
 package text
 
 import (
@@ -18,7 +20,7 @@ func Escape(s string) string {
 		switch {
 		case r == utf8.RuneError && size == 1:
 			fmt.Fprintf(&b, `\x%02x`, s[0])
-		case unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
+		case isUnsafe(r):
 			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		default:
 			b.WriteRune(r)
@@ -28,7 +30,12 @@ func Escape(s string) string {
 	return b.String()
 }
 
-// EscapeLines is Escape for text whose line breaks and tabs should stay.
+// isUnsafe reports whether r can control a terminal, break a line or reorder text.
+func isUnsafe(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// EscapeLines is like [Escape], but keeps line breaks and tabs.
 func EscapeLines(s string) string {
 	lines := strings.Split(strings.ReplaceAll(s, "\r\n", "\n"), "\n")
 	for i, line := range lines {

@@ -18,24 +18,33 @@ const (
 // privateDefaults holds the DEC private modes that spoil a shell's prompt when a
 // program leaves them changed, and the state in which a shell expects them.
 var privateDefaults = map[int]bool{
-	1: false, 66: false, // application cursor keys and keypad
-	5: false, 6: false, 7: true, // reverse video, origin mode, wrapping
-	25: true,                                                      // the cursor shows
-	9:  false, 1000: false, 1001: false, 1002: false, 1003: false, // mouse reports
-	1005: false, 1006: false, 1015: false, 1016: false, // and their encodings
-	1004: false, 2031: false, 2048: false, // reports of focus, colours and size
-	47: false, 1047: false, 1049: false, // the alternate screen
-	2004: false, 2026: false, // bracketed paste, synchronized output
+	1:    false, // application cursor keys
+	5:    false, // reverse video
+	6:    false, // origin mode
+	7:    true,  // wrapping
+	25:   true,  // the cursor shows
+	66:   false, // application keypad
+	1004: false, // reports of focus
+	2004: false, // bracketed paste
+	2026: false, // synchronized output
+	2031: false, // reports of the colour scheme
+	2048: false, // reports of the size
+
+	// The alternate screen.
+	47: false, 1047: false, 1049: false,
+	// Mouse reports, and their encodings.
+	9: false, 1000: false, 1001: false, 1002: false, 1003: false,
+	1005: false, 1006: false, 1015: false, 1016: false,
 }
 
 type parserState int
 
 const (
-	inText parserState = iota
-	inEscape
-	inCharset
-	inControl
-	inString
+	inText    parserState = iota
+	inEscape              // after ESC
+	inCharset             // after ESC (
+	inControl             // after ESC [
+	inString              // in a string such as a title, which BEL or ESC ends
 )
 
 // Modes follows the output that is sent to a terminal, to learn which modes it
@@ -74,6 +83,7 @@ func (m *Modes) Reset() string {
 	return reset.String()
 }
 
+// next takes one byte of an escape sequence, and returns the state after it.
 func (m *Modes) next(b byte) parserState {
 	const bell, cancel, substitute = 0x07, 0x18, 0x1a
 	switch {
@@ -86,7 +96,7 @@ func (m *Modes) next(b byte) parserState {
 	case m.state == inEscape:
 		return m.escape(b)
 	case m.state == inCharset:
-		m.note("\x1b(B", b != 'B')
+		m.track("\x1b(B", b != 'B')
 	case b < '@':
 		if len(m.parameters) < maxParameters {
 			m.parameters = append(m.parameters, b)
@@ -98,6 +108,7 @@ func (m *Modes) next(b byte) parserState {
 	return inText
 }
 
+// escape takes the byte that follows ESC, and returns the state after it.
 func (m *Modes) escape(b byte) parserState {
 	switch b {
 	case '[':
@@ -108,34 +119,36 @@ func (m *Modes) escape(b byte) parserState {
 	case '(':
 		return inCharset
 	case '=', '>':
-		m.note("\x1b>", b == '=')
+		m.track("\x1b>", b == '=')
 	case 'c':
 		*m = Modes{}
 	}
 	return inText
 }
 
+// control applies a complete control sequence: ESC [, its parameters and a final byte.
 func (m *Modes) control(parameters string, final byte) {
 	const resetMargins = "\x1b7" + csi + "r\x1b8" // setting them moves the cursor
 	var marker byte
 	if parameters != "" && parameters[0] >= '<' {
 		marker, parameters = parameters[0], parameters[1:]
 	}
-	switch set := final == 'h'; {
+	set := final == 'h'
+	switch {
 	case marker == '?' && (set || final == 'l'):
 		for parameter := range strings.SplitSeq(parameters, ";") {
 			m.private(parameter, set)
 		}
 	case marker == 0 && (set || final == 'l') && parameters == "4": // insertion
-		m.note(csi+"4l", set)
+		m.track(csi+"4l", set)
 	case marker == 0 && final == 'm': // colours and attributes
-		m.note(csi+"m", strings.Trim(parameters, "0;") != "")
+		m.track(csi+"m", strings.Trim(parameters, "0;") != "")
 	case marker == 0 && final == 'r':
-		m.note(resetMargins, parameters != "")
+		m.track(resetMargins, parameters != "")
 	case marker == 0 && final == 'q' && strings.HasSuffix(parameters, " "): // the cursor's shape
-		m.note(csi+"0 q", strings.Trim(parameters, "0 ") != "")
+		m.track(csi+"0 q", strings.Trim(parameters, "0 ") != "")
 	case marker == '>' && final == 'm' && strings.HasPrefix(parameters+";", "4;"): // xterm's modifyOtherKeys
-		m.note(csi+">4m", strings.Trim(parameters[1:], "0;") != "")
+		m.track(csi+">4m", strings.Trim(parameters[1:], "0;") != "")
 	case marker == '>' && final == 'u':
 		m.pushedKeyboards++
 	case marker == '<' && final == 'u':
@@ -144,16 +157,22 @@ func (m *Modes) control(parameters string, final byte) {
 	}
 }
 
+// private applies the setting or resetting of one DEC private mode.
 func (m *Modes) private(parameter string, set bool) {
 	mode, _ := strconv.Atoi(parameter)
-	if normal, known := privateDefaults[mode]; known && normal {
-		m.note(fmt.Sprintf("%s?%dh", csi, mode), !set)
-	} else if known {
-		m.note(fmt.Sprintf("%s?%dl", csi, mode), set)
+	setByDefault, known := privateDefaults[mode]
+	if !known {
+		return
 	}
+	final := 'l'
+	if setByDefault {
+		final = 'h'
+	}
+	m.track(fmt.Sprintf("%s?%d%c", csi, mode, final), set != setByDefault)
 }
 
-func (m *Modes) note(reset string, needed bool) {
+// track records whether the sequence reset is needed to put the terminal back.
+func (m *Modes) track(reset string, needed bool) {
 	switch {
 	case !needed:
 		delete(m.changed, reset)

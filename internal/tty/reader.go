@@ -15,7 +15,7 @@ import (
 
 // Reader returns a reader of file whose Read gives up when ctx is done, having
 // consumed nothing. It leaves the descriptor's mode alone, since others share it.
-func Reader(ctx context.Context, file *os.File) io.Reader { return reader{ctx, file} }
+func Reader(ctx context.Context, file *os.File) io.Reader { return reader{ctx: ctx, file: file} }
 
 type reader struct {
 	ctx  context.Context
@@ -23,15 +23,21 @@ type reader struct {
 }
 
 func (r reader) Read(p []byte) (int, error) {
+	// The end of the context closes this pipe, which can be waited for beside the file.
 	done, notify, err := os.Pipe()
 	if err != nil {
 		return 0, err
 	}
 	defer done.Close()
 	defer notify.Close()
-	defer context.AfterFunc(r.ctx, func() { notify.Close() })()
+	stop := context.AfterFunc(r.ctx, func() { notify.Close() })
+	defer stop()
 
-	for errors.Is(awaitEither(int(r.file.Fd()), int(done.Fd())), unix.EINTR) {
+	for {
+		err := awaitEither(int(r.file.Fd()), int(done.Fd()))
+		if !errors.Is(err, unix.EINTR) {
+			break
+		}
 	}
 	if r.ctx.Err() != nil {
 		return 0, context.Cause(r.ctx)
@@ -40,16 +46,18 @@ func (r reader) Read(p []byte) (int, error) {
 }
 
 // awaitEither waits until a read of a or b would return at once, if only to fail.
-func awaitEither(a, b int) (err error) {
+func awaitEither(a, b int) error {
 	// On macOS only select can wait for a terminal, but it takes no high descriptor.
 	if runtime.GOOS == "darwin" && max(a, b) < unix.FD_SETSIZE {
 		var readable unix.FdSet
 		readable.Set(a)
 		readable.Set(b)
-		_, err = unix.Select(max(a, b)+1, &readable, nil, nil, nil)
-	} else {
-		_, err = unix.Poll([]unix.PollFd{{Fd: int32(a), Events: unix.POLLIN}, {Fd: int32(b), Events: unix.POLLIN}}, -1)
+		_, err := unix.Select(max(a, b)+1, &readable, nil, nil, nil)
+		return err
 	}
+
+	fds := []unix.PollFd{{Fd: int32(a), Events: unix.POLLIN}, {Fd: int32(b), Events: unix.POLLIN}}
+	_, err := unix.Poll(fds, -1)
 	return err
 }
 
@@ -59,13 +67,15 @@ func NotifyResize(c chan<- os.Signal) { signal.Notify(c, unix.SIGWINCH) }
 
 // Drain throws away the input that waits in a raw terminal.
 func Drain(terminal *os.File) {
-	for buffer := make([]byte, 4096); ; {
-		var waiting unix.FdSet
-		fd := int(terminal.Fd())
-		waiting.Set(fd)
-		if n, err := unix.Select(fd+1, &waiting, nil, nil, &unix.Timeval{}); n == 0 || err != nil {
+	fd := int(terminal.Fd())
+	buffer := make([]byte, 4096)
+	for {
+		var readable unix.FdSet
+		readable.Set(fd)
+		if n, err := unix.Select(fd+1, &readable, nil, nil, &unix.Timeval{}); n == 0 || err != nil {
 			return
-		} else if n, _ := terminal.Read(buffer); n == 0 {
+		}
+		if n, _ := terminal.Read(buffer); n == 0 {
 			return
 		}
 	}

@@ -24,7 +24,7 @@ var ErrInterrupted = errors.New("interrupted")
 
 // Keys is [Reader] for a line editor on a raw terminal: it yields one byte at a
 // time, so that nothing after the line is consumed, and fails at Ctrl-C.
-func Keys(ctx context.Context, file *os.File) io.Reader { return keys{Reader(ctx, file)} }
+func Keys(ctx context.Context, file *os.File) io.Reader { return keys{Reader: Reader(ctx, file)} }
 
 type keys struct{ io.Reader }
 
@@ -54,19 +54,8 @@ func ReadLine(ctx context.Context, terminal *os.File, question string, echo bool
 	if err != nil {
 		return "", err
 	}
-	last := strings.LastIndexByte(question, '\n') + 1
-	editor := term.NewTerminal(struct {
-		io.Reader
-		io.Writer
-	}{Keys(ctx, terminal), terminal}, question[last:])
-	if width, height, err := term.GetSize(fd); err == nil && width > 0 {
-		_ = editor.SetSize(width, height) // writes nothing yet
-	}
-	if _, err = io.WriteString(editor, question[:last]); err == nil && echo {
-		answer, err = editor.ReadLine()
-	} else if err == nil {
-		answer, err = editor.ReadPassword(question[last:])
-	}
+
+	answer, err = editLine(ctx, terminal, question, echo)
 	if err != nil {
 		_, _ = io.WriteString(terminal, "\r\n")
 	}
@@ -77,4 +66,28 @@ func ReadLine(ctx context.Context, terminal *os.File, question string, echo bool
 		Interrupt(ctx)
 	}
 	return answer, err
+}
+
+// editLine prints question on a raw terminal and reads a line with editing keys.
+func editLine(ctx context.Context, terminal *os.File, question string, echo bool) (string, error) {
+	// The editor redraws its prompt, which therefore must be a single line.
+	lastLine := strings.LastIndexByte(question, '\n') + 1
+	preface, prompt := question[:lastLine], question[lastLine:]
+
+	streams := struct {
+		io.Reader
+		io.Writer
+	}{Reader: Keys(ctx, terminal), Writer: terminal}
+	editor := term.NewTerminal(streams, prompt)
+	if width, height, err := term.GetSize(int(terminal.Fd())); err == nil && width > 0 {
+		_ = editor.SetSize(width, height) // cannot fail, since it writes nothing yet
+	}
+
+	if _, err := io.WriteString(editor, preface); err != nil {
+		return "", err
+	}
+	if echo {
+		return editor.ReadLine()
+	}
+	return editor.ReadPassword(prompt)
 }

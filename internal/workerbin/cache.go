@@ -15,7 +15,8 @@ import (
 
 const maxCacheAge = 30 * 24 * time.Hour
 
-// cacheDir honours XDG_CACHE_HOME on macOS too.
+// cacheDir returns where built workers are kept. Unlike os.UserCacheDir, it honours
+// XDG_CACHE_HOME on macOS too.
 func cacheDir() (string, error) {
 	base := os.Getenv("XDG_CACHE_HOME")
 	if !filepath.IsAbs(base) {
@@ -27,6 +28,7 @@ func cacheDir() (string, error) {
 	return filepath.Join(base, "awf", "built"), nil
 }
 
+// readCache returns a cached worker, and marks it as used so that it is not pruned.
 func readCache(k key) (*image, error) {
 	dir, err := cacheDir()
 	if err != nil {
@@ -44,7 +46,7 @@ func writeCache(k key, img *image) error {
 	if err != nil {
 		return err
 	}
-	return publish(dir, k.fileName(), bytes.NewReader(img.gzipped), 0o600)
+	return writeAtomically(dir, k.fileName(), bytes.NewReader(img.gzipped), 0o600)
 }
 
 // Unpacked returns the path of the worker for this machine, ready to run.
@@ -53,11 +55,14 @@ func (s *Supplier) Unpacked(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	name := strings.TrimSuffix(key{s.build, runtime.GOOS, runtime.GOARCH}.fileName(), ".gz")
+	k := key{build: s.build, goos: runtime.GOOS, goarch: runtime.GOARCH}
+	name := strings.TrimSuffix(k.fileName(), ".gz")
 	path := filepath.Join(dir, name)
+	// An old copy is written again, so that it is not pruned while it is in use.
 	if stat, err := os.Stat(path); err == nil && stat.Size() > 0 && time.Since(stat.ModTime()) < maxCacheAge/2 {
 		return path, nil
 	}
+
 	gzipped, _, err := s.Load(ctx, runtime.GOOS, runtime.GOARCH)
 	if err != nil {
 		return "", err
@@ -66,11 +71,12 @@ func (s *Supplier) Unpacked(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return path, publish(dir, name, executable, 0o700)
+	return path, writeAtomically(dir, name, executable, 0o700)
 }
 
-// publish renames, so other processes see all of a worker or none.
-func publish(dir, name string, content io.Reader, mode os.FileMode) error {
+// writeAtomically prunes the cache and writes a file into it. It renames the file
+// into place, so other processes see all of a worker or none.
+func writeAtomically(dir, name string, content io.Reader, mode os.FileMode) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
@@ -87,6 +93,7 @@ func publish(dir, name string, content io.Reader, mode os.FileMode) error {
 	return os.Rename(f.Name(), filepath.Join(dir, name))
 }
 
+// pruneCache removes the files that have not been used for maxCacheAge.
 func pruneCache(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {

@@ -59,10 +59,12 @@ func GoBuild(ctx context.Context, goos, goarch string, args ...string) *exec.Cmd
 
 // Compile builds a stripped worker from the module that dir is in.
 func Compile(ctx context.Context, dir, output, build, goos, goarch string) error {
-	cmd := GoBuild(ctx, goos, goarch, "-buildvcs=false", "-ldflags=-s -w -X "+module+"/cmd/internal/helper.build="+build,
-		"-o", output, module+"/cmd/awf-worker")
+	ldflags := "-ldflags=-s -w -X " + module + "/cmd/internal/helper.build=" + build
+	cmd := GoBuild(ctx, goos, goarch, "-buildvcs=false", ldflags, "-o", output, module+"/cmd/awf-worker")
 	cmd.Dir = dir
-	cmd.Env = append(cmd.Env, "GOTMPDIR="+filepath.Dir(output)) // a killed go leaves its work directory behind
+	// A go command that is killed leaves its work directory behind. Beside the
+	// output, the caller's cleanup removes it.
+	cmd.Env = append(cmd.Env, "GOTMPDIR="+filepath.Dir(output))
 	cmd.WaitDelay = time.Second
 	printed, err := cmd.CombinedOutput()
 	switch {
@@ -77,4 +79,5 @@ func Compile(ctx context.Context, dir, output, build, goos, goarch string) error
 		"building needs Go 1.26 and its module cache or proxy; %s", otherWays)
 }
 
+// otherWays ends the hint of an error about building a worker.
 const otherWays = "or use a release of awf, or set AWF_WORKER to an awf-worker built for that platform"

@@ -28,6 +28,7 @@ type image struct {
 	sum     [sha256.Size]byte
 }
 
+// compress packs a worker, and puts its hash in the gzip header for readReleased.
 func compress(executable []byte) *image {
 	var buf bytes.Buffer
 	sum := sha256.Sum256(executable)
@@ -35,7 +36,7 @@ func compress(executable []byte) *image {
 	w.Comment = hex.EncodeToString(sum[:])
 	_, _ = w.Write(executable) // a bytes.Buffer cannot fail
 	_ = w.Close()
-	return &image{buf.Bytes(), sum}
+	return &image{gzipped: buf.Bytes(), sum: sum}
 }
 
 // readImage reads a compressed worker, and verifies it.
@@ -52,11 +53,12 @@ func readImage(dir fs.FS, k key) (*image, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the worker %s is damaged: %w", k.fileName(), err)
 	}
-	return &image{gzipped, [sha256.Size]byte(digest.Sum(nil))}, nil
+	return &image{gzipped: gzipped, sum: [sha256.Size]byte(digest.Sum(nil))}, nil
 }
 
-// readReleased takes the hash from the worker's gzip header. Unpacking it, as
-// readImage does, would add a tenth of a second to each first contact.
+// readReleased returns a worker that a release embeds. It takes the hash from the
+// gzip header, because unpacking the worker, as readImage does, would add a tenth
+// of a second to each first contact with a host.
 func readReleased(k key) (*image, error) {
 	gzipped, err := released.ReadFile(k.fileName())
 	if err != nil {

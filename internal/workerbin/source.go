@@ -13,7 +13,8 @@ import (
 // idBytes is how much of a hash a build id keeps.
 const idBytes = 8
 
-// sourceID hashes the files that a worker is built from, unless a release has done so.
+// sourceID returns the build id, which is a hash of the files that a worker is built
+// from. A release has computed it already.
 func sourceID(source fs.FS) (string, error) {
 	if id := releasedID(); id != "" {
 		return id, nil
@@ -36,8 +37,8 @@ func extract(source fs.FS, dir string) error {
 	})
 }
 
-// eachFile visits the source in lexical order. It leaves out the tests, which
-// embed patterns cannot.
+// eachFile calls visit for each file of the source, in lexical order. It leaves out
+// the tests, because go:embed patterns cannot.
 func eachFile(source fs.FS, visit func(name string, data []byte) error) error {
 	return fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || strings.HasSuffix(name, "_test.go") {

@@ -1,5 +1,6 @@
-// Package workerbin gets the worker for a platform. In order, it takes the file
-// that AWF_WORKER names, a compressed worker from the caller or the release, or
+// Package workerbin supplies the worker's executable for a platform, so that the
+// transport can install it on a host. It takes the first that exists of: the file
+// that AWF_WORKER names, a compressed worker from the caller or the release, and
 // one that it builds from source and caches.
 package workerbin
 
@@ -27,7 +28,7 @@ type Catalog struct {
 	source   fs.FS
 	sourceID func() (string, error)
 
-	turn   *semaphore.Weighted // guards loaded, and is held while a worker is built
+	lock   *semaphore.Weighted // protects loaded, and is held while a worker is built
 	loaded map[key]*image
 }
 
@@ -37,7 +38,7 @@ func NewCatalog(source fs.FS) *Catalog {
 	return &Catalog{
 		source:   source,
 		sourceID: sync.OnceValues(func() (string, error) { return sourceID(source) }),
-		turn:     semaphore.NewWeighted(1),
+		lock:     semaphore.NewWeighted(1),
 		loaded:   map[key]*image{},
 	}
 }
@@ -49,7 +50,7 @@ func (c *Catalog) Write(ctx context.Context, dir, goos, goarch string) (path str
 	if err != nil {
 		return "", err
 	}
-	k := key{build, goos, goarch}
+	k := key{build: build, goos: goos, goarch: goarch}
 	executable, err := compileSource(ctx, c.source, k)
 	if err != nil {
 		return "", err
@@ -75,7 +76,8 @@ type Supplier struct {
 	override []byte
 }
 
-// Supplier settles which build to use.
+// Supplier returns the supplier of the build to use: that of the file that
+// AWF_WORKER names if it is set, and otherwise that of the catalog's source.
 func (c *Catalog) Supplier(opts Options) (*Supplier, error) {
 	s := &Supplier{catalog: c, opts: opts}
 	if s.opts.Notices == nil {
@@ -87,7 +89,9 @@ func (c *Catalog) Supplier(opts Options) (*Supplier, error) {
 		s.build, err = c.sourceID()
 		return s, err
 	}
-	if s.override, err = os.ReadFile(path); err != nil {
+
+	s.override, err = os.ReadFile(path)
+	if err != nil {
 		return nil, hint.With(fmt.Errorf("AWF_WORKER: %w", err), "set it to an awf-worker executable, or unset it")
 	}
 	sum := sha256.Sum256(s.override)
@@ -101,21 +105,26 @@ func (s *Supplier) Build() string { return s.build }
 // Load returns a compressed worker, which the caller must not change, and the
 // hash of what it unpacks to.
 func (s *Supplier) Load(ctx context.Context, goos, goarch string) (gzipped []byte, sum [sha256.Size]byte, err error) {
-	c, k := s.catalog, key{s.build, goos, goarch}
-	if err := c.turn.Acquire(ctx, 1); err != nil {
+	c := s.catalog
+	k := key{build: s.build, goos: goos, goarch: goarch}
+	if err := c.lock.Acquire(ctx, 1); err != nil {
 		return nil, sum, err
 	}
-	defer c.turn.Release(1)
-	img, ok := c.loaded[k]
-	if !ok {
-		if img, err = s.obtain(ctx, k); err != nil {
-			return nil, sum, err
-		}
-		c.loaded[k] = img
+	defer c.lock.Release(1)
+
+	if img, ok := c.loaded[k]; ok {
+		return img.gzipped, img.sum, nil
 	}
+	img, err := s.obtain(ctx, k)
+	if err != nil {
+		return nil, sum, err
+	}
+	c.loaded[k] = img
 	return img.gzipped, img.sum, nil
 }
 
+// obtain looks for a compressed worker in each place that may have one, and
+// otherwise makes one and caches it.
 func (s *Supplier) obtain(ctx context.Context, k key) (*image, error) {
 	if s.opts.Prebuilt != nil {
 		if img, err := readImage(s.opts.Prebuilt, k); !errors.Is(err, fs.ErrNotExist) {
@@ -139,13 +148,14 @@ func (s *Supplier) obtain(ctx context.Context, k key) (*image, error) {
 	return img, nil
 }
 
+// executable returns the content of the AWF_WORKER file, or else builds a worker.
 func (s *Supplier) executable(ctx context.Context, k key) ([]byte, error) {
 	if s.override != nil {
 		return s.override, nil
 	}
 	if _, err := exec.LookPath("go"); err != nil {
-		return nil, hint.With(fmt.Errorf("no worker for %s/%s (%s), and no Go to build one with", k.goos, k.goarch, k.fileName()),
-			"install Go 1.26, %s", otherWays)
+		err = fmt.Errorf("no worker for %s/%s (%s), and no Go to build one with", k.goos, k.goarch, k.fileName())
+		return nil, hint.With(err, "install Go 1.26, %s", otherWays)
 	}
 	_, _ = fmt.Fprintf(s.opts.Notices, "awf: building the worker for %s/%s (only this once)\n", k.goos, k.goarch)
 	return compileSource(ctx, s.catalog.source, k)

@@ -67,7 +67,15 @@ func TestBuildIDIgnoresOnlyTests(t *testing.T) {
 	}
 }
 
+func skipBuildIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("skipped by -short: it builds a program")
+	}
+}
+
 func TestBuildsOnceWhateverTheUsersSettings(t *testing.T) {
+	skipBuildIfShort(t)
 	isolate(t)
 	t.Setenv("GOFLAGS", "-mod=vendor -race")
 	t.Setenv("GOWORK", "/nowhere/go.work")
@@ -97,6 +105,7 @@ func TestBuildsOnceWhateverTheUsersSettings(t *testing.T) {
 }
 
 func TestWithoutGo(t *testing.T) {
+	skipBuildIfShort(t)
 	isolate(t)
 	prebuilt := t.TempDir()
 	if _, err := NewCatalog(tinySource).Write(t.Context(), prebuilt, runtime.GOOS, runtime.GOARCH); err != nil {

@@ -14,14 +14,17 @@ import (
 // called or the process ends. It does nothing to any other file. Where locks do
 // not work nothing is pruned, so it cannot fail.
 func Hold(path string) (release func()) {
-	if isWorker(path) {
-		if f, err := lock(path, os.O_RDONLY, unix.LOCK_SH); err == nil {
-			return func() { _ = f.Close() }
-		}
+	if !isWorker(path) {
+		return func() {}
 	}
-	return func() {}
+	f, err := lock(path, os.O_RDONLY, unix.LOCK_SH)
+	if err != nil {
+		return func() {}
+	}
+	return func() { _ = f.Close() }
 }
 
+// removeUnlessHeld removes the worker at path, unless a process has called [Hold] on it.
 func removeUnlessHeld(path string) {
 	f, err := lock(path, os.O_RDONLY, unix.LOCK_EX)
 	if errors.Is(err, unix.EBADF) { // NFS grants exclusive locks only to writers
@@ -33,6 +36,7 @@ func removeUnlessHeld(path string) {
 	}
 }
 
+// lock opens path with the given access and takes a flock on it, without waiting.
 func lock(path string, access, how int) (*os.File, error) {
 	f, err := os.OpenFile(path, access, 0)
 	if err != nil {

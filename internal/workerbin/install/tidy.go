@@ -21,21 +21,24 @@ func Tidy(path string) {
 		return
 	}
 	for _, other := range siblings(path) {
-		if isUpload(other) {
+		switch {
+		case isUpload(other):
 			if info, err := os.Stat(other); err == nil && time.Since(info.ModTime()) > maxUploadAge {
 				_ = os.Remove(other)
 			}
-		} else if isWorker(other) && idleFor(other) > maxIdle {
+		case isWorker(other) && idleFor(other) > maxIdle:
 			removeUnlessHeld(other)
 		}
 	}
 }
 
-// removeDamaged removes the damaged workers that the one at path stands in for.
-// One with another CRC in its name, from another toolchain, is not overwritten.
+// removeDamaged removes the damaged workers of the same build and platform as the
+// one at path. Installing does not overwrite them if another toolchain built them,
+// because the CRC in their names then differs.
 func removeDamaged(path, stem string) {
 	for _, other := range siblings(path) {
-		if isWorker(other) && strings.HasPrefix(filepath.Base(other), stem+"-") && errors.Is(Check(other), errDamaged) {
+		sameBuild := isWorker(other) && strings.HasPrefix(filepath.Base(other), stem+"-")
+		if sameBuild && errors.Is(Check(other), errDamaged) {
 			removeUnlessHeld(other)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/awf/awf/internal/testkit/testhost"
+	"github.com/awf/awf/internal/testkit/workerstest"
 )
 
 func (h *host) cache() string { return h.home + "/.cache/awf" }
@@ -72,6 +73,7 @@ func TestRepair(t *testing.T) {
 }
 
 func TestConcurrentFirstContacts(t *testing.T) {
+	workerstest.Need(t)
 	h := newHost(t)
 	var contacts errgroup.Group
 	for range 12 {
@@ -142,7 +144,7 @@ func (w wrongWorkers) Load(context.Context, string, string) ([]byte, [sha256.Siz
 }
 
 func TestBadUploadIsNotKept(t *testing.T) {
-	intact, err := os.ReadFile(os.Getenv("AWF_WORKER"))
+	intact, err := os.ReadFile(workerstest.Need(t))
 	must(t, err)
 	for content, want := range map[string]string{
 		string(intact):     "SHA-256",
@@ -181,6 +183,7 @@ func TestTimeLimitsNameTheStep(t *testing.T) {
 		h.wantFailure("timed out after 100ms", "reads stdin")
 	})
 	t.Run("upload stalls", func(t *testing.T) {
+		workerstest.Need(t) // only a real worker is large enough to fill the pipe
 		h := newHost(t)
 		h.opts.WaitLimit = 3 * time.Second
 		h.replace("head", "exec sleep 600")

@@ -87,10 +87,11 @@ func (h *host) launch(_ context.Context, argv []string) (Process, error) {
 	if err := errors.Join(errIn, errOut, errErr, cmd.Start()); err != nil {
 		return nil, err
 	}
-	return &process{stdout, stdin, stderr, &h.sent, sync.OnceFunc(func() {
+	kill := sync.OnceFunc(func() {
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 		_ = cmd.Wait()
-	})}, nil
+	})
+	return &process{Reader: stdout, stdin: stdin, stderr: stderr, sent: &h.sent, kill: kill}, nil
 }
 
 type process struct {
@@ -115,7 +116,7 @@ func (p *process) Close() error {
 	return nil
 }
 
-// contact starts the worker and hears it speak.
+// contact starts the worker and reads its first byte.
 func (h *host) contact() error {
 	conn, err := Start(h.t.Context(), h.launch, h.workers, h.opts)
 	if err != nil {
@@ -130,6 +131,7 @@ func (h *host) contact() error {
 // the one file that dir must then hold.
 func (h *host) wantInstall(dir string) string {
 	h.t.Helper()
+	workerstest.Need(h.t)
 	for _, uploads := range []bool{true, false} {
 		h.sent.Store(0)
 		must(h.t, h.contact())

@@ -30,7 +30,8 @@ type user struct {
 
 func (u *user) dialer() Dialer {
 	return Dialer{Ask: func(_ context.Context, _, question string, _ bool) (string, error) {
-		if u.asked = append(u.asked, question); len(u.asked) > len(u.answers) {
+		u.asked = append(u.asked, question)
+		if len(u.asked) > len(u.answers) {
 			return "", errors.New("the user gave up")
 		}
 		return u.answers[len(u.asked)-1], nil
@@ -143,7 +144,8 @@ func TestPassphraseIsAskedOnlyForAnAcceptedKey(t *testing.T) {
 			}
 		})
 	}
-	if logins.Wait(); len(u.asked) != 1 {
+	logins.Wait()
+	if len(u.asked) != 1 {
 		t.Errorf("logins that share a pool asked %q", u.asked)
 	}
 }

@@ -216,6 +216,9 @@ func TestDropsAreRetried(t *testing.T) {
 }
 
 func TestAnotherProtocol(t *testing.T) {
+	if testing.Short() {
+		t.Skip("skipped by -short: it waits out every retry")
+	}
 	t.Parallel()
 	host := configure(t, testhost.InProcess(t, testhost.Options{}))
 	host.Port = serve(t, func(conn net.Conn) {

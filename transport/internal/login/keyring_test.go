@@ -33,7 +33,7 @@ func startAgent(t *testing.T, crowd int, keys ...crypto.PrivateKey) (socket stri
 			t.Fatal(err)
 		}
 	}
-	dir := must(os.MkdirTemp("", "agent")) // short enough for a socket
+	dir := must(os.MkdirTemp("/tmp", "agent")) // TMPDIR may be too long for a socket's path
 	socket = filepath.Join(dir, "socket")
 	listener := must(net.Listen("unix", socket))
 	var running sync.WaitGroup

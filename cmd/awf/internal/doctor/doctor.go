@@ -18,7 +18,7 @@ import (
 )
 
 // roundTrip is the step after the dial: one call to the worker.
-const roundTrip dialtrace.Name = "round trip"
+const roundTrip dialtrace.Step = "round trip"
 
 // Report holds the steps that were taken, up to the one that failed.
 type Report struct {
@@ -29,7 +29,7 @@ type Report struct {
 
 // Step is one step and its outcome.
 type Step struct {
-	Name         dialtrace.Name `json:"name"`
+	Name         dialtrace.Step `json:"name"`
 	Milliseconds float64        `json:"duration_ms"`
 	Error        string         `json:"error,omitempty"`
 	Hint         string         `json:"hint,omitempty"`
@@ -65,7 +65,7 @@ type clock struct {
 }
 
 // enter ends the current step and starts the named one.
-func (c *clock) enter(name dialtrace.Name) {
+func (c *clock) enter(name dialtrace.Step) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.steps) > 0 {
