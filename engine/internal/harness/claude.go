@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-var claudeMarkers = []string{
+var claudeNestingVars = []string{
 	"CLAUDECODE", "CLAUDE_PID", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_EXECPATH",
 	"CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_CODE_CHILD_SESSION",
 	"CLAUDE_CODE_CHILD_NOTES_DIR", "CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN",
@@ -14,27 +14,28 @@ var claudeMarkers = []string{
 
 // claudeAdvice names a way to pass JSON that claude's permission check accepts. It
 // denies a here-document that holds a JSON object, even to a command that is allowed.
-const claudeAdvice = `To give wfa JSON, use a here-string in single quotes, never a here-document, which will be denied: ` +
+const claudeAdvice = `To give wfa JSON, use a here-string in single quotes, ` +
+	`never a here-document, which will be denied: ` +
 	`wfa ARGUMENTS <<< '{"name": "value"}'. Write each apostrophe in the JSON as \u0027.`
 
-func beginClaude(c Config, session, launcher string) ([]string, dialect) {
-	// Only a stream names the session of a turn that is killed before its end.
+func beginClaude(c Config, session, launcher string) ([]string, parser) {
+	// With any other format than a stream, a turn that is killed would not reveal its session.
 	argv := []string{"claude", "--print", "--output-format", "stream-json", "--verbose"}
 	if session != "" {
 		argv = append(argv, "--resume", session)
 	}
-	d := &claude{}
-	d.handle = d.row
-	return slices.Concat(argv, claudeAccess(c.Access, launcher), modelFlag(c), c.Args), d
+	p := &claude{}
+	p.handle = p.handleRow
+	return slices.Concat(argv, claudeAccess(c.Access, launcher), modelFlag(c), c.Args), p
 }
 
 func claudeAccess(access, launcher string) []string {
-	// Flags that take lists are joined to their values, lest they swallow what follows.
+	// A flag that takes a list is joined to its value by "=", or it would take the next words too.
 	wfa := []string{"--allowedTools=Bash(" + launcher + " *)", "--append-system-prompt", claudeAdvice}
 	switch access {
-	case read:
+	case accessRead:
 		return append(wfa, "--permission-mode", "dontAsk", "--tools=Bash,Read,Glob,Grep")
-	case full:
+	case accessFull:
 		return []string{"--permission-mode", "bypassPermissions"}
 	default:
 		return append(wfa, "--permission-mode", "acceptEdits")
@@ -62,31 +63,34 @@ type claudeRow struct {
 	} `json:"modelUsage"`
 }
 
+// claude parses the output of claude.
 type claude struct {
 	rows[claudeRow]
-	account
+	parsedTurn
 }
 
-func (d *claude) row(r claudeRow) {
+func (p *claude) handleRow(r claudeRow) {
 	switch {
 	case r.Type == "assistant" && r.Parent == "":
-		d.session = r.Session
-		d.text = cmp.Or(r.Message.Content.text(), d.text)
+		p.session = r.Session
+		p.text = cmp.Or(r.Message.Content.text(), p.text)
 	case r.Type == "result":
-		d.ended, d.problem = true, ""
+		p.ended = true
+		p.problem = ""
 		if r.IsError {
-			d.problem = cmp.Or(r.Result, strings.Join(r.Errors, "; "), r.Subtype)
+			p.problem = cmp.Or(r.Result, strings.Join(r.Errors, "; "), r.Subtype)
 		}
-		d.usage, d.cumulative = Usage{CostUSD: r.Cost}, true
+		p.cumulative = true
+		p.usage = Usage{CostUSD: r.Cost}
 		for _, m := range r.Models {
-			d.usage.InputTokens += m.Input + m.CacheWrite + m.CacheRead
-			d.usage.CachedTokens += m.CacheRead
-			d.usage.OutputTokens += m.Output
+			p.usage.InputTokens += m.Input + m.CacheWrite + m.CacheRead
+			p.usage.CachedTokens += m.CacheRead
+			p.usage.OutputTokens += m.Output
 		}
 	}
 }
 
-func (d *claude) finish() account {
-	d.flush()
-	return d.account
+func (p *claude) finish() parsedTurn {
+	p.flush()
+	return p.parsedTurn
 }

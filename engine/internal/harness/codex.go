@@ -5,29 +5,34 @@ import (
 	"slices"
 )
 
-var codexMarkers = []string{
+var codexNestingVars = []string{
 	"CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_TOOL_CALL_ID", "CODEX_CI",
 	"CODEX_PERMISSION_PROFILE", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED",
 }
 
-func beginCodex(c Config, session, _ string) ([]string, dialect) {
-	// A resume forgets every flag that does not come again, before the word "resume".
-	argv := slices.Concat([]string{"codex", "exec", "--json", "--skip-git-repo-check", "-c", "approval_policy=never"},
-		codexAccess(c.Access), modelFlag(c), c.Args)
+func beginCodex(c Config, session, _ string) ([]string, parser) {
+	// A resumed session keeps none of its flags, so they all come again, before the word "resume".
+	argv := []string{"codex", "exec", "--json", "--skip-git-repo-check", "-c", "approval_policy=never"}
+	argv = slices.Concat(argv, codexAccess(c.Access), modelFlag(c), c.Args)
 	if session != "" {
 		argv = append(argv, "resume", session)
 	}
-	d := &codex{}
-	d.handle = d.row
-	return append(argv, "-"), d
+	p := &codex{}
+	p.handle = p.handleRow
+	return append(argv, "-"), p
 }
 
-// codexAccess turns the network on, as the sandbox otherwise refuses Unix sockets too.
+// codexAccess returns the flags for a level of access. They all turn the network on, because the
+// sandbox would otherwise refuse Unix sockets too, and wfa needs one.
 func codexAccess(access string) []string {
 	switch access {
-	case read: // "--sandbox read-only" has no switch for the network
-		return []string{"-c", "default_permissions=awf", "-c", `permissions.awf={filesystem={":root"="read"},network={enabled=true}}`}
-	case full:
+	case accessRead:
+		// This takes a profile, since "--sandbox read-only" has no switch for the network.
+		return []string{
+			"-c", "default_permissions=awf",
+			"-c", `permissions.awf={filesystem={":root"="read"},network={enabled=true}}`,
+		}
+	case accessFull:
 		return []string{"--sandbox", "danger-full-access"}
 	default:
 		return []string{"--sandbox", "workspace-write", "-c", "sandbox_workspace_write.network_access=true"}
@@ -52,31 +57,35 @@ type codexRow struct {
 	} `json:"usage"`
 }
 
+// codex parses the output of codex.
 type codex struct {
 	rows[codexRow]
-	account
+	parsedTurn
 }
 
-func (d *codex) row(r codexRow) {
+func (p *codex) handleRow(r codexRow) {
 	switch r.Type {
 	case "thread.started":
-		d.session = r.Thread
+		p.session = r.Thread
 	case "item.completed":
 		if r.Item.Type == "agent_message" {
-			d.text = r.Item.Text
+			p.text = r.Item.Text
 		}
-	case "error": // a retry may yet succeed
-		d.problem = r.Message
+	case "error":
+		// The turn has not ended, since codex may retry.
+		p.problem = r.Message
 	case "turn.failed":
-		d.ended, d.problem = true, cmp.Or(r.Error.Message, d.problem, "no reason given")
+		p.ended = true
+		p.problem = cmp.Or(r.Error.Message, p.problem, "no reason given")
 	case "turn.completed":
-		d.ended, d.problem = true, ""
-		d.usage = Usage{InputTokens: r.Usage.Input, CachedTokens: r.Usage.Cached, OutputTokens: r.Usage.Output}
-		d.cumulative = true
+		p.ended = true
+		p.problem = ""
+		p.usage = Usage{InputTokens: r.Usage.Input, CachedTokens: r.Usage.Cached, OutputTokens: r.Usage.Output}
+		p.cumulative = true
 	}
 }
 
-func (d *codex) finish() account {
-	d.flush()
-	return d.account
+func (p *codex) finish() parsedTurn {
+	p.flush()
+	return p.parsedTurn
 }

@@ -8,7 +8,7 @@ type content []struct {
 	Text string `json:"text"`
 }
 
-// text leaves out thoughts and tool calls.
+// text returns the message's text, without its thoughts and tool calls.
 func (c content) text() string {
 	var parts []string
 	for _, block := range c {

@@ -1,5 +1,8 @@
-// Package harness knows how to run coding-agent CLIs headless: the command line of
-// a turn, and what its output says. It does no I/O. The prompt goes on stdin.
+// Package harness adapts the command-line programs of coding agents, called harnesses, to the engine.
+//
+// A turn is one run of such a program without a terminal. This package builds the turn's command
+// line and parses its output, but does no I/O: the caller runs the program, with the prompt on stdin.
+// A session is always a harness session here: the history that a program keeps between turns.
 package harness
 
 import (
@@ -13,9 +16,9 @@ import (
 
 // The levels of access.
 const (
-	read = "read"
-	edit = "edit"
-	full = "full"
+	accessRead = "read"
+	accessEdit = "edit"
+	accessFull = "full"
 )
 
 // Config says which program to run, and what it may do.
@@ -27,17 +30,20 @@ type Config struct {
 	Command []string // the argv of the harness "command"
 }
 
-// A program is what differs between harnesses.
+// A program holds what differs between harnesses.
 type program struct {
-	check   func(Config) error // may be nil
-	begin   func(c Config, session, launcher string) (argv []string, d dialect)
-	markers []string
+	// check, unless it is nil, refuses a configuration that the program cannot follow.
+	check func(Config) error
+	// begin returns the command line of a turn, and a parser for its output.
+	begin func(c Config, session, launcher string) ([]string, parser)
+	// nestingVars are the variables that the program sets for the commands that it runs.
+	nestingVars []string
 }
 
 var programs = map[string]program{
-	"claude":  {begin: beginClaude, markers: claudeMarkers},
-	"codex":   {begin: beginCodex, markers: codexMarkers},
-	"pi":      {check: checkPi, begin: beginPi, markers: piMarkers},
+	"claude":  {begin: beginClaude, nestingVars: claudeNestingVars},
+	"codex":   {begin: beginCodex, nestingVars: codexNestingVars},
+	"pi":      {check: checkPi, begin: beginPi, nestingVars: piNestingVars},
 	"command": {check: checkCommand, begin: beginCommand},
 }
 
@@ -47,13 +53,14 @@ type Harness struct {
 	program program
 }
 
-// New checks c. It refuses a level of access that the program cannot enforce.
+// New returns the harness that c describes. It refuses a level of access that the program
+// cannot enforce.
 func New(c Config) (*Harness, error) {
 	p, ok := programs[c.Name]
 	if !ok {
 		return nil, hint.With(fmt.Errorf("unknown harness %q", c.Name), "use claude, codex, pi or command")
 	}
-	if !slices.Contains([]string{"", read, edit, full}, c.Access) {
+	if !slices.Contains([]string{"", accessRead, accessEdit, accessFull}, c.Access) {
 		return nil, hint.With(fmt.Errorf("unknown access %q", c.Access), "use read, edit or full")
 	}
 	if c.Name != "command" && len(c.Command) > 0 {
@@ -61,15 +68,18 @@ func New(c Config) (*Harness, error) {
 			`add flags with args=, or use harness="command"`)
 	}
 	if strings.HasPrefix(c.Model, "-") {
-		return nil, hint.With(fmt.Errorf("the model %q would be taken for a flag", c.Model), "add flags with args=")
+		return nil, hint.With(fmt.Errorf("the model %q would be taken for a flag", c.Model),
+			"add flags with args=")
 	}
 	if p.check != nil {
 		if err := p.check(c); err != nil {
 			return nil, err
 		}
 	}
-	c.Args, c.Command = slices.Clone(c.Args), slices.Clone(c.Command)
-	return &Harness{c, p}, nil
+
+	c.Args = slices.Clone(c.Args)
+	c.Command = slices.Clone(c.Command)
+	return &Harness{config: c, program: p}, nil
 }
 
 // Resumes reports whether a turn remembers the turns before it.
@@ -77,16 +87,16 @@ func (h *Harness) Resumes() bool { return h.config.Name != "command" }
 
 // Unset names the variables that tell the program that it runs inside a session of
 // its own kind. A turn must not inherit them.
-func (h *Harness) Unset() []string { return slices.Clone(h.program.markers) }
+func (h *Harness) Unset() []string { return slices.Clone(h.program.nestingVars) }
 
 // Begin prepares a turn that resumes session, or starts one if that is "". The agent
 // is allowed to run launcher, an absolute path, whatever its access.
 func (h *Harness) Begin(session, launcher string) *Turn {
-	argv, d := h.program.begin(h.config, session, launcher)
-	return &Turn{Argv: argv, name: h.config.Name, resumed: session, dialect: d}
+	argv, output := h.program.begin(h.config, session, launcher)
+	return &Turn{Argv: argv, name: h.config.Name, resumed: session, parser: output}
 }
 
-// modelFlag is spelled alike by all the programs.
+// modelFlag returns the flag that selects a model, which all the programs spell alike.
 func modelFlag(c Config) []string {
 	if c.Model == "" {
 		return nil

@@ -24,10 +24,10 @@ func TestNewRefuses(t *testing.T) {
 	for want, c := range map[string]Config{
 		`unknown harness "Claude"`:             {Name: "Claude"},
 		`unknown access "write"`:               {Name: "codex", Access: "write"},
-		`pi cannot enforce access "read"`:      {Name: "pi", Access: read},
+		`pi cannot enforce access "read"`:      {Name: "pi", Access: accessRead},
 		`pi cannot enforce access "edit"`:      {Name: "pi"},
-		`command cannot enforce access "read"`: {Name: "command", Command: script, Access: read},
-		`command cannot enforce access "edit"`: {Name: "command", Command: script, Access: edit},
+		`command cannot enforce access "read"`: {Name: "command", Command: script, Access: accessRead},
+		`command cannot enforce access "edit"`: {Name: "command", Command: script, Access: accessEdit},
 		"command= does not apply":              {Name: "claude", Command: script},
 		"model= does not apply":                {Name: "command", Command: script, Model: "m"},
 		"no program to run":                    {Name: "command"},
@@ -50,13 +50,13 @@ func TestArgv(t *testing.T) {
 		session, want string
 	}{
 		{Config{Name: "claude"}, "", claude + wfa + " --permission-mode acceptEdits"},
-		{Config{Name: "claude", Access: read}, "", claude + wfa + " --permission-mode dontAsk --tools=Bash,Read,Glob,Grep"},
-		{Config{Name: "claude", Access: full, Model: "m", Args: extra}, "s", claude + "--resume s --permission-mode bypassPermissions --model m --extra"},
+		{Config{Name: "claude", Access: accessRead}, "", claude + wfa + " --permission-mode dontAsk --tools=Bash,Read,Glob,Grep"},
+		{Config{Name: "claude", Access: accessFull, Model: "m", Args: extra}, "s", claude + "--resume s --permission-mode bypassPermissions --model m --extra"},
 		{Config{Name: "codex"}, "", codex + "--sandbox workspace-write -c sandbox_workspace_write.network_access=true -"},
-		{Config{Name: "codex", Access: read}, "", codex + `-c default_permissions=awf -c permissions.awf={filesystem={":root"="read"},network={enabled=true}} -`},
-		{Config{Name: "codex", Access: full, Model: "m", Args: extra}, "s", codex + "--sandbox danger-full-access --model m --extra resume s -"},
-		{Config{Name: "pi", Access: full}, "", "pi --print --mode json"},
-		{Config{Name: "pi", Access: full, Model: "m", Args: extra}, "s", "pi --print --mode json --session s --model m --extra"},
+		{Config{Name: "codex", Access: accessRead}, "", codex + `-c default_permissions=awf -c permissions.awf={filesystem={":root"="read"},network={enabled=true}} -`},
+		{Config{Name: "codex", Access: accessFull, Model: "m", Args: extra}, "s", codex + "--sandbox danger-full-access --model m --extra resume s -"},
+		{Config{Name: "pi", Access: accessFull}, "", "pi --print --mode json"},
+		{Config{Name: "pi", Access: accessFull, Model: "m", Args: extra}, "s", "pi --print --mode json --session s --model m --extra"},
 		{Config{Name: "command", Command: []string{"sh", "agent.sh"}, Args: extra}, "", "sh agent.sh --extra"},
 	} {
 		if got := strings.Join(mustNew(t, test.config).Begin(test.session, launcher).Argv, " "); got != test.want {
@@ -67,7 +67,7 @@ func TestArgv(t *testing.T) {
 
 func TestOnlyRealHarnessesHaveSessions(t *testing.T) {
 	for name, marker := range map[string]string{"claude": "CLAUDECODE", "codex": "CODEX_THREAD_ID", "pi": "PI_CODING_AGENT"} {
-		if h := mustNew(t, Config{Name: name, Access: full}); !h.Resumes() || !slices.Contains(h.Unset(), marker) {
+		if h := mustNew(t, Config{Name: name, Access: accessFull}); !h.Resumes() || !slices.Contains(h.Unset(), marker) {
 			t.Errorf("%s: resumes %v, unsets %v", name, h.Resumes(), h.Unset())
 		}
 	}

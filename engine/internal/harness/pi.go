@@ -8,25 +8,25 @@ import (
 	"github.com/awf/awf/internal/hint"
 )
 
-var piMarkers = []string{"PI_CODING_AGENT"}
+var piNestingVars = []string{"PI_CODING_AGENT"}
 
 // checkPi allows only full access: the launcher needs pi's shell, which has no limits.
 func checkPi(c Config) error {
-	if c.Access != full {
-		return hint.With(fmt.Errorf("pi cannot enforce access %q: it has no sandbox", cmp.Or(c.Access, edit)),
+	if c.Access != accessFull {
+		return hint.With(fmt.Errorf("pi cannot enforce access %q: it has no sandbox", cmp.Or(c.Access, accessEdit)),
 			`pass access="full", in an environment that you can trust it with`)
 	}
 	return nil
 }
 
-func beginPi(c Config, session, _ string) ([]string, dialect) {
+func beginPi(c Config, session, _ string) ([]string, parser) {
 	argv := []string{"pi", "--print", "--mode", "json"}
 	if session != "" {
 		argv = append(argv, "--session", session)
 	}
-	d := &pi{}
-	d.handle = d.row
-	return slices.Concat(argv, modelFlag(c), c.Args), d
+	p := &pi{}
+	p.handle = p.handleRow
+	return slices.Concat(argv, modelFlag(c), c.Args), p
 }
 
 type piRow struct {
@@ -49,36 +49,40 @@ type piRow struct {
 	} `json:"message"`
 }
 
+// pi parses the output of pi.
 type pi struct {
 	rows[piRow]
-	account
+	parsedTurn
+	// announced is the session that pi has named, but may not have saved yet.
 	announced string
 }
 
-func (d *pi) row(r piRow) {
-	switch m := r.Message; {
+func (p *pi) handleRow(r piRow) {
+	m := r.Message
+	switch {
 	case r.Type == "session":
-		d.announced = r.ID
-	case r.Type == "agent_start": // again after an error that pi retries
-		d.ended = false
+		p.announced = r.ID
+	case r.Type == "agent_start":
+		// This row comes again when pi retries after an error.
+		p.ended = false
 	case r.Type == "agent_end":
-		d.ended = true
+		p.ended = true
 	case r.Type == "message_end" && m.Role == "assistant":
 		// pi saves a session only once the model has replied.
-		d.session = d.announced
-		d.text = cmp.Or(m.Content.text(), d.text)
-		d.problem = ""
+		p.session = p.announced
+		p.text = cmp.Or(m.Content.text(), p.text)
+		p.problem = ""
 		if m.StopReason == "error" || m.StopReason == "aborted" {
-			d.problem = cmp.Or(m.Error, m.StopReason)
+			p.problem = cmp.Or(m.Error, m.StopReason)
 		}
-		d.usage.InputTokens += m.Usage.Input + m.Usage.CacheRead + m.Usage.CacheWrite
-		d.usage.CachedTokens += m.Usage.CacheRead
-		d.usage.OutputTokens += m.Usage.Output
-		d.usage.CostUSD += m.Usage.Cost.Total
+		p.usage.InputTokens += m.Usage.Input + m.Usage.CacheRead + m.Usage.CacheWrite
+		p.usage.CachedTokens += m.Usage.CacheRead
+		p.usage.OutputTokens += m.Usage.Output
+		p.usage.CostUSD += m.Usage.Cost.Total
 	}
 }
 
-func (d *pi) finish() account {
-	d.flush()
-	return d.account
+func (p *pi) finish() parsedTurn {
+	p.flush()
+	return p.parsedTurn
 }

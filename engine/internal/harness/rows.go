@@ -33,7 +33,9 @@ func (r *rows[Row]) flush() {
 	if len(line) == maxRow {
 		line = firstMember(line)
 	}
-	// A name has different types in different kinds of row; the other fields still decode.
+
+	// One field name can have different types in different kinds of row. Such a mismatch is no
+	// reason to skip the row, since its other fields are still decoded.
 	var row Row
 	var mismatch *json.UnmarshalTypeError
 	if err := json.Unmarshal(line, &row); err == nil || errors.As(err, &mismatch) {
@@ -41,8 +43,8 @@ func (r *rows[Row]) flush() {
 	}
 }
 
-// firstMember cuts an overlong row down to its first member, for pi its type. The
-// row with which pi ends a turn repeats the whole turn, and must count however long it is.
+// firstMember cuts an overlong row down to its first member, which for pi is the type. The row
+// with which pi ends a turn repeats the whole turn, and must be noticed however long it is.
 func firstMember(line []byte) []byte {
 	member, _, _ := bytes.Cut(line, []byte(","))
 	return append(member, '}')

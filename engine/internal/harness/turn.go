@@ -8,12 +8,13 @@ import (
 	"github.com/awf/awf/internal/text"
 )
 
+// maxText is how many bytes of the agent's last message are kept.
 const maxText = 4096
 
-// Report is what a turn came to.
+// Report is the result of a turn.
 type Report struct {
 	Session    string // to resume next; "" if there is none, or the one resumed is gone
-	Text       string // the end of the agent's last words
+	Text       string // the end of the agent's last message
 	Failure    string // one printable line, or "" if the turn ended well
 	Usage      Usage
 	Cumulative bool // Usage counts the whole session, not this turn alone
@@ -21,22 +22,24 @@ type Report struct {
 
 // Usage is what the program says it spent. InputTokens includes CachedTokens.
 type Usage struct {
-	InputTokens, CachedTokens, OutputTokens int64
-	CostUSD                                 float64
+	InputTokens  int64
+	CachedTokens int64
+	OutputTokens int64
+	CostUSD      float64
 }
 
-// A dialect reads one program's stdout.
-type dialect interface {
+// A parser reads one program's stdout.
+type parser interface {
 	feed(stdout []byte)
-	finish() account
+	finish() parsedTurn
 }
 
-// An account is the program's own story of a turn.
-type account struct {
+// A parsedTurn is what the program's output says about a turn.
+type parsedTurn struct {
 	session    string // set only if it can be resumed
 	text       string
 	problem    string // an error that the program did not recover from
-	ended      bool   // it marked the end of the turn
+	ended      bool   // whether the program marked the end of the turn
 	usage      Usage
 	cumulative bool
 }
@@ -47,31 +50,31 @@ type Turn struct {
 
 	name    string
 	resumed string
-	dialect dialect
+	parser  parser
 }
 
 // Write takes the program's stdout, in pieces of any size. It holds a bounded amount
 // of it, and never fails.
 func (t *Turn) Write(stdout []byte) (int, error) {
-	t.dialect.feed(stdout)
+	t.parser.feed(stdout)
 	return len(stdout), nil
 }
 
 // End reports on the turn, once the program has exited or been killed.
 func (t *Turn) End(exitCode int, stderrTail string) Report {
-	a := t.dialect.finish()
+	parsed := t.parser.finish()
 	report := Report{
-		Session:    cmp.Or(a.session, t.resumed),
-		Text:       strings.TrimSpace(string(text.Tail([]byte(a.text), maxText, 0))),
-		Usage:      a.usage,
-		Cumulative: a.cumulative,
+		Session:    cmp.Or(parsed.session, t.resumed),
+		Text:       strings.TrimSpace(string(text.Tail([]byte(parsed.text), maxText, 0))),
+		Usage:      parsed.usage,
+		Cumulative: parsed.cumulative,
 	}
-	cause, detail := t.failure(a, exitCode, stderrTail)
+	cause, detail := t.failure(parsed, exitCode, stderrTail)
 	if cause == "" {
 		return report
 	}
 	if cause == lostSession {
-		report.Session = a.session
+		report.Session = parsed.session
 	}
 	report.Failure = text.Escape(t.Argv[0]) + " " + cause
 	if detail != "" {
@@ -80,24 +83,26 @@ func (t *Turn) End(exitCode int, stderrTail string) Report {
 	return report
 }
 
-// failure trusts neither the exit code nor the output alone: the programs exit 0
-// after some errors, and print nothing after others.
-func (t *Turn) failure(a account, exitCode int, stderr string) (cause, detail string) {
+// failure says why the turn failed, or returns "" if it did not. It looks at both the exit code and
+// the output, because the programs exit with 0 after some errors, and print nothing after others.
+func (t *Turn) failure(parsed parsedTurn, exitCode int, stderr string) (cause, detail string) {
 	switch {
-	case a.problem != "":
+	case parsed.problem != "":
 		cause = "failed"
 	case exitCode != 0:
 		cause = fmt.Sprintf("exited with code %d", exitCode)
-	case !a.ended:
+	case !parsed.ended:
 		cause = "exited without finishing its turn"
-	case t.resumed != "" && a.session != "" && a.session != t.resumed:
+	case t.resumed != "" && parsed.session != "" && parsed.session != t.resumed:
 		return lostSession, "it started a new one in place of " + t.resumed
 	default:
 		return "", ""
 	}
-	detail = cmp.Or(a.problem, lastLines(stderr))
-	if t.name != "command" { // whose codes and words may mean anything
-		cause = cmp.Or(plainCause(exitCode, detail), cause)
+	detail = cmp.Or(parsed.problem, lastLines(stderr))
+
+	// The exit codes and messages of an arbitrary program may mean anything.
+	if t.name != "command" {
+		cause = cmp.Or(knownCause(exitCode, detail), cause)
 	}
 	return cause, detail
 }

@@ -9,7 +9,7 @@ import (
 
 func begin(t *testing.T, name, session string) *Turn {
 	t.Helper()
-	c := Config{Name: name, Access: full}
+	c := Config{Name: name, Access: accessFull}
 	if name == "command" {
 		c.Command = []string{"./agent"}
 	}
@@ -141,7 +141,7 @@ func TestReport(t *testing.T) {
 func TestOverlongRowStillEndsTheTurn(t *testing.T) {
 	turn := begin(t, "pi", "")
 	write(t, turn, piStart+"\n"+piSays+"\n"+`{"type":"agent_end","messages":["`+strings.Repeat("x", 3*maxRow)+`"]}`, 32<<10)
-	if held := len(turn.dialect.(*pi).line); held > maxRow {
+	if held := len(turn.parser.(*pi).line); held > maxRow {
 		t.Errorf("holds %d bytes", held)
 	}
 	if got := turn.End(0, ""); got.Failure != "" || got.Text != "Done." {

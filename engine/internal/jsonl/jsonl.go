@@ -26,39 +26,44 @@ func (r *Reader[T]) Each(visit func(T) error) error {
 	file, err := os.Open(r.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer file.Close()
 	if _, err := file.Seek(r.offset, io.SeekStart); err != nil {
 		return err
 	}
-	for lines := bufio.NewReader(file); ; {
+
+	lines := bufio.NewReader(file)
+	for {
 		line, err := lines.ReadBytes('\n')
 		if err == io.EOF {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		var value T
 		if err := json.Unmarshal(line, &value); err != nil {
 			return fmt.Errorf("%s:%d is damaged: %w", r.Path, r.lines+1, err)
 		}
-		r.offset, r.lines = r.offset+int64(len(line)), r.lines+1
+		r.offset += int64(len(line))
+		r.lines++
 		if err := visit(value); err != nil {
 			return err
 		}
 	}
 }
 
-// Writer appends to a log. There may be one at a time.
+// Writer appends to a log. A log must have at most one Writer at a time.
 type Writer[T any] struct {
 	file *os.File
 	size int64
 }
 
 // Append returns the writer of a log that r has read to its end. It cuts off a
-// torn last line, which would spoil the next.
+// torn last line, which would otherwise run into the next line that is written.
 func (r *Reader[T]) Append() (*Writer[T], error) {
 	file, err := os.OpenFile(r.Path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
@@ -71,11 +76,11 @@ func (r *Reader[T]) Append() (*Writer[T], error) {
 	if r.offset == 0 {
 		SyncDir(filepath.Dir(r.Path))
 	}
-	return &Writer[T]{file, r.offset}, nil
+	return &Writer[T]{file: file, size: r.offset}, nil
 }
 
-// Write adds a line, and if durable returns only once it is on disk. After a failure
-// the line is not in the log.
+// Write adds a line. If durable is set, it returns only once the line is on disk.
+// After a failure the line is not in the log.
 func (w *Writer[T]) Write(value T, durable bool) error {
 	var line bytes.Buffer
 	encoder := json.NewEncoder(&line)

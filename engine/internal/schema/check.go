@@ -11,171 +11,197 @@ import (
 	"unicode/utf8"
 )
 
+// A violation is one thing that is wrong with the part of a value at a JSON pointer.
 type violation struct{ path, message string }
 
 func (v violation) String() string {
 	return fmt.Sprintf("at %.300s: %.300s", cmp.Or(v.path, "/"), v.message)
 }
 
-const endless = "the schema refers to itself without end"
+const selfReference = "the schema refers to itself without end"
 
-// trial is the check of one value against one node.
-type trial struct {
+// evaluation is the check of one value against one node.
+type evaluation struct {
 	*node
 	value  any
 	path   string
-	parent *trial
-	// settled holds the violations of the items and members checked so far, or recursive
-	// choices would take exponential time.
-	settled map[placement][]violation
+	parent *evaluation
+	// cache holds the violations of the items and members that have been checked. Without it,
+	// recursive choices would take exponential time. It is nil where nothing can be cached.
+	cache map[cacheKey][]violation
 
 	violations []violation
 	// evaluated holds the names or indexes in value that some keyword applied to.
 	evaluated map[string]bool
 }
 
-type placement struct {
+type cacheKey struct {
 	node *node
 	path string
 }
 
-func (n *node) try(value any, path string, parent *trial) *trial {
-	t := &trial{node: n, value: value, path: path, parent: parent, evaluated: map[string]bool{}}
+// evaluate checks a value, which is at path in the whole document, against n.
+func (n *node) evaluate(value any, path string, parent *evaluation) *evaluation {
+	e := &evaluation{node: n, value: value, path: path, parent: parent, evaluated: map[string]bool{}}
 	switch {
-	case len(n.resource.dynamicAnchors) > 0: // from here on, a verdict depends on the way to it
+	case len(n.resource.dynamicAnchors) > 0:
+		// Below a dynamic anchor, a result depends on the nodes that led to it, so it cannot be cached.
 	case parent == nil:
-		t.settled = map[placement][]violation{}
+		e.cache = map[cacheKey][]violation{}
 	default:
-		t.settled = parent.settled
+		e.cache = parent.cache
 	}
+
+	// To come back to a node without having moved into the value would repeat for ever.
 	for outer := parent; outer != nil && outer.path == path; outer = outer.parent {
 		if outer.node == n {
-			t.fail(endless)
-			return t
+			e.fail(selfReference)
+			return e
 		}
 	}
+
 	if n.never {
-		t.fail("it is not allowed")
+		e.fail("it is not allowed")
 	}
-	if t.checkType() {
-		t.checkAllowed()
-		t.checkCombinations()
-		t.checkNumber()
-		t.checkString()
-		t.checkArray()
-		t.checkObject()
+	if e.checkType() {
+		e.checkAllowed()
+		e.checkCombinations()
+		e.checkNumber()
+		e.checkString()
+		e.checkArray()
+		e.checkObject()
 	}
-	slices.SortFunc(t.violations, func(a, b violation) int {
+
+	slices.SortFunc(e.violations, func(a, b violation) int {
 		return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.message, b.message))
 	})
-	t.violations = slices.Compact(t.violations)
-	t.violations = t.violations[:min(len(t.violations), maxViolations)]
-	return t
+	e.violations = slices.Compact(e.violations)
+	e.violations = e.violations[:min(len(e.violations), maxViolations)]
+	return e
 }
 
-func (t *trial) fail(format string, args ...any) {
-	t.violations = append(t.violations, violation{t.path, fmt.Sprintf(format, args...)})
+func (e *evaluation) fail(format string, args ...any) {
+	e.violations = append(e.violations, violation{path: e.path, message: fmt.Sprintf(format, args...)})
 }
 
-func (t *trial) passed() bool { return len(t.violations) == 0 }
+func (e *evaluation) passed() bool { return len(e.violations) == 0 }
 
-// also tries the same value against another node.
-func (t *trial) also(n *node) *trial { return n.try(t.value, t.path, t) }
+// against evaluates the same value against another node.
+func (e *evaluation) against(n *node) *evaluation { return n.evaluate(e.value, e.path, e) }
 
-// adopt makes another trial of the same value count as part of this one.
-func (t *trial) adopt(other *trial) {
-	t.violations = append(t.violations, other.violations...)
-	maps.Copy(t.evaluated, other.evaluated)
+// merge makes another evaluation of the same value count as part of this one.
+func (e *evaluation) merge(other *evaluation) {
+	e.violations = append(e.violations, other.violations...)
+	maps.Copy(e.evaluated, other.evaluated)
 }
 
 // require applies n, unless it is nil, to the same value.
-func (t *trial) require(n *node) {
+func (e *evaluation) require(n *node) {
 	if n != nil {
-		t.adopt(t.also(n))
+		e.merge(e.against(n))
 	}
 }
 
-// requireOf applies n, unless it is nil, to an item or a member.
-func (t *trial) requireOf(token string, part any, n *node) {
+// requirePart applies n, unless it is nil, to an item or a member.
+func (e *evaluation) requirePart(token string, part any, n *node) {
 	if n == nil {
 		return
 	}
-	at := placement{n, child(t.path, token)}
-	violations, known := t.settled[at]
+	at := cacheKey{node: n, path: child(e.path, token)}
+	violations, known := e.cache[at]
 	if !known {
-		violations = n.try(part, at.path, t).violations
+		violations = n.evaluate(part, at.path, e).violations
 	}
-	if t.settled != nil && (typeOf(part) == "object" || typeOf(part) == "array") {
-		t.settled[at] = violations
+	if e.cache != nil && (typeOf(part) == "object" || typeOf(part) == "array") {
+		e.cache[at] = violations
 	}
-	t.violations, t.evaluated[token] = append(t.violations, violations...), true
+	e.violations = append(e.violations, violations...)
+	e.evaluated[token] = true
 }
 
-func (t *trial) checkType() (ok bool) {
-	exact, err := number(t.value)
-	ok = t.types == nil || slices.Contains(t.types, typeOf(t.value)) || err == nil && exact.IsInt() && slices.Contains(t.types, "integer")
-	if !ok {
-		t.fail("got %s, want %s", typeOf(t.value), strings.Join(t.types, " or "))
+func (e *evaluation) checkType() (ok bool) {
+	if e.types == nil || slices.Contains(e.types, typeOf(e.value)) {
+		return true
 	}
-	return ok
+	if slices.Contains(e.types, "integer") && isInteger(e.value) {
+		return true
+	}
+	e.fail("got %s, want %s", typeOf(e.value), strings.Join(e.types, " or "))
+	return false
 }
 
-func (t *trial) checkAllowed() {
-	for _, allowed := range t.allowed {
-		if own := identity(t.value); !slices.ContainsFunc(allowed, func(v any) bool { return identity(v) == own }) {
-			t.fail("it must be one of %s", encode(allowed))
+func (e *evaluation) checkAllowed() {
+	for _, allowed := range e.allowed {
+		own := equalityKey(e.value)
+		if !slices.ContainsFunc(allowed, func(v any) bool { return equalityKey(v) == own }) {
+			e.fail("it must be one of %s", encode(allowed))
 		}
 	}
 }
 
-func (t *trial) checkCombinations() {
-	t.require(t.ref)
-	dynamic := t.dynamicRef
-	for outer := t; outer != nil && t.dynamicAnchor != ""; outer = outer.parent {
-		dynamic = cmp.Or(outer.resource.dynamicAnchors[t.dynamicAnchor], dynamic)
+func (e *evaluation) checkCombinations() {
+	e.require(e.ref)
+
+	// A dynamic reference means the outermost anchor of its name.
+	dynamic := e.dynamicRef
+	for outer := e; outer != nil && e.dynamicAnchor != ""; outer = outer.parent {
+		dynamic = cmp.Or(outer.resource.dynamicAnchors[e.dynamicAnchor], dynamic)
 	}
-	t.require(dynamic)
-	for _, n := range t.list["allOf"] {
-		t.require(n)
+	e.require(dynamic)
+
+	for _, n := range e.list["allOf"] {
+		e.require(n)
 	}
-	t.choose(t.list["anyOf"])
-	if matches := t.choose(t.list["oneOf"]); matches > 1 {
-		t.fail("it fits %d of the choices in oneOf, and must fit one", matches)
+	e.choose(e.list["anyOf"])
+	if matches := e.choose(e.list["oneOf"]); matches > 1 {
+		e.fail("it fits %d of the choices in oneOf, and must fit one", matches)
 	}
-	if n := t.one["not"]; n != nil && t.also(n).passed() {
-		t.fail(`it fits what "not" rules out`)
+	if n := e.one["not"]; n != nil && e.against(n).passed() {
+		e.fail(`it fits what "not" rules out`)
 	}
-	if n := t.one["if"]; n == nil {
-		return
-	} else if condition := t.also(n); condition.passed() {
-		t.adopt(condition)
-		t.require(t.one["then"])
-	} else {
-		t.require(t.one["else"])
+	if n := e.one["if"]; n != nil {
+		e.checkCondition(n)
 	}
 }
 
-// choose counts the choices that fit. If none does, it reports what each objects to.
-func (t *trial) choose(choices []*node) (matches int) {
-	var objections []violation
+func (e *evaluation) checkCondition(n *node) {
+	condition := e.against(n)
+	if !condition.passed() {
+		e.require(e.one["else"])
+		return
+	}
+	e.merge(condition)
+	e.require(e.one["then"])
+}
+
+// choose counts the choices that fit. If none does, it reports the violations of each.
+func (e *evaluation) choose(choices []*node) (matches int) {
+	var failures []violation
 	for _, n := range choices {
-		if choice := t.also(n); choice.passed() {
-			t.adopt(choice)
+		if choice := e.against(n); choice.passed() {
+			e.merge(choice)
 			matches++
 		} else {
-			objections = append(objections, choice.violations...)
+			failures = append(failures, choice.violations...)
 		}
 	}
 	if matches == 0 {
-		t.violations = append(t.violations, objections...)
+		e.violations = append(e.violations, failures...)
 	}
 	return matches
 }
 
+// These are the results of [big.Rat.Cmp].
+const (
+	below = -1
+	equal = 0
+	above = +1
+)
+
 // bound fails if comparing got with the keyword's value gives one of the wrong results.
-func (t *trial) bound(keyword string, got *big.Rat, wrong ...int) {
-	if limit := t.bounds[keyword]; limit != nil && slices.Contains(wrong, got.Cmp(limit)) {
-		t.fail("got %s, but %s is %s", decimal(got), keyword, decimal(limit))
+func (e *evaluation) bound(keyword string, got *big.Rat, wrong ...int) {
+	if limit := e.bounds[keyword]; limit != nil && slices.Contains(wrong, got.Cmp(limit)) {
+		e.fail("got %s, but %s is %s", decimal(got), keyword, decimal(limit))
 	}
 }
 
@@ -185,115 +211,118 @@ func decimal(exact *big.Rat) string {
 }
 
 // count checks a pair of keywords such as minItems and maxItems.
-func (t *trial) count(what string, got int) {
-	t.bound("min"+what, big.NewRat(int64(got), 1), -1)
-	t.bound("max"+what, big.NewRat(int64(got), 1), +1)
+func (e *evaluation) count(what string, got int) {
+	e.bound("min"+what, big.NewRat(int64(got), 1), below)
+	e.bound("max"+what, big.NewRat(int64(got), 1), above)
 }
 
-func (t *trial) checkNumber() {
-	if typeOf(t.value) != "number" || len(t.bounds) == 0 {
+func (e *evaluation) checkNumber() {
+	if typeOf(e.value) != "number" || len(e.bounds) == 0 {
 		return
 	}
-	got, err := number(t.value)
+	got, err := number(e.value)
 	if err != nil {
-		t.fail("%v", err)
+		e.fail("%v", err)
 		return
 	}
-	t.bound("minimum", got, -1)
-	t.bound("maximum", got, +1)
-	t.bound("exclusiveMinimum", got, -1, 0)
-	t.bound("exclusiveMaximum", got, +1, 0)
-	if step := t.bounds["multipleOf"]; step != nil && !new(big.Rat).Quo(got, step).IsInt() {
-		t.fail("%s is not a multiple of %s", t.value, decimal(step))
+	e.bound("minimum", got, below)
+	e.bound("maximum", got, above)
+	e.bound("exclusiveMinimum", got, below, equal)
+	e.bound("exclusiveMaximum", got, above, equal)
+	if step := e.bounds["multipleOf"]; step != nil && !new(big.Rat).Quo(got, step).IsInt() {
+		e.fail("%s is not a multiple of %s", e.value, decimal(step))
 	}
 }
 
-func (t *trial) checkString() {
-	text, ok := t.value.(string)
+func (e *evaluation) checkString() {
+	text, ok := e.value.(string)
 	if !ok {
 		return
 	}
-	t.count("Length", utf8.RuneCountInString(text))
-	if t.pattern != nil && !t.pattern.MatchString(text) {
-		t.fail("it does not match the pattern %s", t.pattern)
+	e.count("Length", utf8.RuneCountInString(text))
+	if e.pattern != nil && !e.pattern.MatchString(text) {
+		e.fail("it does not match the pattern %s", e.pattern)
 	}
 }
 
-func (t *trial) checkArray() {
-	items, ok := t.value.([]any)
+func (e *evaluation) checkArray() {
+	items, ok := e.value.([]any)
 	if !ok {
 		return
 	}
-	t.count("Items", len(items))
-	seen, contained := map[string]int{}, 0
+	e.count("Items", len(items))
+
+	seen := map[string]int{}
+	contained := 0
 	for i, item := range items {
 		index := strconv.Itoa(i)
-		if prefix := t.list["prefixItems"]; i < len(prefix) {
-			t.requireOf(index, item, prefix[i])
+		if prefix := e.list["prefixItems"]; i < len(prefix) {
+			e.requirePart(index, item, prefix[i])
 		} else {
-			t.requireOf(index, item, t.one["items"])
+			e.requirePart(index, item, e.one["items"])
 		}
-		if n := t.one["contains"]; n != nil && n.try(item, child(t.path, index), t).passed() {
-			t.evaluated[index] = true
+		if n := e.one["contains"]; n != nil && n.evaluate(item, child(e.path, index), e).passed() {
+			e.evaluated[index] = true
 			contained++
 		}
-		if !t.evaluated[index] {
-			t.requireOf(index, item, t.one["unevaluatedItems"])
+		if !e.evaluated[index] {
+			e.requirePart(index, item, e.one["unevaluatedItems"])
 		}
-		if t.uniqueItems {
-			if earlier, repeated := seen[identity(item)]; repeated {
-				t.fail("items %d and %d are equal", earlier, i)
+		if e.uniqueItems {
+			if earlier, repeated := seen[equalityKey(item)]; repeated {
+				e.fail("items %d and %d are equal", earlier, i)
 			}
-			seen[identity(item)] = i
+			seen[equalityKey(item)] = i
 		}
 	}
-	if t.one["contains"] != nil {
-		t.count("Contains", contained)
-		if contained == 0 && t.bounds["minContains"] == nil {
-			t.fail(`no item fits "contains"`)
+
+	if e.one["contains"] != nil {
+		e.count("Contains", contained)
+		if contained == 0 && e.bounds["minContains"] == nil {
+			e.fail(`no item fits "contains"`)
 		}
 	}
 }
 
-func (t *trial) checkObject() {
-	members, ok := t.value.(map[string]any)
+func (e *evaluation) checkObject() {
+	members, ok := e.value.(map[string]any)
 	if !ok {
 		return
 	}
-	t.count("Properties", len(members))
-	required := slices.Clone(t.required)
+	e.count("Properties", len(members))
+	required := slices.Clone(e.required)
 	for name := range members {
-		required = append(required, t.dependentRequired[name]...)
-		t.require(t.named["dependentSchemas"][name])
+		required = append(required, e.dependentRequired[name]...)
+		e.require(e.named["dependentSchemas"][name])
 	}
 	for _, name := range required {
 		if _, present := members[name]; !present {
-			t.fail("missing property '%s'", name)
+			e.fail("missing property '%s'", name)
 		}
 	}
 	for name, member := range members {
-		t.checkMember(name, member)
+		e.checkMember(name, member)
 	}
 }
 
-func (t *trial) checkMember(name string, member any) {
-	declared := t.named["properties"][name] != nil
-	t.requireOf(name, member, t.named["properties"][name])
-	for text, pattern := range t.propertyPatterns {
+func (e *evaluation) checkMember(name string, member any) {
+	declared := e.named["properties"][name] != nil
+	e.requirePart(name, member, e.named["properties"][name])
+	for text, pattern := range e.propertyPatterns {
 		if pattern.MatchString(name) {
-			t.requireOf(name, member, t.named["patternProperties"][text])
+			e.requirePart(name, member, e.named["patternProperties"][text])
 			declared = true
 		}
 	}
 	if !declared {
-		t.requireOf(name, member, t.one["additionalProperties"])
+		e.requirePart(name, member, e.one["additionalProperties"])
 	}
-	if !t.evaluated[name] {
-		t.requireOf(name, member, t.one["unevaluatedProperties"])
+	if !e.evaluated[name] {
+		e.requirePart(name, member, e.one["unevaluatedProperties"])
 	}
-	if n := t.one["propertyNames"]; n != nil {
-		for _, v := range n.try(name, child(t.path, name), t).violations {
-			t.fail("the name '%s': %s", name, v.message)
+	if n := e.one["propertyNames"]; n != nil {
+		for _, v := range n.evaluate(name, child(e.path, name), e).violations {
+			e.fail("the name '%s': %s", name, v.message)
 		}
 	}
 }

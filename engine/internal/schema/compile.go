@@ -29,17 +29,19 @@ type node struct {
 	dependentRequired map[string][]string
 	propertyPatterns  map[string]*regexp.Regexp
 
-	one   map[string]*node
-	list  map[string][]*node
-	named map[string]map[string]*node
+	// These hold the subschemas, by the form in which the keyword gives them.
+	one   map[string]*node            // such as "not"
+	list  map[string][]*node          // such as "allOf"
+	named map[string]map[string]*node // such as "properties"
 }
 
 // resource is the root, or a part with an $id, which references are relative to.
 type resource struct {
-	id                      *url.URL
-	source                  any
-	path                    string
-	anchors, dynamicAnchors map[string]*node
+	id             *url.URL
+	source         any
+	path           string
+	anchors        map[string]*node
+	dynamicAnchors map[string]*node
 }
 
 type compiler struct {
@@ -50,44 +52,65 @@ type compiler struct {
 
 func compile(source any) (*node, error) {
 	c := compiler{nodes: map[string]*node{}, resources: map[string]*resource{}}
-	root, err := c.node(source, "", c.newResource(&url.URL{Scheme: "schema", Path: "/"}, source, ""))
-	for i := 0; err == nil && i < len(c.links); i++ {
-		err = c.links[i]()
+	rootID := &url.URL{Scheme: "schema", Path: "/"}
+	root, err := c.node(source, "", c.newResource(rootID, source, ""))
+	if err != nil {
+		return nil, err
 	}
-	return root, err
+
+	// Resolving a reference can compile more nodes, and so add to the list.
+	for i := 0; i < len(c.links); i++ {
+		if err := c.links[i](); err != nil {
+			return nil, err
+		}
+	}
+	return root, nil
 }
 
 func (c *compiler) newResource(id *url.URL, source any, path string) *resource {
-	r := &resource{id, source, path, map[string]*node{}, map[string]*node{}}
+	r := &resource{
+		id:             id,
+		source:         source,
+		path:           path,
+		anchors:        map[string]*node{},
+		dynamicAnchors: map[string]*node{},
+	}
 	c.resources[id.String()] = r
 	return r
 }
 
-// flaw is what is wrong with a schema, and where.
-type flaw struct{ violation }
+// schemaError is what is wrong with a schema, and where.
+type schemaError struct{ violation }
 
-func (f flaw) Error() string { return f.String() }
+func (e schemaError) Error() string { return e.String() }
 
-func flawAt(path string, err error) error {
-	if _, placed := errors.AsType[flaw](err); placed || err == nil {
+// errorAt gives an error its place in the schema, unless it is nil or already has one.
+func errorAt(path string, err error) error {
+	if _, placed := errors.AsType[schemaError](err); placed || err == nil {
 		return err
 	}
-	return flaw{violation{path, err.Error()}}
+	return schemaError{violation{path: path, message: err.Error()}}
 }
 
+// node compiles the schema at path, or returns the node that it was already compiled to.
 func (c *compiler) node(source any, path string, within *resource) (*node, error) {
 	if n := c.nodes[path]; n != nil {
 		return n, nil
 	}
 	n := &node{
-		resource: within, never: source == false,
-		allowed: map[string][]any{}, bounds: map[string]*big.Rat{},
-		one: map[string]*node{}, list: map[string][]*node{}, named: map[string]map[string]*node{},
+		resource: within,
+		never:    source == false,
+		allowed:  map[string][]any{},
+		bounds:   map[string]*big.Rat{},
+		one:      map[string]*node{},
+		list:     map[string][]*node{},
+		named:    map[string]map[string]*node{},
 	}
 	c.nodes[path] = n
+
 	keywords, isObject := source.(map[string]any)
 	if !isObject && typeOf(source) != "boolean" {
-		return nil, flawAt(path, fmt.Errorf("got %s, want a schema", typeOf(source)))
+		return nil, errorAt(path, fmt.Errorf("got %s, want a schema", typeOf(source)))
 	}
 	if id, present := keywords["$id"]; present {
 		resolved, fragment, err := within.locate(id)
@@ -95,28 +118,31 @@ func (c *compiler) node(source any, path string, within *resource) (*node, error
 			err = errors.New("draft 2020-12 has $anchor for this")
 		}
 		if err != nil {
-			return nil, flawAt(child(path, "$id"), err)
+			return nil, errorAt(child(path, "$id"), err)
 		}
 		n.resource = c.newResource(resolved, source, path)
 	}
 	for _, keyword := range slices.Sorted(maps.Keys(keywords)) {
 		if err := c.keyword(n, keyword, keywords[keyword], child(path, keyword)); err != nil {
-			return nil, flawAt(child(path, keyword), err)
+			return nil, errorAt(child(path, keyword), err)
 		}
 	}
 	return n, nil
 }
 
-// keyword adds a keyword to n. Those that are not named here only annotate.
+// keyword adds a keyword to n. A keyword that is not named here is an annotation, and is ignored.
 func (c *compiler) keyword(n *node, keyword string, value any, path string) (err error) {
-	part := func(token string, source any) (*node, error) { return c.node(source, child(path, token), n.resource) }
+	part := func(token string, source any) (*node, error) {
+		return c.node(source, child(path, token), n.resource)
+	}
 	switch keyword {
 	case "$ref", "$dynamicRef":
-		c.links = append(c.links, func() error { return flawAt(path, c.link(n, keyword, value)) })
+		c.links = append(c.links, func() error { return errorAt(path, c.link(n, keyword, value)) })
 	case "$anchor", "$dynamicAnchor":
 		var name string
 		name, err = as[string](value)
-		if n.resource.anchors[name] = n; keyword == "$dynamicAnchor" {
+		n.resource.anchors[name] = n
+		if keyword == "$dynamicAnchor" {
 			n.resource.dynamicAnchors[name] = n
 		}
 	case "type":
@@ -128,38 +154,41 @@ func (c *compiler) keyword(n *node, keyword string, value any, path string) (err
 	case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum":
 		n.bounds[keyword], err = number(value)
 	case "multipleOf":
-		if n.bounds[keyword], err = number(value); err == nil && n.bounds[keyword].Sign() <= 0 {
-			err = errors.New("it must be above 0")
-		}
-	case "minLength", "maxLength", "minItems", "maxItems", "minContains", "maxContains", "minProperties", "maxProperties":
-		if n.bounds[keyword], err = number(value); err == nil && (n.bounds[keyword].Sign() < 0 || !n.bounds[keyword].IsInt()) {
-			err = errors.New("it must be a count")
-		}
+		n.bounds[keyword], err = positiveNumber(value)
+	case "minLength", "maxLength", "minItems", "maxItems",
+		"minContains", "maxContains", "minProperties", "maxProperties":
+		n.bounds[keyword], err = wholeNumber(value)
 	case "pattern":
-		var text string
-		if text, err = as[string](value); err == nil {
-			n.pattern, err = regexp.Compile(text)
-		}
+		n.pattern, err = pattern(value)
 	case "uniqueItems":
 		n.uniqueItems, err = as[bool](value)
 	case "required":
 		n.required, err = names(value)
 	case "dependentRequired":
-		n.dependentRequired, err = eachMember(value, func(_ string, needed any) ([]string, error) { return names(needed) })
-	case "not", "if", "then", "else", "items", "contains", "unevaluatedItems", "additionalProperties", "propertyNames", "unevaluatedProperties":
+		n.dependentRequired, err = eachMember(value, func(_ string, needed any) ([]string, error) {
+			return names(needed)
+		})
+	case "not", "if", "then", "else", "items", "contains", "unevaluatedItems",
+		"additionalProperties", "propertyNames", "unevaluatedProperties":
 		n.one[keyword], err = c.node(value, path, n.resource)
 	case "allOf", "anyOf", "oneOf", "prefixItems":
-		if n.list[keyword], err = eachItem(value, part); err == nil && len(n.list[keyword]) == 0 {
+		n.list[keyword], err = eachItem(value, part)
+		if err == nil && len(n.list[keyword]) == 0 {
 			err = errors.New("it must not be empty")
 		}
 	case "patternProperties":
-		if n.propertyPatterns, err = eachMember(value, func(text string, _ any) (*regexp.Regexp, error) { return regexp.Compile(text) }); err == nil {
-			n.named[keyword], err = eachMember(value, part)
+		n.propertyPatterns, err = eachMember(value, func(text string, _ any) (*regexp.Regexp, error) {
+			return regexp.Compile(text)
+		})
+		if err != nil {
+			return err
 		}
+		n.named[keyword], err = eachMember(value, part)
 	case "properties", "dependentSchemas", "$defs", "definitions":
 		n.named[keyword], err = eachMember(value, part)
 	case "dependencies", "$recursiveRef":
-		err = errors.New("it belongs to an older draft than 2020-12") // ignoring it would let wrong values pass
+		// To ignore these keywords would let wrong values pass.
+		err = errors.New("it belongs to an older draft than 2020-12")
 	}
 	return err
 }
@@ -176,7 +205,8 @@ func (c *compiler) link(n *node, keyword string, reference any) error {
 	}
 	target := r.anchors[fragment]
 	if source, found := descend(r.source, fragment); found {
-		if target, err = c.node(source, r.path+fragment, r); err != nil {
+		target, err = c.node(source, r.path+fragment, r)
+		if err != nil {
 			return err
 		}
 	}
@@ -186,7 +216,8 @@ func (c *compiler) link(n *node, keyword string, reference any) error {
 	case keyword == "$ref":
 		n.ref = target
 	case r.dynamicAnchors[fragment] != nil:
-		n.dynamicRef, n.dynamicAnchor = target, fragment
+		n.dynamicRef = target
+		n.dynamicAnchor = fragment
 	default:
 		n.dynamicRef = target
 	}
@@ -204,7 +235,8 @@ func (r *resource) locate(reference any) (id *url.URL, fragment string, err erro
 		return nil, "", err
 	}
 	id = r.id.ResolveReference(parsed)
-	id.Fragment, id.RawFragment = "", ""
+	id.Fragment = ""
+	id.RawFragment = ""
 	return id, parsed.Fragment, nil
 }
 
@@ -216,7 +248,10 @@ func descend(value any, pointer string) (_ any, found bool) {
 		items, _ := value.([]any)
 		if i, err := strconv.Atoi(token); err == nil && i >= 0 && i < len(items) {
 			value = items[i]
-		} else if value, found = members[unescaper.Replace(token)]; !found {
+			continue
+		}
+		value, found = members[unescaper.Replace(token)]
+		if !found {
 			return nil, false
 		}
 	}
@@ -228,11 +263,39 @@ func typeNames(value any) ([]string, error) {
 		value = []any{name}
 	}
 	types, err := names(value)
-	known := []string{"null", "boolean", "integer", "number", "string", "array", "object"}
-	if err == nil && (len(types) == 0 || slices.ContainsFunc(types, func(name string) bool { return !slices.Contains(known, name) })) {
-		err = fmt.Errorf("got %q, want some of %q", types, known)
+	if err != nil {
+		return nil, err
 	}
-	return types, err
+	known := []string{"null", "boolean", "integer", "number", "string", "array", "object"}
+	isUnknown := func(name string) bool { return !slices.Contains(known, name) }
+	if len(types) == 0 || slices.ContainsFunc(types, isUnknown) {
+		return nil, fmt.Errorf("got %q, want some of %q", types, known)
+	}
+	return types, nil
+}
+
+func positiveNumber(value any) (*big.Rat, error) {
+	exact, err := number(value)
+	if err == nil && exact.Sign() <= 0 {
+		return nil, errors.New("it must be above 0")
+	}
+	return exact, err
+}
+
+func wholeNumber(value any) (*big.Rat, error) {
+	exact, err := number(value)
+	if err == nil && (exact.Sign() < 0 || !exact.IsInt()) {
+		return nil, errors.New("it must be a count")
+	}
+	return exact, err
+}
+
+func pattern(value any) (*regexp.Regexp, error) {
+	text, err := as[string](value)
+	if err != nil {
+		return nil, err
+	}
+	return regexp.Compile(text)
 }
 
 func names(value any) ([]string, error) {

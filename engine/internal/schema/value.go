@@ -51,6 +51,7 @@ func typeOf(value any) string {
 	return "null"
 }
 
+// as asserts the type of a decoded value. Its error uses the names of JSON types.
 func as[T any](value any) (T, error) {
 	typed, ok := value.(T)
 	if !ok {
@@ -62,6 +63,7 @@ func as[T any](value any) (T, error) {
 // maxExponent keeps a few bytes, such as 1e999999, from becoming a huge number.
 const maxExponent = 1000
 
+// number returns the exact value of a JSON number.
 func number(value any) (*big.Rat, error) {
 	text, err := as[json.Number](value)
 	if err != nil {
@@ -76,8 +78,13 @@ func number(value any) (*big.Rat, error) {
 	return nil, fmt.Errorf("%s is out of range", text)
 }
 
-// identity is the same for equal values, such as 1 and 1.0, and for no others.
-func identity(value any) string {
+func isInteger(value any) bool {
+	exact, err := number(value)
+	return err == nil && exact.IsInt()
+}
+
+// equalityKey returns a string that is the same for equal values, such as 1 and 1.0, and for no others.
+func equalityKey(value any) string {
 	var parts []string
 	switch value := value.(type) {
 	case json.Number:
@@ -86,39 +93,56 @@ func identity(value any) string {
 		}
 	case []any:
 		for _, item := range value {
-			parts = append(parts, identity(item))
+			parts = append(parts, equalityKey(item))
 		}
 		return "[" + strings.Join(parts, ",") + "]"
 	case map[string]any:
 		for _, name := range slices.Sorted(maps.Keys(value)) {
-			parts = append(parts, strconv.Quote(name)+identity(value[name]))
+			parts = append(parts, strconv.Quote(name)+equalityKey(value[name]))
 		}
 		return "{" + strings.Join(parts, ",") + "}"
 	}
 	return string(encode(value))
 }
 
+// eachItem converts the items of a JSON array, and stops at the first error.
 func eachItem[T any](array any, convert func(index string, item any) (T, error)) ([]T, error) {
 	items, err := as[[]any](array)
-	converted := make([]T, len(items))
-	for i := 0; i < len(items) && err == nil; i++ {
-		converted[i], err = convert(strconv.Itoa(i), items[i])
+	if err != nil {
+		return nil, err
 	}
-	return converted, err
-}
-
-func eachMember[T any](object any, convert func(name string, member any) (T, error)) (map[string]T, error) {
-	members, err := as[map[string]any](object)
-	converted := map[string]T{}
-	for _, name := range slices.Sorted(maps.Keys(members)) {
-		if converted[name], err = convert(name, members[name]); err != nil {
-			break
+	converted := make([]T, len(items))
+	for i, item := range items {
+		converted[i], err = convert(strconv.Itoa(i), item)
+		if err != nil {
+			return nil, err
 		}
 	}
-	return converted, err
+	return converted, nil
 }
 
-var escaper, unescaper = strings.NewReplacer("~", "~0", "/", "~1"), strings.NewReplacer("~1", "/", "~0", "~")
+// eachMember converts the members of a JSON object in the order of their names, and stops at the
+// first error.
+func eachMember[T any](object any, convert func(name string, member any) (T, error)) (map[string]T, error) {
+	members, err := as[map[string]any](object)
+	if err != nil {
+		return nil, err
+	}
+	converted := map[string]T{}
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		converted[name], err = convert(name, members[name])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return converted, nil
+}
+
+// These convert between a name and its token in a JSON pointer.
+var (
+	escaper   = strings.NewReplacer("~", "~0", "/", "~1")
+	unescaper = strings.NewReplacer("~1", "/", "~0", "~")
+)
 
 // child extends a JSON pointer.
 func child(pointer, token string) string { return pointer + "/" + escaper.Replace(token) }

@@ -1,0 +1,69 @@
+package harness
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/awf/awf/internal/text"
+)
+
+const (
+	// maxDetail is how many bytes of a program's own message a failure quotes.
+	maxDetail = 400
+
+	lostSession = "has lost the session"
+)
+
+// knownCauses pairs awf's words for a failure with a pattern for the programs' own words.
+// The patterns are compiled only after a failure, to keep start-up short.
+var knownCauses = []struct {
+	cause   string
+	pattern string
+}{
+	{
+		cause: "is not logged in",
+		pattern: `(?i)\b401\b|unauthorized|not logged in|/login|` +
+			`(invalid|incorrect|missing|no) (x-)?api[ _-]key|` +
+			`authentication[_ ](error|failed)|missing environment variable`,
+	},
+	{
+		cause:   "has reached a usage limit",
+		pattern: `(?i)\b429\b|(rate|usage)[ _]limit|quota|credit balance`,
+	},
+	{
+		cause:   lostSession,
+		pattern: `(?i)no (conversation|session|rollout) found|session found in different project`,
+	},
+	{
+		cause:   `refuses access="full" to root`,
+		pattern: `cannot be used with root`,
+	},
+}
+
+// knownCause names the failures that each program words in its own way, or returns "".
+func knownCause(exitCode int, detail string) string {
+	// A shell exits with this code when it cannot find a program, and so does env in a "#!" line.
+	const notFound = 127
+	if exitCode == notFound {
+		return "is not installed, or lacks its interpreter"
+	}
+	for _, known := range knownCauses {
+		if regexp.MustCompile(known.pattern).MatchString(detail) {
+			return known.cause
+		}
+	}
+	return ""
+}
+
+func lastLines(stderr string) string {
+	return string(text.Tail([]byte(strings.TrimSpace(stderr)), maxDetail, 8))
+}
+
+// oneLine makes a program's message short and safe to print.
+func oneLine(message string) string {
+	line := strings.Join(strings.Fields(message), " ")
+	if len(line) > maxDetail {
+		line = string(text.Head([]byte(line), maxDetail, 0)) + "…"
+	}
+	return text.Escape(line)
+}
