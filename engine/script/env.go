@@ -89,7 +89,7 @@ func (e *envValue) Attr(name string) (starlark.Value, error) {
 	}
 	field, ok := infoFields[name]
 	if !ok {
-		return nil, nil // Starlark reports it, and suggests a spelling.
+		return nil, nil // Starlark reports the missing attribute, and suggests a spelling.
 	}
 	var info envs.Info
 	err := e.do(func(_ context.Context, env envs.ExecutionEnv) error {
@@ -109,6 +109,7 @@ func (e *envValue) do(fn func(context.Context, envs.ExecutionEnv) error) error {
 	})
 }
 
+// block is [interpreter.block] for a call whose errors are the environment's, not the script's.
 func (e *envValue) block(fn func(context.Context) error) error {
 	if err := e.in.block(fn); err != nil {
 		return outsideError{err}

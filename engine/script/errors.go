@@ -32,19 +32,24 @@ func locate(ctx context.Context, err error) error {
 		if !ok {
 			break
 		}
-		stack, err = slices.Clone(eval.CallStack), eval.Unwrap()
+		stack = slices.Clone(eval.CallStack)
+		err = eval.Unwrap()
 	}
-	if _, inner := errors.AsType[*locatedError](err); inner && ctx.Err() == nil {
-		return err // another thread has said where
-	} else if err != nil && ctx.Err() != nil {
+
+	if _, located := errors.AsType[*locatedError](err); located && ctx.Err() == nil {
+		return err // It comes from another thread, whose stack shows the real place.
+	}
+	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	stack = slices.DeleteFunc(stack, func(f starlark.CallFrame) bool { return f.Pos.Filename() == "<builtin>" })
+
+	isBuiltin := func(f starlark.CallFrame) bool { return f.Pos.Filename() == "<builtin>" }
+	stack = slices.DeleteFunc(stack, isBuiltin)
 	if len(stack) == 0 {
 		return err
 	}
 	slices.Reverse(stack)
-	return &locatedError{stack, err}
+	return &locatedError{stack: stack, err: err}
 }
 
 func (e *locatedError) Error() string { return fmt.Sprintf("%s: %v", e.stack[0].Pos, e.err) }
@@ -68,7 +73,7 @@ func (e *locatedError) Detail() string {
 	return detail.String()
 }
 
-// outsideError marks a failure of an environment, as opposed to the script's own.
+// outsideError marks a failure of an environment or an agent, as opposed to the script's own.
 type outsideError struct{ error }
 
 func (e outsideError) Unwrap() error { return e.error }

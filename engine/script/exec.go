@@ -2,7 +2,6 @@ package script
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"go.starlark.net/starlark"
@@ -15,8 +14,14 @@ func (e *envValue) exec(c call) (starlark.Value, error) {
 	var cmd envs.Command
 	var stdin dataArg
 	check := true
-	err := c.unpack("command", (*commandArg)(&cmd), "cwd??", &cmd.Dir, "env??", (*variablesArg)(&cmd.Env),
-		"stdin??", &stdin, "timeout??", (*durationArg)(&cmd.Timeout), "check?", &check)
+	err := c.unpack(
+		"command", (*commandArg)(&cmd),
+		"cwd??", &cmd.Dir,
+		"env??", (*variablesArg)(&cmd.Env),
+		"stdin??", &stdin,
+		"timeout??", (*durationArg)(&cmd.Timeout),
+		"check?", &check,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -38,27 +43,4 @@ func (e *envValue) exec(c call) (starlark.Value, error) {
 		"stdout": starlark.String(result.Stdout),
 		"stderr": starlark.String(result.Stderr),
 	}), nil
-}
-
-// commandArg is an argument that is a script or a list of words.
-type commandArg envs.Command
-
-func (c *commandArg) Unpack(v starlark.Value) error {
-	if script, ok := starlark.AsString(v); ok {
-		c.Script = script
-		return nil
-	}
-	switch v.(type) {
-	case *starlark.List, starlark.Tuple:
-	default:
-		return fmt.Errorf("got %s, want a script or a list of words", v.Type())
-	}
-	for item := range starlark.Elements(v.(starlark.Iterable)) {
-		var word dataArg
-		if err := word.Unpack(item); err != nil {
-			return fmt.Errorf("word %d: %w", len(c.Argv), err)
-		}
-		c.Argv = append(c.Argv, string(word))
-	}
-	return nil
 }

@@ -23,9 +23,17 @@ func (e *envValue) fetch(c call) (starlark.Value, error) {
 	var headers variablesArg
 	var body dataArg
 	var timeout durationArg
-	if err := c.unpack("url", &address, "method??", &method, "headers??", &headers, "body??", &body, "timeout??", &timeout); err != nil {
+	err := c.unpack(
+		"url", &address,
+		"method??", &method,
+		"headers??", &headers,
+		"body??", &body,
+		"timeout??", &timeout,
+	)
+	if err != nil {
 		return nil, err
 	}
+
 	if method == "" && body != "" {
 		method = http.MethodPost
 	}
@@ -54,23 +62,34 @@ func (e *envValue) fetch(c call) (starlark.Value, error) {
 
 // fetchWhole makes a request, following redirects, and reads the response.
 func fetchWhole(env envs.Network, request *http.Request) (starlark.Value, error) {
-	response, err := (&http.Client{Transport: env}).Do(request)
+	client := &http.Client{Transport: env}
+	response, err := client.Do(request)
 	if named, ok := errors.AsType[*url.Error](err); ok {
 		return nil, named.Err
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	defer response.Body.Close()
-	tooLarge := &envs.Error{Kind: envs.ErrTooLarge, Op: "fetch", Path: request.URL.Host, Err: fmt.Errorf("the body is over %d MiB", fetchLimit>>20)}
+
+	tooLarge := &envs.Error{
+		Kind: envs.ErrTooLarge,
+		Op:   "fetch",
+		Path: request.URL.Host,
+		Err:  fmt.Errorf("the body is over %d MiB", fetchLimit>>20),
+	}
 	if response.ContentLength > fetchLimit && request.Method != http.MethodHead {
 		return nil, tooLarge
 	}
 	var content strings.Builder
-	if n, err := io.Copy(&content, io.LimitReader(response.Body, fetchLimit+1)); err != nil {
+	size, err := io.Copy(&content, io.LimitReader(response.Body, fetchLimit+1))
+	if err != nil {
 		return nil, err
-	} else if n > fetchLimit {
+	}
+	if size > fetchLimit {
 		return nil, tooLarge
 	}
+
 	headers := map[string]string{}
 	for name, values := range response.Header {
 		headers[strings.ToLower(name)] = strings.Join(values, ", ")
@@ -78,7 +97,7 @@ func fetchWhole(env envs.Network, request *http.Request) (starlark.Value, error)
 	return record("response", starlark.StringDict{
 		"status":  starlark.MakeInt(response.StatusCode),
 		"ok":      starlark.Bool(response.StatusCode/100 == 2),
-		"headers": headersValue{stringDict(headers)},
+		"headers": headersValue{dict: stringDict(headers)},
 		"text":    starlark.String(content.String()),
 	}), nil
 }
@@ -116,7 +135,8 @@ func (h headersValue) Attr(name string) (starlark.Value, error) {
 }
 
 func (h headersValue) get(c call) (starlark.Value, error) {
-	var key, fallback starlark.Value = nil, starlark.None
+	var key starlark.Value
+	var fallback starlark.Value = starlark.None
 	if err := c.unpack("key", &key, "default?", &fallback); err != nil {
 		return nil, err
 	}

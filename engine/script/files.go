@@ -60,7 +60,7 @@ func (e *envValue) stat(c call) (starlark.Value, error) {
 		info, err = env.Stat(ctx, path, opts)
 		return err
 	})
-	return entry(info), err
+	return entryRecord(info), err
 }
 
 func (e *envValue) list(c call) (starlark.Value, error) {
@@ -75,7 +75,7 @@ func (e *envValue) list(c call) (starlark.Value, error) {
 	})
 	entries := make([]starlark.Value, len(infos))
 	for i, info := range infos {
-		entries[i] = entry(info)
+		entries[i] = entryRecord(info)
 	}
 	return starlark.NewList(entries), err
 }
@@ -83,7 +83,12 @@ func (e *envValue) list(c call) (starlark.Value, error) {
 func (e *envValue) mkdir(c call) (starlark.Value, error) {
 	var path string
 	var opts envs.MkdirOptions
-	if err := c.unpack("path", &path, "recursive?", &opts.Recursive, "mode??", (*modeArg)(&opts.Mode)); err != nil {
+	err := c.unpack(
+		"path", &path,
+		"recursive?", &opts.Recursive,
+		"mode??", (*modeArg)(&opts.Mode),
+	)
+	if err != nil {
 		return nil, err
 	}
 	return starlark.None, e.do(func(ctx context.Context, env envs.ExecutionEnv) error {
@@ -94,7 +99,12 @@ func (e *envValue) mkdir(c call) (starlark.Value, error) {
 func (e *envValue) remove(c call) (starlark.Value, error) {
 	var path string
 	var opts envs.RemoveOptions
-	if err := c.unpack("path", &path, "recursive?", &opts.Recursive, "missing_ok?", &opts.MissingOK); err != nil {
+	err := c.unpack(
+		"path", &path,
+		"recursive?", &opts.Recursive,
+		"missing_ok?", &opts.MissingOK,
+	)
+	if err != nil {
 		return nil, err
 	}
 	return starlark.None, e.do(func(ctx context.Context, env envs.ExecutionEnv) error {
@@ -125,7 +135,7 @@ func (e *envValue) tempDir(c call) (starlark.Value, error) {
 	return starlark.String(path), err
 }
 
-func entry(info envs.FileInfo) starlark.Value {
+func entryRecord(info envs.FileInfo) starlark.Value {
 	return record("entry", starlark.StringDict{
 		"name":     starlark.String(info.Name),
 		"kind":     starlark.String(info.Kind()),

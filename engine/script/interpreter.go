@@ -2,6 +2,7 @@ package script
 
 import (
 	"context"
+	"encoding/json"
 	"sync"
 
 	"go.starlark.net/starlark"
@@ -9,16 +10,16 @@ import (
 	"github.com/awf/awf/engine"
 )
 
-// interpreter runs the script code of one run. Only the thread that holds its lock
-// touches Starlark values, and it lets go at each blocking call.
+// interpreter runs the script code of one run. Only the thread that holds mu may touch Starlark
+// values, and it releases mu during each blocking call.
 type interpreter struct {
 	run *engine.Run
 
 	mu sync.Mutex
-	// ctx belongs to the thread that holds mu. It is here rather than on the
-	// thread because an attribute may have to connect, and is given no thread.
+	// ctx is the context of the thread that holds mu. It is not stored in the thread, because
+	// reading an attribute may have to connect, and Starlark passes no thread to Attr.
 	ctx context.Context
-	// modules holds the files' globals by path: nil while a file is being loaded.
+	// modules holds the files' globals by path. The entry is nil while its file is being loaded.
 	modules map[string]starlark.StringDict
 }
 
@@ -32,13 +33,27 @@ func (in *interpreter) thread(ctx context.Context, fn func(*starlark.Thread) err
 		Load:  in.load,
 		Print: func(_ *starlark.Thread, message string) { in.run.Log(message) },
 	}
-	defer context.AfterFunc(ctx, func() { thread.Cancel("cancelled") })()
+	stopWatching := context.AfterFunc(ctx, func() { thread.Cancel("cancelled") })
+	defer stopWatching()
+
 	in.acquire(ctx)
 	defer in.mu.Unlock()
 	return locate(ctx, fn(thread))
 }
 
-// block lets other threads run while fn does. So fn must touch no Starlark value.
+// jsonFromThread is [interpreter.thread] for a function that returns an encoded value.
+func (in *interpreter) jsonFromThread(
+	ctx context.Context, fn func(*starlark.Thread) (json.RawMessage, error),
+) (encoded json.RawMessage, err error) {
+	err = in.thread(ctx, func(thread *starlark.Thread) (err error) {
+		encoded, err = fn(thread)
+		return err
+	})
+	return encoded, err
+}
+
+// block releases the lock while fn runs, so that other threads can run. Therefore fn must not
+// touch any Starlark value that they can reach.
 func (in *interpreter) block(fn func(context.Context) error) error {
 	ctx := in.ctx
 	in.mu.Unlock()

@@ -14,12 +14,13 @@ func (in *interpreter) load(thread *starlark.Thread, name string) (starlark.Stri
 	if !filepath.IsAbs(name) {
 		path = filepath.Join(filepath.Dir(thread.CallFrame(0).Pos.Filename()), name)
 	}
-	switch globals, seen := in.modules[path]; {
-	case seen && globals == nil:
-		return nil, errors.New("the files load each other")
-	case seen:
+	if globals, seen := in.modules[path]; seen {
+		if globals == nil {
+			return nil, errors.New("the files load each other")
+		}
 		return globals, nil
 	}
+
 	_, program, err := compile(path)
 	if err != nil {
 		return nil, err
@@ -29,7 +30,9 @@ func (in *interpreter) load(thread *starlark.Thread, name string) (starlark.Stri
 
 // initialize runs a file's top level. Its globals are not frozen, as Starlark's
 // usually are: the interpreter's lock makes them safe to share.
-func (in *interpreter) initialize(thread *starlark.Thread, path string, program *starlark.Program) (starlark.StringDict, error) {
+func (in *interpreter) initialize(
+	thread *starlark.Thread, path string, program *starlark.Program,
+) (starlark.StringDict, error) {
 	path = filepath.Clean(path)
 	in.modules[path] = nil
 	globals, err := program.Init(thread, predeclared)

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"go.starlark.net/starlark"
-	"go.starlark.net/starlarkstruct"
 
 	"github.com/awf/awf/engine"
 )
@@ -34,42 +33,49 @@ func (in *interpreter) participant(c call) (starlark.Value, error) {
 	if err := c.unpack("key", &key); err != nil {
 		return nil, err
 	}
-	fields := &starlarkstruct.Module{Name: "participant", Members: starlark.StringDict{"key": starlark.String(key)}}
-	return opaque[partyArg]{fields, partyArg(key)}, in.run.Participant(key)
+	if err := in.run.Participant(key); err != nil {
+		return nil, err
+	}
+	return newOpaque("participant", partyArg(key), starlark.StringDict{"key": starlark.String(key)}), nil
 }
 
 func (in *interpreter) route(c call) (starlark.Value, error) {
 	var from, to partyArg
 	var opts engine.RouteOptions
-	if err := c.unpack("a", &from, "b", &to, "purpose??", &opts.Purpose, "both?", &opts.Both,
-		"max_messages??", (*limitArg)(&opts.MaxMessages), "timeout??", (*durationArg)(&opts.Timeout)); err != nil {
+	err := c.unpack(
+		"a", &from,
+		"b", &to,
+		"purpose??", &opts.Purpose,
+		"both?", &opts.Both,
+		"max_messages??", (*limitArg)(&opts.MaxMessages),
+		"timeout??", (*durationArg)(&opts.Timeout),
+	)
+	if err != nil {
 		return nil, err
 	}
 	return starlark.None, in.run.Route(string(from), string(to), opts)
 }
 
-// waitArg is a timeout for which zero means not waiting, where to the engine it
-// would mean for ever.
-type waitArg time.Duration
-
-func (w *waitArg) Unpack(v starlark.Value) error {
-	err := (*durationArg)(w).Unpack(v)
-	*w = max(*w, 1)
-	return err
-}
-
 func (in *interpreter) ask(c call) (starlark.Value, error) {
 	var participant partyArg
-	var question, answer string
+	var question string
 	var timeout waitArg
-	if err := c.unpack("participant", &participant, "text", &question, "timeout??", &timeout); err != nil {
+	err := c.unpack(
+		"participant", &participant,
+		"text", &question,
+		"timeout??", &timeout,
+	)
+	if err != nil {
 		return nil, err
 	}
+
+	var answer string
 	var answered bool
-	if err := in.block(func(ctx context.Context) (err error) {
+	err = in.block(func(ctx context.Context) (err error) {
 		answer, answered, err = in.run.Ask(ctx, string(participant), question, time.Duration(timeout))
 		return err
-	}); err != nil || !answered {
+	})
+	if err != nil || !answered {
 		return starlark.None, err
 	}
 	return starlark.String(answer), nil
@@ -81,11 +87,13 @@ func (in *interpreter) receive(c call) (starlark.Value, error) {
 	if err := c.unpack("name", &name, "timeout??", &timeout); err != nil {
 		return nil, err
 	}
+
 	var value json.RawMessage
-	if err := in.block(func(ctx context.Context) (err error) {
+	err := in.block(func(ctx context.Context) (err error) {
 		value, err = in.run.Receive(ctx, name, time.Duration(timeout))
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		return nil, err
 	}
 	return fromJSON(c.thread, value)

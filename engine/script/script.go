@@ -1,5 +1,6 @@
-// Package script gives the engine a Starlark face: a workflow is a file that
-// defines main(wf).
+// Package script loads workflows that are written in Starlark, for package engine to run.
+//
+// Such a workflow is a file that defines main(wf). docs/workflows.md describes the calls of wf.
 package script
 
 import (
@@ -20,7 +21,13 @@ import (
 	"github.com/awf/awf/internal/hint"
 )
 
-var dialect = &syntax.FileOptions{Set: true, While: true, Recursion: true, TopLevelControl: true, GlobalReassign: true}
+var dialect = &syntax.FileOptions{
+	Set:             true,
+	While:           true,
+	Recursion:       true,
+	TopLevelControl: true,
+	GlobalReassign:  true,
+}
 
 var predeclared = starlark.StringDict{"json": starlarkjson.Module}
 
@@ -32,15 +39,15 @@ func Load(path string) (engine.Workflow, error) {
 	}
 	isMain := func(b *resolve.Binding) bool { return b.First.Name == "main" }
 	if !slices.ContainsFunc(file.Module.(*resolve.Module).Globals, isMain) {
-		return nil, hint.With(fmt.Errorf("%s does not define main", path), "a workflow starts at 'def main(wf):'")
+		return nil, hint.With(fmt.Errorf("%s does not define main", path),
+			"a workflow starts at 'def main(wf):'")
 	}
-	return func(ctx context.Context, run *engine.Run) (value json.RawMessage, err error) {
+
+	return func(ctx context.Context, run *engine.Run) (json.RawMessage, error) {
 		in := newInterpreter(run)
-		err = in.thread(ctx, func(thread *starlark.Thread) error {
-			value, err = in.main(thread, path, program)
-			return err
+		return in.jsonFromThread(ctx, func(thread *starlark.Thread) (json.RawMessage, error) {
+			return in.main(thread, path, program)
 		})
-		return value, err
 	}, nil
 }
 
@@ -56,12 +63,16 @@ func compile(path string) (*syntax.File, *starlark.Program, error) {
 	source = bytes.TrimPrefix(source, []byte("\ufeff"))
 	file, program, err := starlark.SourceProgramOptions(dialect, path, source, predeclared.Has)
 	if _, ok := errors.AsType[syntax.Error](err); ok {
-		err = hint.With(err, "workflows are Starlark: like Python, without import, try, class, f-strings or 'is'")
+		err = hint.With(err,
+			"workflows are Starlark: like Python, without import, try, class, f-strings or 'is'")
 	}
 	return file, program, err
 }
 
-func (in *interpreter) main(thread *starlark.Thread, path string, program *starlark.Program) (json.RawMessage, error) {
+// main runs the file's top level and then its main function, and encodes what that returns.
+func (in *interpreter) main(
+	thread *starlark.Thread, path string, program *starlark.Program,
+) (json.RawMessage, error) {
 	globals, err := in.initialize(thread, path, program)
 	if err != nil {
 		return nil, err

@@ -22,7 +22,7 @@ func (in *interpreter) stage(c call) (starlark.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		return toSaved(c.thread, fmt.Sprintf("the value of stage %q", name), value)
+		return toExactJSON(c.thread, fmt.Sprintf("the value of stage %q", name), value)
 	})
 	if err != nil {
 		return nil, err
@@ -39,23 +39,25 @@ func (in *interpreter) each(c call) (starlark.Value, error) {
 		return nil, err
 	}
 	items := slices.Collect(starlark.Elements(iterable))
-	// An item is known by what it is, so a list may be edited between attempts.
+
+	// An item is identified by its value, not its position, so the list may change between attempts.
 	names := make([]string, len(items))
 	for i, item := range items {
 		names[i] = item.String()
 	}
+
+	runItem := func(ctx context.Context, i int) (json.RawMessage, error) {
+		return in.jsonFromThread(ctx, func(thread *starlark.Thread) (json.RawMessage, error) {
+			value, err := starlark.Call(thread, fn, starlark.Tuple{items[i]}, nil)
+			if err != nil {
+				return nil, err
+			}
+			return toExactJSON(thread, "the value of item "+names[i], value)
+		})
+	}
 	var saved json.RawMessage
 	err := in.block(func(ctx context.Context) (err error) {
-		saved, err = in.run.Each(ctx, name, names, int(limit), func(ctx context.Context, i int) (encoded json.RawMessage, err error) {
-			err = in.thread(ctx, func(thread *starlark.Thread) error {
-				value, err := starlark.Call(thread, fn, starlark.Tuple{items[i]}, nil)
-				if err == nil {
-					encoded, err = toSaved(thread, "the value of item "+names[i], value)
-				}
-				return err
-			})
-			return encoded, err
-		})
+		saved, err = in.run.Each(ctx, name, names, int(limit), runItem)
 		return err
 	})
 	if err != nil {
@@ -73,9 +75,11 @@ func (in *interpreter) parallel(c call) (starlark.Value, error) {
 	fns := slices.Collect(starlark.Elements(iterable))
 	for i, fn := range fns {
 		if _, ok := fn.(starlark.Callable); !ok {
-			return nil, fmt.Errorf("parallel: item %d is a %s, not a function: put lambda: before a call", i, fn.Type())
+			const format = "parallel: item %d is a %s, not a function: put lambda: before a call"
+			return nil, fmt.Errorf(format, i, fn.Type())
 		}
 	}
+
 	values := make([]starlark.Value, len(fns))
 	err := in.block(func(ctx context.Context) error {
 		return engine.Parallel(ctx, len(fns), int(limit), func(ctx context.Context, i int) error {
@@ -86,16 +90,4 @@ func (in *interpreter) parallel(c call) (starlark.Value, error) {
 		})
 	})
 	return starlark.NewList(values), err
-}
-
-// limitArg is an argument that says how many may run at once.
-type limitArg int
-
-func (l *limitArg) Unpack(v starlark.Value) error {
-	limit, err := starlark.AsInt32(v)
-	if err != nil || limit < 1 {
-		return fmt.Errorf("got %s, want a number above 0", v)
-	}
-	*l = limitArg(limit)
-	return nil
 }

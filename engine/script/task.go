@@ -12,6 +12,7 @@ import (
 	"github.com/awf/awf/envs"
 )
 
+// taskValue implements the methods of a task that a script has started.
 type taskValue struct {
 	*envValue
 	task *engine.Task
@@ -19,15 +20,24 @@ type taskValue struct {
 
 func (e *envValue) task(c call) (starlark.Value, error) {
 	var spec envs.TaskSpec
-	if err := c.unpack("script", (*commandArg)(&spec.Command), "label??", &spec.Label, "key??", &spec.Key, "cwd??", &spec.Command.Dir,
-		"env??", (*variablesArg)(&spec.Command.Env), "timeout??", (*durationArg)(&spec.Command.Timeout)); err != nil {
+	err := c.unpack(
+		"script", (*commandArg)(&spec.Command),
+		"label??", &spec.Label,
+		"key??", &spec.Key,
+		"cwd??", &spec.Command.Dir,
+		"env??", (*variablesArg)(&spec.Command.Env),
+		"timeout??", (*durationArg)(&spec.Command.Timeout),
+	)
+	if err != nil {
 		return nil, err
 	}
+
 	t := taskValue{envValue: e}
-	if err := e.block(func(ctx context.Context) (err error) {
+	err = e.block(func(ctx context.Context) (err error) {
 		t.task, err = e.in.run.StartTask(ctx, e.env, spec)
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		return nil, err
 	}
 	return t.module(t.task.ID()), nil
@@ -48,21 +58,21 @@ func (t taskValue) wait(c call) (starlark.Value, error) {
 	if err := c.unpack(); err != nil {
 		return nil, err
 	}
-	var s envs.TaskSnapshot
+	var snapshot envs.TaskSnapshot
 	err := t.block(func(ctx context.Context) (err error) {
-		s, err = t.task.Wait(ctx)
+		snapshot, err = t.task.Wait(ctx)
 		return err
 	})
 	var code starlark.Value = starlark.None
-	if s.Exit.Code >= 0 {
-		code = starlark.MakeInt(s.Exit.Code)
+	if snapshot.Exit.Code >= 0 {
+		code = starlark.MakeInt(snapshot.Exit.Code)
 	}
 	return record("ending", starlark.StringDict{
-		"ok":      starlark.Bool(s.Outcome == envs.TaskSucceeded),
-		"outcome": starlark.String(s.Outcome),
+		"ok":      starlark.Bool(snapshot.Outcome == envs.TaskSucceeded),
+		"outcome": starlark.String(snapshot.Outcome),
 		"code":    code,
-		"reason":  starlark.String(s.Reason),
-		"output":  starlark.String(s.Output),
+		"reason":  starlark.String(snapshot.Reason),
+		"output":  starlark.String(snapshot.Output),
 	}), err
 }
 
@@ -74,12 +84,12 @@ func (t taskValue) output(c call) (starlark.Value, error) {
 	if opts.Until != "" && opts.Wait == 0 {
 		opts.Wait = time.Duration(math.MaxInt64)
 	}
-	var s envs.TaskSnapshot
+	var snapshot envs.TaskSnapshot
 	err := t.block(func(ctx context.Context) (err error) {
-		s, err = t.task.Output(ctx, opts)
+		snapshot, err = t.task.Output(ctx, opts)
 		return err
 	})
-	return starlark.String(s.Output), err
+	return starlark.String(snapshot.Output), err
 }
 
 func (t taskValue) input(c call) (starlark.Value, error) {

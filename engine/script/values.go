@@ -1,16 +1,11 @@
 package script
 
 import (
-	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
-	"time"
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
-
-	"github.com/awf/awf/internal/text"
 )
 
 // call is one call of a built-in function.
@@ -30,11 +25,26 @@ func (c call) unpack(pairs ...any) error {
 	return unpackArgs(c.name, c.args, c.kwargs, pairs...)
 }
 
+// builtin makes a Go function callable from a script.
 func builtin(name string, fn func(call) (starlark.Value, error)) *starlark.Builtin {
-	return starlark.NewBuiltin(name, func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
-		return fn(call{thread, name, args, kwargs})
+	return starlark.NewBuiltin(name, func(
+		thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple,
+	) (starlark.Value, error) {
+		return fn(call{thread: thread, name: name, args: args, kwargs: kwargs})
 	})
 }
+
+// opaque is a Go value that a script can hold and pass on. The script sees only the module's members.
+type opaque[T any] struct {
+	*starlarkstruct.Module
+	value T
+}
+
+func newOpaque[T any](typeName string, value T, members starlark.StringDict) opaque[T] {
+	return opaque[T]{Module: &starlarkstruct.Module{Name: typeName, Members: members}, value: value}
+}
+
+func (o opaque[T]) Type() string { return o.Name }
 
 // record returns a value with fixed fields.
 func record(name string, fields starlark.StringDict) starlark.Value {
@@ -52,67 +62,8 @@ func stringList(items []string) *starlark.List {
 func stringDict(items map[string]string) *starlark.Dict {
 	dict := starlark.NewDict(len(items))
 	for _, key := range slices.Sorted(maps.Keys(items)) {
-		_ = dict.SetKey(starlark.String(key), starlark.String(items[key])) // A new dict takes any string.
+		// SetKey cannot fail, since the dict is not frozen and a string can be hashed.
+		_ = dict.SetKey(starlark.String(key), starlark.String(items[key]))
 	}
 	return dict
-}
-
-// durationArg is an argument such as "90s".
-type durationArg time.Duration
-
-func (d *durationArg) Unpack(v starlark.Value) error {
-	s, ok := v.(starlark.String)
-	if !ok {
-		return fmt.Errorf(`got %s, want a duration such as "90s"`, v.Type())
-	}
-	parsed, err := text.ParseDuration(string(s))
-	*d = durationArg(parsed)
-	return err
-}
-
-// dataArg is an argument that is a string or bytes.
-type dataArg string
-
-func (d *dataArg) Unpack(v starlark.Value) error {
-	switch v := v.(type) {
-	case starlark.String:
-		*d = dataArg(v)
-	case starlark.Bytes:
-		*d = dataArg(v)
-	default:
-		return fmt.Errorf("got %s, want string or bytes", v.Type())
-	}
-	return nil
-}
-
-// variablesArg is an argument that is a dict of strings.
-type variablesArg map[string]string
-
-func (m *variablesArg) Unpack(v starlark.Value) error {
-	dict, ok := v.(*starlark.Dict)
-	if !ok {
-		return fmt.Errorf("got %s, want dict", v.Type())
-	}
-	*m = variablesArg{}
-	for key, value := range dict.Entries() {
-		name, nameOK := starlark.AsString(key)
-		content, contentOK := starlark.AsString(value)
-		if !nameOK || !contentOK {
-			return fmt.Errorf("got %s: %s, want two strings", key, value.Type())
-		}
-		(*m)[name] = content
-	}
-	return nil
-}
-
-// modeArg is an argument that holds permissions.
-type modeArg fs.FileMode
-
-func (m *modeArg) Unpack(v starlark.Value) error {
-	mode, err := starlark.AsInt32(v)
-	if err != nil || mode < 1 || mode > int(fs.ModePerm) {
-		return fmt.Errorf("got %s, want permissions from 0o001 to 0o777", v)
-	}
-	*m = modeArg(mode)
-	return nil
 }

@@ -16,8 +16,8 @@ import (
 func (in *interpreter) workflow() starlark.Value {
 	return &starlarkstruct.Module{Name: "wf", Members: starlark.StringDict{
 		"args":        stringList(in.run.Args()),
-		"env":         &envValue{in, in.run.Env()},
-		"local":       &envValue{in, in.run.Local()},
+		"env":         &envValue{in: in, env: in.run.Env()},
+		"local":       &envValue{in: in, env: in.run.Local()},
 		"catch":       builtin("catch", in.catch),
 		"id":          starlark.String(in.run.ID()),
 		"agent":       builtin("agent", in.agent),
@@ -56,16 +56,25 @@ func (in *interpreter) sleep(c call) (starlark.Value, error) {
 	if err := c.unpack("duration", &d); err != nil {
 		return nil, err
 	}
-	return starlark.None, in.block(func(ctx context.Context) error { return in.run.Sleep(ctx, time.Duration(d)) })
+	return starlark.None, in.block(func(ctx context.Context) error {
+		return in.run.Sleep(ctx, time.Duration(d))
+	})
 }
 
 func (in *interpreter) open(c call) (starlark.Value, error) {
 	var target string
 	var opts engine.OpenOptions
-	if err := c.unpack("target", &target, "cwd??", &opts.Dir, "sudo?", &opts.Sudo, "login?", &opts.Login, "via??", &opts.Via); err != nil {
+	err := c.unpack(
+		"target", &target,
+		"cwd??", &opts.Dir,
+		"sudo?", &opts.Sudo,
+		"login?", &opts.Login,
+		"via??", &opts.Via,
+	)
+	if err != nil {
 		return nil, err
 	}
-	return &envValue{in, in.run.Open(target, opts)}, nil
+	return &envValue{in: in, env: in.run.Open(target, opts)}, nil
 }
 
 func expandTargets(c call) (starlark.Value, error) {
@@ -90,9 +99,14 @@ func (in *interpreter) catch(c call) (starlark.Value, error) {
 	if err := c.unpack("fn", &fn); err != nil {
 		return nil, err
 	}
+
 	value, err := starlark.Call(c.thread, fn, nil, nil)
 	if err == nil {
-		return record("caught", starlark.StringDict{"ok": starlark.True, "value": value, "error": starlark.None}), nil
+		return record("caught", starlark.StringDict{
+			"ok":    starlark.True,
+			"value": value,
+			"error": starlark.None,
+		}), nil
 	}
 	if _, stopped := errors.AsType[*engine.StopError](err); stopped || in.ctx.Err() != nil {
 		return nil, err

@@ -2,7 +2,6 @@ package script
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"go.starlark.net/starlark"
@@ -15,15 +14,22 @@ const defaultSearchLimit = 100_000
 
 // searchArgs holds the arguments that glob and grep share.
 type searchArgs struct {
-	exclude           patternsArg
-	gitignore, hidden bool
-	limit             int
+	exclude   wordsArg
+	gitignore bool
+	hidden    bool
+	limit     int
 }
 
 // unpack reads a call's own arguments, and after them the shared ones.
 func (a *searchArgs) unpack(c call, own ...any) error {
-	a.hidden, a.limit = true, defaultSearchLimit
-	return c.unpack(append(own, "exclude??", &a.exclude, "gitignore?", &a.gitignore, "hidden?", &a.hidden, "limit??", &a.limit)...)
+	a.hidden = true
+	a.limit = defaultSearchLimit
+	return c.unpack(append(own,
+		"exclude??", &a.exclude,
+		"gitignore?", &a.gitignore,
+		"hidden?", &a.hidden,
+		"limit??", &a.limit,
+	)...)
 }
 
 func (a *searchArgs) filter() envs.Filter {
@@ -36,10 +42,12 @@ func (e *envValue) glob(c call) (starlark.Value, error) {
 	if err := args.unpack(c, "pattern", &pattern); err != nil {
 		return nil, err
 	}
+
+	opts := envs.GlobOptions{Filter: args.filter(), Limit: args.limit}
 	var paths []string
 	var summary envs.Summary
 	err := e.do(func(ctx context.Context, env envs.ExecutionEnv) (err error) {
-		paths, summary, err = envs.Glob(ctx, env, pattern, envs.GlobOptions{Filter: args.filter(), Limit: args.limit})
+		paths, summary, err = envs.Glob(ctx, env, pattern, opts)
 		return err
 	})
 	return searchResult("paths", stringList(paths), summary), err
@@ -49,12 +57,20 @@ func (e *envValue) grep(c call) (starlark.Value, error) {
 	root := "."
 	var opts envs.GrepOptions
 	var args searchArgs
-	err := args.unpack(c, "pattern", &opts.Pattern, "path?", &root,
-		"literal?", &opts.Literal, "ignore_case?", &opts.IgnoreCase, "glob??", &opts.Glob, "context?", &opts.Context)
+	err := args.unpack(c,
+		"pattern", &opts.Pattern,
+		"path?", &root,
+		"literal?", &opts.Literal,
+		"ignore_case?", &opts.IgnoreCase,
+		"glob??", &opts.Glob,
+		"context?", &opts.Context,
+	)
 	if err != nil {
 		return nil, err
 	}
-	opts.Filter, opts.Limit = args.filter(), args.limit
+	opts.Filter = args.filter()
+	opts.Limit = args.limit
+
 	var matches []starlark.Value
 	var summary envs.Summary
 	err = e.do(func(ctx context.Context, env envs.ExecutionEnv) (err error) {
@@ -71,8 +87,8 @@ func (e *envValue) grep(c call) (starlark.Value, error) {
 	return searchResult("matches", starlark.NewList(matches), summary), err
 }
 
-// fromRoot returns a path that other calls accept. It does not clean root, in
-// which ".." may follow a link.
+// fromRoot turns a path that is relative to the root of a search into one that other calls accept.
+// It does not clean root, because that would change the meaning of a ".." after a symbolic link.
 func fromRoot(root, path string) string {
 	switch {
 	case path == ".":
@@ -95,6 +111,7 @@ func matchRecord(match envs.Match) starlark.Value {
 	})
 }
 
+// searchResult returns the result of glob or grep, with what was found in the named field.
 func searchResult(field string, found *starlark.List, summary envs.Summary) starlark.Value {
 	unreadable := make([]string, len(summary.Unreadable))
 	for i, skipped := range summary.Unreadable {
@@ -105,22 +122,4 @@ func searchResult(field string, found *starlark.List, summary envs.Summary) star
 		"truncated":  starlark.Bool(summary.Truncated),
 		"unreadable": stringList(unreadable),
 	})
-}
-
-// patternsArg is an argument that is one string, or a list of them.
-type patternsArg []string
-
-func (p *patternsArg) Unpack(v starlark.Value) error {
-	items, ok := v.(starlark.Iterable)
-	if !ok {
-		items = starlark.Tuple{v}
-	}
-	for item := range starlark.Elements(items) {
-		pattern, ok := item.(starlark.String)
-		if !ok {
-			return fmt.Errorf("got %s, want a string or a list of strings", item.Type())
-		}
-		*p = append(*p, string(pattern))
-	}
-	return nil
 }

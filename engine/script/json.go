@@ -11,25 +11,32 @@ import (
 	"github.com/awf/awf/internal/hint"
 )
 
-// toJSON encodes a value that has to be data.
+// toJSON encodes a value, or fails if it is not plain data. The error calls the value what.
 func toJSON(thread *starlark.Thread, what string, value starlark.Value) (json.RawMessage, error) {
 	encoded, err := starlark.Call(thread, starlarkjson.Module.Members["encode"], starlark.Tuple{value}, nil)
 	if err != nil {
-		return nil, hint.With(fmt.Errorf("%s is not data: %v", what, err), "use None, booleans, numbers, strings, lists, and dicts with string keys")
+		return nil, hint.With(fmt.Errorf("%s is not data: %v", what, err),
+			"use None, booleans, numbers, strings, lists, and dicts with string keys")
 	}
 	return json.RawMessage(encoded.(starlark.String)), nil
 }
 
-// toSaved is toJSON for a value that must come back exactly.
-func toSaved(thread *starlark.Thread, what string, value starlark.Value) (json.RawMessage, error) {
+// toExactJSON is [toJSON] for a value that is saved for a later attempt. It also refuses strings
+// that are not UTF-8, since encoding would change them.
+func toExactJSON(thread *starlark.Thread, what string, value starlark.Value) (json.RawMessage, error) {
 	encoded, err := toJSON(thread, what, value)
-	if err == nil && !isText(value) {
-		return nil, hint.With(fmt.Errorf("%s holds a string that is not UTF-8, which cannot be saved exactly", what), "write such data to a file, and return its path")
+	if err != nil {
+		return nil, err
 	}
-	return encoded, err
+	if !isText(value) {
+		return nil, hint.With(fmt.Errorf("%s holds a string that is not UTF-8, which cannot be saved exactly", what),
+			"write such data to a file, and return its path")
+	}
+	return encoded, nil
 }
 
-// isText takes a value that has been encoded, and so holds no cycle.
+// isText reports whether every string in a value is UTF-8. The value must hold no cycle, which
+// is so of any value that [toJSON] has accepted.
 func isText(value starlark.Value) bool {
 	var parts []starlark.Value
 	switch v := value.(type) {
@@ -57,9 +64,11 @@ func isText(value starlark.Value) bool {
 	return true
 }
 
+// fromJSON decodes a value. Empty input gives None.
 func fromJSON(thread *starlark.Thread, encoded json.RawMessage) (starlark.Value, error) {
 	if len(encoded) == 0 {
 		return starlark.None, nil
 	}
-	return starlark.Call(thread, starlarkjson.Module.Members["decode"], starlark.Tuple{starlark.String(encoded)}, nil)
+	decode := starlarkjson.Module.Members["decode"]
+	return starlark.Call(thread, decode, starlark.Tuple{starlark.String(encoded)}, nil)
 }
