@@ -8,13 +8,13 @@ they go on, and --continue finds them again.
 
 def main(wf):
     commands = wf.args or ["make", "make test"]
-    there = "awf-builds/" + wf.local.cwd.rpartition("/")[2]
+    build_dir = "awf-builds/" + wf.local.cwd.rpartition("/")[2]
 
     # What git ignores is neither sent nor deleted, so builds stay incremental.
-    wf.stage("upload", lambda: wf.copy(wf.local, ".", wf.env, there, gitignore = True, delete = True))
+    wf.stage("upload", lambda: wf.copy(wf.local, ".", wf.env, build_dir, gitignore = True, delete = True))
 
     def step(command):
-        ended = wf.env.task(command, key = command, cwd = there).wait()
+        ended = wf.env.task(command, key = command, cwd = build_dir).wait()
         if not ended.ok:
             wf.log(ended.output)
             fail("%s: %s" % (command, ended.reason or "exit code %d" % ended.code))

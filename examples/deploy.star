@@ -9,14 +9,14 @@ touched; --continue does those left.
 """
 
 AT_ONCE = 3
-PATIENCE = 10  # health checks, a second apart
+HEALTH_CHECKS = 10  # a second apart
 
 def activate(host, release):
     host.exec(["ln", "-sfn", release, "app/current"])
     host.exec(["./restart"], cwd = "app/current", timeout = "2m")
 
 def await_health(wf, host, url):
-    for attempt in range(PATIENCE):
+    for attempt in range(HEALTH_CHECKS):
         if attempt:
             wf.sleep("1s")
         check = wf.catch(lambda: host.fetch(url, timeout = "5s"))
@@ -29,7 +29,7 @@ def deploy(wf, target, source, url):
     release = "releases/" + wf.id
     wf.copy(wf.local, source, host, "app/" + release)
 
-    # Kept on the host, so that a second attempt still knows what to go back to.
+    # The previous release is noted on the host, so that a second attempt still knows it.
     note = "app/%s.previous" % release
     if not host.exists(note):
         host.write(note, host.stat("app/current").target if host.exists("app/current") else "")
@@ -43,18 +43,21 @@ def deploy(wf, target, source, url):
     if not result.ok:
         if previous:
             activate(host, previous)
-        fail("%s: %s; %s" % (target, result.error.message, "back on " + previous if previous else "nothing to go back to"))
+        state = "back on " + previous if previous else "nothing to go back to"
+        fail("%s: %s; %s" % (target, result.error.message, state))
     return target
 
 def main(wf):
     if len(wf.args) != 3:
         fail("give the targets, the release's directory and a health URL")
-    targets, source, url = wf.targets(wf.args[0]), wf.args[1], wf.args[2]
+    target_list, source, url = wf.args
+    targets = wf.targets(target_list)
 
     canary = wf.stage("canary", lambda: deploy(wf, targets[0], source, url))
 
     def approve():
-        answer = wf.ask(wf.participant("operator"), "%s is healthy. Roll out to %d more? (yes/no)" % (canary, len(targets) - 1), timeout = "1d")
+        question = "%s is healthy. Roll out to %d more? (yes/no)" % (canary, len(targets) - 1)
+        answer = wf.ask(wf.participant("operator"), question, timeout = "1d")
         if (answer or "").strip().lower() not in ("y", "yes"):
             wf.stop("the rollout was not approved; only %s has the release" % canary)
 

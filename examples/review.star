@@ -40,7 +40,8 @@ def main(wf):
 
     def review(summary):
         diff = box.exec("git add --intent-to-add . && git diff " + base).stdout
-        return ask(reviewer, "Review this change.\n\nThe task: %s\n\nIts author says: %s\n\n%s" % (task, summary, diff), VERDICT)
+        request = "Review this change.\n\nThe task: %s\n\nIts author says: %s\n\n%s" % (task, summary, diff)
+        return ask(reviewer, request, VERDICT)
 
     base = wf.stage("base", lambda: box.exec(["git", "rev-parse", "HEAD"]).stdout.strip())
     prompt = task + "\n\nAnswer with a summary of your change."

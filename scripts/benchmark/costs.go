@@ -16,47 +16,63 @@ import (
 	"github.com/awf/awf/envs"
 )
 
-// A cost is a figure of awf's that has a ceiling and no peer.
+// A cost is a figure that is held to a fixed ceiling, not compared with another tool.
 type cost struct {
 	name    string
 	unit    string
-	most    float64
+	ceiling float64
 	measure func() float64
 }
 
 func (c cost) report() (met bool) {
 	got := c.measure()
-	fmt.Printf("| %s | %.3g %s | %g%s |\n", c.name, got, c.unit, c.most, verdict(got <= c.most))
-	return got <= c.most
+	fmt.Printf("| %s | %.3g %s | %g%s |\n", c.name, got, c.unit, c.ceiling, verdict(got <= c.ceiling))
+	return got <= c.ceiling
 }
 
 func (l *lab) costs() []cost {
-	ctx := context.Background()
-	const oneTrip, linear = 1.2, 12
+	const oneTrip = 1.2
 	return []cost{
-		{"a stat", "round trips", oneTrip, trips(statHome)},
-		{"a small write", "round trips", oneTrip, trips(func(env envs.ExecutionEnv) { check(envs.WriteFile(ctx, env, "note", []byte("text"))) })},
-		{"a small read", "round trips", oneTrip, trips(func(env envs.ExecutionEnv) { must(envs.ReadFile(ctx, env, "/etc/passwd")) })},
-		{"a short exec", "round trips", oneTrip, trips(execTrue)},
-		{"a stat during an upload", "round trips", 3, tripsDuring(true)},
-		{"a stat during a download", "round trips", 3, tripsDuring(false)},
-		{"memory, 10 GiB in and out of `exec`", "MiB", 100, l.memory(func(file string) {
-			want("the size", shell("awf exec "+near+" -- cat <"+file+" | wc -c"), huge)
-		})},
-		{"memory, 10 GiB up by `cp`", "MiB", 100, l.memory(func(file string) { copyHuge(file, near+":"+file+".copy") })},
-		{"memory, 10 GiB down by `cp`", "MiB", 100, l.memory(func(file string) { copyHuge(near+":"+file, file+".copy") })},
-		{"memory, 10 GiB by `fetch`", "MiB", 100, l.memory(fetchHuge)},
-		{"time of `sync`, 100,000 files over 10,000", "times", linear, growth(10_000, syncFiles)},
-		{"time of `exec`, 500 hosts over 50", "times", linear, growth(50, func(hosts int) time.Duration {
-			return timed(awfCommand("exec", farHosts(hosts), "--", "true").turn)
-		})},
-		{"time of tasks, 200 over 20", "times", linear, growth(20, runTasks)},
-		{"the worker", "MB", 9, l.workerSize("cat")},
-		{"the worker, compressed", "MB", 4, l.workerSize("gzip")},
+		latencyCost("a stat", oneTrip, roundTrips(statHome)),
+		latencyCost("a small write", oneTrip, roundTrips(writeSmall)),
+		latencyCost("a small read", oneTrip, roundTrips(readSmall)),
+		latencyCost("a short exec", oneTrip, roundTrips(execTrue)),
+		latencyCost("a stat during an upload", 3, roundTripsDuring(true)),
+		latencyCost("a stat during a download", 3, roundTripsDuring(false)),
+		l.memoryCost("memory, 10 GiB in and out of `exec`", pipeHuge),
+		l.memoryCost("memory, 10 GiB up by `cp`", uploadHuge),
+		l.memoryCost("memory, 10 GiB down by `cp`", downloadHuge),
+		l.memoryCost("memory, 10 GiB by `fetch`", fetchHuge),
+		growthCost("time of `sync`, 100,000 files over 10,000", 10_000, syncFiles),
+		growthCost("time of `exec`, 500 hosts over 50", 50, execOnHosts),
+		growthCost("time of tasks, 200 over 20", 20, runTasks),
+		{name: "the worker", unit: "MB", ceiling: 9, measure: l.workerSize("cat")},
+		{name: "the worker, compressed", unit: "MB", ceiling: 4, measure: l.workerSize("gzip")},
 	}
 }
 
-func medianTrips(env envs.ExecutionEnv, call func(envs.ExecutionEnv)) float64 {
+func latencyCost(name string, ceiling float64, measure func() float64) cost {
+	return cost{name: name, unit: "round trips", ceiling: ceiling, measure: measure}
+}
+
+func (l *lab) memoryCost(name string, work func(file string)) cost {
+	return cost{name: name, unit: "MiB", ceiling: 100, measure: l.memory(work)}
+}
+
+// growthCost allows ten times the work to take a little more than ten times as long.
+func growthCost(name string, size int, work func(size int) time.Duration) cost {
+	return cost{name: name, unit: "times", ceiling: 12, measure: growth(size, work)}
+}
+
+func writeSmall(env envs.ExecutionEnv) {
+	check(envs.WriteFile(context.Background(), env, "note", []byte("text")))
+}
+
+func readSmall(env envs.ExecutionEnv) {
+	must(envs.ReadFile(context.Background(), env, "/etc/passwd"))
+}
+
+func medianRoundTrips(env envs.ExecutionEnv, call func(envs.ExecutionEnv)) float64 {
 	var times []time.Duration
 	for range 21 {
 		times = append(times, timed(func() { call(env) }))
@@ -64,43 +80,46 @@ func medianTrips(env envs.ExecutionEnv, call func(envs.ExecutionEnv)) float64 {
 	return float64(median(times)) / float64(roundTrip)
 }
 
-func trips(call func(envs.ExecutionEnv)) func() float64 {
+func roundTrips(call func(envs.ExecutionEnv)) func() float64 {
 	return func() float64 {
-		env := open(far)
+		env := open(farHost)
 		defer env.Close()
-		return medianTrips(env, call)
+		return medianRoundTrips(env, call)
 	}
 }
 
-// tripsDuring times a stat on a connection that an endless transfer keeps full.
-func tripsDuring(upload bool) func() float64 {
+// roundTripsDuring times a stat on a connection that an endless transfer keeps full.
+func roundTripsDuring(upload bool) func() float64 {
 	return func() float64 {
-		env, zeros := open(far), must(os.OpenFile("/dev/zero", os.O_RDWR, 0))
+		env := open(farHost)
+		zeros := must(os.OpenFile("/dev/zero", os.O_RDWR, 0))
 		defer zeros.Close()
-		script, streams := "cat /dev/zero", envs.ExecOptions{Stdout: zeros}
+		script := "cat /dev/zero"
+		streams := envs.ExecOptions{Stdout: zeros}
 		if upload {
-			script, streams = "cat >/dev/null", envs.ExecOptions{Stdin: zeros}
+			script = "cat >/dev/null"
+			streams = envs.ExecOptions{Stdin: zeros}
 		}
 		ended := make(chan error)
 		go func() {
 			_, err := env.Exec(context.Background(), envs.Command{Script: script}, streams)
 			ended <- err
 		}()
-		medianTrips(env, statHome) // TCP gets up to speed meanwhile
-		got := medianTrips(env, statHome)
+		medianRoundTrips(env, statHome) // This result is dropped, since TCP is still getting up to speed.
+		got := medianRoundTrips(env, statHome)
 		env.Close()
 		want("the transfer's end", envs.KindOf(<-ended), envs.ErrAborted)
 		return got
 	}
 }
 
-const huge = "10737418240" // bytes
+const hugeSize = "10737418240" // bytes
 
 // memory returns the highest peak of any awf or worker while work moves a huge file.
 func (l *lab) memory(work func(file string)) func() float64 {
 	return func() (peak float64) {
 		file := l.disk + "/data/huge"
-		run("truncate", "-s", huge, file)
+		run("truncate", "-s", hugeSize, file)
 		done := make(chan struct{})
 		go func() {
 			work(file)
@@ -119,17 +138,25 @@ func (l *lab) memory(work func(file string)) func() float64 {
 
 func peakMemory() (mebibytes float64) {
 	for _, path := range must(filepath.Glob("/proc/[0-9]*/status")) {
-		status, _ := os.ReadFile(path) // it may have just ended
+		status, _ := os.ReadFile(path) // The process may have just ended.
 		_, mark, _ := strings.Cut(string(status), "VmHWM:")
 		var name string
 		var kibibytes float64
 		_, _ = fmt.Sscanf(string(status), "Name: %s", &name)
-		if _, err := fmt.Sscan(mark, &kibibytes); err == nil && (name == "awf" || strings.HasPrefix(name, "worker-")) {
+		isOurs := name == "awf" || strings.HasPrefix(name, "worker-")
+		if _, err := fmt.Sscan(mark, &kibibytes); err == nil && isOurs {
 			mebibytes = max(mebibytes, kibibytes/1024)
 		}
 	}
 	return mebibytes
 }
+
+func pipeHuge(file string) {
+	want("the size", shell("awf exec "+nearHost+" -- cat <"+file+" | wc -c"), hugeSize)
+}
+
+func uploadHuge(file string)   { copyHuge(file, nearHost+":"+file+".copy") }
+func downloadHuge(file string) { copyHuge(nearHost+":"+file, file+".copy") }
 
 func copyHuge(from, to string) {
 	run("awf", "cp", from, to)
@@ -138,10 +165,11 @@ func copyHuge(from, to string) {
 }
 
 func fetchHuge(file string) {
-	listener := must(net.Listen("tcp", near+":0"))
+	listener := must(net.Listen("tcp", nearHost+":0"))
 	defer listener.Close()
 	go http.Serve(listener, http.FileServer(http.Dir("/"))) //nolint:errcheck // It ends with the listener.
-	want("the size", shell(fmt.Sprintf("awf fetch %s http://%s%s | wc -c", near, listener.Addr(), file)), huge)
+	script := fmt.Sprintf("awf fetch %s http://%s%s | wc -c", nearHost, listener.Addr(), file)
+	want("the size", shell(script), hugeSize)
 }
 
 // growth returns how many times as long ten times the work takes.
@@ -149,31 +177,36 @@ func growth(size int, work func(size int) time.Duration) func() float64 {
 	return func() float64 {
 		var small, large []time.Duration
 		for range 3 {
-			small, large = append(small, work(size)), append(large, work(10*size))
+			small = append(small, work(size))
+			large = append(large, work(10*size))
 		}
 		return float64(median(large)) / float64(median(small))
 	}
 }
 
 func syncFiles(files int) time.Duration {
-	const from, to = here + "/many", there + "/many"
-	fill(from, files)
+	const from, to = clientHome + "/many", serverHome + "/many"
+	makeSmallFiles(from, files)
 	defer run("rm", "-rf", from, to)
 	defer run("diff", "-rq", from, to)
-	return timed(awfCommand("sync", from, near+":"+to).turn)
+	return timed(awfCommand("sync", from, nearHost+":"+to).work)
+}
+
+func execOnHosts(hosts int) time.Duration {
+	return timed(awfCommand("exec", farHosts(hosts), "--", "true").work)
 }
 
 func runTasks(tasks int) time.Duration {
-	run("awf", "connect", near)
-	defer run("awf", "disconnect", near)
+	run("awf", "connect", nearHost)
+	defer run("awf", "disconnect", nearHost)
 	return timed(func() {
 		var ids []string
 		for range tasks {
-			ids = append(ids, run("awf", "task", "start", near, "--", "true"))
+			ids = append(ids, run("awf", "task", "start", nearHost, "--", "true"))
 		}
 		for _, id := range ids {
-			run("awf", "task", "wait", near, id)
-			run("awf", "task", "discard", near, id)
+			run("awf", "task", "wait", nearHost, id)
+			run("awf", "task", "discard", nearHost, id)
 		}
 	})
 }

@@ -14,8 +14,8 @@ import (
 const (
 	roundTrip = 50 * time.Millisecond
 
-	near = "127.0.0.1"
-	far  = "10.77.0.2"
+	nearHost = "127.0.0.1"
+	farHost  = "10.77.0.2"
 )
 
 // farHosts returns a range of n addresses, as pdsh and awf both read it.
@@ -42,9 +42,10 @@ func startLink() {
 	// No connection starts from what an earlier one learnt of the link.
 	check(os.WriteFile("/proc/sys/net/ipv4/tcp_no_metrics_save", []byte("1"), 0))
 
-	tun, travelling := os.NewFile(uintptr(fd), device), make(chan packet, 1<<15)
-	go reflect(tun, travelling)
-	go deliver(tun, travelling)
+	tun := os.NewFile(uintptr(fd), device)
+	inFlight := make(chan packet, 1<<15)
+	go mirror(tun, inFlight)
+	go deliver(tun, inFlight)
 }
 
 type packet struct {
@@ -52,21 +53,22 @@ type packet struct {
 	arrival time.Time
 }
 
-// reflect swaps each packet's addresses, which changes none of its checksums.
-func reflect(tun *os.File, travelling chan<- packet) {
+// mirror swaps each packet's addresses, which changes none of its checksums.
+func mirror(tun *os.File, inFlight chan<- packet) {
 	const offloadHeader = 10
-	for scratch := make([]byte, offloadHeader+1<<16); ; {
+	scratch := make([]byte, offloadHeader+1<<16)
+	for {
 		content := bytes.Clone(scratch[:must(tun.Read(scratch))])
 		if ip := content[offloadHeader:]; ip[0]>>4 == 4 {
 			source, destination := (*[4]byte)(ip[12:]), (*[4]byte)(ip[16:])
 			*source, *destination = *destination, *source
-			travelling <- packet{content, time.Now().Add(roundTrip / 2)}
+			inFlight <- packet{content: content, arrival: time.Now().Add(roundTrip / 2)}
 		}
 	}
 }
 
-func deliver(tun *os.File, travelling <-chan packet) {
-	for p := range travelling {
+func deliver(tun *os.File, inFlight <-chan packet) {
+	for p := range inFlight {
 		time.Sleep(time.Until(p.arrival))
 		must(tun.Write(p.content))
 	}

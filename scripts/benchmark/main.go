@@ -1,7 +1,9 @@
 //go:build linux
 
-// Command benchmark is the body of scripts/bench, which gives it the namespaces
-// that it sets up as it likes.
+// Command benchmark measures awf against other tools, and prints the tables of docs/performance.md.
+//
+// Run it through scripts/bench, which starts it in namespaces of its own. It changes the mounts,
+// users and network that it finds there.
 package main
 
 import (
@@ -35,9 +37,9 @@ func main() {
 
 	met := true
 	fmt.Println("| Work | awf | Peer | Its time | Times faster | Target |\n|---|--:|---|--:|--:|--:|")
-	for _, w := range l.races() {
-		if chosen.MatchString(w.name) {
-			met = w.report(*rounds) && met
+	for _, c := range l.comparisons() {
+		if chosen.MatchString(c.name) {
+			met = c.report(*rounds) && met
 		}
 	}
 	fmt.Println("\n| Cost | Measured | At most |\n|---|--:|--:|")
@@ -51,8 +53,8 @@ func main() {
 	}
 }
 
-// check ends the run, and with it every process of the namespace. A figure that was
-// measured on a failure would be worse than none.
+// check exits on an error, which ends every process of the namespace. A figure that was measured
+// on a failure would be worse than none.
 func check(err error) {
 	if err != nil {
 		log.Fatal("benchmark: ", err)

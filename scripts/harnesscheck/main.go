@@ -26,7 +26,8 @@ func main() {
 	err := serveDuring(os.Args[1:])
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		os.Exit(exit.ExitCode())
-	} else if err != nil {
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 }
@@ -55,13 +56,14 @@ func serveDuring(argv []string) error {
 	return cmd.Run()
 }
 
-// An api streams a move in the wire format of one provider.
-type api func(events, move)
+// An api streams a reply in the wire format of one provider.
+type api func(eventStream, reply)
 
 func (stream api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if strings.Contains(r.Header.Get("Authorization")+r.Header.Get("X-Api-Key"), "revoked") {
 		w.Header().Set("X-Should-Retry", "false")
-		http.Error(w, `{"type":"error","error":{"type":"authentication_error","message":"invalid key"}}`, http.StatusUnauthorized)
+		const refusal = `{"type":"error","error":{"type":"authentication_error","message":"invalid key"}}`
+		http.Error(w, refusal, http.StatusUnauthorized)
 		return
 	}
 	var request struct{ Messages, Input []json.RawMessage }
@@ -70,14 +72,14 @@ func (stream api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	stream(events{w}, nextMove(append(request.Messages, request.Input...)))
+	stream(eventStream{w: w}, nextReply(append(request.Messages, request.Input...)))
 }
 
-// events writes server-sent events.
-type events struct{ w http.ResponseWriter }
+// eventStream writes server-sent events.
+type eventStream struct{ w http.ResponseWriter }
 
 // send writes an event of the given type; members is the rest of its JSON object.
-func (e events) send(kind, members string, args ...any) {
+func (e eventStream) send(kind, members string, args ...any) {
 	fmt.Fprintf(e.w, "event: %s\ndata: {\"type\":%q,%s}\n\n", kind, kind, fmt.Sprintf(members, args...))
 }
 

@@ -22,12 +22,12 @@ var (
 	jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 )
 
-// A move is one reply: a command to run, a file to write, or else the last words.
-type move struct{ shell, write string }
+// A reply is a command to run or a file to write. With neither, it is the text that ends the turn.
+type reply struct{ shell, write string }
 
-const lastWords = "All done."
+const finalText = "All done."
 
-func nextMove(history []json.RawMessage) move {
+func nextReply(history []json.RawMessage) reply {
 	var steps [][]string
 	var result, word string
 	for _, message := range history {
@@ -35,23 +35,26 @@ func nextMove(history []json.RawMessage) move {
 		if found := wordLine.FindStringSubmatch(text); found != nil {
 			word = found[1]
 		}
+		// Each output of a tool means that one step is done.
 		steps = steps[min(len(steps), len(toolOutput.FindAll(message, -1))):]
 		if found := stepLine.FindAllStringSubmatch(text, -1); found != nil {
-			steps, result = found, resultLine.FindString(text)
+			steps = found
+			result = resultLine.FindString(text)
 		}
 	}
 	switch {
 	case len(steps) == 0:
-		return move{}
+		return reply{}
 	case steps[0][1] == "write":
-		return move{write: steps[0][2]}
+		return reply{write: steps[0][2]}
 	default:
-		return move{shell: strings.NewReplacer(`\n`, "\n", "RESULT", result, "WORD", word).Replace(steps[0][2])}
+		placeholders := strings.NewReplacer(`\n`, "\n", "RESULT", result, "WORD", word)
+		return reply{shell: placeholders.Replace(steps[0][2])}
 	}
 }
 
-// stringsOf returns every string in a message, each on lines of its own, which spares
-// knowing where each provider keeps the text.
+// stringsOf returns every string in a message, each on lines of its own. That way the model need
+// not know where each provider keeps the text.
 func stringsOf(message json.RawMessage) string {
 	var all bytes.Buffer
 	for _, literal := range jsonString.FindAll(message, -1) {

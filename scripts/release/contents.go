@@ -31,7 +31,10 @@ func commonFiles(ctx context.Context) ([]file, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := []file{{"awf.1", 0o644, manual}, {"THIRD_PARTY_LICENSES", 0o644, notices}}
+	files := []file{
+		{name: "awf.1", mode: 0o644, content: manual},
+		{name: "THIRD_PARTY_LICENSES", mode: 0o644, content: notices},
+	}
 	for _, pattern := range []string{"LICENSE", "*.md", "docs/*.md", "examples/*.star", "cmd/awf/completions/*"} {
 		paths, _ := filepath.Glob(pattern)
 		for _, path := range paths {
@@ -39,15 +42,18 @@ func commonFiles(ctx context.Context) ([]file, error) {
 			if err != nil {
 				return nil, err
 			}
-			files = append(files, file{strings.TrimPrefix(path, "cmd/awf/"), 0o644, content})
+			name := strings.TrimPrefix(path, "cmd/awf/")
+			files = append(files, file{name: name, mode: 0o644, content: content})
 		}
 	}
 	return files, nil
 }
 
-// licences returns those of Go and of the modules that awf links, which ask to go along.
+// licences returns the licences of Go and of the modules that awf links, which require that a copy
+// goes with the program.
 func licences(ctx context.Context) ([]byte, error) {
-	const format = `{{if .Standard}}Go {{context.GOROOT}}{{else if not .Module.Main}}{{.Module.Path}} {{.Module.Dir}}{{end}}`
+	const format = `{{if .Standard}}Go {{context.GOROOT}}` +
+		`{{else if not .Module.Main}}{{.Module.Path}} {{.Module.Dir}}{{end}}`
 	listed, err := output(exec.CommandContext(ctx, "go", "list", "-deps", "-f", format, "./cmd/awf"))
 	if err != nil {
 		return nil, err
@@ -73,13 +79,18 @@ func licences(ctx context.Context) ([]byte, error) {
 	return all.Bytes(), nil
 }
 
-// archive packs files under one directory, with no trace of when, where or by whom.
+// archive packs files under one directory. It records no time or owner, so that builds are reproducible.
 func archive(dir string, files []file) ([]byte, error) {
 	var packed bytes.Buffer
 	zipper := gzip.NewWriter(&packed)
 	w := tar.NewWriter(zipper)
 	for _, f := range files {
-		header := &tar.Header{Name: dir + "/" + f.name, Mode: f.mode, Size: int64(len(f.content)), ModTime: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)}
+		header := &tar.Header{
+			Name:    dir + "/" + f.name,
+			Mode:    f.mode,
+			Size:    int64(len(f.content)),
+			ModTime: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC),
+		}
 		if err := w.WriteHeader(header); err != nil {
 			return nil, err
 		}

@@ -1,4 +1,5 @@
-// Command release is the body of scripts/build. It runs at the module's root.
+// Command release builds an archive for each platform, and their checksums. Run it through
+// scripts/build, which starts it at the module's root.
 package main
 
 import (
@@ -46,7 +47,8 @@ func release(ctx context.Context, out string, platforms []string) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	b := builder{scratch, map[string]string{}}
+
+	b := builder{scratch: scratch, workers: map[string]string{}}
 	if err := b.buildWorkers(ctx, platforms); err != nil {
 		return err
 	}
@@ -57,6 +59,7 @@ func release(ctx context.Context, out string, platforms []string) error {
 	if err := os.MkdirAll(out, 0o755); err != nil {
 		return err
 	}
+
 	var sums bytes.Buffer
 	for _, platform := range platforms {
 		programs, err := b.programs(ctx, platform)
@@ -78,10 +81,10 @@ func release(ctx context.Context, out string, platforms []string) error {
 	return os.WriteFile(filepath.Join(out, "SHA256SUMS"), sums.Bytes(), 0o644)
 }
 
-// buildWorkers also writes the overlay that shows them to go:embed, which keeps them
-// out of the source tree.
+// buildWorkers builds the worker of each platform. It also writes an overlay that lets go:embed
+// find the workers without their being in the source tree.
 func (b builder) buildWorkers(ctx context.Context, platforms []string) error {
-	overlay := struct{ Replace map[string]string }{map[string]string{}}
+	overlay := struct{ Replace map[string]string }{Replace: map[string]string{}}
 	for _, platform := range platforms {
 		goos, goarch, _ := strings.Cut(platform, "/")
 		if goos == "" || goarch == "" {
@@ -91,7 +94,8 @@ func (b builder) buildWorkers(ctx context.Context, platforms []string) error {
 		if err != nil {
 			return err
 		}
-		b.workers[platform], overlay.Replace["internal/workerbin/"+filepath.Base(path)] = path, path
+		b.workers[platform] = path
+		overlay.Replace["internal/workerbin/"+filepath.Base(path)] = path
 	}
 	encoded, err := json.Marshal(overlay)
 	if err != nil {
@@ -103,7 +107,8 @@ func (b builder) buildWorkers(ctx context.Context, platforms []string) error {
 // programs returns a platform's awf and awf-worker.
 func (b builder) programs(ctx context.Context, platform string) ([]file, error) {
 	goos, goarch, _ := strings.Cut(platform, "/")
-	build := workerbin.GoBuild(ctx, goos, goarch, "-ldflags=-s -w", "-tags=awf_release", "-overlay", b.scratch+"/overlay.json", "-o", b.scratch+"/awf", "./cmd/awf")
+	build := workerbin.GoBuild(ctx, goos, goarch, "-ldflags=-s -w", "-tags=awf_release",
+		"-overlay", b.scratch+"/overlay.json", "-o", b.scratch+"/awf", "./cmd/awf")
 	if _, err := output(build); err != nil {
 		return nil, err
 	}
@@ -111,6 +116,7 @@ func (b builder) programs(ctx context.Context, platform string) ([]file, error) 
 	if err != nil {
 		return nil, err
 	}
+
 	gzipped, err := os.ReadFile(b.workers[platform])
 	if err != nil {
 		return nil, err
@@ -120,7 +126,10 @@ func (b builder) programs(ctx context.Context, platform string) ([]file, error) 
 		return nil, err
 	}
 	worker, err := io.ReadAll(unpacked)
-	return []file{{"awf", 0o755, client}, {"awf-worker", 0o755, worker}}, err
+	return []file{
+		{name: "awf", mode: 0o755, content: client},
+		{name: "awf-worker", mode: 0o755, content: worker},
+	}, err
 }
 
 func output(cmd *exec.Cmd) ([]byte, error) {
