@@ -59,7 +59,8 @@ func TestFetch(t *testing.T) {
 					"wf": wf, "json": starlarkjson.Module, "url": starlark.String(server.URL),
 					"fetch": builtin("fetch", env.(*envValue).fetch),
 				}
-				encoded, err := starlark.EvalOptions(dialect, thread, "fetch.star", "json.encode("+expression+")", names)
+				source := "json.encode(" + expression + ")"
+				encoded, err := starlark.EvalOptions(dialect, thread, "fetch.star", source, names)
 				if err == nil {
 					result = json.RawMessage(encoded.(starlark.String))
 				}
@@ -67,7 +68,8 @@ func TestFetch(t *testing.T) {
 			})
 			return result, err
 		}
-		if got := engine.Execute(t.Context(), workflow, engine.Options{Root: t.TempDir(), Open: open}); string(got.Value) != want {
+		got := engine.Execute(t.Context(), workflow, engine.Options{Root: t.TempDir(), Open: open})
+		if string(got.Value) != want {
 			t.Errorf("%s gave %s, %v; want %s", expression, got.Value, got.Err, want)
 		}
 	}

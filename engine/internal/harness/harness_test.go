@@ -50,13 +50,31 @@ func TestArgv(t *testing.T) {
 		session, want string
 	}{
 		{Config{Name: "claude"}, "", claude + wfa + " --permission-mode acceptEdits"},
-		{Config{Name: "claude", Access: accessRead}, "", claude + wfa + " --permission-mode dontAsk --tools=Bash,Read,Glob,Grep"},
-		{Config{Name: "claude", Access: accessFull, Model: "m", Args: extra}, "s", claude + "--resume s --permission-mode bypassPermissions --model m --extra"},
-		{Config{Name: "codex"}, "", codex + "--sandbox workspace-write -c sandbox_workspace_write.network_access=true -"},
-		{Config{Name: "codex", Access: accessRead}, "", codex + `-c default_permissions=awf -c permissions.awf={filesystem={":root"="read"},network={enabled=true}} -`},
-		{Config{Name: "codex", Access: accessFull, Model: "m", Args: extra}, "s", codex + "--sandbox danger-full-access --model m --extra resume s -"},
+		{
+			Config{Name: "claude", Access: accessRead}, "",
+			claude + wfa + " --permission-mode dontAsk --tools=Bash,Read,Glob,Grep",
+		},
+		{
+			Config{Name: "claude", Access: accessFull, Model: "m", Args: extra}, "s",
+			claude + "--resume s --permission-mode bypassPermissions --model m --extra",
+		},
+		{
+			Config{Name: "codex"}, "",
+			codex + "--sandbox workspace-write -c sandbox_workspace_write.network_access=true -",
+		},
+		{
+			Config{Name: "codex", Access: accessRead}, "",
+			codex + `-c default_permissions=awf -c permissions.awf={filesystem={":root"="read"},network={enabled=true}} -`,
+		},
+		{
+			Config{Name: "codex", Access: accessFull, Model: "m", Args: extra}, "s",
+			codex + "--sandbox danger-full-access --model m --extra resume s -",
+		},
 		{Config{Name: "pi", Access: accessFull}, "", "pi --print --mode json"},
-		{Config{Name: "pi", Access: accessFull, Model: "m", Args: extra}, "s", "pi --print --mode json --session s --model m --extra"},
+		{
+			Config{Name: "pi", Access: accessFull, Model: "m", Args: extra}, "s",
+			"pi --print --mode json --session s --model m --extra",
+		},
 		{Config{Name: "command", Command: []string{"sh", "agent.sh"}, Args: extra}, "", "sh agent.sh --extra"},
 	} {
 		if got := strings.Join(mustNew(t, test.config).Begin(test.session, launcher).Argv, " "); got != test.want {

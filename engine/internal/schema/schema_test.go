@@ -20,7 +20,8 @@ func TestEachViolationIsListedWithItsPath(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, got := s.Check(wfaproto.Input{Text: `{"a/b": [19.99, 0.25, "1", 1e999999], "level": "high", "name": "éé", "extra": 1}`})
+	const text = `{"a/b": [19.99, 0.25, "1", 1e999999], "level": "high", "name": "éé", "extra": 1}`
+	_, got := s.Check(wfaproto.Input{Text: text})
 	want := []string{
 		"at /: missing property 'ok'",
 		"at /a~1b/1: got 0.25, but minimum is 0.5",
@@ -62,7 +63,8 @@ func TestFlagsTakeTheTypesOfChoices(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, violations := s.Check(wfaproto.Input{Fields: map[string][]string{"rev": {"123"}, "tags": {"a", "1"}}}); string(got) != `{"rev":"123","tags":["a","1"]}` {
+	got, violations := s.Check(wfaproto.Input{Fields: map[string][]string{"rev": {"123"}, "tags": {"a", "1"}}})
+	if string(got) != `{"rev":"123","tags":["a","1"]}` {
 		t.Errorf("got %s, %q", got, violations)
 	}
 }
@@ -73,7 +75,8 @@ func TestRecursiveChoicesEnd(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, violations := s.Check(wfaproto.Input{Text: strings.Repeat(`{"a":`, 100) + "1" + strings.Repeat("}", 100)}); len(violations) != 1 {
+	nested := strings.Repeat(`{"a":`, 100) + "1" + strings.Repeat("}", 100)
+	if _, violations := s.Check(wfaproto.Input{Text: nested}); len(violations) != 1 {
 		t.Errorf("got %q", violations)
 	}
 }
@@ -81,9 +84,12 @@ func TestRecursiveChoicesEnd(t *testing.T) {
 var word = rapid.SampledFrom([]string{"", "a", "b", "ab", "é"})
 
 func values(depth int) *rapid.Generator[any] {
-	kinds := []*rapid.Generator[any]{word.AsAny(), rapid.SampledFrom([]any{nil, true, json.Number("0"), json.Number("1"), json.Number("1.0"), json.Number("2.5"), json.Number("-3")})}
+	kinds := []*rapid.Generator[any]{word.AsAny(), rapid.SampledFrom([]any{
+		nil, true, json.Number("0"), json.Number("1"), json.Number("1.0"), json.Number("2.5"), json.Number("-3"),
+	})}
 	if depth > 0 {
-		kinds = append(kinds, rapid.SliceOfN(values(depth-1), 0, 3).AsAny(), rapid.MapOfN(word, values(depth-1), 0, 3).AsAny())
+		kinds = append(kinds, rapid.SliceOfN(values(depth-1), 0, 3).AsAny())
+		kinds = append(kinds, rapid.MapOfN(word, values(depth-1), 0, 3).AsAny())
 	}
 	return rapid.OneOf(kinds...)
 }
@@ -92,29 +98,36 @@ func schemas(depth int, leaves ...any) *rapid.Generator[any] {
 	if depth == 0 {
 		return rapid.SampledFrom(append([]any{true, false, map[string]any{"type": "string"}}, leaves...))
 	}
-	inner, distinct := schemas(depth-1, leaves...), rapid.SliceOfNDistinct(word, 0, 2, rapid.ID)
+	inner := schemas(depth-1, leaves...)
+	distinct := rapid.SliceOfNDistinct(word, 0, 2, rapid.ID)
 	operands := map[string]*rapid.Generator[any]{}
 	var keywords []string
 	add := func(names string, operand *rapid.Generator[any]) {
 		for _, keyword := range strings.Fields(names) {
-			operands[keyword], keywords = operand, append(keywords, keyword)
+			operands[keyword] = operand
+			keywords = append(keywords, keyword)
 		}
 	}
-	add("type", rapid.SampledFrom([]any{"null", "boolean", "integer", "number", "array", "object", []any{"string", "integer"}}))
+	add("type", rapid.SampledFrom([]any{
+		"null", "boolean", "integer", "number", "array", "object", []any{"string", "integer"},
+	}))
 	add("const", values(1))
 	add("enum", rapid.SliceOfN(values(1), 1, 3).AsAny())
 	add("minimum maximum exclusiveMinimum exclusiveMaximum multipleOf", rapid.SampledFrom([]any{0.5, 1, 2.5}))
-	add("minLength maxLength minItems maxItems minContains maxContains minProperties maxProperties", rapid.IntRange(0, 2).AsAny())
+	add("minLength maxLength minItems maxItems minContains maxContains minProperties maxProperties",
+		rapid.IntRange(0, 2).AsAny())
 	add("pattern", word.AsAny())
 	add("uniqueItems", rapid.Bool().AsAny())
 	add("required", distinct.AsAny())
 	add("dependentRequired", rapid.MapOfN(word, distinct, 0, 2).AsAny())
-	add("not if then else items contains unevaluatedItems additionalProperties propertyNames unevaluatedProperties", inner)
+	add("not if then else items contains unevaluatedItems", inner)
+	add("additionalProperties propertyNames unevaluatedProperties", inner)
 	add("allOf anyOf oneOf prefixItems", rapid.SliceOfN(inner, 1, 3).AsAny())
 	add("properties patternProperties dependentSchemas", rapid.MapOfN(word, inner, 0, 2).AsAny())
 	return rapid.Custom(func(t *rapid.T) any {
 		schema := map[string]any{}
-		for _, keyword := range rapid.SliceOfN(rapid.SampledFrom(rapid.Permutation(keywords).Draw(t, "order")), 1, 4).Draw(t, "keywords") {
+		shuffled := rapid.Permutation(keywords).Draw(t, "order")
+		for _, keyword := range rapid.SliceOfN(rapid.SampledFrom(shuffled), 1, 4).Draw(t, "keywords") {
 			schema[keyword] = operands[keyword].Draw(t, keyword)
 		}
 		return schema
@@ -149,7 +162,8 @@ func TestVerdictsAreThoseOfTheReferenceLibrary(t *testing.T) {
 }
 
 func FuzzSchema(f *testing.F) {
-	f.Add(`{"$id":"a/b","$dynamicAnchor":"x","items":{"$dynamicRef":"#x"},"$defs":{"n":{"multipleOf":0.5}},"properties":{"n":{"$ref":"#/$defs/n"}}}`, `[{"n":1.5}]`)
+	f.Add(`{"$id":"a/b","$dynamicAnchor":"x","items":{"$dynamicRef":"#x"},`+
+		`"$defs":{"n":{"multipleOf":0.5}},"properties":{"n":{"$ref":"#/$defs/n"}}}`, `[{"n":1.5}]`)
 	f.Add(`{"anyOf":[{"enum":[1,"a"]},{"type":"array","uniqueItems":true}],"unevaluatedItems":false}`, `[1,1.0]`)
 	f.Fuzz(func(t *testing.T, source, input string) {
 		s, err := Compile(json.RawMessage(source))
