@@ -87,6 +87,13 @@ func TestWorkflowResultsAreAsPromised(t *testing.T) {
 	promise.Check(t, "testdata/promised/results.txt", offered)
 }
 
+// These are full names, as go/types spells them.
+var (
+	cliPackage  = reflect.TypeFor[cli.Command]().PkgPath()
+	commandType = cliPackage + ".Command"
+	printJSON   = "(*" + cliPackage + ".Call).PrintJSON"
+)
+
 // TestJSONFieldsAreAsPromised finds what each command prints by following its source to the
 // calls of PrintJSON, so it also sees the fields that only a rare run would print.
 func TestJSONFieldsAreAsPromised(t *testing.T) {
@@ -106,7 +113,7 @@ func TestJSONFieldsAreAsPromised(t *testing.T) {
 		if !ok {
 			t.Fatalf("no cli.Command literal has the name %q", command.Name)
 		}
-		calls := source.Calls(declaration, "PrintJSON")
+		calls := source.Calls(declaration, printJSON)
 		reached = append(reached, calls...)
 		lines := printedFields(t, source, calls)
 		if len(lines) == 0 {
@@ -119,7 +126,7 @@ func TestJSONFieldsAreAsPromised(t *testing.T) {
 	promise.Check(t, "testdata/promised/json.txt", offered)
 
 	for _, file := range source.Files {
-		for _, call := range source.Calls(file, "PrintJSON") {
+		for _, call := range source.Calls(file, printJSON) {
 			if !slices.Contains(reached, call) {
 				t.Fatalf("%s: no command with --json leads to this call", source.Positions.Position(call.Pos()))
 			}
@@ -129,7 +136,6 @@ func TestJSONFieldsAreAsPromised(t *testing.T) {
 
 // commandDeclarations returns the cli.Command literals by the name of the command.
 func commandDeclarations(source *promise.Source) map[string]ast.Node {
-	commandType := reflect.TypeFor[cli.Command]().PkgPath() + ".Command"
 	declarations := map[string]ast.Node{}
 	for _, file := range source.Files {
 		for node := range ast.Preorder(file) {

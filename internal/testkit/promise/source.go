@@ -122,9 +122,9 @@ func (s *Source) recordDefinition(node ast.Node) bool {
 	return true
 }
 
-// Calls returns the calls of functions and methods with the given name that root can reach:
-// those in root, in the functions and variables that it names, and so on. It does not follow
-// a call through an interface.
+// Calls returns the calls of one function that root can reach: those in root, in the functions and
+// variables that it names, and so on. It does not follow a call through an interface.
+// The name is spelled as [types.Func.FullName] spells it.
 func (s *Source) Calls(root ast.Node, name string) []*ast.CallExpr {
 	var calls []*ast.CallExpr
 	seen := map[ast.Node]bool{}
@@ -132,7 +132,7 @@ func (s *Source) Calls(root ast.Node, name string) []*ast.CallExpr {
 	visit = func(node ast.Node) bool {
 		switch node := node.(type) {
 		case *ast.CallExpr:
-			if calleeName(node) == name {
+			if s.calleeName(node) == name {
 				calls = append(calls, node)
 			}
 		case *ast.Ident:
@@ -151,12 +151,13 @@ func (s *Source) Calls(root ast.Node, name string) []*ast.CallExpr {
 	return calls
 }
 
-func calleeName(call *ast.CallExpr) string {
-	switch callee := call.Fun.(type) {
-	case *ast.Ident:
-		return callee.Name
-	case *ast.SelectorExpr:
-		return callee.Sel.Name
+func (s *Source) calleeName(call *ast.CallExpr) string {
+	name, _ := call.Fun.(*ast.Ident)
+	if selector, ok := call.Fun.(*ast.SelectorExpr); ok {
+		name = selector.Sel
+	}
+	if function, ok := s.Uses[name].(*types.Func); ok {
+		return function.FullName()
 	}
 	return ""
 }
