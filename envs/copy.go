@@ -1,17 +1,11 @@
 package envs
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path"
-	"slices"
 	"strings"
-	"sync"
-
-	"github.com/awf/awf/envs/internal/memlimit"
 )
 
 // Location is a file or a tree in an environment.
@@ -30,13 +24,13 @@ type CopyOptions struct {
 	Checksum bool
 	// DryRun reports the changes without making them.
 	DryRun bool
-	// OnChange hears of each entry that is not left as it was, and OnProgress of
-	// the bytes of content so far and in all. They are called one at a time.
+	// OnChange is called for each entry that is copied, deleted or skipped, or that fails.
+	// OnProgress is given the bytes of content so far and in all. Their calls never overlap.
 	OnChange   func(Change)
 	OnProgress func(done, total int64)
 }
 
-// CopyReport counts entries by their fate, and the bytes of the files copied.
+// CopyReport counts entries by their outcome, and the bytes of the files copied.
 type CopyReport struct {
 	Copied, Unchanged, Deleted, Skipped, Failed int
 	Bytes                                       int64
@@ -54,188 +48,130 @@ type CopyReport struct {
 // An entry that fails does not stop the others; the error then wraps the first
 // failure. Errors name the machine that they come from.
 func Copy(ctx context.Context, from, to Location, opts CopyOptions) (CopyReport, error) {
-	return newCopier(from, to, opts, false).run(ctx)
+	return newCopier(from, to, opts).run(ctx)
 }
 
 // Sync is [Copy] that sends only what differs.
 func Sync(ctx context.Context, from, to Location, opts CopyOptions) (CopyReport, error) {
-	return newCopier(from, to, opts, true).run(ctx)
+	c := newCopier(from, to, opts)
+	c.skipUnchanged = true
+	return c.run(ctx)
 }
 
+// copier is one call of [Copy] or [Sync]. It works in these steps:
+//
+//  1. It lists both sides (copy_list.go), and plans (copy_plan.go) what to send
+//     (copy_compare.go) and what to delete (copy_delete.go).
+//  2. It deletes what is in the way of something new.
+//  3. It sends directories, links and small files as one stream (copy_stream.go).
+//  4. It sends each large file (copy_large.go) by blocks (copy_blocks.go), perhaps
+//     over several connections (copy_lanes.go).
+//  5. It deletes the rest, and restores the times of directories.
+//
+// The failure of one entry goes to the tally (copy_report.go), and the copy goes on.
 type copier struct {
 	from, to side
 	opts     CopyOptions
-	compare  bool
-
-	mu           sync.Mutex
-	report       CopyReport
-	reported     map[string]bool // directories take part in several transfers
-	firstFailure error
-	sourceFailed bool
-	done, total  int64
+	// skipUnchanged is true for Sync.
+	skipUnchanged bool
+	tally         *copyTally
 }
 
-// side is a location with an absolute path.
+func newCopier(from, to Location, opts CopyOptions) *copier {
+	return &copier{
+		from:  newSide(from),
+		to:    newSide(to),
+		opts:  opts,
+		tally: &copyTally{onChange: opts.OnChange, onProgress: opts.OnProgress, copied: map[string]bool{}},
+	}
+}
+
+func (c *copier) run(ctx context.Context) (CopyReport, error) {
+	p, err := c.makePlan(ctx)
+	if err != nil {
+		return c.tally.report, err
+	}
+	if c.opts.DryRun {
+		c.recordDryRun(p)
+	} else if err := c.execute(ctx, p); err != nil {
+		return c.tally.report, err
+	}
+	return c.tally.report, c.tally.failure()
+}
+
+// recordDryRun records the changes that execute would make.
+func (c *copier) recordDryRun(p *copyPlan) {
+	for _, entry := range p.changed {
+		change := Change{Path: entry.Path, Action: ActionCopied}
+		if entry.Kind() == KindFile {
+			change.Size = entry.Size
+		}
+		c.tally.record(change)
+	}
+	if c.tally.sourceFailed {
+		return
+	}
+	for _, entry := range p.deleteLast {
+		c.tally.record(Change{Path: entry, Action: ActionDeleted})
+	}
+}
+
+// execute carries out the plan. It returns only an error that ends the whole copy.
+func (c *copier) execute(ctx context.Context, p *copyPlan) error {
+	if len(p.deleteFirst) > 0 && !c.tally.sourceFailed {
+		if err := c.sendStream(ctx, p, p.pathsToSend(isDir), p.deleteFirst); err != nil {
+			return err
+		}
+	}
+
+	if err := c.sendStream(ctx, p, p.pathsToSend(isStreamed), nil); err != nil {
+		return err
+	}
+	large := p.largeFiles()
+	if err := c.copyLargeFiles(ctx, large); err != nil {
+		return err
+	}
+
+	// Only now is it known whether all of the source could be read.
+	remove := p.deleteLast
+	if c.tally.sourceFailed {
+		remove = nil
+	}
+	if len(large) == 0 && len(remove) == 0 {
+		return nil
+	}
+	// Sending the directories again restores their times, which large files and deletions change.
+	return c.sendStream(ctx, p, p.pathsToSend(isDir), remove)
+}
+
+// side is the source or the destination of a copy.
 type side struct {
 	ExecutionEnv
+	// root is the absolute path of the file or the tree.
 	root string
 }
 
-func (s side) at(entry string) string { return path.Join(s.root, entry) }
+func newSide(location Location) side {
+	return side{ExecutionEnv: location.Env, root: Abs(location.Env, location.Path)}
+}
 
-// name adds the machine's name to an error.
-func (s side) name(err error) error {
+// abs returns the absolute path of an entry.
+func (s side) abs(entry string) string { return path.Join(s.root, entry) }
+
+// withHost puts the machine's name before an error. It returns nil for nil.
+func (s side) withHost(err error) error {
 	if err == nil {
 		return nil
 	}
 	return fmt.Errorf("%s: %w", strings.TrimPrefix(s.Info().ID, "ssh:"), err)
 }
 
-func newCopier(from, to Location, opts CopyOptions, compare bool) *copier {
-	return &copier{
-		from: side{from.Env, Abs(from.Env, from.Path)}, to: side{to.Env, Abs(to.Env, to.Path)},
-		opts: opts, compare: compare, reported: map[string]bool{},
-	}
+// isFatal reports whether err ends a whole copy, rather than one file's.
+func isFatal(err error) bool {
+	kind := KindOf(err)
+	return kind == ErrConnectionLost || kind == ErrAborted || kind == ErrTimeout
 }
 
-func (c *copier) run(ctx context.Context) (CopyReport, error) {
-	p, err := c.plan(ctx)
-	if err == nil && c.opts.DryRun {
-		c.pretend(p)
-	} else if err == nil {
-		err = c.carryOut(ctx, p)
-	}
-	if err == nil && c.report.Failed > 1 {
-		err = fmt.Errorf("%w (and %d more)", c.firstFailure, c.report.Failed-1)
-	}
-	return c.report, cmp.Or(err, c.firstFailure)
-}
-
-func (c *copier) pretend(p *plan) {
-	for _, entry := range p.changed {
-		change := Change{Path: entry.Path, Action: ActionCopied}
-		if entry.Kind() == KindFile {
-			change.Size = entry.Size
-		}
-		c.note(change)
-	}
-	for _, entry := range p.extra {
-		if !c.sourceFailed {
-			c.note(Change{Path: entry, Action: ActionDeleted})
-		}
-	}
-}
-
-func (c *copier) carryOut(ctx context.Context, p *plan) error {
-	if len(p.inTheWay) > 0 && !c.sourceFailed {
-		if err := c.transfer(ctx, p, p.paths(isDir), p.inTheWay); err != nil {
-			return err
-		}
-	}
-	if err := c.transfer(ctx, p, p.paths(isSmall), nil); err != nil {
-		return err
-	}
-	large := slices.DeleteFunc(slices.Clone(p.changed), isSmall)
-	if err := c.copyLarge(ctx, large); err != nil {
-		return err
-	}
-	if c.sourceFailed {
-		p.extra = nil
-	}
-	if len(large) == 0 && len(p.extra) == 0 {
-		return nil
-	}
-	// Deleting waits until all of the source has been read. This also puts right
-	// the times of the directories that large files have gone into.
-	return c.transfer(ctx, p, p.paths(isDir), p.extra)
-}
-
-// transfer sends entries as one stream, and then removes others.
-func (c *copier) transfer(ctx context.Context, p *plan, paths, remove []string) error {
-	if len(paths) == 0 {
-		return nil
-	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	var budget memlimit.Budget // callers may keep the changes
-	return relay(
-		func(w io.Writer) error {
-			return c.from.name(c.from.Pack(ctx, c.from.root, w, PackOptions{Paths: paths}))
-		},
-		func(r io.Reader) error {
-			err := c.to.Unpack(ctx, c.to.root, r, UnpackOptions{Remove: remove, Replace: c.compare || c.opts.Delete, OnChange: func(change Change) {
-				if err := budget.Spend(change.Path, fmt.Sprint(change.Err)); err != nil {
-					cancel(err)
-				} else if e, ok := errors.AsType[*Error](change.Err); ok && e.Op == "pack" {
-					c.sourceFailure(change.Path, &Error{Kind: e.Kind, Op: "read", Path: c.from.at(change.Path), Err: e.Err})
-				} else if change.Action != ActionCopied || p.isChanged[change.Path] {
-					change.Err = c.to.name(change.Err)
-					c.advance(change.Size)
-					c.note(change)
-				}
-			}})
-			if err != nil {
-				cancel(nil)
-			}
-			return c.to.name(err)
-		})
-}
-
-// relay joins a producer to a consumer, and returns the error of whichever failed first.
-func relay(produce func(io.Writer) error, consume func(io.Reader) error) error {
-	r, w := io.Pipe()
-	produced := make(chan error, 1)
-	go func() {
-		err := produce(w)
-		produced <- err
-		w.CloseWithError(err)
-	}()
-	err := consume(r)
-	if err == nil {
-		_, _ = io.Copy(io.Discard, r) // a consumer may stop just short of the end
-	}
-	r.Close()
-	if producerErr := <-produced; err == nil || KindOf(err) == ErrCallback {
-		return cmp.Or(producerErr, err)
-	}
-	return err
-}
-
-func (c *copier) sourceFailure(entry string, err error) {
-	c.mu.Lock()
-	c.sourceFailed = true
-	c.mu.Unlock()
-	c.note(Change{Path: entry, Action: ActionFailed, Err: c.from.name(err)})
-}
-
-func (c *copier) note(change Change) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	switch change.Action {
-	case ActionCopied:
-		if c.reported[change.Path] {
-			return
-		}
-		c.reported[change.Path] = true
-		c.report.Copied++
-		c.report.Bytes += change.Size
-	case ActionDeleted:
-		c.report.Deleted++
-	case ActionSkipped:
-		c.report.Skipped++
-	default:
-		c.report.Failed++
-		c.firstFailure = cmp.Or(c.firstFailure, change.Err)
-	}
-	if c.opts.OnChange != nil {
-		c.opts.OnChange(change)
-	}
-}
-
-func (c *copier) advance(bytes int64) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.done += bytes; bytes != 0 && c.opts.OnProgress != nil {
-		c.opts.OnProgress(c.done, c.total)
-	}
+func invalidDestination(target, reason string) error {
+	return &Error{Kind: ErrInvalid, Op: "copy to", Path: target, Err: errors.New(reason)}
 }

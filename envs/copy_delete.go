@@ -6,102 +6,134 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/awf/awf/envs/internal/ignore"
 )
 
-// findExtra adds to the plan what only the destination has. The destination's own
-// ignore files have shortened its listing already, but the source's count too, and
-// may differ or lie above its root.
-func (c *copier) findExtra(ctx context.Context, p *plan, existing *listing) error {
-	if !slices.ContainsFunc(existing.entries, func(e Entry) bool { _, inSource := p.source.find(e.Path); return !inSource }) {
-		return nil // which spares the round trips for the rules
+// planDeletions adds to the plan what only the destination has, unless the filter protects it.
+//
+// The destination's own ignore files have been applied to its listing already. The source's
+// protect too, and are applied here, because they may differ or lie above the source's root.
+func (c *copier) planDeletions(ctx context.Context, p *copyPlan, existing *listing) error {
+	if p.source.hasAllOf(existing) {
+		return nil // This spares the round trips that read the ignore files.
 	}
-	var unread error
-	read := func(file string) ([]byte, error) {
-		if inner, within := strings.CutPrefix(path.Dir(file), p.source.canonical+"/"); within && !strings.Contains(inner, ".git") {
-			if _, listed := p.source.find(inner); !listed {
-				return nil, fs.ErrNotExist
-			}
-		}
-		content, err := ReadFile(ctx, c.from, file)
-		if isFatal(err) {
-			unread = c.from.name(err)
-		}
-		return content, err
-	}
-	var global string
-	if info := c.from.Info(); c.opts.Gitignore {
-		global = ignore.GlobalFile(info.Home, info.Getenv("XDG_CONFIG_HOME"), read)
-	}
-	top, err := ignore.Root(p.source.canonical, ignore.Options{
-		Exclude: c.opts.Exclude, Gitignore: c.opts.Gitignore, SkipHidden: c.opts.SkipHidden,
-		GlobalIgnore: global,
-	}, read)
+	ignoreFiles := &ignoreFileReader{ctx: ctx, from: c.from, source: p.source}
+	rootRules, err := ignoreFiles.rootRules(c.opts.Filter)
 	if err != nil {
 		return err
 	}
 
-	resumable := map[string]bool{}
+	resumable := map[string]bool{}    // the partial files that this copy will go on with
+	changedLower := map[string]bool{} // the changed paths, in lower case
 	for _, entry := range p.changed {
-		if !isSmall(entry) {
-			resumable[c.partialOf(entry.Path, entry.Path)] = true
+		changedLower[strings.ToLower(entry.Path)] = true
+		if isLargeFile(entry) {
+			resumable[c.partialPath(entry.Path, entry.Path)] = true
 		}
 	}
-	// Where names ignore case, the old spelling of a renamed entry must go before the new comes.
-	respelled := map[string]bool{}
-	for _, entry := range p.changed {
-		respelled[strings.ToLower(entry.Path)] = true
-	}
-	rules := map[string]*ignore.Dir{".": top} // of the directories that are not protected
-	blocked := map[string]bool{}              // directories where the source has something else
+
+	// rules holds the directories from which entries may be deleted. All others are protected.
+	rules := map[string]*ignore.Dir{".": rootRules}
+	// displaced holds the directories that a file or a link will replace, and those beneath them.
+	displaced := map[string]bool{}
+
 	for _, entry := range existing.entries[1:] {
 		dir, name := path.Dir(entry.Path), path.Base(entry.Path)
-		wanted, inSource := p.source.find(entry.Path)
-		if rules[dir] == nil || resumable[entry.Path] || !inSource && rules[dir].Skips(name, isDir(entry)) {
+		if rules[dir] == nil || resumable[entry.Path] {
 			continue
 		}
-		if isDir(entry) {
-			rules[entry.Path] = rules[dir].Enter(name)
-			blocked[entry.Path] = blocked[dir]
+		wanted, inSource := p.source.find(entry.Path)
+		if !inSource && rules[dir].Skips(name, isDir(entry)) {
+			continue
 		}
-		if isDir(entry) && inSource && wanted.Kind() != KindDir {
-			if blocked[entry.Path] = true; !c.canReplace(ctx, p, entry.Path, wanted) {
-				rules[entry.Path] = nil
+
+		if isDir(entry) {
+			replaced := inSource && wanted.Kind() != KindDir
+			displaced[entry.Path] = displaced[dir] || replaced
+			rules[entry.Path] = rules[dir].Enter(name)
+			if replaced && !c.canSend(ctx, p, entry.Path, wanted) {
+				delete(rules, entry.Path) // It must not be emptied for something that will not come.
 			}
 		}
-		if inSource || c.opts.Gitignore && name == ".gitignore" && c.stillProtects(ctx, existing, dir) {
+		if inSource {
 			continue
 		}
-		if p.touchAbove(entry.Path); (blocked[dir] || respelled[strings.ToLower(entry.Path)]) && !c.opts.DryRun {
-			p.inTheWay = append(p.inTheWay, entry.Path)
-		} else {
-			p.extra = append(p.extra, entry.Path)
+		// Without its ignore file, the next copy would delete what that file protects.
+		if c.opts.Gitignore && name == ".gitignore" && c.holdsUnlisted(ctx, existing, dir) {
+			continue
 		}
+
+		// Where names ignore case, deleting the old spelling of a renamed entry last
+		// would delete what has just been copied.
+		inTheWay := displaced[dir] || changedLower[strings.ToLower(entry.Path)]
+		if inTheWay && !c.opts.DryRun {
+			p.deleteFirst = append(p.deleteFirst, entry.Path)
+		} else {
+			p.deleteLast = append(p.deleteLast, entry.Path)
+		}
+		p.markParents(entry.Path)
 	}
-	return unread
+	return ignoreFiles.fatal
 }
 
-// canReplace reports whether a directory may be emptied for what the source has there.
-func (c *copier) canReplace(ctx context.Context, p *plan, entry string, with FileInfo) bool {
-	if with.Kind() != KindFile {
+// canSend reports whether an entry of the source that is no directory can be expected to arrive.
+func (c *copier) canSend(ctx context.Context, p *copyPlan, entry string, info FileInfo) bool {
+	if info.Kind() != KindFile {
 		return p.isChanged[entry]
 	}
-	_, err := c.from.Read(ctx, c.from.at(entry), io.Discard, ReadOptions{Length: 1})
+	_, err := c.from.Read(ctx, c.from.abs(entry), io.Discard, ReadOptions{Length: 1})
 	return err == nil
 }
 
-// stillProtects reports whether the destination's dir holds more than was listed.
-// Without its ignore file, the next pass would delete that.
-func (c *copier) stillProtects(ctx context.Context, existing *listing, dir string) bool {
-	unlisted := errors.New("unlisted")
-	_, err := c.to.Walk(ctx, c.to.at(dir), WalkOptions{Filter: Filter{Exclude: []string{".git"}}}, func(e Entry) error {
+// holdsUnlisted reports whether the destination's dir holds something, other than .git,
+// that the filter left out of its listing. If that cannot be found out, it reports true.
+func (c *copier) holdsUnlisted(ctx context.Context, existing *listing, dir string) bool {
+	opts := WalkOptions{Filter: Filter{Exclude: []string{".git"}}}
+	_, err := c.to.Walk(ctx, c.to.abs(dir), opts, func(e Entry) error {
 		if _, listed := existing.find(path.Join(dir, e.Path)); !listed {
-			return unlisted
+			return errors.New("unlisted")
 		}
 		return nil
 	})
 	return err != nil
+}
+
+// ignoreFileReader reads the source's ignore files for package ignore.
+type ignoreFileReader struct {
+	ctx    context.Context
+	from   side
+	source *listing
+	// fatal is an error that ends the copy. Package ignore takes any failure for a missing
+	// file, so the rules are incomplete once this is set.
+	fatal error
+}
+
+// rootRules returns the rules of filter for the source's root. Those for the directories
+// beneath it are read as they are entered.
+func (r *ignoreFileReader) rootRules(filter Filter) (*ignore.Dir, error) {
+	opts := ignore.Options{Exclude: filter.Exclude, Gitignore: filter.Gitignore, SkipHidden: filter.SkipHidden}
+	if filter.Gitignore {
+		info := r.from.Info()
+		opts.GlobalIgnore = ignore.GlobalFile(info.Home, info.Getenv("XDG_CONFIG_HOME"), r.read)
+	}
+	return ignore.Root(r.source.canonical, opts, r.read)
+}
+
+func (r *ignoreFileReader) read(file string) ([]byte, error) {
+	// A directory that is not in the source's listing needs no round trip, except
+	// for .git, which is never listed.
+	dir, inTree := strings.CutPrefix(path.Dir(file), r.source.canonical+"/")
+	if inTree && !strings.Contains(dir, ".git") {
+		if _, listed := r.source.find(dir); !listed {
+			return nil, fs.ErrNotExist
+		}
+	}
+
+	content, err := ReadFile(r.ctx, r.from, file)
+	if isFatal(err) {
+		r.fatal = r.from.withHost(err)
+	}
+	return content, err
 }

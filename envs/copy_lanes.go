@@ -9,76 +9,106 @@ import (
 // An SSH channel has at most 2 MiB in flight, so on a long link only further
 // connections make a large file go faster.
 const (
-	// longLink is the round trip from which that window is the limit.
-	longLink = 10 * time.Millisecond
-	// worthLanes is how much must be sent for their logins to pay.
-	worthLanes = 48 << 20
-	extraLanes = 3
+	// longRoundTrip is the round trip from which that window limits the speed.
+	longRoundTrip = 10 * time.Millisecond
+	// minBytesForLanes is how much must be sent to make up for the time of further logins.
+	minBytesForLanes = 48 << 20
+	extraLanes       = 3
 )
 
-// multilane is an environment that may be able to connect to its machine again. A
-// caller's wrapper is not one, so no data goes round it.
-type multilane interface {
+// laneOpener is an environment that may be able to open further connections to its machine.
+// A caller's wrapper around an environment lacks these methods, so no data bypasses the wrapper.
+type laneOpener interface {
 	HasLanes() bool
 	WithLane(ctx context.Context, use func(context.Context, ExecutionEnv)) error
 }
 
-// lane is a pair of connections. A side that is near is the same in every lane.
+// A lane is a connection to the source and one to the destination, over which blocks
+// travel. A side that needs no further connections is the same in every lane.
 type lane struct{ from, to Files }
 
-// lanes holds each lane once for every span that it can take on now.
-type lanes chan lane
+// lanePool holds each lane once for every further span that it can carry at the moment.
+type lanePool chan lane
 
-func (idle lanes) add(l lane) {
-	for range spansAtOnce {
-		idle <- l
+func (p lanePool) take() lane     { return <-p }
+func (p lanePool) release(l lane) { p <- l }
+
+func (p lanePool) add(l lane) {
+	for range spansPerLane {
+		p <- l
 	}
 }
 
-// openLanes returns at once, with the copy's own connections. Others join as they
-// log in, if that is worth it; one that cannot is done without.
-func (c *copier) openLanes(ctx context.Context, bytes int64) (idle lanes, closeAll func()) {
-	idle = make(lanes, (1+extraLanes)*spansAtOnce)
-	idle.add(lane{c.from, c.to})
+// openLanes returns at once, with a pool that holds the copy's own connections. If more
+// are worth having for so many bytes, they join it as they log in. A login that fails is
+// no error. The caller must call closeAll.
+func (c *copier) openLanes(ctx context.Context, bytes int64) (pool lanePool, closeAll func()) {
+	pool = make(lanePool, (1+extraLanes)*spansPerLane)
+	pool.add(lane{from: c.from, to: c.to})
+	if bytes < minBytesForLanes {
+		return pool, func() {}
+	}
+
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() {
-		if bytes < worthLanes {
+		from := c.from.laneEnd(ctx)
+		to := c.to.laneEnd(ctx)
+		if from.opener == nil && to.opener == nil {
 			return
 		}
-		withFrom, fromIsFar := c.from.laneLender(ctx)
-		withTo, toIsFar := c.to.laneLender(ctx)
-		for i := 0; i < extraLanes && (fromIsFar || toIsFar); i++ {
-			running.Go(func() {
-				withFrom(ctx, func(ctx context.Context, from ExecutionEnv) {
-					withTo(ctx, func(ctx context.Context, to ExecutionEnv) {
-						idle.add(lane{from, to})
-						<-ctx.Done()
-					})
-				})
-			})
+		for range extraLanes {
+			running.Go(func() { pool.keepLaneOpen(ctx, from, to) })
 		}
 	})
-	return idle, func() {
+	return pool, func() {
 		cancel()
 		running.Wait()
 	}
 }
 
-// A lender calls use with a connection, or not at all.
-type lender func(ctx context.Context, use func(context.Context, ExecutionEnv))
-
-// laneLender lends further connections if s is far and has any, and else s itself.
-func (s side) laneLender(ctx context.Context) (_ lender, far bool) {
-	// One slow answer may be chance.
-	if env, ok := s.ExecutionEnv.(multilane); ok && env.HasLanes() && s.answersSlowly(ctx) && s.answersSlowly(ctx) {
-		return func(ctx context.Context, use func(context.Context, ExecutionEnv)) { _ = env.WithLane(ctx, use) }, true
-	}
-	return func(ctx context.Context, use func(context.Context, ExecutionEnv)) { use(ctx, s.ExecutionEnv) }, false
+// keepLaneOpen opens a lane, adds it to the pool, and closes it when ctx is done.
+func (p lanePool) keepLaneOpen(ctx context.Context, from, to laneEnd) {
+	from.withConnection(ctx, func(ctx context.Context, source ExecutionEnv) {
+		to.withConnection(ctx, func(ctx context.Context, destination ExecutionEnv) {
+			p.add(lane{from: source, to: destination})
+			<-ctx.Done()
+		})
+	})
 }
 
-func (s side) answersSlowly(ctx context.Context) bool {
-	asked := time.Now()
-	_, err := s.Stat(ctx, "/", StatOptions{})
-	return err == nil && time.Since(asked) >= longLink
+// laneEnd says how the extra lanes reach one side: each over a new connection from
+// opener or, if that is nil, all over shared.
+type laneEnd struct {
+	opener laneOpener
+	shared ExecutionEnv
+}
+
+// laneEnd chooses new connections if s can open them and its link is long.
+func (s side) laneEnd(ctx context.Context) laneEnd {
+	if opener, ok := s.ExecutionEnv.(laneOpener); ok && opener.HasLanes() && s.hasLongLink(ctx) {
+		return laneEnd{opener: opener}
+	}
+	return laneEnd{shared: s.ExecutionEnv}
+}
+
+// withConnection calls use with a connection for one lane, unless the login fails.
+func (e laneEnd) withConnection(ctx context.Context, use func(context.Context, ExecutionEnv)) {
+	if e.opener == nil {
+		use(ctx, e.shared)
+		return
+	}
+	_ = e.opener.WithLane(ctx, use)
+}
+
+// hasLongLink times two round trips, because one slow answer may be chance.
+func (s side) hasLongLink(ctx context.Context) bool {
+	for range 2 {
+		start := time.Now()
+		_, err := s.Stat(ctx, "/", StatOptions{})
+		if err != nil || time.Since(start) < longRoundTrip {
+			return false
+		}
+	}
+	return true
 }

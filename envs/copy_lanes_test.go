@@ -37,6 +37,9 @@ func (d distant) Write(ctx context.Context, path string, content io.Reader, opts
 }
 
 func TestLargeFileOnALongLinkTakesMoreConnections(t *testing.T) {
+	if testing.Short() {
+		t.Skip("copies 50 MiB")
+	}
 	here, there := testenv.Local(t), testenv.Local(t)
 	content := make([]byte, 50<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
@@ -56,7 +59,7 @@ func TestLargeFileOnALongLinkTakesMoreConnections(t *testing.T) {
 	})
 	must(t, err)
 	defer far.Close()
-	_, err = envs.Copy(t.Context(), envs.Location{Env: here, Path: "big"}, envs.Location{Env: far, Path: "big"}, envs.CopyOptions{})
+	_, err = envs.Copy(t.Context(), at(here, "big"), at(far, "big"), envs.CopyOptions{})
 	must(t, err)
 	if got, _ := envs.ReadFile(t.Context(), there, "big"); !bytes.Equal(got, content) || logins.Load() != 3 {
 		t.Errorf("%d bytes arrived, after %d more logins", len(got), logins.Load())

@@ -1,7 +1,6 @@
 package envs
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,53 +13,58 @@ import (
 	"github.com/awf/awf/envs/internal/memlimit"
 )
 
-// listing is a tree's entries, starting with ".", each directory before what it holds.
+// listing is what one side of a copy holds. The zero value stands for a root that does not exist.
 type listing struct {
-	entries    []Entry
+	// entries starts with the root, ".", and has each directory before what it holds.
+	entries []Entry
+	// index gives the position of each path in entries.
 	index      map[string]int
 	unreadable []Unreadable
-	canonical  string // the root, with links resolved
+	// canonical is the root's absolute path, with links resolved.
+	canonical string
 }
 
-func (l *listing) find(entry string) (FileInfo, bool) {
-	if i, ok := l.index[entry]; ok {
-		return l.entries[i].FileInfo, true
-	}
-	return FileInfo{}, false
-}
-
-// list takes one round trip. Unless deep, it lists only the root.
-func (s side) list(ctx context.Context, filter Filter, deep bool) (*listing, error) {
+// list describes the side's root and, if recursive, what filter keeps beneath it. Its
+// calls overlap, so it takes one round trip. The listing is not nil even with an error.
+func (s side) list(ctx context.Context, filter Filter, recursive bool) (*listing, error) {
 	l := &listing{entries: []Entry{{Path: "."}}, index: map[string]int{".": 0}}
 	var root FileInfo
-	var stat errgroup.Group
 	var canonicalErr, walkErr error
-	stat.Go(func() (err error) {
+	var calls errgroup.Group
+	calls.Go(func() (err error) {
 		root, err = s.Stat(ctx, s.root, StatOptions{Follow: true})
 		return err
 	})
-	stat.Go(func() error {
+	calls.Go(func() error {
 		l.canonical, canonicalErr = s.Canonical(ctx, s.root)
-		return nil
+		return nil // The error of Stat comes first, whichever call ends first.
 	})
-	if deep {
-		walkErr = s.walk(ctx, l, filter)
+	if recursive {
+		walkErr = s.walkInto(ctx, l, filter)
 	}
-	if err := cmp.Or(stat.Wait(), canonicalErr); err != nil {
+	if err := calls.Wait(); err != nil {
 		return &listing{}, err
 	}
-	if l.entries[0].FileInfo = root; root.Kind() != KindDir {
-		l.entries, l.index, walkErr = l.entries[:1], map[string]int{".": 0}, nil
+	if canonicalErr != nil {
+		return &listing{}, canonicalErr
+	}
+
+	l.entries[0].FileInfo = root
+	if root.Kind() != KindDir {
+		// The walk began before this was known, and its outcome means nothing.
+		l.entries = l.entries[:1]
+		l.reindex()
+		return l, nil
 	}
 	return l, walkErr
 }
 
-func (s side) walk(ctx context.Context, l *listing, filter Filter) error {
+// walkInto adds the entries beneath the side's root to l. It does not trust the machine
+// to report a tree, or one that fits in memory.
+func (s side) walkInto(ctx context.Context, l *listing, filter Filter) error {
 	var budget memlimit.Budget
 	summary, err := s.Walk(ctx, s.root, WalkOptions{Filter: filter}, func(entry Entry) error {
-		dir := path.Dir(entry.Path)
-		_, repeated := l.index[entry.Path]
-		if parent, listed := l.find(dir); repeated || dir != "." && (!listed || parent.Kind() != KindDir) {
+		if _, repeated := l.find(entry.Path); repeated || !l.hasDir(path.Dir(entry.Path)) {
 			return fmt.Errorf("the listing is no tree at %q", entry.Path)
 		}
 		l.index[entry.Path] = len(l.entries)
@@ -74,16 +78,48 @@ func (s side) walk(ctx context.Context, l *listing, filter Filter) error {
 	return err
 }
 
-// holds returns where the root of other lies within l, if it does. The times tell
-// a tree from its likeness on a machine of the same name.
-func (l *listing) holds(other *listing) (inner string, ok bool) {
-	inner, ok = strings.CutPrefix(other.canonical, strings.TrimSuffix(l.canonical, "/")+"/")
-	found, listed := l.find(inner)
-	return inner, ok && listed && found.ModTime.Equal(other.entries[0].ModTime)
+func (l *listing) root() Entry { return l.entries[0] }
+
+func (l *listing) find(entry string) (FileInfo, bool) {
+	if i, ok := l.index[entry]; ok {
+		return l.entries[i].FileInfo, true
+	}
+	return FileInfo{}, false
 }
 
-func (l *listing) drop(dir string) {
-	l.entries = slices.DeleteFunc(l.entries, func(e Entry) bool { return strings.HasPrefix(e.Path+"/", dir+"/") })
+// hasDir reports whether dir is the root or a listed directory.
+func (l *listing) hasDir(dir string) bool {
+	info, listed := l.find(dir)
+	return dir == "." || listed && info.Kind() == KindDir
+}
+
+// hasAllOf reports whether every path of other is also in l.
+func (l *listing) hasAllOf(other *listing) bool {
+	for _, entry := range other.entries {
+		if _, listed := l.find(entry.Path); !listed {
+			return false
+		}
+	}
+	return true
+}
+
+// contains returns where the root of other lies within l, if it does. It compares times
+// too, because two machines of the same name may have the same paths.
+func (l *listing) contains(other *listing) (inner string, ok bool) {
+	inner, below := strings.CutPrefix(other.canonical, strings.TrimSuffix(l.canonical, "/")+"/")
+	found, listed := l.find(inner)
+	return inner, below && listed && found.ModTime.Equal(other.root().ModTime)
+}
+
+// removeTree takes dir, and all beneath it, out of the listing.
+func (l *listing) removeTree(dir string) {
+	l.entries = slices.DeleteFunc(l.entries, func(e Entry) bool {
+		return strings.HasPrefix(e.Path+"/", dir+"/")
+	})
+	l.reindex()
+}
+
+func (l *listing) reindex() {
 	clear(l.index)
 	for i, entry := range l.entries {
 		l.index[entry.Path] = i

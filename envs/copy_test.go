@@ -27,6 +27,8 @@ func must(t testing.TB, err error) {
 	}
 }
 
+func at(env envs.ExecutionEnv, path string) envs.Location { return envs.Location{Env: env, Path: path} }
+
 // metered is a link that counts what is sent, and is cut past a limit.
 type metered struct {
 	net.Conn
@@ -53,9 +55,9 @@ func TestCutCopyKeepsTheOldFileAndResumes(t *testing.T) {
 	content := largeFile(t, here, "big")
 	must(t, envs.WriteFile(t.Context(), there, "big", []byte("old")))
 	attempt := func(limit int64) (sent int64, err error) {
-		t.Run("", func(t *testing.T) { // whose end waits for the worker
+		t.Run("", func(t *testing.T) { // The end of a subtest waits for its worker.
 			link := &metered{Conn: testenv.Serve(t, there), limit: limit}
-			_, err = envs.Copy(t.Context(), envs.Location{Env: here, Path: "big"}, envs.Location{Env: testenv.Connect(t, link), Path: "big"}, envs.CopyOptions{})
+			_, err = envs.Copy(t.Context(), at(here, "big"), at(testenv.Connect(t, link), "big"), envs.CopyOptions{})
 			sent = link.sent.Load()
 		})
 		return sent, err
@@ -69,7 +71,8 @@ func TestCutCopyKeepsTheOldFileAndResumes(t *testing.T) {
 	sent, err := attempt(1 << 40)
 	must(t, err)
 	got, _ := envs.ReadFile(t.Context(), there, "big")
-	if entries, _ := envs.List(t.Context(), there, "."); sent > 12<<20 || !bytes.Equal(got, content) || len(entries) != 1 {
+	entries, _ := envs.List(t.Context(), there, ".")
+	if sent > 12<<20 || !bytes.Equal(got, content) || len(entries) != 1 {
 		t.Errorf("resuming sent %d bytes, and left %d bytes in %d files", sent, len(got), len(entries))
 	}
 }
@@ -92,7 +95,9 @@ func TestPlantedLinksDoNotLeadALargeFileAstray(t *testing.T) {
 	must(t, source.Symlink(t.Context(), outside, "packed/dir"))
 	id := crc32.ChecksumIEEE([]byte(source.Info().Hostname + ":" + envs.Abs(source, "listed/top")))
 	must(t, source.Symlink(t.Context(), outside+"/file", fmt.Sprintf("packed/.top.%08x.awf-partial", id)))
-	report, _ := envs.Copy(t.Context(), envs.Location{Env: twoFaced{source, "packed"}, Path: "listed"}, envs.Location{Env: here, Path: "dst"}, envs.CopyOptions{})
+
+	lying := twoFaced{ExecutionEnv: source, packed: "packed"}
+	report, _ := envs.Copy(t.Context(), at(lying, "listed"), at(here, "dst"), envs.CopyOptions{})
 	if strays, _ := os.ReadDir(outside); len(strays) > 0 || report.Failed != 1 {
 		t.Errorf("%v landed outside; %+v", strays, report)
 	}
@@ -109,7 +114,7 @@ func (g growing) Stat(ctx context.Context, path string, opts envs.StatOptions) (
 func TestGrowingFileIsCopiedAsItWas(t *testing.T) {
 	env := testenv.Local(t)
 	content := largeFile(t, env, "log")
-	_, err := envs.Copy(t.Context(), envs.Location{Env: growing{env}, Path: "log"}, envs.Location{Env: env, Path: "copy"}, envs.CopyOptions{})
+	_, err := envs.Copy(t.Context(), at(growing{env}, "log"), at(env, "copy"), envs.CopyOptions{})
 	if got, _ := envs.ReadFile(t.Context(), env, "copy"); !bytes.Equal(got, content) {
 		t.Errorf("got %d of %d bytes, %v", len(got), len(content), err)
 	}
@@ -121,8 +126,8 @@ func TestOldSpellingIsDeletedFirst(t *testing.T) {
 	must(t, envs.WriteFile(t.Context(), env, "from/README", nil))
 	must(t, envs.WriteFile(t.Context(), env, "to/readme", nil))
 	var order string
-	_, err := envs.Sync(t.Context(), envs.Location{Env: env, Path: "from"}, envs.Location{Env: env, Path: "to"},
-		envs.CopyOptions{Delete: true, OnChange: func(c envs.Change) { order += fmt.Sprint(c.Action, " ", c.Path, ";") }})
+	record := func(c envs.Change) { order += fmt.Sprint(c.Action, " ", c.Path, ";") }
+	_, err := envs.Sync(t.Context(), at(env, "from"), at(env, "to"), envs.CopyOptions{Delete: true, OnChange: record})
 	if order != "deleted readme;copied README;" || err != nil {
 		t.Errorf("got %s, %v", order, err)
 	}

@@ -88,7 +88,11 @@ func (e *Error) Unwrap() error { return e.Err }
 // Is reports whether target is the kind of e or of its cause, or the standard
 // library's error for either.
 func (e *Error) Is(target error) bool {
-	return errors.Is(e.Kind, target) || e.Err != nil && errors.Is(KindOf(e.Err), target) && target != ErrUnknown
+	if errors.Is(e.Kind, target) {
+		return true
+	}
+	// Most causes have no kind of their own, which must not make e match ErrUnknown.
+	return e.Err != nil && target != ErrUnknown && errors.Is(KindOf(e.Err), target)
 }
 
 // Timeout reports whether the kind is [ErrTimeout], as net.Error asks.

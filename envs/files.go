@@ -35,9 +35,9 @@ type Files interface {
 	// Write stores what r yields, creating the file and its parents as needed.
 	//
 	// By default it replaces the file atomically, through a symbolic link and
-	// keeping its mode: a failure of any kind leaves the old content and no
-	// litter. Where a rename would lose something or cannot work (hard links,
-	// another owner, a bind mount, a closed directory) it writes in place.
+	// keeping its mode: a failure of any kind leaves the old content and no stray
+	// file. Where a rename would lose something or cannot work (hard links,
+	// another owner, a bind mount, a read-only directory) it writes in place.
 	//
 	// Like io.Copy, it does not return while r blocks.
 	Write(ctx context.Context, path string, r io.Reader, opts WriteOptions) error
@@ -122,7 +122,7 @@ type ReadOptions struct {
 	// Offset is where to start. Length, unless zero, is the most to copy.
 	Offset, Length int64
 	// Limit, unless zero, makes a read of more bytes fail with [ErrTooLarge],
-	// before any is copied if the file's size gives it away.
+	// before any is copied if the file's size already shows it.
 	Limit int64
 }
 
@@ -200,6 +200,6 @@ type MkdirOptions struct {
 type RemoveOptions struct {
 	// Recursive deletes a directory with all that it holds.
 	Recursive bool
-	// MissingOK forgives a path that does not exist.
+	// MissingOK makes it no error that the path does not exist.
 	MissingOK bool
 }

@@ -55,7 +55,8 @@ func List(ctx context.Context, env Files, path string) ([]FileInfo, error) {
 	for entry, err := range env.ReadDir(ctx, path) {
 		if err != nil {
 			return nil, err
-		} else if err := budget.Spend(entry.Name, entry.Target); err != nil {
+		}
+		if err := budget.Spend(entry.Name, entry.Target); err != nil {
 			return nil, tooLarge("list", path, err)
 		}
 		entries = append(entries, entry)

@@ -13,7 +13,7 @@ import (
 // ReadFileFS and ReadLinkFS. Its calls run under ctx. Like [os.DirFS], it
 // follows links wherever they lead.
 func FS(ctx context.Context, env ExecutionEnv, root string) fs.FS {
-	return &treeFS{ctx, env, Abs(env, root)}
+	return &treeFS{ctx: ctx, env: env, root: Abs(env, root)}
 }
 
 type treeFS struct {
@@ -22,18 +22,20 @@ type treeFS struct {
 	root string
 }
 
-// onName makes a call with io/fs's rules for names and errors.
-func onName[T any](t *treeFS, op, name string, call func(context.Context, Files, string) (T, error)) (result T, err error) {
-	if err = fs.ErrInvalid; fs.ValidPath(name) {
-		result, err = call(t.ctx, t.env, path.Join(t.root, name))
+// onName calls an operation on a name of the tree, with io/fs's rules for names and errors.
+func onName[T any](t *treeFS, op, name string, call func(context.Context, Files, string) (T, error)) (T, error) {
+	if !fs.ValidPath(name) {
+		var none T
+		return none, &fs.PathError{Op: op, Path: name, Err: fs.ErrInvalid}
+	}
+	result, err := call(t.ctx, t.env, path.Join(t.root, name))
+	if err == nil {
+		return result, nil
 	}
 	if e, ok := errors.AsType[*Error](err); ok {
-		err = &Error{Kind: e.Kind, Err: e.Err}
+		err = &Error{Kind: e.Kind, Err: e.Err} // The PathError names the operation and the file.
 	}
-	if err != nil {
-		err = &fs.PathError{Op: op, Path: name, Err: err}
-	}
-	return result, err
+	return result, &fs.PathError{Op: op, Path: name, Err: err}
 }
 
 func (t *treeFS) ReadFile(name string) ([]byte, error)   { return onName(t, "read", name, ReadFile) }
@@ -61,7 +63,8 @@ func (t *treeFS) Open(name string) (fs.File, error) {
 		file, err := env.Open(ctx, path, OpenOptions{})
 		if KindOf(err) == ErrIsDirectory {
 			return &fsDir{tree: t, name: name}, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		return fsFile{file}, nil
@@ -95,7 +98,8 @@ func (d *fsDir) ReadDir(n int) ([]fs.DirEntry, error) {
 	}
 	if n > 0 && len(d.unread) == 0 {
 		return nil, io.EOF
-	} else if n <= 0 || n > len(d.unread) {
+	}
+	if n <= 0 || n > len(d.unread) {
 		n = len(d.unread)
 	}
 	page := d.unread[:n:n]

@@ -1,6 +1,7 @@
 package envs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -27,18 +28,17 @@ func Glob(ctx context.Context, env Trees, pattern string, opts GlobOptions) ([]s
 		return nil, Summary{}, &Error{Kind: ErrInvalid, Op: "glob", Err: errEmptyGlob}
 	}
 	dir, rest := splitGlob(pattern)
-	root, walk := dir, WalkOptions{Filter: opts.Filter, Pattern: rest, Limit: opts.Limit}
-	if dir == "" {
-		root = "."
-	}
+	root := cmp.Or(dir, ".")
+	walk := WalkOptions{Filter: opts.Filter, Pattern: rest, Limit: opts.Limit}
 	if rest == "" {
 		walk.Pattern = "." // Nothing matches it, so the walk only proves that dir is there.
 	}
+
 	var paths []string
 	var budget memlimit.Budget
 	summary, err := env.Walk(ctx, root, walk, func(entry Entry) error {
 		if dir == "" && strings.HasPrefix(entry.Path+"/", "~/") {
-			entry.Path = "./" + entry.Path // or it would mean the home directory
+			entry.Path = "./" + entry.Path // A leading "~" would mean the home directory.
 		}
 		paths = append(paths, dir+entry.Path)
 		return budget.Spend(dir, entry.Path)
@@ -64,7 +64,8 @@ var errEmptyGlob = errors.New("the pattern is empty")
 // splitGlob parts a pattern into a directory without wildcards, unescaped and
 // with its last slash, and the rest.
 func splitGlob(pattern string) (dir, rest string) {
-	if name := pattern[strings.LastIndexByte(pattern, '/')+1:]; pattern == "~" || name == "." || name == ".." {
+	name := pattern[strings.LastIndexByte(pattern, '/')+1:]
+	if pattern == "~" || name == "." || name == ".." {
 		pattern += "/" // No walk reports these names.
 	}
 	var literal []byte
@@ -73,8 +74,10 @@ func splitGlob(pattern string) (dir, rest string) {
 		if pattern[i] == '\\' && i+1 < len(pattern) {
 			i++
 		}
-		if literal = append(literal, pattern[i]); pattern[i] == '/' {
-			dir, rest = string(literal), pattern[i+1:]
+		literal = append(literal, pattern[i])
+		if pattern[i] == '/' {
+			dir = string(literal)
+			rest = pattern[i+1:]
 		}
 	}
 	return dir, rest

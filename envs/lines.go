@@ -36,18 +36,22 @@ func Lines(ctx context.Context, env Files, path string) iter.Seq2[Line, error] {
 		scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 			if end := bytes.IndexByte(data, '\n') + 1; end > 0 {
 				return end, data[:end], nil
-			} else if atEOF && len(data) > 0 && scanner.Err() == nil {
+			}
+			// After a failed read, what is left is not the file's last line.
+			if atEOF && len(data) > 0 && scanner.Err() == nil {
 				return len(data), data, nil
 			}
 			return 0, nil, nil
 		})
 		for scanner.Scan() {
 			text, terminated := bytes.CutSuffix(scanner.Bytes(), []byte{'\n'})
-			if !yield(Line{string(text), terminated}, nil) {
+			if !yield(Line{Text: string(text), Terminated: terminated}, nil) {
 				return
 			}
 		}
-		if err = scanner.Err(); errors.Is(err, bufio.ErrTooLong) {
+
+		err = scanner.Err()
+		if errors.Is(err, bufio.ErrTooLong) {
 			err = tooLarge("read", path, fmt.Errorf("a line is over %d MiB", maxLine>>20))
 		}
 		if err != nil {
@@ -63,10 +67,12 @@ func ReadLines(ctx context.Context, env Files, path string, limit int) ([]Line, 
 	for line, err := range Lines(ctx, env, path) {
 		if err != nil {
 			return nil, err
-		} else if err := budget.Spend(line.Text); err != nil {
+		}
+		if err := budget.Spend(line.Text); err != nil {
 			return nil, tooLarge("read", path, err)
 		}
-		if lines = append(lines, line); len(lines) == limit {
+		lines = append(lines, line)
+		if len(lines) == limit {
 			break
 		}
 	}

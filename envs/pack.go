@@ -39,7 +39,7 @@ type UnpackOptions struct {
 	Remove []string
 	// Replace lets a directory replace a file or a link of its name.
 	Replace bool
-	// OnChange hears of each entry, one at a time. An entry that fails never stops
+	// OnChange is called for each entry, one at a time. An entry that fails never stops
 	// the others; without OnChange, the first failure is returned at the end.
 	OnChange func(Change)
 }
@@ -55,7 +55,7 @@ const (
 	ActionFailed  Action = "failed"
 )
 
-// Change is the fate of one entry of a tree.
+// Change is the outcome for one entry of a tree.
 type Change struct {
 	// Path is relative to the root of the tree, which is ".".
 	Path   string

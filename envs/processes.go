@@ -10,7 +10,7 @@ import (
 
 // Processes is the part of an [ExecutionEnv] that runs commands.
 //
-// Each command leads a session of its own. Cancelling its context, its timeout,
+// Each command leads a POSIX session of its own. Cancelling its context, its timeout,
 // closing its scope and a lost connection all stop it: every process of the
 // session gets TERM, then KILL after 2 seconds; on a terminal, HUP comes first.
 // What a command that ended by itself left running is left alone, and its further

@@ -24,7 +24,8 @@ type Tasks interface {
 
 	// ReadTask passes a task's output to deliver, which must not keep data, and
 	// returns the task. The offsets jump where the log's cap has left a gap.
-	ReadTask(ctx context.Context, id string, opts ReadTaskOptions, deliver func(offset int64, data []byte) error) (Task, error)
+	ReadTask(ctx context.Context, id string, opts ReadTaskOptions,
+		deliver func(offset int64, data []byte) error) (Task, error)
 
 	// TaskInput writes at most 64 KiB to a running task, as it is, waiting for the
 	// task to take it. Input that is cancelled may have been written.
@@ -33,7 +34,7 @@ type Tasks interface {
 	// ResizeTask sets the size of a task's terminal, and makes its program redraw.
 	ResizeTask(ctx context.Context, id string, size TerminalSize) error
 
-	// StopTask sends TERM to all of a task's session, then KILL after 2 seconds,
+	// StopTask sends TERM to a task's whole POSIX session, then KILL after 2 seconds,
 	// and returns when all is gone. It dequeues a queued task, and leaves a
 	// finished one as it is.
 	StopTask(ctx context.Context, id string) (Task, error)
@@ -121,7 +122,7 @@ type Task struct {
 	// Reason says why it waits, why it failed without exiting, or what is wrong
 	// with its record.
 	Reason string
-	// Warning, from StartTask alone, says that the machine may not let it live.
+	// Warning, from StartTask alone, says that the machine may kill it at logout.
 	Warning string
 
 	// The times are zero until those things have happened.

@@ -11,7 +11,7 @@ import (
 
 const (
 	maxStartWait = 10 * time.Minute
-	// stopLimit bounds the stop after a cancel: a session that ignores TERM, and a slow link.
+	// stopLimit bounds the stop after a cancel. It allows for a task that ignores TERM, on a slow link.
 	stopLimit = 5 * time.Second
 )
 
@@ -21,18 +21,20 @@ const (
 // The snapshot names the task even with an error, if it was accepted.
 func RunTask(ctx context.Context, env Tasks, spec TaskSpec, wait time.Duration) (TaskSnapshot, error) {
 	if wait < 0 || wait > maxStartWait {
-		return TaskSnapshot{}, &Error{Kind: ErrInvalid, Op: "start task", Err: fmt.Errorf("the wait must be from 0 to %v", maxStartWait)}
+		err := fmt.Errorf("the wait must be from 0 to %v", maxStartWait)
+		return TaskSnapshot{}, &Error{Kind: ErrInvalid, Op: "start task", Err: err}
 	}
 	task, err := env.StartTask(ctx, spec)
 	if err != nil || wait == 0 {
 		return TaskSnapshot{Task: task}, err
 	}
 	snapshot, err := env.TaskOutput(ctx, task.ID, TaskOutputOptions{Wait: wait})
-	after, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopLimit)
+
+	cleanupCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopLimit)
 	defer cancel()
 	switch {
 	case err != nil && ctx.Err() != nil:
-		stopped, stopErr := env.StopTask(after, task.ID)
+		stopped, stopErr := env.StopTask(cleanupCtx, task.ID)
 		if stopErr == nil {
 			task = stopped
 		}
@@ -40,7 +42,7 @@ func RunTask(ctx context.Context, env Tasks, spec TaskSpec, wait time.Duration) 
 	case err != nil:
 		return TaskSnapshot{Task: task}, err
 	case snapshot.State == TaskDone:
-		_ = env.Acknowledge(after, task.ID) // at worst its owner is told twice
+		_ = env.Acknowledge(cleanupCtx, task.ID) // If this fails, the owner is merely told twice.
 	}
 	snapshot.Warning = task.Warning
 	return snapshot, nil
@@ -49,7 +51,7 @@ func RunTask(ctx context.Context, env Tasks, spec TaskSpec, wait time.Duration) 
 // FindTask returns the id that name stands for: an id, the label of a task (the
 // newest that has it), or the start of just one id.
 func FindTask(ctx context.Context, env Tasks, name string) (string, error) {
-	if len(name) == len("b_01234567") && strings.HasPrefix(name, "b_") && strings.Trim(name[2:], "0123456789abcdef") == "" {
+	if isTaskID(name) {
 		return name, nil
 	}
 	tasks, err := env.ListTasks(ctx, "")
@@ -60,7 +62,8 @@ func FindTask(ctx context.Context, env Tasks, name string) (string, error) {
 	for _, task := range slices.Backward(tasks) {
 		if task.Label == name && name != "" {
 			return task.ID, nil
-		} else if strings.HasPrefix(task.ID, name) && len(name) > len("b_") {
+		}
+		if strings.HasPrefix(task.ID, name) && len(name) > len("b_") {
 			prefixed = append(prefixed, task.ID)
 		}
 	}
@@ -70,5 +73,12 @@ func FindTask(ctx context.Context, env Tasks, name string) (string, error) {
 	case 1:
 		return prefixed[0], nil
 	}
-	return "", &Error{Kind: ErrInvalid, Err: fmt.Errorf("%q starts %d ids, among them %s and %s", name, len(prefixed), prefixed[0], prefixed[1])}
+	err = fmt.Errorf("%q starts %d ids, among them %s and %s", name, len(prefixed), prefixed[0], prefixed[1])
+	return "", &Error{Kind: ErrInvalid, Err: err}
+}
+
+// isTaskID reports whether name has the form of a whole [Task.ID].
+func isTaskID(name string) bool {
+	digits, ok := strings.CutPrefix(name, "b_")
+	return ok && len(digits) == 8 && strings.Trim(digits, "0123456789abcdef") == ""
 }

@@ -19,7 +19,9 @@ type TempOptions struct {
 // TempDir creates a directory that only the user can enter, and returns its path.
 // The caller removes it.
 func TempDir(ctx context.Context, env ExecutionEnv, opts TempOptions) (string, error) {
-	return createTemp(env, opts, func(path string) error { return env.Mkdir(ctx, path, MkdirOptions{Mode: 0o700}) })
+	return createTemp(env, opts, func(path string) error {
+		return env.Mkdir(ctx, path, MkdirOptions{Mode: 0o700})
+	})
 }
 
 // TempFile creates an empty file that only the user can read, and returns its
@@ -32,10 +34,14 @@ func TempFile(ctx context.Context, env ExecutionEnv, opts TempOptions) (string, 
 
 func createTemp(env ExecutionEnv, opts TempOptions, create func(path string) error) (string, error) {
 	if strings.Contains(opts.Prefix+opts.Suffix, "/") {
-		return "", &Error{Kind: ErrInvalid, Err: errors.New("the prefix and suffix of a temporary name cannot hold a slash")}
+		err := errors.New("the prefix and suffix of a temporary name cannot hold a slash")
+		return "", &Error{Kind: ErrInvalid, Err: err}
 	}
+
 	// With 60 random bits there is no need to try again.
-	path := Join(env, Abs(env, cmp.Or(opts.Dir, env.Info().TempDir)), opts.Prefix+strings.ToLower(rand.Text()[:12])+opts.Suffix)
+	name := opts.Prefix + strings.ToLower(rand.Text()[:12]) + opts.Suffix
+	dir := Abs(env, cmp.Or(opts.Dir, env.Info().TempDir))
+	path := Join(env, dir, name)
 	if err := create(path); err != nil {
 		return "", err
 	}

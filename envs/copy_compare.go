@@ -1,0 +1,117 @@
+package envs
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// comparisonsAtOnce is how many files are compared at once, to hide the round trips.
+const comparisonsAtOnce = 32
+
+// findUnchanged says, for each entry of source, whether it need not be sent. A file
+// whose content can stay gets its new mode and time here, unless this is a dry run.
+func (c *copier) findUnchanged(ctx context.Context, source, existing *listing) ([]bool, error) {
+	unchanged := make([]bool, len(source.entries))
+	if !c.skipUnchanged {
+		return unchanged, nil
+	}
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(comparisonsAtOnce)
+	for i, entry := range source.entries {
+		old, found := existing.find(entry.Path)
+		if !found || old.Kind() != entry.Kind() {
+			continue
+		}
+		switch entry.Kind() {
+		case KindSymlink:
+			unchanged[i] = old.Target == entry.Target
+		case KindDir:
+			// A root that exists keeps its own mode.
+			unchanged[i] = entry.Path == "." || sameAttributes(old, entry.FileInfo)
+		case KindFile:
+			if !c.mayHaveSameContent(old, entry.FileInfo) {
+				continue
+			}
+			if !c.opts.Checksum && sameAttributes(old, entry.FileInfo) {
+				unchanged[i] = true
+				continue
+			}
+			group.Go(func() error {
+				kept, err := c.tryToKeep(ctx, old, entry)
+				unchanged[i] = kept
+				if isFatal(err) {
+					return err
+				}
+				return nil // After any other error the file is sent, which reports what is wrong.
+			})
+		}
+	}
+	err := group.Wait()
+	return unchanged, err
+}
+
+// mayHaveSameContent compares two files by what their listings say.
+func (c *copier) mayHaveSameContent(old, source FileInfo) bool {
+	return old.Size == source.Size && (c.opts.Checksum || sameTime(old, source))
+}
+
+// sameTime allows for a destination whose file system keeps only whole seconds.
+func sameTime(old, source FileInfo) bool {
+	return old.ModTime.Equal(source.ModTime) || old.ModTime.Equal(source.ModTime.Truncate(time.Second))
+}
+
+func sameAttributes(old, source FileInfo) bool {
+	return old.Mode == source.Mode && sameTime(old, source)
+}
+
+// tryToKeep reports whether the destination's file old can stay in place of entry.
+// If only its mode or time is wrong, tryToKeep corrects them.
+func (c *copier) tryToKeep(ctx context.Context, old FileInfo, entry Entry) (kept bool, err error) {
+	if c.opts.Checksum {
+		same, err := c.sameContent(ctx, entry.Path)
+		if err != nil || !same {
+			return false, err
+		}
+	}
+	if sameAttributes(old, entry.FileInfo) {
+		return true, nil
+	}
+	if c.opts.DryRun {
+		return false, nil
+	}
+	if err := c.to.setAttributes(ctx, c.to.abs(entry.Path), entry.FileInfo); err != nil {
+		return false, c.to.withHost(err)
+	}
+	return true, nil
+}
+
+// sameContent hashes an entry on both sides at once.
+func (c *copier) sameContent(ctx context.Context, entry string) (bool, error) {
+	var have []Digest
+	var destination errgroup.Group
+	destination.Go(func() (err error) {
+		have, err = c.to.Hash(ctx, c.to.abs(entry), HashOptions{})
+		return err
+	})
+	want, sourceErr := c.from.Hash(ctx, c.from.abs(entry), HashOptions{})
+
+	if err := destination.Wait(); err != nil {
+		return false, c.to.withHost(err)
+	}
+	if sourceErr != nil {
+		return false, c.from.withHost(sourceErr)
+	}
+	return slices.Equal(want, have), nil
+}
+
+// setAttributes gives a file the mode and the time of like, in one round trip.
+func (s side) setAttributes(ctx context.Context, file string, like FileInfo) error {
+	var both errgroup.Group
+	both.Go(func() error { return s.Chmod(ctx, file, like.Mode) })
+	both.Go(func() error { return s.Chtimes(ctx, file, time.Time{}, like.ModTime) })
+	return both.Wait()
+}
