@@ -1,7 +1,6 @@
 package local
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -15,13 +14,13 @@ import (
 	"github.com/awf/awf/internal/proc"
 )
 
-// plumbing says how a command's standard streams are connected.
-type plumbing struct {
+// stdio says how a command's standard streams are connected.
+type stdio struct {
 	// stdin asks for a pipe; without one the command reads the null device.
 	stdin bool
 	// A nil stderr shares stdout's pipe. Each is closed after its last byte.
 	stdout, stderr io.WriteCloser
-	// terminal, unless nil, asks for one in place of all pipes. It feeds stdout.
+	// terminal, unless nil, asks for a terminal in place of all pipes. Its output goes to stdout.
 	terminal *envs.TerminalSize
 }
 
@@ -36,14 +35,16 @@ type child struct {
 
 var unknownExit = envs.Exit{Code: -1}
 
-func (m *machine) spawn(ctx context.Context, spec proc.Spec, streams plumbing) (*child, error) {
+// spawn starts a command, and delivers its output until ctx is done.
+func (m *machine) spawn(ctx context.Context, spec proc.Spec, streams stdio) (*child, error) {
 	c := new(child)
-	theirs, err := c.connect(streams)
+	childEnds, err := c.connect(streams)
 	if err == nil {
-		spec.Files, spec.Terminal = theirs, c.terminal
+		spec.Files = childEnds
+		spec.Terminal = c.terminal
 		c.leader, err = proc.Start(spec)
 	}
-	for _, file := range theirs {
+	for _, file := range childEnds {
 		file.Close()
 	}
 	if err != nil {
@@ -53,6 +54,7 @@ func (m *machine) spawn(ctx context.Context, spec proc.Spec, streams plumbing) (
 		}
 		return nil, spawnFailure(spec, err)
 	}
+
 	for _, p := range c.pumps {
 		p.start(ctx, m)
 	}
@@ -60,7 +62,7 @@ func (m *machine) spawn(ctx context.Context, spec proc.Spec, streams plumbing) (
 }
 
 // connect makes the pipes and returns the command's ends, also on failure.
-func (c *child) connect(streams plumbing) (theirs []*os.File, err error) {
+func (c *child) connect(streams stdio) (childEnds []*os.File, err error) {
 	if streams.terminal != nil {
 		return nil, c.connectTerminal(*streams.terminal, streams.stdout)
 	}
@@ -73,25 +75,29 @@ func (c *child) connect(streams plumbing) (theirs []*os.File, err error) {
 	if err != nil {
 		return nil, err
 	}
-	theirs = append(theirs, input)
+	childEnds = append(childEnds, input)
+
 	for _, sink := range []io.WriteCloser{streams.stdout, streams.stderr} {
 		if sink == nil {
-			return append(theirs, theirs[1]), nil
+			stdout := childEnds[1] // Only stderr can lack a sink, and it then shares this pipe.
+			return append(childEnds, stdout), nil
 		}
-		ours, output, err := os.Pipe()
+		readEnd, output, err := os.Pipe()
 		if err != nil {
-			return theirs, err
+			return childEnds, err
 		}
-		theirs = append(theirs, output)
-		c.pumps = append(c.pumps, &pump{source: &outputPipe{file: ours}, sink: sink})
+		childEnds = append(childEnds, output)
+		c.pumps = append(c.pumps, &pump{source: &outputPipe{file: readEnd}, sink: sink})
 	}
-	return theirs, nil
+	return childEnds, nil
 }
 
 func (c *child) connectTerminal(size envs.TerminalSize, sink io.WriteCloser) (err error) {
-	if c.terminal, err = proc.OpenPty(terminal.Dimensions(size)); err != nil {
-		// Not wrapped: a spawn_error that is also not_found means the program.
-		return hint.With(fmt.Errorf("cannot open a terminal: %v", err), "the machine needs /dev/pts mounted and a free pseudo-terminal")
+	c.terminal, err = proc.OpenPty(terminal.Dimensions(size))
+	if err != nil {
+		// The cause is not wrapped, or its ErrNotFound would say that the program is missing.
+		return hint.With(fmt.Errorf("cannot open a terminal: %v", err),
+			"the machine needs /dev/pts mounted and a free pseudo-terminal")
 	}
 	c.pumps = []*pump{{source: c.terminal, sink: sink}}
 	return nil
@@ -105,29 +111,41 @@ func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, c
 	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %v", timeout))
 }
 
-// finish waits for the command, stopping it if limited is done first, and then
-// for the delivery of its output, which only the context of spawn cuts short.
-func (c *child) finish(limited context.Context) (exit envs.Exit, err error) {
-	select {
-	case <-c.leader.Exited():
-	case <-limited.Done():
-		err = fault.Done(limited)
-	}
-	if err == nil || c.leader.Stop() {
-		code, signal := c.leader.Reap()
-		exit = envs.Exit{Code: code, Signal: envs.Signal(signal)}
-	} else {
-		go c.leader.Reap() // whenever it does end
-		exit, err = unknownExit, fault.New(envs.KindOf(err), "%w, but process %d cannot be stopped and may still run", err, c.leader.ID())
-	}
+// finish waits for the command, and stops it if ctx is done first. It then waits for
+// the delivery of the output, which ctx does not cut short: only the context of spawn does.
+func (c *child) finish(ctx context.Context) (envs.Exit, error) {
+	exit, err := c.waitOrStop(ctx)
+
 	c.stdin.Close()
 	for _, p := range c.pumps {
 		p.source.Drain()
 	}
 	for _, p := range c.pumps {
-		if cut := <-p.delivered; cut != nil {
-			exit, err = unknownExit, cmp.Or(err, cut)
+		interrupted := <-p.delivered
+		if interrupted == nil {
+			continue
+		}
+		exit = unknownExit
+		if err == nil {
+			err = interrupted
 		}
 	}
 	return exit, err
+}
+
+// waitOrStop returns how the command ended and, if it had to be stopped, why.
+func (c *child) waitOrStop(ctx context.Context) (envs.Exit, error) {
+	var reason error
+	select {
+	case <-c.leader.Exited():
+	case <-ctx.Done():
+		reason = fault.Done(ctx)
+		if stopped := c.leader.Stop(); !stopped {
+			go c.leader.Reap() // It must not stay a zombie if it does end.
+			return unknownExit, fault.New(envs.KindOf(reason),
+				"%w, but process %d cannot be stopped and may still run", reason, c.leader.ID())
+		}
+	}
+	code, signal := c.leader.Reap()
+	return envs.Exit{Code: code, Signal: envs.Signal(signal)}, reason
 }

@@ -28,9 +28,10 @@ func (e *env) prepare(ctx context.Context, cmd envs.Command) (proc.Spec, error) 
 		return spec, err
 	}
 	if err := checkDir(spec.Dir); err != nil {
-		// Not wrapped: a spawn_error that is also not_found means the program.
+		// The cause is not wrapped, or its ErrNotFound would say that the program is missing.
 		return spec, fault.New(envs.ErrSpawn, "%s", fault.Wrap("cannot enter", spec.Dir, err).Error())
 	}
+
 	variables, err := e.variables(ctx, cmd, spec.Dir)
 	if err != nil {
 		return spec, err
@@ -45,7 +46,8 @@ func (e *env) prepare(ctx context.Context, cmd envs.Command) (proc.Spec, error) 
 		return spec, err
 	}
 	for _, shell := range []string{"bash", "sh"} {
-		if spec.Path, err = e.findProgram(shell, searchPath+":"+defaultPath, spec.Dir); err == nil {
+		spec.Path, err = e.findProgram(shell, searchPath+":"+defaultPath, spec.Dir)
+		if err == nil {
 			spec.Argv = []string{shell, "-c", "--", cmd.Script}
 			return spec, nil
 		}
@@ -75,19 +77,23 @@ func checkCommand(cmd envs.Command) error {
 	return nil
 }
 
+// variables returns the environment of a command that runs in dir.
 func (e *env) variables(ctx context.Context, cmd envs.Command, dir string) (map[string]string, error) {
 	if cmd.CleanEnv {
 		return cmd.Env, nil
 	}
 	inherited := e.Info().Env
 	if cmd.Login {
-		var err error
-		if inherited, err = e.loginVariables(ctx); err != nil {
+		login, err := e.loginVariables(ctx)
+		if err != nil {
 			return nil, err
 		}
+		inherited = login
 	}
+
 	variables := make(map[string]string, len(inherited)+len(cmd.Env)+1)
-	for _, entry := range slices.Backward(inherited) { // the first of a name counts
+	// Of two entries with one name the first counts, as it does for getenv.
+	for _, entry := range slices.Backward(inherited) {
 		if name, value, ok := strings.Cut(entry, "="); ok {
 			variables[name] = value
 		}
@@ -101,9 +107,11 @@ func (e *env) variables(ctx context.Context, cmd envs.Command, dir string) (map[
 func (e *env) findProgram(name, searchPath, dir string) (string, error) {
 	if strings.HasPrefix(name, "~/") {
 		return e.Resolve(name), nil
-	} else if strings.Contains(name, "/") {
+	}
+	if strings.Contains(name, "/") {
 		return name, nil
 	}
+
 	var denied error
 	for entry := range strings.SplitSeq(searchPath, ":") {
 		if !filepath.IsAbs(entry) {
@@ -116,7 +124,9 @@ func (e *env) findProgram(name, searchPath, dir string) (string, error) {
 		if checkExecutable(candidate) == nil {
 			return candidate, nil
 		}
-		denied = cmp.Or(denied, fault.New(envs.ErrSpawn, "%s is not executable: %w", candidate, envs.ErrPermissionDenied))
+		if denied == nil {
+			denied = fault.New(envs.ErrSpawn, "%s is not executable: %w", candidate, envs.ErrPermissionDenied)
+		}
 	}
 	if denied != nil {
 		return "", denied

@@ -1,7 +1,6 @@
 package local
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -21,7 +20,7 @@ func (e *env) Dial(ctx context.Context, network, address string) (envs.Conn, err
 	if err != nil {
 		return nil, err
 	}
-	conn, err := e.adopt(raw, socket.Reset)
+	conn, err := e.bindToScope(raw, socket.Reset)
 	return conn, fault.Wrap("dial", address, err)
 }
 
@@ -34,20 +33,25 @@ func (e *env) connect(ctx context.Context, network, address string) (raw net.Con
 }
 
 // onAddress is onPath for the address of a socket.
-func (e *env) onAddress(ctx context.Context, op, network, address string, do func(ctx context.Context, address string) error) error {
+func (e *env) onAddress(
+	ctx context.Context, opName, network, address string,
+	do func(ctx context.Context, address string) error,
+) error {
 	address = socket.Resolve(e.State, network, address)
-	visit, err := e.Enter(ctx)
+	op, err := e.Enter(ctx)
 	if err != nil {
-		return fault.Wrap(op, address, err)
+		return fault.Wrap(opName, address, err)
 	}
-	defer visit.Leave()
-	if err = checkAddress(network, address); err == nil {
-		err = do(visit, address)
+	defer op.Leave()
+
+	err = checkAddress(network, address)
+	if err == nil {
+		err = do(op, address)
 	}
 	if err != nil {
-		err = cmp.Or(fault.Done(visit), classify(socket.Cause(err)))
+		return fault.Wrap(opName, address, doneOr(op, classify(socket.Cause(err))))
 	}
-	return fault.Wrap(op, address, err)
+	return nil
 }
 
 const maxSocketPath = len(syscall.RawSockaddrUnix{}.Path) - 1
@@ -61,7 +65,8 @@ func checkAddress(network, address string) error {
 	case strings.ContainsRune(address, 0): // The kernel would cut a path short there.
 		return fault.New(envs.ErrInvalid, "the address holds a NUL")
 	case network == "unix" && len(address) > maxSocketPath:
-		return hint.With(fault.New(envs.ErrInvalid, "a socket's path has at most %d bytes", maxSocketPath), "use a shorter path, or a link to its directory")
+		return hint.With(fault.New(envs.ErrInvalid, "a socket's path has at most %d bytes", maxSocketPath),
+			"use a shorter path, or a link to its directory")
 	}
 	return nil
 }
@@ -83,21 +88,22 @@ func classify(err error) error {
 // conn is a connection that ends with its scope.
 type conn struct {
 	envs.Conn
-	visit   scope.Operation
+	op      scope.Operation
 	closing sync.Once
 }
 
-// adopt makes raw a handle of the scope, whose end is to call cut.
-func (e *env) adopt(raw net.Conn, cut func(net.Conn)) (envs.Conn, error) {
-	visit, err := e.Enter(context.Background())
+// bindToScope wraps raw so that it ends with the scope. If the scope ends before the
+// connection is closed, or has ended already, abort is called to close raw.
+func (e *env) bindToScope(raw net.Conn, abort func(net.Conn)) (envs.Conn, error) {
+	op, err := e.Enter(context.Background())
 	if err != nil {
-		cut(raw)
+		abort(raw)
 		return nil, err
 	}
-	c := &conn{Conn: raw.(envs.Conn), visit: visit}
-	context.AfterFunc(visit, func() {
-		defer visit.Leave()
-		c.closing.Do(func() { cut(raw) })
+	c := &conn{Conn: raw.(envs.Conn), op: op}
+	context.AfterFunc(op, func() {
+		defer op.Leave()
+		c.closing.Do(func() { abort(raw) })
 	})
 	return c, nil
 }
@@ -116,7 +122,7 @@ func (c *conn) CloseWrite() error { return c.failure("close", c.Conn.CloseWrite(
 
 func (c *conn) Close() error {
 	c.closing.Do(func() {
-		c.visit.Stop(socket.ErrClosed)
+		c.op.Stop(socket.ErrClosed)
 		c.Conn.Close()
 	})
 	return nil
@@ -130,9 +136,9 @@ func (c *conn) SetLinger(seconds int) error {
 	return nil
 }
 
-func (c *conn) failure(op string, err error) error {
+func (c *conn) failure(opName string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return socket.Failure(op, c.RemoteAddr(), cmp.Or(fault.Done(c.visit), err))
+	return socket.Failure(opName, c.RemoteAddr(), doneOr(c.op, err))
 }

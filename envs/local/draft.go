@@ -15,15 +15,16 @@ import (
 //
 // Its name follows from its destination, and its writer holds a lock on it. So
 // one that a SIGKILL left behind is found without reading the directory, and is
-// swept away by the next write to the same file.
+// removed by the next write to the same file.
 type draft struct {
 	*os.File
-	in      namespace
+	// path is the draft's own, within fsys.
+	fsys    namespace
 	path    string
 	renamed bool
 }
 
-// namespace is an [os.Root], or anywhere.
+// A namespace resolves paths. It is an [os.Root], which they cannot leave, or wholeFileSystem.
 type namespace interface {
 	OpenFile(path string, flag int, mode fs.FileMode) (*os.File, error)
 	Lstat(path string) (fs.FileInfo, error)
@@ -31,14 +32,15 @@ type namespace interface {
 	Remove(path string) error
 }
 
-type anywhere struct{}
+// wholeFileSystem resolves paths as package os does.
+type wholeFileSystem struct{}
 
-func (anywhere) OpenFile(path string, flag int, mode fs.FileMode) (*os.File, error) {
+func (wholeFileSystem) OpenFile(path string, flag int, mode fs.FileMode) (*os.File, error) {
 	return os.OpenFile(path, flag, mode)
 }
-func (anywhere) Lstat(path string) (fs.FileInfo, error) { return os.Lstat(path) }
-func (anywhere) Rename(from, to string) error           { return os.Rename(from, to) }
-func (anywhere) Remove(path string) error               { return os.Remove(path) }
+func (wholeFileSystem) Lstat(path string) (fs.FileInfo, error) { return os.Lstat(path) }
+func (wholeFileSystem) Rename(from, to string) error           { return os.Rename(from, to) }
+func (wholeFileSystem) Remove(path string) error               { return os.Remove(path) }
 
 // hostname is part of a draft's name because locks may not reach across hosts.
 var hostname = sync.OnceValue(func() string {
@@ -46,24 +48,30 @@ var hostname = sync.OnceValue(func() string {
 	return name
 })
 
-// newDraft makes, in dir, the draft of a file that will be called name.
-func newDraft(in namespace, dir, name string, mode fs.FileMode) (*draft, error) {
+// newDraft makes, in dir, the draft of a file that will be called name. Writers of the
+// same file take numbered slots. The caller must call discard.
+func newDraft(fsys namespace, dir, name string, mode fs.FileMode) (*draft, error) {
 	id := fnv.New64a()
 	id.Write([]byte(hostname() + "/" + name))
 	for slot := 0; ; slot++ {
-		d := &draft{in: in, path: fmt.Sprintf("%s/.awf-%016x-%d.tmp", dir, id.Sum64(), slot)}
+		d := &draft{fsys: fsys, path: fmt.Sprintf("%s/.awf-%016x-%d.tmp", dir, id.Sum64(), slot)}
 		err := d.open(os.O_CREATE|os.O_EXCL, mode)
-		if errors.Is(err, fs.ErrExist) && d.sweep() {
+		if errors.Is(err, fs.ErrExist) && d.removeIfAbandoned() {
 			err = d.open(os.O_CREATE|os.O_EXCL, mode)
 		}
 		if errors.Is(err, fs.ErrExist) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
-		// Another writer may sweep the file in the moment before it is locked.
-		// Where locks do not work at all, nobody sweeps.
-		if locked, err := disk.TryLock(d.File); err != nil || locked && d.stillNamed() {
+
+		locked, err := disk.TryLock(d.File)
+		if err != nil {
+			return d, nil // Where locks do not work, no other writer can take it for abandoned.
+		}
+		// Another writer may have taken it for abandoned in the moment before it was locked.
+		if locked && d.isStillAtPath() {
 			return d, nil
 		}
 		d.Close()
@@ -71,31 +79,32 @@ func newDraft(in namespace, dir, name string, mode fs.FileMode) (*draft, error) 
 }
 
 func (d *draft) open(flag int, mode fs.FileMode) (err error) {
-	d.File, err = d.in.OpenFile(d.path, flag|os.O_RDWR|openNoWait|openNoFollow, mode)
+	d.File, err = d.fsys.OpenFile(d.path, flag|os.O_RDWR|openNoWait|openNoFollow, mode)
 	return err
 }
 
-// sweep removes the draft that has d's name, if its writer is dead.
-func (d *draft) sweep() (removed bool) {
+// removeIfAbandoned removes the file at d's path, if no writer holds its lock.
+func (d *draft) removeIfAbandoned() (removed bool) {
 	if d.open(0, 0) != nil {
 		return false
 	}
 	defer d.Close()
 	locked, _ := disk.TryLock(d.File)
-	return locked && d.stillNamed() && d.in.Remove(d.path) == nil
+	return locked && d.isStillAtPath() && d.fsys.Remove(d.path) == nil
 }
 
-func (d *draft) stillNamed() bool {
+// isStillAtPath reports whether d's path still leads to the file that d has open.
+func (d *draft) isStillAtPath() bool {
 	opened, err := d.Stat()
 	if err != nil {
 		return false
 	}
-	named, err := d.in.Lstat(d.path)
+	named, err := d.fsys.Lstat(d.path)
 	return err == nil && os.SameFile(opened, named)
 }
 
 func (d *draft) renameTo(path string) error {
-	err := d.in.Rename(d.path, path)
+	err := d.fsys.Rename(d.path, path)
 	d.renamed = err == nil
 	return err
 }
@@ -103,7 +112,7 @@ func (d *draft) renameTo(path string) error {
 // discard closes the draft, and removes it unless it was renamed.
 func (d *draft) discard() {
 	if !d.renamed {
-		_ = d.in.Remove(d.path) // else the next write sweeps it
+		_ = d.fsys.Remove(d.path) // If this fails, the next write removes it.
 	}
 	d.Close()
 }

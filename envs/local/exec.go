@@ -20,12 +20,13 @@ func (e *env) exec(ctx context.Context, cmd envs.Command, opts envs.ExecOptions)
 	if err != nil {
 		return result, err
 	}
-	visit, err := e.Enter(ctx)
+	op, err := e.Enter(ctx)
 	if err != nil {
 		return result, err
 	}
-	defer visit.Leave()
-	limited, cancel := withTimeout(visit, cmd.Timeout)
+	defer op.Leave()
+
+	limited, cancel := withTimeout(op, cmd.Timeout)
 	defer cancel()
 	spec, err := e.prepare(limited, cmd)
 	if err != nil {
@@ -33,44 +34,52 @@ func (e *env) exec(ctx context.Context, cmd envs.Command, opts envs.ExecOptions)
 	}
 	var spill *os.File
 	if opts.Spill != "" {
-		if spill, err = createSpill(e.Resolve(opts.Spill)); err != nil {
-			return result, fault.Wrap("spill to", e.Resolve(opts.Spill), err)
+		path := e.Resolve(opts.Spill)
+		spill, err = createSpill(path)
+		if err != nil {
+			return result, fault.Wrap("spill to", path, err)
 		}
 		defer closeWritten(spill, &err)
 	}
 
 	deliver := func(stream envs.Stream, data []byte) error {
-		err := fault.Done(visit)
-		if err == nil && spill != nil {
-			_, err = spill.Write(data)
-			err = fault.Wrap("spill to", spill.Name(), err)
-		}
-		if err == nil {
-			err = router.Deliver(stream, data)
-		}
+		err := spillAndDeliver(op, spill, router, stream, data)
 		if err != nil {
-			visit.Stop(err)
+			op.Stop(err)
 		}
 		return err
 	}
-	streams := plumbing{stdin: opts.Stdin != nil, stdout: deliverTo(deliver, envs.Stdout)}
+	streams := stdio{stdin: opts.Stdin != nil, stdout: deliverTo(deliver, envs.Stdout)}
 	if !opts.MergeStderr {
 		streams.stderr = deliverTo(deliver, envs.Stderr)
 	}
-	child, err := e.spawn(visit, spec, streams)
+	child, err := e.spawn(op, spec, streams)
 	if err != nil {
 		return result, err
 	}
 	if opts.Stdin != nil {
 		// Nothing can interrupt the caller's reader, so this is not waited for.
 		go func() {
-			if err := fault.Feed(visit, child.stdin, opts.Stdin); err != nil {
-				visit.Stop(err)
+			if err := fault.Feed(op, child.stdin, opts.Stdin); err != nil {
+				op.Stop(err)
 			}
 		}()
 	}
 	exit, err := child.finish(limited)
 	return router.Result(exit), err
+}
+
+// spillAndDeliver writes a piece of output to spill, unless that is nil, and then to the caller.
+func spillAndDeliver(ctx context.Context, spill *os.File, to *output.Router, stream envs.Stream, data []byte) error {
+	if err := fault.Done(ctx); err != nil {
+		return err
+	}
+	if spill != nil {
+		if _, err := spill.Write(data); err != nil {
+			return fault.Wrap("spill to", spill.Name(), err)
+		}
+	}
+	return to.Deliver(stream, data)
 }
 
 func createSpill(path string) (*os.File, error) {

@@ -13,6 +13,7 @@ import (
 )
 
 const (
+	// openNoWait keeps an open from blocking on a FIFO, or taking a terminal as the controlling one.
 	openNoWait   = unix.O_NONBLOCK | unix.O_NOCTTY
 	openNoFollow = unix.O_NOFOLLOW
 	openDirOnly  = unix.O_DIRECTORY
@@ -26,14 +27,15 @@ func owner(stat fs.FileInfo) (uid, gid uint32) {
 func checkWritable(path string) error   { return unix.Access(path, unix.W_OK) }
 func checkExecutable(path string) error { return unix.Access(path, unix.X_OK) }
 
-// canStandIn gives draft the group of the file at path, and reports whether
+// canReplaceByRename gives draft the group of the file at path, and reports whether
 // renaming it over that file would lose nothing.
-func canStandIn(draft *os.File, path string, old fs.FileInfo) bool {
+func canReplaceByRename(draft *os.File, path string, old fs.FileInfo) bool {
 	stat, err := draft.Stat()
 	if err != nil {
 		return false
 	}
-	have, want := stat.Sys().(*syscall.Stat_t), old.Sys().(*syscall.Stat_t)
+	have := stat.Sys().(*syscall.Stat_t)
+	want := old.Sys().(*syscall.Stat_t)
 	if want.Nlink > 1 || have.Uid != want.Uid || hasOwnAttributes(path) {
 		return false
 	}

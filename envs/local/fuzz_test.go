@@ -14,7 +14,8 @@ import (
 	"github.com/awf/awf/envs/internal/testenv"
 )
 
-// FuzzUnpack changes a stream before its compression, which would else hide the format.
+// FuzzUnpack checks that no stream makes Unpack touch anything outside its root. It mutates
+// the stream before compressing it, because mutations of compressed bytes would rarely decode.
 func FuzzUnpack(f *testing.F) {
 	link := func(path, target string) pack.Entry {
 		return pack.Entry{Path: path, Mode: fs.ModeSymlink, Target: target}
@@ -23,7 +24,10 @@ func FuzzUnpack(f *testing.F) {
 	for _, entries := range [][]pack.Entry{
 		{{Path: ".", Mode: 0o644}},
 		{top, {Path: "d", Mode: fs.ModeDir | 0o500}, {Path: "d/f", Mode: 0o644}, link("l", "d/f")},
-		{top, {Path: "../outside", Mode: 0o777}, link("up", ".."), {Path: "up/outside", Mode: 0o777}, {Path: "up", Mode: fs.ModeDir}},
+		{
+			top, {Path: "../outside", Mode: 0o777}, link("up", ".."),
+			{Path: "up/outside", Mode: 0o777}, {Path: "up", Mode: fs.ModeDir},
+		},
 		{top, {Path: "d", Mode: fs.ModeDir | 0o777}, link("d", "../outside"), {Path: "d", Mode: 0o777}},
 	} {
 		f.Add(plainStream(f, entries))
@@ -40,9 +44,11 @@ func FuzzUnpack(f *testing.F) {
 			t.Fatal(err)
 		}
 		before, _ := env.Stat(t.Context(), "outside", envs.StatOptions{})
-		err := env.Unpack(t.Context(), "root", bytes.NewReader(compressor.EncodeAll(plain, nil)), envs.UnpackOptions{Replace: true, Remove: []string{"up/outside"}})
+		stream := bytes.NewReader(compressor.EncodeAll(plain, nil))
+		err := env.Unpack(t.Context(), "root", stream, envs.UnpackOptions{Replace: true, Remove: []string{"up/outside"}})
 		after, _ := env.Stat(t.Context(), "outside", envs.StatOptions{})
-		if left, _ := os.ReadDir(home); after != before || len(left) > 2 || len(left) == 2 && left[1].Name() != "root" {
+		left, _ := os.ReadDir(home)
+		if after != before || len(left) > 2 || len(left) == 2 && left[1].Name() != "root" {
 			t.Errorf("outside the root are %v and %+v; the error was %v", left, after, err)
 		}
 	})
@@ -55,7 +61,8 @@ func plainStream(f *testing.F, entries []pack.Entry) []byte {
 		f.Fatal(err)
 	}
 	for _, entry := range entries {
-		if w.Begin(entry); entry.Mode.IsRegular() {
+		w.Begin(entry)
+		if entry.Mode.IsRegular() {
 			_, _ = w.Write([]byte("content")) // Close reports any failure
 		}
 		_ = w.End(nil)

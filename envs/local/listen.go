@@ -1,19 +1,18 @@
 package local
 
 import (
-	"cmp"
 	"context"
 	"net"
 
-	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/envs/internal/scope"
 	"github.com/awf/awf/envs/internal/socket"
 )
 
+// listener is a listening socket that ends with its scope.
 type listener struct {
 	net.Listener
 	env    *env
-	visit  scope.Operation
+	op     scope.Operation
 	closed chan struct{}
 }
 
@@ -28,7 +27,9 @@ func (e *env) Listen(ctx context.Context, network, address string) (net.Listener
 		if err != nil {
 			return err
 		}
-		if l.visit, err = e.Enter(context.Background()); err != nil {
+		// The listener outlives ctx, so it is an operation of its own.
+		l.op, err = e.Enter(context.Background())
+		if err != nil {
 			l.Listener.Close()
 		}
 		return err
@@ -36,8 +37,9 @@ func (e *env) Listen(ctx context.Context, network, address string) (net.Listener
 	if err != nil {
 		return nil, err
 	}
-	context.AfterFunc(l.visit, func() {
-		defer l.visit.Leave()
+
+	context.AfterFunc(l.op, func() {
+		defer l.op.Leave()
 		defer close(l.closed)
 		l.Listener.Close()
 	})
@@ -47,14 +49,14 @@ func (e *env) Listen(ctx context.Context, network, address string) (net.Listener
 func (l *listener) Accept() (net.Conn, error) {
 	raw, err := l.Listener.Accept()
 	if err != nil {
-		return nil, socket.Failure("accept", l.Addr(), cmp.Or(fault.Done(l.visit), err))
+		return nil, socket.Failure("accept", l.Addr(), doneOr(l.op, err))
 	}
-	conn, err := l.env.adopt(raw, socket.Reset)
+	conn, err := l.env.bindToScope(raw, socket.Reset)
 	return conn, socket.Failure("accept", l.Addr(), err)
 }
 
 func (l *listener) Close() error {
-	l.visit.Stop(socket.ErrClosed)
+	l.op.Stop(socket.ErrClosed)
 	<-l.closed
 	return nil
 }

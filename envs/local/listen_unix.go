@@ -27,7 +27,9 @@ func listenTCP(ctx context.Context, network, address string) (net.Listener, erro
 // of the descriptor until its exec, which would keep the port busy.
 func (l tcpListener) Close() error {
 	if raw, err := l.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RDWR) }) // The BSDs refuse.
+		_ = raw.Control(func(fd uintptr) {
+			_ = syscall.Shutdown(int(fd), syscall.SHUT_RDWR) // The BSDs refuse this for a listening socket.
+		})
 	}
 	return l.TCPListener.Close()
 }
@@ -69,14 +71,15 @@ func listenUnix(path string) (_ net.Listener, err error) {
 		return nil, err
 	}
 	l := unixListener{path: path}
-	if l.file, err = os.Lstat(path); err != nil {
+	l.file, err = os.Lstat(path)
+	if err != nil {
 		return nil, err
 	}
 	l.Listener, err = net.FileListener(original)
 	return l, err
 }
 
-// Close spares a file that has taken the socket's place.
+// Close removes the socket's file, unless another file has taken its place.
 func (l unixListener) Close() error {
 	if now, err := os.Lstat(l.path); err == nil && os.SameFile(now, l.file) {
 		os.Remove(l.path)

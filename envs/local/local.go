@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/envs/internal/scope"
@@ -29,6 +31,7 @@ type Options struct {
 	Helper func(context.Context) (string, error)
 }
 
+// env is one scope of an environment.
 type env struct {
 	*scope.State
 	*machine
@@ -36,9 +39,10 @@ type env struct {
 
 // machine is what all scopes of an environment share.
 type machine struct {
-	// life ends when the environment is closed; background outlives calls, not life.
-	life       context.Context
-	end        context.CancelFunc
+	// lifetime is cancelled, by end, when the environment is closed.
+	lifetime context.Context
+	end      context.CancelFunc
+	// background counts the goroutines that outlive a call. They must return once lifetime is done.
 	background sync.WaitGroup
 	login      loginCache
 	transport  *http.Transport
@@ -51,9 +55,10 @@ func New(opts Options) (envs.ExecutionEnv, error) {
 	// A process whose directory was deleted can still work with absolute paths.
 	cwd, _ := os.Getwd()
 	info.Dir = cmp.Or(cwd, info.Home)
-	m := &machine{helper: opts.Helper, login: loginCache{turn: make(chan struct{}, 1)}}
-	m.life, m.end = context.WithCancel(context.Background())
-	root := &env{scope.New(info, opts.Dir), m}
+
+	m := &machine{helper: opts.Helper, login: loginCache{lock: semaphore.NewWeighted(1)}}
+	m.lifetime, m.end = context.WithCancel(context.Background())
+	root := &env{State: scope.New(info, opts.Dir), machine: m}
 	m.transport = newTransport(root)
 	return root, nil
 }
@@ -81,7 +86,9 @@ func describe(variables []string) envs.Info {
 	return info
 }
 
-func (e *env) Scope(dir string) envs.ExecutionEnv { return &env{e.Child(dir), e.machine} }
+func (e *env) Scope(dir string) envs.ExecutionEnv {
+	return &env{State: e.Child(dir), machine: e.machine}
+}
 
 func (e *env) Close() error {
 	err := e.State.Close()
@@ -92,19 +99,28 @@ func (e *env) Close() error {
 	return err
 }
 
-// onPath runs one operation on a file: within the scope, with the path
-// resolved, and with any error named.
-func (e *env) onPath(ctx context.Context, op, path string, do func(ctx context.Context, path string) error) error {
+// onPath runs one operation on a file. It gives do the absolute path, and a context that
+// also ends when the scope is closed. It adds opName and the path to any error.
+func (e *env) onPath(ctx context.Context, opName, path string, do func(context.Context, string) error) error {
 	path = e.Resolve(path)
-	visit, err := e.Enter(ctx)
+	op, err := e.Enter(ctx)
 	if err != nil {
-		return fault.Wrap(op, path, err)
+		return fault.Wrap(opName, path, err)
 	}
-	defer visit.Leave()
+	defer op.Leave()
 	if path == "" {
-		return fault.Wrap(op, path, errEmptyPath)
+		return fault.Wrap(opName, path, errEmptyPath)
 	}
-	return fault.Wrap(op, path, do(visit, path))
+	return fault.Wrap(opName, path, do(op, path))
 }
 
 var errEmptyPath = fault.New(envs.ErrInvalid, "the path is empty")
+
+// doneOr returns why ctx is done, or err if it is not. A call that was interrupted
+// should report the reason, not the failure that the interruption caused.
+func doneOr(ctx context.Context, err error) error {
+	if reason := fault.Done(ctx); reason != nil {
+		return reason
+	}
+	return err
+}

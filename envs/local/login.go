@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/envs/internal/output"
@@ -20,24 +22,25 @@ const loginTimeLimit = 10 * time.Second
 
 // loginCache holds the login shell's variables once they are captured.
 type loginCache struct {
-	turn      chan struct{} // a mutex that a waiter can give up on
+	lock      *semaphore.Weighted
 	variables []string
 }
 
+// loginVariables returns the login shell's variables. It runs the shell until that has succeeded once.
 func (e *env) loginVariables(ctx context.Context) ([]string, error) {
-	select {
-	case e.login.turn <- struct{}{}:
-		defer func() { <-e.login.turn }()
-	case <-ctx.Done():
+	if err := e.login.lock.Acquire(ctx, 1); err != nil {
 		return nil, fault.Done(ctx)
 	}
+	defer e.login.lock.Release(1)
 	if e.login.variables != nil {
 		return e.login.variables, nil
 	}
+
 	variables, err := e.captureLogin(ctx)
 	if done := fault.Done(ctx); done != nil {
 		return nil, done
-	} else if err != nil {
+	}
+	if err != nil {
 		shell := e.Info().Shell
 		err = fmt.Errorf("cannot get the variables of the login shell %s: %s", shell, err.Error())
 		return nil, &envs.Error{Kind: envs.ErrShellUnavailable, Err: hint.With(err,
@@ -47,6 +50,8 @@ func (e *env) loginVariables(ctx context.Context) ([]string, error) {
 	return variables, nil
 }
 
+// captureLogin has the login shell list its variables, after a marker that sets them
+// apart from whatever its start-up files print.
 func (e *env) captureLogin(ctx context.Context) ([]string, error) {
 	info := e.Info()
 	marker := rand.Text()
@@ -64,7 +69,10 @@ func (e *env) captureLogin(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	child, err := e.spawn(ctx, spec, plumbing{stdout: deliverTo(router.Deliver, envs.Stdout), stderr: deliverTo(router.Deliver, envs.Stderr)})
+	child, err := e.spawn(ctx, spec, stdio{
+		stdout: deliverTo(router.Deliver, envs.Stdout),
+		stderr: deliverTo(router.Deliver, envs.Stderr),
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -74,6 +82,7 @@ func (e *env) captureLogin(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	_, listing, found := strings.Cut(string(router.Result(exit).Stdout), marker+"\n")
 	if !found || !exit.OK() {
 		return nil, fmt.Errorf("it exited with code %d without listing them", exit.Code)
@@ -81,6 +90,6 @@ func (e *env) captureLogin(ctx context.Context) ([]string, error) {
 	entries := strings.Split(listing, "\x00")
 	return slices.DeleteFunc(entries[:len(entries)-1], func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return name == "_" || name == "SHLVL" || name == "OLDPWD" // these describe that one shell
+		return name == "_" || name == "SHLVL" || name == "OLDPWD" // These describe only that one shell.
 	}), nil
 }

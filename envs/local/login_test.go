@@ -23,10 +23,12 @@ func must(t *testing.T, err error) {
 
 func TestLoginVariablesAreCapturedOnce(t *testing.T) {
 	for shell, startup := range map[string][2]string{
-		"sh":   {".profile", "echo noise; echo x >>runs; export FROM_LOGIN='a\nb'"},
-		"bash": {".bash_profile", "case $- in *i*) ;; *) return; esac; printf noise; echo x >>runs; export FROM_LOGIN='a\nb'"},
-		"zsh":  {".zshrc", "echo noise; echo x >>runs; export FROM_LOGIN='a\nb'"},
-		"fish": {".config/fish/config.fish", "status is-interactive; and status is-login; and echo x >>runs; set -gx FROM_LOGIN 'a\nb'"},
+		"sh": {".profile", "echo noise; echo x >>runs; export FROM_LOGIN='a\nb'"},
+		"bash": {".bash_profile",
+			"case $- in *i*) ;; *) return; esac; printf noise; echo x >>runs; export FROM_LOGIN='a\nb'"},
+		"zsh": {".zshrc", "echo noise; echo x >>runs; export FROM_LOGIN='a\nb'"},
+		"fish": {".config/fish/config.fish",
+			"status is-interactive; and status is-login; and echo x >>runs; set -gx FROM_LOGIN 'a\nb'"},
 		"tcsh": {".tcshrc", "echo noise\necho x >>runs\nsetenv FROM_LOGIN 'a\\\nb'\n"},
 	} {
 		t.Run(shell, func(t *testing.T) {
@@ -37,12 +39,14 @@ func TestLoginVariablesAreCapturedOnce(t *testing.T) {
 			env := testenv.Local(t, "SHELL="+path)
 			must(t, envs.WriteFile(t.Context(), env, startup[0], []byte(startup[1])))
 			// Without this, fish generates completions in the background.
-			must(t, env.Mkdir(t.Context(), ".local/share/fish/generated_completions", envs.MkdirOptions{Recursive: true}))
+			const completions = ".local/share/fish/generated_completions"
+			must(t, env.Mkdir(t.Context(), completions, envs.MkdirOptions{Recursive: true}))
 			for _, c := range []struct {
 				login bool
 				want  string
 			}{{true, "a\nb x"}, {false, " x"}, {true, "a\nb x"}} {
-				result, err := env.Exec(t.Context(), envs.Command{Script: `printf %s "$FROM_LOGIN $(cat runs)"`, Login: c.login}, envs.ExecOptions{})
+				cmd := envs.Command{Script: `printf %s "$FROM_LOGIN $(cat runs)"`, Login: c.login}
+				result, err := env.Exec(t.Context(), cmd, envs.ExecOptions{})
 				if string(result.Stdout) != c.want || err != nil {
 					t.Errorf("login=%v: got %q, %v; want %q", c.login, result.Stdout, err, c.want)
 				}
@@ -55,7 +59,8 @@ func TestBrokenLoginShellIsNamed(t *testing.T) {
 	env := testenv.Local(t)
 	must(t, envs.WriteFile(t.Context(), env, ".profile", []byte("exit 9")))
 	_, err := env.Exec(t.Context(), envs.Command{Script: "true", Login: true}, envs.ExecOptions{})
-	if envs.KindOf(err) != envs.ErrShellUnavailable || !strings.Contains(err.Error(), "/bin/sh: it exited with code 9") {
+	if envs.KindOf(err) != envs.ErrShellUnavailable ||
+		!strings.Contains(err.Error(), "/bin/sh: it exited with code 9") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -63,7 +68,8 @@ func TestBrokenLoginShellIsNamed(t *testing.T) {
 func TestTimeoutCoversTheLoginShell(t *testing.T) {
 	env := testenv.Local(t)
 	must(t, envs.WriteFile(t.Context(), env, ".profile", []byte("exec sleep 600")))
-	_, err := env.Exec(t.Context(), envs.Command{Script: "true", Login: true, Timeout: time.Millisecond}, envs.ExecOptions{})
+	cmd := envs.Command{Script: "true", Login: true, Timeout: time.Millisecond}
+	_, err := env.Exec(t.Context(), cmd, envs.ExecOptions{})
 	if envs.KindOf(err) != envs.ErrTimeout {
 		t.Errorf("got %v", err)
 	}

@@ -1,12 +1,10 @@
 package local
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
-	"strings"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
@@ -21,7 +19,8 @@ func (e *env) Mkdir(ctx context.Context, path string, opts envs.MkdirOptions) er
 		}
 		err := os.Mkdir(path, mode)
 		if opts.Recursive && errors.Is(err, fs.ErrNotExist) {
-			if err = makeParents(path); err == nil {
+			err = makeParents(path)
+			if err == nil {
 				err = os.Mkdir(path, mode)
 			}
 		}
@@ -29,7 +28,7 @@ func (e *env) Mkdir(ctx context.Context, path string, opts envs.MkdirOptions) er
 		case opts.Recursive && err != nil && checkDir(path) == nil:
 			return nil
 		case err == nil && opts.Mode != 0:
-			return os.Chmod(path, opts.Mode)
+			return os.Chmod(path, opts.Mode) // The umask may have narrowed it.
 		}
 		return err
 	})
@@ -46,7 +45,7 @@ func (e *env) Rename(ctx context.Context, from, to string) error {
 }
 
 func (e *env) Symlink(ctx context.Context, target, path string) error {
-	return e.onPath(ctx, "symlink", path, func(_ context.Context, path string) error { return os.Symlink(target, path) })
+	return e.onPath(ctx, "symlink", path, func(_ context.Context, path string) error {
+		return os.Symlink(target, path)
+	})
 }
-
-func trimSlashes(path string) string { return cmp.Or(strings.TrimRight(path, "/"), "/") }

@@ -18,28 +18,33 @@ func (e *env) Open(ctx context.Context, path string, opts envs.OpenOptions) (fil
 		}
 		opened, _, err := openRegular(path, flag)
 		if err != nil {
-			if stat, statErr := os.Lstat(path); statErr == nil && opts.NoFollow && stat.Mode().Type() == os.ModeSymlink {
-				err = notRegular(stat)
+			// Each system refuses a link with an errno of its own.
+			stat, statErr := os.Lstat(path)
+			if opts.NoFollow && statErr == nil && stat.Mode().Type() == os.ModeSymlink {
+				return notRegular(stat)
 			}
 			return err
 		}
-		visit, err := e.Enter(ctx)
+
+		// The file outlives this call, so it is an operation of its own.
+		op, err := e.Enter(ctx)
 		if err != nil {
 			opened.Close()
 			return err
 		}
 		release := sync.OnceFunc(func() {
-			visit.Stop(handle.ErrClosed)
+			op.Stop(handle.ErrClosed)
 			opened.Close()
-			visit.Leave()
+			op.Leave()
 		})
-		context.AfterFunc(visit, release)
-		file = handle.File(visit, path, openFile{opened, release})
+		context.AfterFunc(op, release)
+		file = handle.File(op, path, openFile{File: opened, release: release})
 		return nil
 	})
 	return file, err
 }
 
+// openFile is what package handle needs of a file.
 type openFile struct {
 	*os.File
 	release func()

@@ -1,7 +1,6 @@
 package local
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"io/fs"
@@ -22,62 +21,101 @@ func (e *env) Pack(ctx context.Context, root string, w io.Writer, opts envs.Pack
 		if err != nil {
 			return err
 		}
-		paths := opts.Paths
-		if len(paths) == 0 {
-			paths = []string{"."}
+
+		switch {
+		case len(opts.Paths) > 0:
+			err = packPaths(ctx, stream, root, opts.Paths)
+		case stat.IsDir():
+			err = e.packTree(ctx, stream, root, opts.Filter)
+		default:
+			err = packEntry(ctx, stream, root, ".")
 		}
-		for _, path := range paths {
-			if err := packEntry(ctx, stream, root, path); err != nil {
-				return err
-			}
-		}
-		if len(opts.Paths) == 0 && stat.IsDir() {
-			if err := e.packTree(ctx, stream, root, opts.Filter); err != nil {
-				return err
-			}
+		if err != nil {
+			return err
 		}
 		return stream.Close()
 	})
 }
 
-func (e *env) packTree(ctx context.Context, stream *pack.Writer, root string, filter envs.Filter) error {
-	var broken error
-	summary, err := e.Walk(ctx, root, envs.WalkOptions{Filter: filter}, func(entry envs.Entry) error {
-		broken = packEntry(ctx, stream, root, entry.Path)
-		return broken
-	})
-	for _, missed := range summary.Unreadable {
-		stream.Begin(pack.Entry{Path: missed.Path, Mode: fs.ModeDir})
-		err = cmp.Or(err, stream.End(fault.New(missed.Kind, "%s", missed.Message)))
+func packPaths(ctx context.Context, stream *pack.Writer, root string, paths []string) error {
+	for _, path := range paths {
+		if err := packEntry(ctx, stream, root, path); err != nil {
+			return err
+		}
 	}
-	return cmp.Or(broken, err)
+	return nil
 }
 
-// packEntry returns only what stops the stream. The entry's own failure goes into it.
-func packEntry(ctx context.Context, stream *pack.Writer, root, path string) error {
-	full, stat, flag := root, os.Stat, os.O_RDONLY
-	if path != "." {
-		full, stat, flag = root+"/"+path, os.Lstat, os.O_RDONLY|openNoFollow
+// packTree packs the directory root and all that filter keeps beneath it. What the walk
+// could not read goes into the stream last, as failures.
+func (e *env) packTree(ctx context.Context, stream *pack.Writer, root string, filter envs.Filter) error {
+	if err := packEntry(ctx, stream, root, "."); err != nil {
+		return err
 	}
-	entry := pack.Entry{Path: path, Mode: fs.ModeIrregular}
-	var file *os.File
-	info, err := stat(full)
-	switch {
-	case err != nil:
-	case info.Mode().IsRegular():
-		if file, info, err = openRegular(full, flag); err == nil {
-			defer file.Close()
+
+	var streamErr error
+	summary, err := e.Walk(ctx, root, envs.WalkOptions{Filter: filter}, func(entry envs.Entry) error {
+		streamErr = packEntry(ctx, stream, root, entry.Path)
+		return streamErr
+	})
+	if streamErr != nil {
+		return streamErr // Walk's error would blame the callback.
+	}
+	if err != nil {
+		return err
+	}
+
+	for _, missed := range summary.Unreadable {
+		stream.Begin(pack.Entry{Path: missed.Path, Mode: fs.ModeDir})
+		if err := stream.End(fault.New(missed.Kind, "%s", missed.Message)); err != nil {
+			return err
 		}
-	case info.Mode().Type() == fs.ModeSymlink:
-		entry.Target, err = os.Readlink(full)
 	}
-	if err == nil {
-		entry.Mode, entry.ModTime = info.Mode(), info.ModTime()
-		entry.UID, _ = owner(info)
-	}
+	return nil
+}
+
+// packEntry adds one entry to the stream. If the entry cannot be read, the stream carries
+// that failure. The error that packEntry returns is one that ends the stream.
+func packEntry(ctx context.Context, stream *pack.Writer, root, path string) error {
+	entry, file, readErr := openEntry(root, path)
 	stream.Begin(entry)
 	if file != nil {
-		_, err = fault.Copy(ctx, stream, file)
+		defer file.Close()
+		_, readErr = fault.Copy(ctx, stream, file)
 	}
-	return cmp.Or(fault.Done(ctx), stream.End(fault.Wrap("", "", err)))
+	err := stream.End(fault.Wrap("", "", readErr))
+	return doneOr(ctx, err)
+}
+
+// openEntry describes an entry and, if it is a regular file, opens it. It follows a link
+// only if that is the root. With an error, the description still holds the path.
+func openEntry(root, path string) (pack.Entry, *os.File, error) {
+	fullPath := root
+	stat := os.Stat
+	flag := os.O_RDONLY
+	if path != "." {
+		fullPath = root + "/" + path
+		stat = os.Lstat
+		flag |= openNoFollow
+	}
+
+	unreadable := pack.Entry{Path: path, Mode: fs.ModeIrregular}
+	info, err := stat(fullPath)
+	if err != nil {
+		return unreadable, nil, err
+	}
+	var file *os.File
+	var target string
+	switch {
+	case info.Mode().IsRegular():
+		file, info, err = openRegular(fullPath, flag)
+	case info.Mode().Type() == fs.ModeSymlink:
+		target, err = os.Readlink(fullPath)
+	}
+	if err != nil {
+		return unreadable, nil, err
+	}
+
+	uid, _ := owner(info)
+	return pack.Entry{Path: path, Mode: info.Mode(), ModTime: info.ModTime(), Target: target, UID: uid}, file, nil
 }

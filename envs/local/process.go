@@ -16,69 +16,74 @@ import (
 	"github.com/awf/awf/internal/proc"
 )
 
+// process is the [envs.Process] of a local command.
 type process struct {
 	sealed.Marker
 	*child
 	input          input
 	stdout, stderr *io.PipeReader
 
+	// done is closed once exit and err are set.
 	done chan struct{}
 	exit envs.Exit
 	err  error
 }
 
 func (e *env) Start(ctx context.Context, cmd envs.Command, opts envs.StartOptions) (_ envs.Process, err error) {
-	name := func(err error) error { return fault.Wrap("run", output.Subject(cmd), err) }
-	visit, err := e.Enter(ctx)
+	wrap := func(err error) error { return fault.Wrap("run", output.Subject(cmd), err) }
+	op, err := e.Enter(ctx)
 	if err != nil {
-		return nil, name(err)
+		return nil, wrap(err)
 	}
-	limited, cancel := withTimeout(visit, cmd.Timeout)
+	limited, cancel := withTimeout(op, cmd.Timeout)
 	defer func() {
 		if err != nil {
 			cancel()
-			visit.Leave()
+			op.Leave()
 		}
 	}()
 	if opts.Terminal != nil {
 		if err := terminal.CheckSize(*opts.Terminal); err != nil {
-			return nil, name(err)
+			return nil, wrap(err)
 		}
 		cmd.Env = terminal.Variables(cmd.Env)
 	}
 	spec, err := e.prepare(limited, cmd)
 	if err != nil {
-		return nil, name(err)
+		return nil, wrap(err)
 	}
 
 	p := &process{done: make(chan struct{})}
 	var stdout, stderr *io.PipeWriter
 	p.stdout, stdout = io.Pipe()
 	p.stderr, stderr = io.Pipe()
-	streams := plumbing{stdin: true, stdout: stdout, terminal: opts.Terminal}
+	streams := stdio{stdin: true, stdout: stdout, terminal: opts.Terminal}
 	if opts.MergeStderr || opts.Terminal != nil {
 		stderr.Close()
 	} else {
 		streams.stderr = stderr
 	}
-	if p.child, err = e.spawn(visit, spec, streams); err != nil {
-		return nil, name(err)
+	p.child, err = e.spawn(op, spec, streams)
+	if err != nil {
+		return nil, wrap(err)
 	}
 	p.input.to = p.stdin
 	if p.terminal != nil {
-		p.input.to = keyboard{p.terminal}
+		p.input.to = terminalInput{Pty: p.terminal}
 	}
-	context.AfterFunc(visit, func() {
+
+	context.AfterFunc(op, func() {
 		// A pipe keeps the first reason it is closed with, so EOF stays EOF.
-		stdout.CloseWithError(name(fault.Done(visit)))
-		stderr.CloseWithError(name(fault.Done(visit)))
+		stdout.CloseWithError(wrap(fault.Done(op)))
+		stderr.CloseWithError(wrap(fault.Done(op)))
 	})
 	go func() {
-		defer visit.Leave()
+		defer op.Leave()
 		defer close(p.done)
 		defer cancel()
 		exit, err := p.finish(limited)
-		p.exit, p.err = exit, name(err)
+		p.exit = exit
+		p.err = wrap(err)
 	}()
 	return p, nil
 }
@@ -133,12 +138,12 @@ func (i *input) Write(data []byte) (int, error) {
 
 func (i *input) Close() error {
 	if !i.closed.Swap(true) {
-		i.to.Close() // the command's end may have closed it already
+		i.to.Close() // It is closed already if the command has ended.
 	}
 	return nil
 }
 
-// keyboard is a terminal's input, which has no end but a key that stands for one.
-type keyboard struct{ *proc.Pty }
+// terminalInput is a terminal's input. That cannot be closed, so Close types the EOF character.
+type terminalInput struct{ *proc.Pty }
 
-func (k keyboard) Close() error { return k.TypeEOF() }
+func (k terminalInput) Close() error { return k.TypeEOF() }

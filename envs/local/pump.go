@@ -16,9 +16,9 @@ const pipeSize = 64 << 10
 
 // A source is our end of a command's output: a pipe or a terminal.
 //
-// Its reader cannot wait until nobody holds the other end, which a child of the
-// command may put off for ever; nor can it stop after a delay, as
-// exec.Cmd.WaitDelay does, which loses output under a slow reader.
+// Waiting for its usual EOF could take for ever, because a child of the command may
+// keep the other end open. Giving up after a delay, as exec.Cmd.WaitDelay does, would
+// lose output under a slow reader. Drain avoids both.
 type source interface {
 	io.ReadCloser
 	// Drain, called once the command has exited, makes Read report EOF after what
@@ -37,19 +37,19 @@ type pump struct {
 func (p *pump) start(ctx context.Context, m *machine) {
 	p.delivered = make(chan error, 1)
 	go func() {
-		err := p.deliver()
-		cut := fault.Done(ctx)
-		if err == nil && cut == nil {
+		sinkErr := p.deliver()
+		interrupted := fault.Done(ctx)
+		if sinkErr == nil && interrupted == nil {
 			p.sink.Close()
 		}
 		// A command that is being stopped, and whatever one leaves behind, must
 		// not block on a full pipe or die of a broken one.
-		if err == nil || cut != nil {
-			m.discard(p.source, err != nil)
+		if sinkErr == nil || interrupted != nil {
+			m.discard(p.source, sinkErr != nil)
 		} else {
 			p.source.Close()
 		}
-		p.delivered <- cut
+		p.delivered <- interrupted
 	}()
 }
 
@@ -70,12 +70,15 @@ func (p *pump) deliver() error {
 	}
 }
 
-// discard reads from to its very end, or to the environment's, and closes it.
-// Undelivered says that the EOF which follows the command's own output is yet to come.
+// discard reads from in the background until nobody holds its other end or the environment
+// is closed, and then closes it. If the command's own output is undelivered, the first
+// EOF is only the one that Drain causes, so discard reads past it.
 func (m *machine) discard(from source, undelivered bool) {
 	m.background.Go(func() {
 		defer from.Close()
-		defer context.AfterFunc(m.life, func() { from.Close() })()
+		stop := context.AfterFunc(m.lifetime, func() { from.Close() })
+		defer stop()
+
 		if undelivered {
 			_, _ = io.Copy(io.Discard, from)
 		}
@@ -90,7 +93,9 @@ type outputPipe struct {
 	pending io.Reader
 }
 
-func (p *outputPipe) Drain()       { _ = p.file.SetReadDeadline(time.Unix(1, 0)) } // fails only after Close
+// Drain wakes Read with a deadline in the past. Setting that fails only after Close.
+func (p *outputPipe) Drain() { _ = p.file.SetReadDeadline(time.Unix(1, 0)) }
+
 func (p *outputPipe) Close() error { return p.file.Close() }
 
 func (p *outputPipe) Read(b []byte) (int, error) {

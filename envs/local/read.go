@@ -14,36 +14,63 @@ import (
 
 func (e *env) Read(ctx context.Context, path string, w io.Writer, opts envs.ReadOptions) (copied int64, err error) {
 	err = e.onPath(ctx, "read", path, func(ctx context.Context, path string) error {
-		if opts.Offset < 0 || opts.Length < 0 || opts.Limit < 0 {
-			return fault.New(envs.ErrInvalid, "offset, length and limit cannot be negative")
+		copied, err = readRange(ctx, path, w, opts)
+		return err
+	})
+	return copied, err
+}
+
+func readRange(ctx context.Context, path string, w io.Writer, opts envs.ReadOptions) (int64, error) {
+	if opts.Offset < 0 || opts.Length < 0 || opts.Limit < 0 {
+		return 0, fault.New(envs.ErrInvalid, "offset, length and limit cannot be negative")
+	}
+	file, stat, err := openRegular(path, os.O_RDONLY)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+
+	length := orUnlimited(opts.Length)
+	limit := orUnlimited(opts.Limit)
+	if min(stat.Size()-opts.Offset, length) > limit {
+		return 0, overLimit(limit)
+	}
+	if opts.Offset > 0 {
+		if _, err := file.Seek(opts.Offset, io.SeekStart); err != nil {
+			return 0, err
 		}
+	}
+	copied, err := fault.Copy(ctx, fault.CallerWriter{W: w}, io.LimitReader(file, min(length, limit)))
+	if err != nil {
+		return copied, err
+	}
+
+	// The size was only a hint: files grow, and those in /proc report none.
+	if copied == limit && length > limit {
+		if more, _ := file.Read(make([]byte, 1)); more > 0 {
+			return copied, overLimit(limit)
+		}
+	}
+	return copied, nil
+}
+
+func overLimit(limit int64) error {
+	return fault.New(envs.ErrTooLarge, "larger than the limit of %d bytes", limit)
+}
+
+// onContent is onPath for an operation that reads a regular file.
+func (e *env) onContent(
+	ctx context.Context, opName, path string,
+	do func(ctx context.Context, file *os.File, size int64) error,
+) error {
+	return e.onPath(ctx, opName, path, func(ctx context.Context, path string) error {
 		file, stat, err := openRegular(path, os.O_RDONLY)
 		if err != nil {
 			return err
 		}
 		defer file.Close()
-		length, limit := orUnlimited(opts.Length), orUnlimited(opts.Limit)
-		tooLarge := func() error { return fault.New(envs.ErrTooLarge, "larger than the limit of %d bytes", limit) }
-		if min(stat.Size()-opts.Offset, length) > limit {
-			return tooLarge()
-		}
-		if opts.Offset > 0 {
-			if _, err := file.Seek(opts.Offset, io.SeekStart); err != nil {
-				return err
-			}
-		}
-		// The size is only a hint: files grow, and those in /proc report none.
-		if copied, err = fault.Copy(ctx, fault.CallerWriter{W: w}, io.LimitReader(file, min(length, limit))); err != nil {
-			return err
-		}
-		if copied == limit && length > limit {
-			if more, _ := file.Read(make([]byte, 1)); more > 0 {
-				return tooLarge()
-			}
-		}
-		return nil
+		return do(ctx, file, stat.Size())
 	})
-	return copied, err
 }
 
 func orUnlimited(n int64) int64 {
@@ -84,5 +111,5 @@ func notRegular(stat fs.FileInfo) error {
 	if stat.IsDir() {
 		return syscall.EISDIR
 	}
-	return fault.New(envs.ErrInvalid, "is a %s, not a regular file", envs.FileInfo{Mode: stat.Mode()}.Kind())
+	return fault.New(envs.ErrInvalid, "is a %s, not a regular file", fileKind(stat.Mode()))
 }

@@ -1,7 +1,6 @@
 package local
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -14,8 +13,8 @@ import (
 
 func (e *env) Remove(ctx context.Context, path string, opts envs.RemoveOptions) error {
 	return e.onPath(ctx, "remove", path, func(ctx context.Context, path string) error {
-		path = trimSlashes(path) // "link/" would follow the link
-		if _, name := split(path); name == "" || name == "." || name == ".." {
+		path = trimSlashes(path) // A slash after a link's name would follow the link.
+		if _, name := splitPath(path); name == "" || name == "." || name == ".." {
 			return fault.New(envs.ErrInvalid, `refusing to remove "/", "." or "..": name the directory itself`)
 		}
 		err := os.Remove(path)
@@ -24,7 +23,8 @@ func (e *env) Remove(ctx context.Context, path string, opts envs.RemoveOptions) 
 				err = removeTree(ctx, path)
 			}
 		}
-		if kind := envs.KindOf(err); opts.MissingOK && (kind == envs.ErrNotFound || kind == envs.ErrNotDirectory) {
+		kind := envs.KindOf(err)
+		if opts.MissingOK && (kind == envs.ErrNotFound || kind == envs.ErrNotDirectory) {
 			return nil
 		}
 		return err
@@ -43,6 +43,7 @@ func removeTree(ctx context.Context, path string) error {
 	return os.Remove(path)
 }
 
+// emptyAndClose removes all that dir holds, and closes it.
 func emptyAndClose(ctx context.Context, dir *os.Root) error {
 	defer dir.Close()
 	for {
@@ -56,14 +57,17 @@ func emptyAndClose(ctx context.Context, dir *os.Root) error {
 		if err == io.EOF {
 			return nil
 		}
-		for _, entry := range page {
-			err = cmp.Or(err, fault.Done(ctx))
-			if err == nil {
-				err = removeEntry(ctx, dir, entry)
-			}
-		}
 		if err != nil {
 			return err
+		}
+
+		for _, entry := range page {
+			if err := fault.Done(ctx); err != nil {
+				return err
+			}
+			if err := removeEntry(ctx, dir, entry); err != nil {
+				return err
+			}
 		}
 	}
 }
@@ -71,16 +75,21 @@ func emptyAndClose(ctx context.Context, dir *os.Root) error {
 func removeEntry(ctx context.Context, dir *os.Root, entry fs.DirEntry) error {
 	err := dir.Remove(entry.Name())
 	if err != nil && entry.IsDir() {
-		var sub *os.Root
-		if sub, err = dir.OpenRoot(entry.Name()); err == nil {
-			err = emptyAndClose(ctx, sub)
-		}
-		if err == nil {
-			err = dir.Remove(entry.Name())
-		}
+		err = removeSubtree(ctx, dir, entry.Name())
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	return fault.Wrap("remove", dir.Name()+"/"+entry.Name(), err)
+}
+
+func removeSubtree(ctx context.Context, parent *os.Root, name string) error {
+	dir, err := parent.OpenRoot(name)
+	if err != nil {
+		return err
+	}
+	if err := emptyAndClose(ctx, dir); err != nil {
+		return err
+	}
+	return parent.Remove(name)
 }

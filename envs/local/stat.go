@@ -7,7 +7,6 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/awf/awf/envs"
@@ -34,13 +33,18 @@ func (e *env) Stat(ctx context.Context, path string, opts envs.StatOptions) (inf
 
 func (e *env) Canonical(ctx context.Context, path string) (resolved string, err error) {
 	err = e.onPath(ctx, "canonical", path, func(_ context.Context, path string) error {
-		// The kernel's errors have kinds, and those of EvalSymlinks do not.
-		if _, err = os.Stat(path); err == nil {
-			resolved, err = filepath.EvalSymlinks(path)
-		}
+		resolved, err = canonical(path)
 		return err
 	})
 	return resolved, err
+}
+
+func canonical(path string) (string, error) {
+	// The kernel's errors have kinds, and those of EvalSymlinks do not.
+	if _, err := os.Stat(path); err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
 }
 
 func (e *env) ReadDir(ctx context.Context, path string) iter.Seq2[envs.FileInfo, error] {
@@ -61,7 +65,7 @@ func readDir(ctx context.Context, path string, yield func(envs.FileInfo) bool) e
 	}
 	defer dir.Close()
 	for {
-		page, err := dir.Readdir(dirPage) // skips entries that vanish
+		page, err := dir.Readdir(dirPage) // This skips entries that vanish.
 		for _, entry := range page {
 			if err := fault.Done(ctx); err != nil {
 				return err
@@ -72,7 +76,8 @@ func readDir(ctx context.Context, path string, yield func(envs.FileInfo) bool) e
 		}
 		if err == io.EOF {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -83,26 +88,20 @@ func fileInfo(path string, stat fs.FileInfo) envs.FileInfo {
 		Name:    filepath.Base(filepath.Clean(path)),
 		Size:    stat.Size(),
 		Mode:    stat.Mode(),
-		ModTime: writableTime(stat.ModTime()),
+		ModTime: encodableTime(stat.ModTime()),
 	}
 	info.UID, info.GID = owner(stat)
 	if info.Kind() == envs.KindSymlink {
-		info.Target, _ = os.Readlink(path) // empty if it has just vanished
+		info.Target, _ = os.Readlink(path) // It stays empty if the link has just vanished.
 	}
 	return info
 }
 
-// writableTime clamps t to the years that RFC 3339 can spell, so that one file
+// encodableTime clamps t to the years that RFC 3339 can spell, so that one file
 // with an absurd time cannot spoil the encoding of a whole listing.
-func writableTime(t time.Time) time.Time {
+func encodableTime(t time.Time) time.Time {
 	const year2, year10000 = -62104060800, 253402300800
 	return time.Unix(min(max(t.Unix(), year2), year10000-1), int64(t.Nanosecond())).UTC()
 }
 
-func checkDir(path string) error {
-	stat, err := os.Stat(path)
-	if err == nil && !stat.IsDir() {
-		return syscall.ENOTDIR
-	}
-	return err
-}
+func fileKind(mode fs.FileMode) envs.FileKind { return envs.FileInfo{Mode: mode}.Kind() }

@@ -12,22 +12,29 @@ import (
 	"github.com/awf/awf/envs/internal/terminal"
 )
 
-// onStore runs one operation on the tasks, within the scope and with any error named.
-func onStore[T any](ctx context.Context, e *env, op, subject string, do func(context.Context, tasks.Store) (T, error)) (result T, err error) {
-	visit, err := e.Enter(ctx)
+// onStore is onPath for an operation on the machine's tasks.
+func onStore[T any](
+	ctx context.Context, e *env, opName, subject string,
+	do func(context.Context, tasks.Store) (T, error),
+) (result T, err error) {
+	op, err := e.Enter(ctx)
 	if err != nil {
-		return result, fault.Wrap(op, subject, err)
+		return result, fault.Wrap(opName, subject, err)
 	}
-	defer visit.Leave()
-	if result, err = do(visit, tasks.Open(e.Info())); err != nil && visit.Err() != nil {
-		err = fault.Done(visit)
+	defer op.Leave()
+
+	result, err = do(op, tasks.Open(e.Info()))
+	if err != nil {
+		err = doneOr(op, err)
 	}
-	return result, fault.Wrap(op, subject, err)
+	return result, fault.Wrap(opName, subject, err)
 }
 
 // onTask is onStore for an operation that has no result.
-func (e *env) onTask(ctx context.Context, op, id string, do func(context.Context, tasks.Store) error) error {
-	_, err := onStore(ctx, e, op, id, func(ctx context.Context, s tasks.Store) (struct{}, error) { return struct{}{}, do(ctx, s) })
+func (e *env) onTask(ctx context.Context, opName, id string, do func(context.Context, tasks.Store) error) error {
+	_, err := onStore(ctx, e, opName, id, func(ctx context.Context, s tasks.Store) (struct{}, error) {
+		return struct{}{}, do(ctx, s)
+	})
 	return err
 }
 
@@ -50,8 +57,10 @@ func (e *env) StartTask(ctx context.Context, spec envs.TaskSpec) (envs.Task, err
 				return task, err
 			}
 			rows, cols := terminal.Dimensions(*spec.Terminal)
-			spec.Terminal, spec.Command.Env = &envs.TerminalSize{Rows: int(rows), Cols: int(cols)}, terminal.Variables(spec.Command.Env)
+			spec.Terminal = &envs.TerminalSize{Rows: int(rows), Cols: int(cols)}
+			spec.Command.Env = terminal.Variables(spec.Command.Env)
 		}
+
 		program, err := e.prepare(ctx, spec.Command)
 		if err != nil {
 			return task, fault.Wrap("start task", output.Subject(spec.Command), err)
@@ -67,22 +76,32 @@ func (e *env) StartTask(ctx context.Context, spec envs.TaskSpec) (envs.Task, err
 }
 
 func (e *env) ListTasks(ctx context.Context, owner string) ([]envs.Task, error) {
-	return onStore(ctx, e, "list tasks", "", func(_ context.Context, s tasks.Store) ([]envs.Task, error) { return s.List(owner) })
+	return onStore(ctx, e, "list tasks", "", func(_ context.Context, s tasks.Store) ([]envs.Task, error) {
+		return s.List(owner)
+	})
 }
 
 func (e *env) TaskOutput(ctx context.Context, id string, opts envs.TaskOutputOptions) (envs.TaskSnapshot, error) {
-	return onStore(ctx, e, "task", id, func(ctx context.Context, s tasks.Store) (envs.TaskSnapshot, error) { return s.Output(ctx, id, opts) })
+	return onStore(ctx, e, "task", id, func(ctx context.Context, s tasks.Store) (envs.TaskSnapshot, error) {
+		return s.Output(ctx, id, opts)
+	})
 }
 
-func (e *env) ReadTask(ctx context.Context, id string, opts envs.ReadTaskOptions, deliver func(int64, []byte) error) (envs.Task, error) {
+func (e *env) ReadTask(
+	ctx context.Context, id string, opts envs.ReadTaskOptions, deliver func(int64, []byte) error,
+) (envs.Task, error) {
 	return onStore(ctx, e, "read task", id, func(ctx context.Context, s tasks.Store) (envs.Task, error) {
-		return s.Read(ctx, id, opts, func(offset int64, data []byte) error { return fault.Callback(deliver(offset, data)) })
+		return s.Read(ctx, id, opts, func(offset int64, data []byte) error {
+			return fault.Callback(deliver(offset, data))
+		})
 	})
 }
 
 func (e *env) TaskInput(ctx context.Context, id string, input envs.TaskInput) error {
 	return fault.Input(ctx, func() error {
-		return e.onTask(ctx, "feed task", id, func(ctx context.Context, s tasks.Store) error { return s.Input(ctx, id, input) })
+		return e.onTask(ctx, "feed task", id, func(ctx context.Context, s tasks.Store) error {
+			return s.Input(ctx, id, input)
+		})
 	})
 }
 
@@ -97,21 +116,31 @@ func (e *env) ResizeTask(ctx context.Context, id string, size envs.TerminalSize)
 }
 
 func (e *env) StopTask(ctx context.Context, id string) (envs.Task, error) {
-	return onStore(ctx, e, "stop task", id, func(ctx context.Context, s tasks.Store) (envs.Task, error) { return s.Stop(ctx, id) })
+	return onStore(ctx, e, "stop task", id, func(ctx context.Context, s tasks.Store) (envs.Task, error) {
+		return s.Stop(ctx, id)
+	})
 }
 
 func (e *env) DiscardTask(ctx context.Context, id string, opts envs.DiscardTaskOptions) error {
-	return e.onTask(ctx, "discard task", id, func(ctx context.Context, s tasks.Store) error { return s.Discard(ctx, id, opts) })
+	return e.onTask(ctx, "discard task", id, func(ctx context.Context, s tasks.Store) error {
+		return s.Discard(ctx, id, opts)
+	})
 }
 
 func (e *env) PruneTasks(ctx context.Context, age time.Duration) (int, error) {
-	return onStore(ctx, e, "prune tasks", "", func(ctx context.Context, s tasks.Store) (int, error) { return s.Prune(ctx, age) })
+	return onStore(ctx, e, "prune tasks", "", func(ctx context.Context, s tasks.Store) (int, error) {
+		return s.Prune(ctx, age)
+	})
 }
 
 func (e *env) Notifications(ctx context.Context, owner string) ([]envs.TaskSnapshot, error) {
-	return onStore(ctx, e, "notifications", "", func(_ context.Context, s tasks.Store) ([]envs.TaskSnapshot, error) { return s.Notifications(owner) })
+	return onStore(ctx, e, "notifications", "", func(_ context.Context, s tasks.Store) ([]envs.TaskSnapshot, error) {
+		return s.Notifications(owner)
+	})
 }
 
 func (e *env) Acknowledge(ctx context.Context, id string) error {
-	return e.onTask(ctx, "acknowledge", id, func(_ context.Context, s tasks.Store) error { return s.Acknowledge(id) })
+	return e.onTask(ctx, "acknowledge", id, func(_ context.Context, s tasks.Store) error {
+		return s.Acknowledge(id)
+	})
 }

@@ -1,11 +1,10 @@
 package local
 
 import (
-	"cmp"
 	"context"
 	"io"
-	"io/fs"
 	"os"
+	"path"
 	"time"
 
 	"github.com/awf/awf/envs"
@@ -15,64 +14,103 @@ import (
 
 func (e *env) Unpack(ctx context.Context, root string, r io.Reader, opts envs.UnpackOptions) error {
 	return e.onPath(ctx, "unpack", root, func(ctx context.Context, root string) error {
-		stream, err := pack.NewReader(interruptible{ctx, fault.CallerReader{R: r}})
+		stream, err := pack.NewReader(contextReader{ctx: ctx, r: fault.CallerReader{R: r}})
 		if err != nil {
 			return err
 		}
 		defer stream.Close()
-		var firstFailure error
-		report := func(change envs.Change) {
-			if change.Err != nil {
-				change.Action = cmp.Or(change.Action, envs.ActionFailed)
-				change.Err = fault.Wrap("unpack", envs.Join(e, root, change.Path), change.Err)
-			}
-			if change.Action = cmp.Or(change.Action, envs.ActionCopied); opts.OnChange != nil {
-				opts.OnChange(change)
-			} else if change.Action == envs.ActionFailed {
-				firstFailure = cmp.Or(firstFailure, change.Err)
-			}
+		first, ok := stream.Next()
+		if !ok {
+			return stream.Err()
 		}
-		first, more := stream.Next()
-		if more && first.Path == "." && !first.Mode.IsDir() {
-			size, err := e.unpackAsRoot(stream, root, first)
+
+		changes := &changeReporter{root: root, onChange: opts.OnChange}
+		if first.Path == "." && !first.Mode.IsDir() {
+			size, failure := e.unpackSingleFile(stream, root, first)
 			if stream.Err() == nil {
-				report(envs.Change{Path: ".", Size: size, Err: err})
+				changes.report(envs.Change{Path: ".", Size: size, Err: failure})
 			}
-		} else if more {
-			err = unpackTree(ctx, stream, root, first, opts, report)
+		} else {
+			u := &treeUnpacker{stream: stream, changes: changes, opts: opts}
+			err = u.run(ctx, root, first)
 		}
-		return cmp.Or(stream.Err(), err, firstFailure)
+
+		// A broken stream is the cause of whatever else went wrong.
+		if stream.Err() != nil {
+			return stream.Err()
+		}
+		if err != nil {
+			return err
+		}
+		return changes.firstFailure
 	})
 }
 
-// unpackAsRoot stores a stream that is one file, as Write would. It takes no link,
-// which would lead the next call on root elsewhere.
-func (e *env) unpackAsRoot(stream *pack.Reader, root string, entry pack.Entry) (size int64, err error) {
-	if !entry.Mode.IsRegular() {
-		_, err := stream.Finish(io.Discard)
-		return 0, cmp.Or(err, fault.New(envs.ErrInvalid, "the source is neither a file nor a directory"))
-	}
-	if err = checkFileName(root); err == nil {
-		err = e.replace(root, entry.Mode, true, func(file *os.File) error {
-			size, err = stream.Finish(file)
-			return err
-		})
-	}
-	if err == nil {
-		// Only its owner can set these on a file that was written in place.
-		_, _ = os.Chmod(root, entry.Mode), os.Chtimes(root, time.Time{}, entry.ModTime)
-	}
-	return size, err
+// changeReporter tells the caller of Unpack what became of each entry.
+type changeReporter struct {
+	root     string
+	onChange func(envs.Change)
+	// firstFailure is kept only if there is no onChange to tell.
+	firstFailure error
 }
 
-type interruptible struct {
+// report delivers a change. One without an action has failed if it has an error, and
+// was copied otherwise.
+func (r *changeReporter) report(change envs.Change) {
+	if change.Action == "" {
+		change.Action = envs.ActionCopied
+		if change.Err != nil {
+			change.Action = envs.ActionFailed
+		}
+	}
+	if change.Err != nil {
+		change.Err = fault.Wrap("unpack", path.Join(r.root, change.Path), change.Err)
+	}
+
+	if r.onChange != nil {
+		r.onChange(change)
+		return
+	}
+	if change.Action == envs.ActionFailed && r.firstFailure == nil {
+		r.firstFailure = change.Err
+	}
+}
+
+// unpackSingleFile stores a stream that is one file at root, as Write would. It refuses a
+// link, which would lead the next call on root to a place of the source's choosing.
+func (e *env) unpackSingleFile(stream *pack.Reader, root string, entry pack.Entry) (size int64, err error) {
+	if !entry.Mode.IsRegular() {
+		if _, err := stream.Finish(io.Discard); err != nil {
+			return 0, err
+		}
+		return 0, fault.New(envs.ErrInvalid, "the source is neither a file nor a directory")
+	}
+	if err := checkFileName(root); err != nil {
+		return 0, err
+	}
+
+	opts := replaceOptions{mode: entry.Mode, evenReadOnly: true}
+	err = e.replace(root, opts, func(file *os.File) (err error) {
+		size, err = stream.Finish(file)
+		return err
+	})
+	if err != nil {
+		return size, err
+	}
+
+	// These fail on another user's file that was written in place, which is no failure of the copy.
+	_ = os.Chmod(root, entry.Mode)
+	_ = os.Chtimes(root, time.Time{}, entry.ModTime)
+	return size, nil
+}
+
+// contextReader fails once ctx is done. It does not interrupt a Read that is blocked.
+type contextReader struct {
 	ctx context.Context
 	r   io.Reader
 }
 
-func (i interruptible) Read(p []byte) (int, error) {
-	n, err := i.r.Read(p)
-	return n, cmp.Or(fault.Done(i.ctx), err)
+func (c contextReader) Read(p []byte) (int, error) {
+	n, err := c.r.Read(p)
+	return n, doneOr(c.ctx, err)
 }
-
-const permissions = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky

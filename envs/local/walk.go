@@ -20,7 +20,9 @@ const (
 	maxIgnoreFile = 16 << 20
 )
 
-func (e *env) Walk(ctx context.Context, root string, opts envs.WalkOptions, visit func(envs.Entry) error) (envs.Summary, error) {
+func (e *env) Walk(
+	ctx context.Context, root string, opts envs.WalkOptions, visit func(envs.Entry) error,
+) (envs.Summary, error) {
 	w := treeWalk{limit: opts.Limit}
 	err := e.onPath(ctx, "walk", root, func(ctx context.Context, root string) error {
 		if err := w.prepare(e.Info(), root, opts.Filter, opts.Pattern); err != nil {
@@ -32,13 +34,15 @@ func (e *env) Walk(ctx context.Context, root string, opts envs.WalkOptions, visi
 				w.skip(path, err)
 				return nil
 			}
-			return w.report(ctx, func() error { return visit(envs.Entry{Path: path, FileInfo: fileInfo(w.abs(path), stat)}) })
+			return w.report(ctx, func() error {
+				return visit(envs.Entry{Path: path, FileInfo: fileInfo(w.abs(path), stat)})
+			})
 		})
 	})
 	return w.summary, err
 }
 
-// A treeWalk is one pass over a tree, and its tally.
+// A treeWalk is one pass over a tree, for Walk or Grep.
 type treeWalk struct {
 	root   string
 	filter *ignore.Dir
@@ -54,20 +58,22 @@ type treeVisitor func(path string, entry fs.DirEntry) error
 // errLimitReached unwinds a walk. It never reaches the caller.
 var errLimitReached = errors.New("the limit is reached")
 
+// prepare checks the walk's arguments, and reads the ignore files that apply to its root.
 func (w *treeWalk) prepare(info envs.Info, root string, filter envs.Filter, pattern string) (err error) {
 	if w.limit < 0 {
 		return fault.New(envs.ErrInvalid, "the limit cannot be negative")
 	}
-	if w.glob, err = parsePathGlob(pattern); err != nil {
+	w.glob, err = parsePathGlob(pattern)
+	if err != nil {
 		return err
 	}
 	w.root = root
+
 	opts := ignore.Options{Exclude: filter.Exclude, Gitignore: filter.Gitignore, SkipHidden: filter.SkipHidden}
 	if filter.Gitignore {
-		// The rules above a tree are those above where it really is.
-		if _, err = os.Stat(root); err != nil {
-			return err
-		} else if root, err = filepath.EvalSymlinks(root); err != nil {
+		// If the root is a link, the ignore files above the directory that it leads to apply.
+		root, err = canonical(root)
+		if err != nil {
 			return err
 		}
 		read := func(path string) ([]byte, error) { return readIgnoreFile(path, 0) }
@@ -75,7 +81,7 @@ func (w *treeWalk) prepare(info envs.Info, root string, filter envs.Filter, patt
 	}
 	w.filter, err = ignore.Root(root, opts, func(path string) ([]byte, error) {
 		if filepath.Base(path) == ".gitignore" && path != opts.GlobalIgnore {
-			return readIgnoreFile(path, openNoFollow) // as git does
+			return readIgnoreFile(path, openNoFollow) // Git follows no link of this name either.
 		}
 		return readIgnoreFile(path, 0)
 	})
@@ -110,7 +116,10 @@ func unlessLimitReached(err error) error {
 	return err
 }
 
-func (w *treeWalk) descend(ctx context.Context, prefix string, entries []fs.DirEntry, filter *ignore.Dir, visit treeVisitor) error {
+// descend visits the entries of one directory, whose paths start with prefix, and all beneath them.
+func (w *treeWalk) descend(
+	ctx context.Context, prefix string, entries []fs.DirEntry, filter *ignore.Dir, visit treeVisitor,
+) error {
 	for _, entry := range entries {
 		if err := fault.Done(ctx); err != nil {
 			return err
@@ -127,10 +136,14 @@ func (w *treeWalk) descend(ctx context.Context, prefix string, entries []fs.DirE
 		if !entry.IsDir() || !w.glob.reachesBelow(path) {
 			continue
 		}
+
 		// The directory may have become a link since it was listed.
-		if below, err := sortedEntries(w.abs(path), openNoFollow); err != nil {
+		below, err := sortedEntries(w.abs(path), openNoFollow)
+		if err != nil {
 			w.skip(path, err)
-		} else if err := w.descend(ctx, path+"/", below, filter.Enter(entry.Name()), visit); err != nil {
+			continue
+		}
+		if err := w.descend(ctx, path+"/", below, filter.Enter(entry.Name()), visit); err != nil {
 			return err
 		}
 	}
@@ -166,8 +179,13 @@ func (w *treeWalk) report(ctx context.Context, deliver func() error) error {
 // skip notes that path could not be read, unless it has merely vanished.
 func (w *treeWalk) skip(path string, err error) {
 	noted := w.summary.Unreadable
-	if errors.Is(err, fs.ErrNotExist) || len(noted) == maxUnreadable || len(noted) > 0 && noted[len(noted)-1].Path == path {
+	repeated := len(noted) > 0 && noted[len(noted)-1].Path == path
+	if errors.Is(err, fs.ErrNotExist) || repeated || len(noted) == maxUnreadable {
 		return
 	}
-	w.summary.Unreadable = append(noted, envs.Unreadable{Path: path, Kind: envs.KindOf(err), Message: fault.Wrap("", "", err).Error()})
+	w.summary.Unreadable = append(noted, envs.Unreadable{
+		Path:    path,
+		Kind:    envs.KindOf(err),
+		Message: fault.Wrap("", "", err).Error(),
+	})
 }

@@ -26,12 +26,15 @@ func parsePathGlob(pattern string) (g pathGlob, err error) {
 	case !doublestar.ValidatePattern(pattern):
 		return g, fault.New(envs.ErrInvalid, `bad glob %q: close each [ and {, or put a \ before it`, pattern)
 	case pattern[0] == '/' || strings.Contains("/"+pattern+"/", "/../"):
-		return g, fault.New(envs.ErrInvalid, "bad glob %q: it must be relative to the root, and cannot have ..", pattern)
+		return g, fault.New(envs.ErrInvalid,
+			"bad glob %q: it must be relative to the root, and cannot have ..", pattern)
 	}
+
 	g.pattern, g.dirOnly = strings.CutSuffix(strings.TrimPrefix(pattern, "./"), "/")
 	for level := range strings.SplitSeq(g.pattern, "/") {
 		// A part is not valid alone if its slash was escaped or within brackets.
-		if g.open = strings.Contains(level, "**") || !doublestar.ValidatePattern(level); g.open {
+		if strings.Contains(level, "**") || !doublestar.ValidatePattern(level) {
+			g.open = true
 			break
 		}
 		g.levels = append(g.levels, level)
@@ -50,8 +53,8 @@ func (g *pathGlob) matches(path string, isDir bool) bool {
 	return doublestar.MatchUnvalidated(g.pattern, path)
 }
 
-// reachesBelow reports whether anything in dir can match, given that it is so
-// for dir's parent.
+// reachesBelow reports whether anything in dir can match. It assumes that it
+// has reported true for dir's parent.
 func (g *pathGlob) reachesBelow(dir string) bool {
 	depth := strings.Count(dir, "/")
 	if depth >= len(g.levels) {

@@ -14,14 +14,14 @@ func (e *env) Watch(ctx context.Context, targets []envs.WatchTarget, opts envs.W
 		return nil, err
 	}
 	subject := watch.Subject(targets)
-	visit, err := e.Enter(ctx)
+	op, err := e.Enter(ctx)
 	if err != nil {
 		return nil, fault.Wrap(watch.Op, subject, err)
 	}
-	monitor, err := watch.Cover(visit, targets, opts)
+	monitor, err := watch.Cover(op, targets, opts)
 	if err != nil {
-		visit.Leave()
+		op.Leave()
 		return nil, fault.Wrap(watch.Op, subject, err)
 	}
-	return watch.NewFeed(visit, subject, monitor.Mode(), monitor.Run), nil
+	return watch.NewFeed(op, subject, monitor.Mode(), monitor.Run), nil
 }

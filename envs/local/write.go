@@ -7,8 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"strings"
-	"syscall"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
@@ -22,13 +20,14 @@ func (e *env) Write(ctx context.Context, path string, r io.Reader, opts envs.Wri
 		if err := checkFileName(path); err != nil {
 			return err
 		}
+
 		fill := func(file *os.File) error {
 			_, err := fault.Copy(ctx, file, fault.CallerReader{R: r})
 			return err
 		}
 		switch opts.How {
 		case envs.WriteReplace:
-			return e.replace(path, opts.Mode, false, fill)
+			return e.replace(path, replaceOptions{mode: opts.Mode}, fill)
 		case envs.WriteInPlace:
 			return writeInPlace(path, os.O_TRUNC, opts, fill)
 		case envs.WriteAppend:
@@ -42,27 +41,23 @@ func (e *env) Write(ctx context.Context, path string, r io.Reader, opts envs.Wri
 	})
 }
 
-// checkFileName refuses a path that can only be a directory's.
-func checkFileName(path string) error {
-	if _, name := split(path); name == "" || name == "." || name == ".." {
-		return syscall.EISDIR
-	}
-	return nil
-}
-
+// writeInPlace opens the file at path with flag, creating it and its parents if need be,
+// and lets fill write to it directly.
 func writeInPlace(path string, flag int, opts envs.WriteOptions, fill func(*os.File) error) (err error) {
 	flag |= os.O_WRONLY | os.O_CREATE
 	mode := cmp.Or(opts.Mode.Perm(), 0o666)
 	file, _, err := createRegular(path, flag, mode)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = makeParents(path); err == nil {
-			file, _, err = createRegular(path, flag, mode)
+		if err := makeParents(path); err != nil {
+			return err
 		}
+		file, _, err = createRegular(path, flag, mode)
 	}
 	if err != nil {
 		return err
 	}
 	defer closeWritten(file, &err)
+
 	if opts.Mode != 0 {
 		if err := file.Chmod(opts.Mode); err != nil {
 			return err
@@ -76,21 +71,10 @@ func writeInPlace(path string, flag int, opts envs.WriteOptions, fill func(*os.F
 	return fill(file)
 }
 
-// closeWritten closes a file whose writes may only now turn out to have failed.
+// closeWritten closes a file, and stores a failure in *err unless that holds one already.
+// Some file systems report a failed write only at the close.
 func closeWritten(file *os.File, err *error) {
 	if closeErr := file.Close(); *err == nil {
 		*err = closeErr
 	}
-}
-
-func makeParents(path string) error {
-	dir, _ := split(path)
-	return os.MkdirAll(dir, 0o777)
-}
-
-// split parts an absolute path at its last slash. Unlike filepath.Dir it does
-// not clean, which would change the meaning of "link/..".
-func split(path string) (dir, name string) {
-	i := strings.LastIndexByte(path, '/')
-	return path[:max(i, 1)], path[i+1:]
 }

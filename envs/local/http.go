@@ -24,7 +24,7 @@ func newTransport(root *env) *http.Transport {
 			if err != nil {
 				return nil, err
 			}
-			return root.adopt(raw, func(idle net.Conn) { idle.Close() })
+			return root.bindToScope(raw, func(idle net.Conn) { idle.Close() })
 		},
 		ForceAttemptHTTP2:      true,
 		DisableCompression:     true,
@@ -33,7 +33,7 @@ func newTransport(root *env) *http.Transport {
 		IdleConnTimeout:        90 * time.Second,
 		TLSHandshakeTimeout:    30 * time.Second,
 		ExpectContinueTimeout:  time.Second,
-		MaxResponseHeaderBytes: 1 << 20, // fits a frame's header
+		MaxResponseHeaderBytes: 1 << 20, // A worker must be able to send them in one frame.
 	}
 }
 
@@ -41,35 +41,41 @@ func (e *env) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err := web.Check(request); err != nil {
 		return nil, web.Refuse(request, err)
 	}
-	visit, err := e.Enter(request.Context())
+	op, err := e.Enter(request.Context())
 	if err != nil {
 		return nil, web.Refuse(request, err)
 	}
-	trip := web.NewTrip(visit, request)
+	trip := web.NewTrip(op, request)
 	// The transport does not return while the request's body blocks.
-	context.AfterFunc(visit, trip.CloseUpload)
+	context.AfterFunc(op, trip.CloseUpload)
 
-	outgoing := request.WithContext(visit)
-	outgoing.Body, outgoing.GetBody = trip.Upload(), nil
+	outgoing := request.WithContext(op)
+	outgoing.Body = trip.Upload()
+	outgoing.GetBody = nil
 	if outgoing.Header == nil {
 		outgoing.Header = http.Header{}
 	}
 	response, err := e.transport.RoundTrip(outgoing)
 	if err != nil {
-		defer visit.Leave()
+		defer op.Leave()
 		defer trip.CloseUpload()
 		return nil, trip.Fail(explainFetch(err))
 	}
+
 	body := response.Body
-	context.AfterFunc(visit, func() {
-		defer visit.Leave()
+	context.AfterFunc(op, func() {
+		defer op.Leave()
 		body.Close()
 	})
-	// The body writes its trailers into this very value.
-	response.Body, response.Request, response.TLS = trip.Download(body), request, nil
+
+	// The response is changed rather than copied, because its body writes the trailers into it.
+	response.Body = trip.Download(body)
+	response.Request = request
+	response.TLS = nil
 	return response, nil
 }
 
+// explainFetch gives the failure of a request a kind, a hint or plainer words.
 func explainFetch(err error) error {
 	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
 		return hint.With(err, "add the issuer to that machine's certificates, or name it in SSL_CERT_FILE there")
