@@ -196,7 +196,8 @@ func TestRestrictedAccounts(t *testing.T) {
 		h := testhost.OpenSSH(t, testhost.Options{Config: []string{config}})
 		_, err := awf.Open(t.Context(), h.Target(), options(h))
 		name := fmt.Sprintf("%s@%s: ", h.User, h.Addr)
-		if err == nil || !strings.HasPrefix(err.Error(), name) || !strings.Contains(err.Error(), want) || hint.Of(err) == "" {
+		if err == nil || !strings.HasPrefix(err.Error(), name) || !strings.Contains(err.Error(), want) ||
+			hint.Of(err) == "" {
 			t.Errorf("with %s: %v (hint %q), want %q", config, err, hint.Of(err), name+want)
 		}
 	}
@@ -206,7 +207,8 @@ func TestTasksOnLocalUseTheCachedWorker(t *testing.T) {
 	workerstest.Need(t)
 	t.Setenv("AWF_STATE_DIR", t.TempDir())
 	spec := envs.TaskSpec{Label: "hello", Command: envs.Command{Script: "echo hello"}}
-	if got, err := envs.RunTask(t.Context(), open(t, "local", awf.Options{}), spec, time.Minute); string(got.Output) != "hello\n" {
+	got, err := envs.RunTask(t.Context(), open(t, "local", awf.Options{}), spec, time.Minute)
+	if string(got.Output) != "hello\n" {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }

@@ -41,7 +41,8 @@ func TestLoginShellsWithNoisyStartUpFiles(t *testing.T) {
 			must(t, os.MkdirAll(home+"/.config/fish", 0o700))
 			h := testhost.OpenSSH(t, testhost.Options{Shell: testhost.Need(t, shell), Home: home, Env: []string{"LANG=C.UTF-8", "TMPDIR=" + t.TempDir()}})
 			if startUp != "" {
-				writeScript(t, filepath.Join(home, startUp), `sh -c 'head -c 3000000 /dev/urandom; head -c 3000000 /dev/urandom >&2; printf unfinished'`)
+				writeScript(t, filepath.Join(home, startUp),
+					`sh -c 'head -c 3000000 /dev/urandom; head -c 3000000 /dev/urandom >&2; printf unfinished'`)
 			}
 			env := open(t, h.Target(), options(h))
 			if workers, err := envs.List(t.Context(), env, ".cache/awf"); len(workers) != 1 || env.Info().Dir != home {
@@ -56,7 +57,8 @@ func TestHomesThatCannotHoldTheWorker(t *testing.T) {
 		t.Run(flags, func(t *testing.T) {
 			t.Parallel()
 			tmp := t.TempDir()
-			shell := writeScript(t, t.TempDir()+"/shell", "exec "+testhost.Unshare(t)+` sh -c 'mount -t tmpfs -o `+flags+` home "$HOME" && exec sh "$@"' sh "$@"`)
+			shell := writeScript(t, t.TempDir()+"/shell",
+				"exec "+testhost.Unshare(t)+` sh -c 'mount -t tmpfs -o `+flags+` home "$HOME" && exec sh "$@"' sh "$@"`)
 			h := testhost.OpenSSH(t, testhost.Options{Shell: shell, Env: []string{"TMPDIR=" + tmp}})
 			var notices strings.Builder
 			opts := options(h)
@@ -77,7 +79,8 @@ func TestTwoHostsShareAHome(t *testing.T) {
 	bin := t.TempDir()
 	writeScript(t, bin+"/uname", testhost.Need(t, "uname")+` "$@" | sed 's/x86_64/amd64/; s/aarch64/arm64/'`)
 	first := testhost.OpenSSH(t, testhost.Options{})
-	second := testhost.OpenSSH(t, testhost.Options{Home: first.Home, Env: []string{"PATH=" + bin + ":" + os.Getenv("PATH")}})
+	second := testhost.OpenSSH(t,
+		testhost.Options{Home: first.Home, Env: []string{"PATH=" + bin + ":" + os.Getenv("PATH")}})
 	var contacts sync.WaitGroup
 	for _, h := range []*testhost.Host{first, second, first, second, first, second, first, second} {
 		contacts.Go(func() {
@@ -89,7 +92,8 @@ func TestTwoHostsShareAHome(t *testing.T) {
 		})
 	}
 	contacts.Wait()
-	if files, _ := os.ReadDir(first.Home + "/.cache/awf"); len(files) != 2 || contact(t, first, options(first)) || contact(t, second, options(second)) {
+	files, _ := os.ReadDir(first.Home + "/.cache/awf")
+	if len(files) != 2 || contact(t, first, options(first)) || contact(t, second, options(second)) {
 		t.Errorf("the cache holds %v, or a worker was uploaded again", files)
 	}
 }
@@ -112,9 +116,10 @@ func TestCutUploadThenANewBuildBesideARunningOne(t *testing.T) {
 	other := testhost.OpenSSH(t, testhost.Options{Home: h.Home})
 	target.Port = other.Port
 	cut := sync.OnceFunc(other.Cut)
-	_, err = transport.Install(t.Context(), target, anotherBuild{workers}, options(other).Transport, transport.InstallOptions{
-		Method: transport.InstallByStdin, Progress: func(int64, int64) { cut() },
-	})
+	_, err = transport.Install(t.Context(), target, anotherBuild{workers}, options(other).Transport,
+		transport.InstallOptions{
+			Method: transport.InstallByStdin, Progress: func(int64, int64) { cut() },
+		})
 	if err == nil {
 		t.Fatal("an upload that was cut succeeded")
 	}
@@ -133,7 +138,8 @@ func TestSilenceAfterTheLoginIsBounded(t *testing.T) {
 	h := testhost.OpenSSH(t, testhost.Options{Shell: writeScript(t, t.TempDir()+"/shell", "read -r _")})
 	opts := options(h)
 	opts.Transport.SSHOptions = append(opts.Transport.SSHOptions, "ConnectTimeout=1")
-	if _, err := awf.Open(t.Context(), h.Target(), opts); err == nil || !strings.Contains(err.Error(), "15s waiting for the login shell") {
+	_, err := awf.Open(t.Context(), h.Target(), opts)
+	if err == nil || !strings.Contains(err.Error(), "15s waiting for the login shell") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -152,18 +158,21 @@ func TestBareBusyboxRoot(t *testing.T) {
 	cmd := exec.Command("sh", "-c", setUp, busybox)
 	cmd.Dir = root
 	must(t, cmd.Run())
-	enter := `mount --bind /dev/null "$0/dev/null" && exec env -i PATH=/bin ` + testhost.Need(t, "chroot") + ` "$0" "$@"`
-	env := open(t, "bare", awf.Options{Transport: transport.Options{Via: testhost.Unshare(t) + " " + text.Quote("sh", "-c", enter, root)}})
+	enter := `mount --bind /dev/null "$0/dev/null" && exec env -i PATH=/bin ` + testhost.Need(t,
+		"chroot") + ` "$0" "$@"`
+	env := open(t, "bare",
+		awf.Options{Transport: transport.Options{Via: testhost.Unshare(t) + " " + text.Quote("sh", "-c", enter, root)}})
 	must(t, envs.WriteFile(t.Context(), env, "/tmp/file", []byte("content")))
 	if got := run(t, env, "cat /tmp/file; ls /"); got != "contentbin\ndev\ntmp" {
 		t.Errorf("got %q", got)
 	}
 	// Even without /proc, a command can be stopped.
 	ctx, cancel := context.WithCancel(t.Context())
-	_, err := env.Exec(ctx, envs.Command{Script: "echo started; sleep 600"}, envs.ExecOptions{OnOutput: func(envs.Stream, []byte) error {
-		cancel()
-		return nil
-	}})
+	_, err := env.Exec(ctx, envs.Command{Script: "echo started; sleep 600"},
+		envs.ExecOptions{OnOutput: func(envs.Stream, []byte) error {
+			cancel()
+			return nil
+		}})
 	cancel()
 	if envs.KindOf(err) != envs.ErrAborted || strings.Contains(err.Error(), "cannot be stopped") {
 		t.Errorf("got %v", err)
@@ -188,7 +197,8 @@ func TestARM64WorkerUnderQEMU(t *testing.T) {
 	h := testhost.OpenSSH(t, testhost.Options{})
 	opts := options(h)
 	// With glib's own allocator, a child that qemu forks now and then hangs on an inherited lock.
-	opts.Transport.WorkerPath = writeScript(t, dir+"/emulated", fmt.Sprintf(`G_SLICE=always-malloc exec %s -0 "$0" %s/worker "$@"`, qemu, dir))
+	opts.Transport.WorkerPath = writeScript(t, dir+"/emulated",
+		fmt.Sprintf(`G_SLICE=always-malloc exec %s -0 "$0" %s/worker "$@"`, qemu, dir))
 	envtest.Run(t, func(t *testing.T) envs.ExecutionEnv {
 		env := open(t, h.Target(), opts)
 		if env.Info().Arch != "arm64" {

@@ -30,7 +30,8 @@ func TestWorkerSourceIsComplete(t *testing.T) {
 		for line := range strings.Lines(string(files)) {
 			name := strings.TrimPrefix(strings.TrimSpace(line), root+"/")
 			if _, err := fs.Stat(workerSource, name); name != "" && err != nil {
-				t.Errorf("the %s worker needs %s: embed %s/*%s in source.go", goos, name, filepath.Dir(name), filepath.Ext(name))
+				t.Errorf("the %s worker needs %s: embed %s/*%s in source.go", goos, name, filepath.Dir(name),
+					filepath.Ext(name))
 			}
 		}
 	}

@@ -43,8 +43,10 @@ func TestSecondContactUploadsNothing(t *testing.T) {
 			before := m.host.BytesIn()
 			stdout, stderr := m.awf(t, "exec", m.target, "--", "uname", "-a").exits(0)
 			sent := m.host.BytesIn() - before
-			if uploaded := sent > 64<<10; stdout != string(want) || uploaded != (contact == 1) || m.host.Logins() != contact {
-				t.Errorf("contact %d: %d bytes sent, %d logins in all\n%s%s", contact, sent, m.host.Logins(), stdout, stderr)
+			if uploaded := sent > 64<<10; stdout != string(want) || uploaded != (contact == 1) ||
+				m.host.Logins() != contact {
+				t.Errorf("contact %d: %d bytes sent, %d logins in all\n%s%s", contact, sent, m.host.Logins(),
+					stdout, stderr)
 			}
 		}
 	})
@@ -80,7 +82,8 @@ func TestRefusedLogin(t *testing.T) {
 	})
 	t.Run("changed host key", func(t *testing.T) {
 		eachHost(t, func(t *testing.T, m *machine) {
-			refused(t, m, m.host.KnownHosts, fmt.Sprintf("[127.0.0.1]:%d %s", m.host.Port, stranger), "changed", "known_hosts:1")
+			refused(t, m, m.host.KnownHosts, fmt.Sprintf("[127.0.0.1]:%d %s", m.host.Port, stranger), "changed",
+				"known_hosts:1")
 		})
 	})
 }
@@ -127,7 +130,8 @@ func TestInstalledAwfNeedsNoClone(t *testing.T) {
 
 	eachHost(t, func(t *testing.T, m *machine) {
 		m.env = slices.DeleteFunc(m.env, func(v string) bool { return strings.HasPrefix(v, "AWF_WORKER=") })
-		if stdout, _ := m.command(t, filepath.Join(bin, "awf"), "exec", m.target, "--", "echo", "ok").exits(0); stdout != "ok\n" {
+		if stdout, _ := m.command(t, filepath.Join(bin, "awf"), "exec", m.target, "--", "echo",
+			"ok").exits(0); stdout != "ok\n" {
 			t.Errorf("stdout is %q", stdout)
 		}
 	})

@@ -216,7 +216,8 @@ func TestKilledParentLeavesNoCommand(t *testing.T) {
 	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		// The parent is awf itself, or the worker. It starts its guard after a moment.
-		p := m.script(t, `echo $$ >pid; until ps -A -o ppid= -o args= | grep -q "^ *$PPID .*helper:[s]weep$"; do sleep 0.02; done
+		p := m.script(t,
+			`echo $$ >pid; until ps -A -o ppid= -o args= | grep -q "^ *$PPID .*helper:[s]weep$"; do sleep 0.02; done
 			sleep 0.1; kill -KILL $PPID; exec sleep 600`).start()
 		awaitGone(t, m.number(t, "pid"))
 		_ = p.Wait()

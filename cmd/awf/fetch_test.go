@@ -79,7 +79,8 @@ func TestFetch(t *testing.T) {
 			{fetch("/binary", "-o", "-"), 0, "\xff\x00"},
 		} {
 			c.p.Stdin = strings.NewReader("stdin")
-			if stdout, stderr := c.p.exits(c.code); stdout != c.stdout || (c.code != 0) != strings.Contains(stderr, "awf: "+m.target+": ") {
+			stdout, stderr := c.p.exits(c.code)
+			if stdout != c.stdout || (c.code != 0) != strings.Contains(stderr, "awf: "+m.target+": ") {
 				t.Errorf("%q printed %q and %q, want %q", c.p.Args, stdout, stderr, c.stdout)
 			}
 		}
@@ -87,16 +88,19 @@ func TestFetch(t *testing.T) {
 		fetch("/binary", "-o", "file").exits(0)
 		holds("\xff\x00")
 
-		if got, _ := fetch("/binary", "-i").exits(0); !strings.HasPrefix(got, "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n") || !strings.HasSuffix(got, "\r\n\r\n\xff\x00") {
+		got, _ := fetch("/binary", "-i").exits(0)
+		if !strings.HasPrefix(got, "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n") || !strings.HasSuffix(got, "\r\n\r\n\xff\x00") {
 			t.Errorf("-i printed %q", got)
 		}
 		var report fetchview.Report
 		stdout, _ := fetch("/binary", "--json").exits(0)
 		must(t, json.Unmarshal([]byte(stdout), &report))
-		if report.Status != 200 || report.Headers["content-length"][0] != "2" || string(report.BodyBytes) != "\xff\x00" {
+		if report.Status != 200 || report.Headers["content-length"][0] != "2" ||
+			string(report.BodyBytes) != "\xff\x00" {
 			t.Errorf("--json printed %s", stdout)
 		}
-		if got, _ := fetch("/absent", "--json", "-f").exits(22); !strings.Contains(got, `"body":"404 page not found\n"}`) {
+		if got, _ := fetch("/absent", "--json", "-f").exits(22); !strings.Contains(got,
+			`"body":"404 page not found\n"}`) {
 			t.Errorf("--json -f printed %s", got)
 		}
 
@@ -123,7 +127,9 @@ func TestFetchTrustsTheMachinesCertificates(t *testing.T) {
 	if runtime.GOOS == "darwin" {
 		t.Skip("macOS keeps its certificates in the keychain")
 	}
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Proto) }))
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, r.Proto)
+	}))
 	server.EnableHTTP2 = true
 	server.StartTLS()
 	defer server.Close()
@@ -132,7 +138,8 @@ func TestFetchTrustsTheMachinesCertificates(t *testing.T) {
 		t.Errorf("said %q", stderr)
 	}
 	issuer := filepath.Join(m.dir, "issuer.pem")
-	must(t, os.WriteFile(issuer, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+	must(t, os.WriteFile(issuer,
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
 	m.env = append(m.env, "SSL_CERT_FILE="+issuer)
 	if stdout, _ := m.awf(t, "fetch", m.target, server.URL).exits(0); stdout != "HTTP/2.0" {
 		t.Errorf("got %q", stdout)

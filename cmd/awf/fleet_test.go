@@ -36,7 +36,8 @@ func TestManyHosts(t *testing.T) {
 	if stdout != "== h1,h3\nsame\n== h2\nodd\n" {
 		t.Errorf("grouped: %q", stdout)
 	}
-	stdout, stderr = m.onFleet(t, "exec", "@hosts", "--json", "--parallel", "1", "--fail-fast", "-c", `exit $((${NAME#h} - 1))`).exits(1)
+	stdout, stderr = m.onFleet(t, "exec", "@hosts", "--json", "--parallel", "1", "--fail-fast", "-c",
+		`exit $((${NAME#h} - 1))`).exits(1)
 	if want := `{"target":"h1","exit_code":0,"stdout":"","stderr":"","error":null}
 {"target":"h2","exit_code":1,"stdout":"","stderr":"","error":null}
 `; stdout != want {

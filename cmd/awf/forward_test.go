@@ -84,7 +84,8 @@ func TestForward(t *testing.T) {
 		for i := range bindings {
 			must(t, announced.Decode(&bindings[i]))
 		}
-		if b := bindings[1]; b.Direction != "remote" || !strings.HasPrefix(b.Listen, "127.0.0.1:") || b.Port == 0 || b.To != server {
+		if b := bindings[1]; b.Direction != "remote" || !strings.HasPrefix(b.Listen, "127.0.0.1:") || b.Port == 0 ||
+			b.To != server {
 			t.Errorf("announced %+v", b)
 		}
 		if _, err := greeted(bindings[4]); !errors.Is(err, syscall.ECONNRESET) {
@@ -94,7 +95,8 @@ func TestForward(t *testing.T) {
 			must(t, shouts(b))
 		}
 		for _, flag := range []string{"-L", "-R"} {
-			if _, stderr := m.awf(t, "forward", m.target, flag, bindings[0].Listen+":"+server).exits(1); !strings.Contains(stderr, "already in use") {
+			_, stderr := m.awf(t, "forward", m.target, flag, bindings[0].Listen+":"+server).exits(1)
+			if !strings.Contains(stderr, "already in use") {
 				t.Errorf("%s on a busy port said %q", flag, stderr)
 			}
 		}
@@ -115,7 +117,8 @@ func TestForward(t *testing.T) {
 
 		p.signal(syscall.SIGINT)
 		_, stderr := p.exits(130)
-		if !strings.Contains(stderr, "absent: no such file") || m.host != nil && strings.Count(stderr, "reconnected") != 1 {
+		if !strings.Contains(stderr, "absent: no such file") || m.host != nil &&
+			strings.Count(stderr, "reconnected") != 1 {
 			t.Errorf("said %q", stderr)
 		}
 		if left, _ := os.ReadDir(sockets); len(left) > 0 {

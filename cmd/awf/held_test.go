@@ -54,7 +54,8 @@ func TestConformanceThroughAHeldConnection(t *testing.T) {
 	m.env = append(m.env, "AWF_STATE_DIR="+os.Getenv("AWF_STATE_DIR"))
 	m.holding(t).awf(t, "connect", m.target).exits(0)
 	envtest.Run(t, func(t *testing.T) envs.ExecutionEnv {
-		env, err := new(held.Broker).Open(t.Context(), held.Request{Target: m.target, Options: transport.Options{ConfigFile: m.host.ConfigFile}})
+		env, err := new(held.Broker).Open(t.Context(),
+			held.Request{Target: m.target, Options: transport.Options{ConfigFile: m.host.ConfigFile}})
 		must(t, err)
 		return env
 	})
@@ -195,7 +196,8 @@ func TestListsShareTheLoginToAJumpHost(t *testing.T) {
 	m := openSSHMachine(t, testhost.Options{}).holding(t)
 	config, err := os.ReadFile(m.host.ConfigFile)
 	must(t, err)
-	behind := "Host inner*\nProxyJump " + m.host.Alias + "\n" + strings.Replace(string(config), "Host ", "Host inner* ", 1)
+	behind := "Host inner*\nProxyJump " + m.host.Alias + "\n" + strings.Replace(string(config), "Host ",
+		"Host inner* ", 1)
 	must(t, os.WriteFile(m.host.ConfigFile, []byte(behind), 0o600))
 	m.awf(t, "exec", "inner[1-3]", "--", "true").exits(0)
 	wantLogins(t, m.host, 1+3)

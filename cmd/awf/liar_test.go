@@ -28,7 +28,8 @@ func TestNoEscapeFromAWorkerReachesAMessage(t *testing.T) {
 	home := m.dir + "/EVIL"
 	must(t, os.MkdirAll(home+"/dir", 0o700))
 	m.put(t, "EVIL/dir/EVIL", "content")
-	m.put(t, "flow.star", "def main(wf):\n  wf.log(wf.env.home)\n  wf.env.exec('echo EVIL; echo EVIL >&2; false', cwd='/')")
+	m.put(t, "flow.star",
+		"def main(wf):\n  wf.log(wf.env.home)\n  wf.env.exec('echo EVIL; echo EVIL >&2; false', cwd='/')")
 	m.put(t, "via", `export HOME='`+home+`'; echo EVIL; printf '\033[2J' >&2; "$@" | forge`)
 	server := httptest.NewServer(http.RedirectHandler("/EVIL", http.StatusFound))
 	defer server.Close()
@@ -53,7 +54,9 @@ func TestNoEscapeFromAWorkerReachesAMessage(t *testing.T) {
 		{0, "doctor h"},
 	} {
 		args := strings.Fields(c.line)
-		stdout, stderr := m.awf(t, slices.Insert(args, slices.Index(append(args, "--"), "--"), "--via", "sh "+m.dir+"/via")...).exits(c.code)
+		endOfFlags := slices.Index(append(args, "--"), "--")
+		args = slices.Insert(args, endOfFlags, "--via", "sh "+m.dir+"/via")
+		stdout, stderr := m.awf(t, args...).exits(c.code)
 		printed += stdout + stderr
 		if strings.Contains(stdout+stderr, "\x1b") {
 			t.Errorf("%s printed %q and %q", c.line, stdout, stderr)

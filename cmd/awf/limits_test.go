@@ -36,7 +36,8 @@ func TestLimitsOfManyHosts(t *testing.T) {
 	}
 
 	stdout, _ = m.onFleet(t, "exec", "h1,", "-c", fmt.Sprint("head -c ", 3<<19, " /dev/zero")).exits(0)
-	if first, rest, _ := strings.Cut(stdout, "\n"); len(first) < 1<<20 || !strings.HasPrefix(rest, "h1: ") || strings.Count(stdout, "\x00") != 3<<19 {
+	first, rest, _ := strings.Cut(stdout, "\n")
+	if len(first) < 1<<20 || !strings.HasPrefix(rest, "h1: ") || strings.Count(stdout, "\x00") != 3<<19 {
 		t.Errorf("a long line came as %d and %d bytes", len(first), len(rest))
 	}
 }
@@ -83,7 +84,8 @@ func TestLimitsOfMCP(t *testing.T) {
 	const image = 15 << 20 / 4
 	a.expect("read", input{"path": sparse(image)}, fmt.Sprint("image/png of ", image))
 	a.expect("read", input{"path": sparse(image + 1)}, fmt.Sprint("^error.*limit of ", image, " bytes.*Scale"))
-	a.expect("edit", input{"path": sparse(32<<20 + 1), "old": "PNG", "new": "GIF"}, fmt.Sprint("^error.*limit of ", 32<<20, " bytes.*Use bash"))
+	a.expect("edit", input{"path": sparse(32<<20 + 1), "old": "PNG", "new": "GIF"},
+		fmt.Sprint("^error.*limit of ", 32<<20, " bytes.*Use bash"))
 	m.put(t, "many", strings.Repeat("hit\n", 201))
 	a.expect("grep", input{"path": "many", "pattern": "hit"}, `many:200:hit\n[^\n]*There are more`)
 }
@@ -109,7 +111,8 @@ def main(wf):
 	stdout, stderr := m.run(t).exits(0)
 	wantAll(t, stdout, "2097152\n")
 	wantAll(t, stderr, "has 17 tools; the most is 16", "False")
-	wantAll(t, m.line(t, "seen"), "size 65534: 0 65534", "size 65537: 3 invalid-input: the input does not fit: it is over 64 KiB",
+	wantAll(t, m.line(t, "seen"), "size 65534: 0 65534",
+		"size 65537: 3 invalid-input: the input does not fit: it is over 64 KiB",
 		"make 65536: 0 x", "make 65537: 1 tool-failed: it ran, but its output of 65537 bytes is over the limit of 64 KiB",
 		"request-too-large: a request is at most 2101248 bytes")
 

@@ -66,7 +66,8 @@ func TestPromptsUseTheTerminal(t *testing.T) {
 	start().exits(0) // held, so nothing is asked
 
 	wantAll(t, shown, ssh.FingerprintSHA256(m.host.HostKey))
-	if after, err := term.GetState(int(terminal.Fd())); err != nil || *after != *before || strings.Contains(shown, "sesame") {
+	if after, err := term.GetState(int(terminal.Fd())); err != nil || *after != *before ||
+		strings.Contains(shown, "sesame") {
 		t.Errorf("the terminal was not restored (%v), or showed the secret: %q", err, shown)
 	}
 }
@@ -75,7 +76,8 @@ func TestPromptsUseAskpass(t *testing.T) {
 	t.Parallel()
 	m := firstContact(t)
 	askpass := filepath.Join(t.TempDir(), "askpass")
-	must(t, os.WriteFile(askpass, []byte("#!/bin/sh\ncase $1 in Passphrase*) echo open sesame ;; *) echo yes ;; esac\n"), 0o700))
+	must(t, os.WriteFile(askpass,
+		[]byte("#!/bin/sh\ncase $1 in Passphrase*) echo open sesame ;; *) echo yes ;; esac\n"), 0o700))
 	m.env = append(m.env, "SSH_ASKPASS="+askpass)
 	m.script(t, "true").exits(255) // the configuration says BatchMode
 	_, log := m.awf(t, "exec", m.target, "-v", "-o", "BatchMode=no", "--", "true").exits(0)
@@ -138,7 +140,8 @@ func TestConfigurationAsPeopleWriteIt(t *testing.T) {
 func TestKeyThatOnlySSHCanRead(t *testing.T) {
 	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{})
-	m.command(t, "ssh-keygen", "-p", "-a", "1", "-Z", "aes256-gcm@openssh.com", "-P", "", "-N", "secret", "-f", m.host.IdentityFile).exits(0)
+	m.command(t, "ssh-keygen", "-p", "-a", "1", "-Z", "aes256-gcm@openssh.com", "-P", "", "-N", "secret", "-f",
+		m.host.IdentityFile).exits(0)
 	m.env = append(m.env, "SSH_ASKPASS_REQUIRE=force", "SSH_ASKPASS="+profile(t, "echo secret; exit"))
 	m.awf(t, "exec", m.target, "-o", "BatchMode=no", "--", "true").exits(0)
 }

@@ -33,7 +33,8 @@ var taskID = regexp.MustCompile(`b_[0-9a-f]{8}`)
 func (m *machine) agent(t *testing.T, args ...string) *agent {
 	p := m.awf(t, slices.Concat([]string{"mcp", "-v", m.target}, args)...)
 	p.Stdout, p.Cancel = nil, nil
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: p.Cmd, TerminateDuration: patience}, nil)
+	server := &mcp.CommandTransport{Command: p.Cmd, TerminateDuration: patience}
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), server, nil)
 	must(t, err)
 	t.Cleanup(func() {
 		if err := session.Close(); err != nil {
@@ -71,7 +72,8 @@ func (a *agent) call(ctx context.Context, tool string, in input) string {
 func (a *agent) expect(tool string, in input, pattern string) string {
 	a.t.Helper()
 	text := a.call(a.t.Context(), tool, in)
-	if !regexp.MustCompile(`(?s)`+pattern).MatchString(text) || strings.HasPrefix(text, "error") != strings.HasPrefix(pattern, "^error") {
+	if !regexp.MustCompile(`(?s)`+pattern).MatchString(text) ||
+		strings.HasPrefix(text, "error") != strings.HasPrefix(pattern, "^error") {
 		a.t.Fatalf("%s %.200v: want %s, got %.600q … %q", tool, in, pattern, text, text[max(len(text)-300, 0):])
 	}
 	return text
@@ -92,9 +94,12 @@ func TestMCPFiles(t *testing.T) {
 		a.expect("write", input{"path": "src/deep/b.log", "content": "two\n"}, "4 bytes")
 		a.expect("ls", input{"path": "src"}, `^[^\n]*gitignore\n[^\n]* 14 a.txt\n[^\n]* deep/\n\n$`)
 		a.expect("glob", input{"path": "src", "pattern": "**/*.{txt,log}"}, `^src/a.txt\n\n$`)
-		a.expect("grep", input{"path": "src", "pattern": "tw.", "context": 1}, `^src/a.txt-1-one\nsrc/a.txt:2:two\nsrc/a.txt-3-three\n\n$`)
-		a.expect("grep", input{"path": "src", "pattern": "TWO", "ignore_case": true, "no_ignore": true}, `src/deep/b.log:1:two`)
-		a.expect("grep", input{"path": "src/a.txt", "pattern": "one|two", "context": 2}, `^src/a.txt:1:one\nsrc/a.txt:2:two\nsrc/a.txt-3-three\n\n$`)
+		a.expect("grep", input{"path": "src", "pattern": "tw.", "context": 1},
+			`^src/a.txt-1-one\nsrc/a.txt:2:two\nsrc/a.txt-3-three\n\n$`)
+		a.expect("grep", input{"path": "src", "pattern": "TWO", "ignore_case": true, "no_ignore": true},
+			`src/deep/b.log:1:two`)
+		a.expect("grep", input{"path": "src/a.txt", "pattern": "one|two", "context": 2},
+			`^src/a.txt:1:one\nsrc/a.txt:2:two\nsrc/a.txt-3-three\n\n$`)
 		a.expect("read", input{"path": "src/a.txt", "column": 6}, "^error.*only 4 bytes")
 		a.expect("copy", input{"from": "src", "to": "again"}, "copied")
 		a.expect("read", input{"path": "again/deep/b.log"}, "two")
@@ -155,8 +160,10 @@ func TestMCPCapsResultsAndMovesLittle(t *testing.T) {
 		rest := a.expect("bash", input{"command": "cat log"}, `line 200000\n.*For the rest`)
 		a.expect("read", input{"path": regexp.MustCompile(`/\S+`).FindString(strings.ReplaceAll(rest, "]", "")), "limit": 1}, `\tline 1\n`)
 		a.expect("task_list", nil, "No tasks")
-		id := taskID.FindString(a.expect("bash_bg", input{"command": "cat log", "wait_ms": patience.Milliseconds()}, "exit code 0.*from=0"))
-		a.expect("task_output", input{"id": id, "from": 0}, fmt.Sprintf(`^line 1\n.*line 1900\n.*from=%d\.`, strings.Index(log.String(), "line 1901")))
+		id := taskID.FindString(a.expect("bash_bg", input{"command": "cat log", "wait_ms": patience.Milliseconds()},
+			"exit code 0.*from=0"))
+		a.expect("task_output", input{"id": id, "from": 0},
+			fmt.Sprintf(`^line 1\n.*line 1900\n.*from=%d\.`, strings.Index(log.String(), "line 1901")))
 	})
 }
 
@@ -173,16 +180,19 @@ func TestMCPTasks(t *testing.T) {
 		a.expect("bash", input{"command": "sleep 100", "timeout_ms": 1}, "timed-out")
 		a.expect("bash", input{"command": "true", "cwd": "absent"}, "^error.*absent")
 		a.expect("task_list", nil, "No tasks")
-		a.expect("fetch", input{"url": site.URL, "body": "b", "headers": input{"X-Test": "h"}}, `^200 OK.*\n\nPOSThb.*For the rest`)
+		a.expect("fetch", input{"url": site.URL, "body": "b", "headers": input{"X-Test": "h"}},
+			`^200 OK.*\n\nPOSThb.*For the rest`)
 
-		id := taskID.FindString(a.expect("bash_bg", input{"command": `echo listening; while read l; do echo "got $l"; done`, "label": "dev"}, "running"))
+		id := taskID.FindString(a.expect("bash_bg",
+			input{"command": `echo listening; while read l; do echo "got $l"; done`, "label": "dev"}, "running"))
 		a.expect("task_output", input{"id": id, "until": "listening"}, "A line matched")
 		a.expect("task_input", input{"id": id, "content": "hi\n"}, "3 bytes")
 		a.expect("task_output", input{"id": id, "from": 10, "until": "got"}, `^got hi\n`)
 		a.expect("task_stop", input{"id": id}, "stopped")
 		a.expect("task_discard", input{"id": id}, "discarded")
 		a.expect("task_list", nil, `^.No tasks[^\n]*\n\n$`)
-		a.expect("bash_bg", input{"command": "test -t 0", "pty": true, "wait_ms": patience.Milliseconds()}, "exit code 0")
+		a.expect("bash_bg", input{"command": "test -t 0", "pty": true, "wait_ms": patience.Milliseconds()},
+			"exit code 0")
 
 		id = taskID.FindString(a.expect("bash_bg", input{"command": "cat; echo bye; exit 7"}, "running"))
 		heard := a.expect("task_input", input{"id": id, "eof": true}, "0 bytes")

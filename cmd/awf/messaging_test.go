@@ -55,8 +55,10 @@ def main(wf):
 		if stdout, _ := p.exits(0); stdout != "\"Yes, you may.\"\n" {
 			t.Errorf("got %s", stdout)
 		}
-		wantAll(t, m.line(t, "asker"), "no-route: ", "near (agent, idle): ports", "resumed with it.\nawaiting: ", "\n8080\n")
-		wantAll(t, m.line(t, "peer"), "You owe a reply to far: give it with wfa reply far TEXT.\nno-result: ", "cycle: ")
+		wantAll(t, m.line(t, "asker"), "no-route: ", "near (agent, idle): ports", "resumed with it.\nawaiting: ",
+			"\n8080\n")
+		wantAll(t, m.line(t, "peer"), "You owe a reply to far: give it with wfa reply far TEXT.\nno-result: ",
+			"cycle: ")
 		inbox, _ := m.awf(t, "inbox", "--run-root", "my runs", "--json").exits(0)
 		wantAll(t, inbox, `"id":"1.3","from":"far","to":"ann","text":"May I?"`, `"state":"replied"`)
 	})
@@ -78,7 +80,8 @@ def main(wf):
     return [o.value for o in wf.parallel([lambda: asker.run("a"), lambda: debtor.run("b")])]`)
 	stdout, _ := m.run(t).exits(0)
 	wantAll(t, stdout, `["your question failed.\nyour question timed-out.","turn 4"]`)
-	if refused := m.line(t, "refused"); strings.Count(refused, "owes-reply: ") != 2 || strings.Count(refused, "You owe") != 2 {
+	if refused := m.line(t, "refused"); strings.Count(refused, "owes-reply: ") != 2 ||
+		strings.Count(refused, "You owe") != 2 {
 		t.Errorf("got %s", refused)
 	}
 }
@@ -147,7 +150,8 @@ func TestCoordinator(t *testing.T) {
 		mail, _ := os.ReadFile(m.dir + "/mail")
 		return strings.Contains(string(mail), ">\npsst\n</message-")
 	})
-	if open, _ := m.awf(t, "inbox", "one", "--open", "--after", "2.1", "--run-root", deep).exits(0); strings.Count(open, "\n") != 1 {
+	open, _ := m.awf(t, "inbox", "one", "--open", "--after", "2.1", "--run-root", deep).exits(0)
+	if strings.Count(open, "\n") != 1 {
 		t.Errorf("open after 2.1: %s", open)
 	}
 
@@ -248,7 +252,9 @@ def main(wf):
 		c.Await("question " + n)
 	}
 	shownAgain := func(question string) {
-		eventually(t, question+" is asked", func() bool { return strings.HasSuffix(strings.TrimSpace(c.Screen()), question+"\nreply to workflow>") })
+		eventually(t, question+" is asked", func() bool {
+			return strings.HasSuffix(strings.TrimSpace(c.Screen()), question+"\nreply to workflow>")
+		})
 	}
 	c.Type("hal")
 	m.awf(t, "emit", "one", "speak").exits(0)

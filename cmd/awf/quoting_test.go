@@ -71,7 +71,8 @@ func TestViaAndSudoPassWordsOn(t *testing.T) {
 	m.put(t, "bin/sudo", "#!/bin/sh\n"+`[ "$1 $2 $3" = "-n -H --" ] && shift 3 && exec "$@"`)
 	word := strings.ReplaceAll(awkwardBytes(), "%", "%%") + "\n"
 	via := text.Quote("env", "PATH="+m.dir+"/bin:"+os.Getenv("PATH"), "WORD="+word, "WHO=%r %h %p")
-	stdout, _ := m.awf(t, "exec", `ssh://corp\%25h@a%p:7`, "--via", via, "--sudo", "--remote-dir", awkwardBytes(), "-c", `printf %s "$WORD$WHO"`).exits(0)
+	stdout, _ := m.awf(t, "exec", `ssh://corp\%25h@a%p:7`, "--via", via, "--sudo", "--remote-dir", awkwardBytes(),
+		"-c", `printf %s "$WORD$WHO"`).exits(0)
 	if want := awkwardBytes() + "\n" + `corp\%h a%p 7`; stdout != want {
 		t.Errorf("got %q, want %q", stdout, want)
 	}
@@ -108,11 +109,13 @@ func TestSSHArgumentsStayText(t *testing.T) {
 	must(t, os.Symlink(m.host.ConfigFile, filepath.Join(m.dir, awkward)))
 	must(t, os.Symlink(m.host.IdentityFile, filepath.Join(m.dir, key)))
 	for _, client := range []string{"native", "openssh"} {
-		m.awf(t, "exec", m.target, "--ssh", client, "-F", awkward, "-i", key, "-o", "SetEnv=A=$(>ran)", "--", "true").exits(0)
+		m.awf(t, "exec", m.target, "--ssh", client, "-F", awkward, "-i", key, "-o", "SetEnv=A=$(>ran)", "--",
+			"true").exits(0)
 	}
 	m.awf(t, "exec", m.target, "--ssh", "native", "-F", awkward, "-J", m.host.Alias, "--", "true").exits(0)
 	m.awf(t, "exec", m.target, "--ssh", "openssh", "-J", m.host.Alias, "--", "true").exits(0)
-	_, stderr := m.awf(t, "exec", m.target, "--ssh", "openssh", "-F", awkward, "-J", m.host.Alias, "--", "true").exits(255)
+	_, stderr := m.awf(t, "exec", m.target, "--ssh", "openssh", "-F", awkward, "-J", m.host.Alias, "--",
+		"true").exits(255)
 	wantAll(t, stderr, "in a shell line, unquoted", "such as a link")
 	wantNothingRan(t, m.dir)
 }
@@ -184,7 +187,8 @@ func TestTaskTextStaysText(t *testing.T) {
 	word := awkwardBytes() + "\n"
 	m.put(t, word+"/file", "")
 	m.env = append(m.env, "AWF_STATE_DIR="+filepath.Join(m.dir, word))
-	_, stderr := m.awf(t, "task", "start", "local", "--wait", "40s", "--label", awkward, "--key", awkward+"\n", "--owner", "../"+awkward,
+	_, stderr := m.awf(t, "task", "start", "local", "--wait", "40s", "--label", awkward, "--key", awkward+"\n",
+		"--owner", "../"+awkward,
 		"-C", word, "-e", "WORD="+word, "--", "sh", "-c", `test -e file && test "$1" = "$WORD" && echo same`, "sh", word).exits(0)
 	wantAll(t, stderr, "same")
 	stdout, _ := m.awf(t, "task", "list", "local", "--json").exits(0)
@@ -237,7 +241,8 @@ func TestHeadersStayText(t *testing.T) {
 	}))
 	defer server.Close()
 	m := localMachine(t)
-	m.put(t, "w.star", `def main(wf): wf.env.fetch(wf.args[0], headers = {wf.args[1]: wf.args[2]}, method = wf.args[3])`)
+	m.put(t, "w.star",
+		`def main(wf): wf.env.fetch(wf.args[0], headers = {wf.args[1]: wf.args[2]}, method = wf.args[3])`)
 	a := m.agent(t)
 	stdout, _ := m.awf(t, "fetch", "local", server.URL, "-H", "Token: "+awkward+"\xff").exits(0)
 	wantAll(t, stdout, "<"+awkward+"\xff><>")

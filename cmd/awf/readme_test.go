@@ -38,7 +38,8 @@ func TestREADME(t *testing.T) {
 	}
 	comparable := func(output string) string {
 		output = strings.ReplaceAll(output, host.Home, "/home/me")
-		return strings.ReplaceAll(strings.ToLower(taskID.ReplaceAllString(strings.TrimSpace(output), "ID")), "linux", runtime.GOOS)
+		return strings.ReplaceAll(strings.ToLower(taskID.ReplaceAllString(strings.TrimSpace(output), "ID")),
+			"linux", runtime.GOOS)
 	}
 	steps := regexp.MustCompile("(?m)^([$>]) (.*)\n((?:[^$>`].*\n)*)").FindAllStringSubmatch(string(readme), -1)
 	for _, step := range steps {

@@ -22,7 +22,8 @@ func TestReleaseIsReproducibleAndNeedsNoGo(t *testing.T) {
 		clone := t.TempDir()
 		copySource(t, "../..", clone)
 		cmd := exec.CommandContext(t.Context(), "sh", clone+"/scripts/build", runtime.GOOS+"/"+runtime.GOARCH)
-		cmd.Env = append(os.Environ(), "GOFLAGS=-trimpath", "CGO_ENABLED=0") // so that the build cache serves every clone
+		cmd.Env = append(os.Environ(), "GOFLAGS=-trimpath",
+			"CGO_ENABLED=0") // so that the build cache serves every clone
 		if output, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("scripts/build: %v\n%s", err, output)
 		}
@@ -49,7 +50,8 @@ func TestReleaseIsReproducibleAndNeedsNoGo(t *testing.T) {
 	if ssh, err := exec.LookPath("ssh"); err == nil {
 		must(t, os.Symlink(ssh, onlySSH+"/ssh"))
 	}
-	m.env = append(slices.DeleteFunc(m.env, func(v string) bool { return strings.HasPrefix(v, "AWF_WORKER=") }), "PATH="+onlySSH, "XDG_CACHE_HOME="+t.TempDir())
+	m.env = slices.DeleteFunc(m.env, func(v string) bool { return strings.HasPrefix(v, "AWF_WORKER=") })
+	m.env = append(m.env, "PATH="+onlySSH, "XDG_CACHE_HOME="+t.TempDir())
 	m.command(t, unpacked+"/awf", "run", unpacked+"/examples/tour.star", "--env", m.target).exits(0)
 	version, _ := m.command(t, unpacked+"/awf", "version").exits(0)
 	if installed, _ := filepath.Glob(m.dir + "/.cache/awf/worker-" + strings.Fields(version)[3] + "-*"); len(installed) != 1 {

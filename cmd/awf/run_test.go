@@ -82,7 +82,8 @@ func TestLostConnectionStopsARun(t *testing.T) {
 func TestRunConnectsAgainAfterACaughtLoss(t *testing.T) {
 	t.Parallel()
 	eachHost(t, func(t *testing.T, m *machine) {
-		p := m.workflow(t, "lost = wf.catch(lambda: "+longCommand+")", `return [lost.error.kind, wf.env.exists("pid")]`).start()
+		p := m.workflow(t, "lost = wf.catch(lambda: "+longCommand+")",
+			`return [lost.error.kind, wf.env.exists("pid")]`).start()
 		m.number(t, "pid")
 		m.host.Cut()
 		if stdout, _ := p.exits(0); stdout != `["connection_lost",true]`+"\n" || m.host.Logins() != 2 {

@@ -44,7 +44,8 @@ func TestSystemSSH(t *testing.T) {
 			t.Errorf("%s: got %q", client, stdout)
 		}
 	}
-	_, stderr := m.awf(t, "exec", m.target, "--ssh", "openssh", "-o", "PubkeyAuthentication=no", "--", "true").exits(255)
+	_, stderr := m.awf(t, "exec", m.target, "--ssh", "openssh", "-o", "PubkeyAuthentication=no", "--",
+		"true").exits(255)
 	wantAll(t, stderr, "ssh failed: ", "Permission denied", "hint: see why with: ssh -v ")
 }
 
@@ -52,7 +53,8 @@ func TestSystemSSH(t *testing.T) {
 func TestInterruptSparesSystemSSH(t *testing.T) {
 	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{})
-	p := m.awf(t, "exec", m.target, "--ssh", "openssh", "-c", `trap 'exit 7' INT; echo ready; while :; do sleep 0.05; done`)
+	p := m.awf(t, "exec", m.target, "--ssh", "openssh", "-c",
+		`trap 'exit 7' INT; echo ready; while :; do sleep 0.05; done`)
 	_, err := bufio.NewReader(p.startPiped()).ReadString('\n')
 	must(t, err)
 	must(t, syscall.Kill(-p.Process.Pid, syscall.SIGINT))
@@ -74,7 +76,8 @@ func TestSystemSSHIsChosenWhereNeeded(t *testing.T) {
 		t.Error("KnownHostsCommand was ignored")
 	}
 
-	if !usesSystemSSH("-o", "Ciphers=aes128-ctr", "-o", "MACs=umac-128-etm@openssh.com") || usesSystemSSH("-o", "MACs=umac-128-etm@openssh.com") {
+	if !usesSystemSSH("-o", "Ciphers=aes128-ctr", "-o", "MACs=umac-128-etm@openssh.com") ||
+		usesSystemSSH("-o", "MACs=umac-128-etm@openssh.com") {
 		t.Error("a MAC that only OpenSSH has must take it exactly when a MAC is needed")
 	}
 
@@ -113,7 +116,8 @@ func TestViaThatNeverAnswers(t *testing.T) {
 	t.Parallel()
 	testhost.SkipIfShort(t, "it waits for a timeout")
 	m := localMachine(t)
-	_, stderr := m.awf(t, "exec", "box", "--via", "sh -c 'exec sleep 600'", "-o", "ConnectTimeout=1", "--", "true").exits(255)
+	_, stderr := m.awf(t, "exec", "box", "--via", "sh -c 'exec sleep 600'", "-o", "ConnectTimeout=1", "--",
+		"true").exits(255)
 	wantAll(t, stderr, "timed out after 1s", "waits in a queue")
 }
 

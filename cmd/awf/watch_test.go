@@ -57,7 +57,8 @@ func TestWatchPrintsChangesUntilInterrupted(t *testing.T) {
 		for mode, flag := range map[string]string{"native": "--poll=false", "polling": "--poll"} {
 			dir := filepath.Join(m.dir, mode)
 			w := startWatching(m.awf(t, "watch", m.target+":"+mode, "-r", "--exclude", "*.log", flag))
-			if _, before := scanTo(t, w.notices, fmt.Sprintf("watching %s (%s)", dir, mode)); !strings.Contains(before, "does not exist yet") {
+			_, before := scanTo(t, w.notices, fmt.Sprintf("watching %s (%s)", dir, mode))
+			if !strings.Contains(before, "does not exist yet") {
 				t.Errorf("a missing path got only %q", before)
 			}
 			createFiles(t, dir, "sub/a.log", "sub/b")

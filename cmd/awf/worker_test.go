@@ -25,7 +25,8 @@ func (m *machine) worker(t *testing.T, verb string, flags ...string) *process {
 func TestWorkerInstallByEachMethod(t *testing.T) {
 	t.Parallel()
 	testhost.Need(t, "scp")
-	m := openSSHMachine(t, testhost.Options{Config: []string{"MaxSessions 1"}, Home: filepath.Join(t.TempDir(), "it's $a home")})
+	m := openSSHMachine(t,
+		testhost.Options{Config: []string{"MaxSessions 1"}, Home: filepath.Join(t.TempDir(), "it's $a home")})
 	must(t, os.Mkdir(m.dir, 0o700))
 	for _, flags := range [][]string{{"--method", "scp"}, {"--method", "sftp"}, {"--method", "stdin"}, {"--ssh", "openssh", "--method", "sftp"}} {
 		before := m.host.Logins()
@@ -93,7 +94,8 @@ func TestUninstallKeepsTaskRecordsUnlessPurged(t *testing.T) {
 		t.Error("uninstall removed task records")
 	}
 	stdout, _ := m.worker(t, "uninstall", "--purge").exits(0)
-	if _, err := os.Stat(m.dir + "/.cache/awf/notes"); count() != 1 || err != nil || !strings.Contains(stdout, "no worker") {
+	if _, err := os.Stat(m.dir + "/.cache/awf/notes"); count() != 1 || err != nil ||
+		!strings.Contains(stdout, "no worker") {
 		t.Errorf("after a purge: %d hosts have records, %v, %s", count(), err, stdout)
 	}
 }
@@ -104,7 +106,8 @@ func TestWorkerCopiedByHand(t *testing.T) {
 	_, stderr := m.awf(t, "exec", m.target, "--worker-path", "~/mine", "--", "true").exits(255)
 	wantAll(t, stderr, "is not an executable file", "awf worker build")
 	m.awf(t, "worker", "build", "-o", m.dir+"/mine").exits(0)
-	if stdout, _ := m.awf(t, "exec", m.target, "--worker-path", "~/mine", "--", "ls", "-A").exits(0); stdout != "mine\n" {
+	if stdout, _ := m.awf(t, "exec", m.target, "--worker-path", "~/mine", "--", "ls",
+		"-A").exits(0); stdout != "mine\n" {
 		t.Errorf("the home holds %q", stdout)
 	}
 	m.awf(t, "worker", "build", "plan9/amd64").exits(2)
@@ -128,7 +131,8 @@ func TestDoctorNamesTheStepThatFails(t *testing.T) {
 		for _, step := range report.Steps {
 			steps = append(steps, string(step.Name))
 		}
-		if last := report.Steps[len(steps)-1]; !strings.HasSuffix(strings.Join(steps, ","), want) || (last.Hint == "") != report.OK {
+		last := report.Steps[len(steps)-1]
+		if !strings.HasSuffix(strings.Join(steps, ","), want) || (last.Hint == "") != report.OK {
 			t.Errorf("%q: %s", flags, stdout)
 		}
 	}

@@ -58,7 +58,10 @@ def main(wf):
 		random := rand.New(rand.NewPCG(3, 4))
 		for attempt := range 8 {
 			p := m.run(t, "--continue="+fmt.Sprint(attempt > 0))
-			for lines, n := p.startWithProgress(), 2+random.IntN(6); n > 0 && lines.Scan() && lines.Text() != "stage e3: reused"; {
+			// The run is killed after a few lines of new work, or once no work is left.
+			lines := p.startWithProgress()
+			n := 2 + random.IntN(6)
+			for n > 0 && lines.Scan() && lines.Text() != "stage e3: reused" {
 				if !strings.HasSuffix(lines.Text(), "reused") {
 					n--
 				}
@@ -84,7 +87,8 @@ def main(wf):
 		m.put(t, "finish", "")
 		stdout, _ := m.run(t, "--continue").exits(0)
 		events, _ := m.awf(t, "logs", "one").exits(0)
-		if saves := strings.Count(events, " saved\n"); stdout != `[26,"succeeded"]`+"\n" || saves != 8+20 || m.line(t, "job") != "ran" {
+		saves := strings.Count(events, " saved\n")
+		if stdout != `[26,"succeeded"]`+"\n" || saves != 8+20 || m.line(t, "job") != "ran" {
 			t.Errorf("got %s after %d saves, and the task %q", stdout, saves, m.line(t, "job"))
 		}
 	})
@@ -191,7 +195,8 @@ func TestBuildExample(t *testing.T) {
 	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
 		m.put(t, "project/build", "echo built >out")
-		p := m.awf(t, "run", example(t, "build.star"), "--env", m.target, "-C", m.dir, "--", "sh build", "cat out; ls -A")
+		p := m.awf(t, "run", example(t, "build.star"), "--env", m.target, "-C", m.dir, "--", "sh build",
+			"cat out; ls -A")
 		p.Dir += "/project"
 		stdout, _ := p.exits(0)
 		wantAll(t, stdout, `"cat out; ls -A":["built","build","out"]`)
@@ -206,7 +211,8 @@ func TestDeployExample(t *testing.T) {
 	health := httptest.NewServer(http.FileServer(http.Dir(m.dir + "/app/current")))
 	defer health.Close()
 	deploy := func(id string) *process {
-		return here.awf(t, "run", example(t, "deploy.star"), "--id", id, "--", m.target+",local", "release", health.URL+"/healthy")
+		return here.awf(t, "run", example(t, "deploy.star"), "--id", id, "--", m.target+",local", "release",
+			health.URL+"/healthy")
 	}
 	here.put(t, "release/restart", "#!/bin/sh\ntouch healthy")
 	good := deploy("good")
@@ -240,7 +246,8 @@ func TestReviewExample(t *testing.T) {
 func TestProgressOnATerminal(t *testing.T) {
 	t.Parallel()
 	m := localMachine(t)
-	m.put(t, "w.star", "def main(wf):\n wf.log('\\x1b[2Jescaped')\n wf.each('slow', [1, 2], lambda n: wf.sleep('%dh' % (n - 1)))")
+	m.put(t, "w.star",
+		"def main(wf):\n wf.log('\\x1b[2Jescaped')\n wf.each('slow', [1, 2], lambda n: wf.sleep('%dh' % (n - 1)))")
 	c := m.console(t, "run", "w.star")
 	c.Await(`\x1b[2Jescaped`)
 	c.Await("] slow | 1 done, of 2")

@@ -23,10 +23,12 @@ func TestCommandsRunInTheScratchHome(t *testing.T) {
 			{"-F", h.ConfigFile, h.User + "@127.0.0.1"},
 			append(h.Flags(), h.Target()),
 		} {
-			cmd := exec.CommandContext(t.Context(), ssh, append(args, `echo "$HOME $(pwd) $GREETING $(cat)"; ls -A; exit 3`)...)
+			cmd := exec.CommandContext(t.Context(), ssh,
+				append(args, `echo "$HOME $(pwd) $GREETING $(cat)"; ls -A; exit 3`)...)
 			cmd.Stdin = strings.NewReader("input")
 			out, _ := cmd.CombinedOutput()
-			if want := h.Home + " " + h.Home + " it's me input\n"; string(out) != want || cmd.ProcessState.ExitCode() != 3 {
+			if want := h.Home + " " + h.Home + " it's me input\n"; string(out) != want ||
+				cmd.ProcessState.ExitCode() != 3 {
 				t.Errorf("ssh %q printed %q with %v, want %q with status 3", args, out, cmd.ProcessState, want)
 			}
 			if h.Logins() != i+1 || h.BytesIn() == 0 || h.BytesOut() == 0 {
