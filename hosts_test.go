@@ -158,10 +158,10 @@ func TestBareBusyboxRoot(t *testing.T) {
 	cmd := exec.Command("sh", "-c", setUp, busybox)
 	cmd.Dir = root
 	must(t, cmd.Run())
-	enter := `mount --bind /dev/null "$0/dev/null" && exec env -i PATH=/bin ` + testhost.Need(t,
-		"chroot") + ` "$0" "$@"`
-	env := open(t, "bare",
-		awf.Options{Transport: transport.Options{Via: testhost.Unshare(t) + " " + text.Quote("sh", "-c", enter, root)}})
+	chroot := testhost.Need(t, "chroot")
+	enter := `mount --bind /dev/null "$0/dev/null" && exec env -i PATH=/bin ` + chroot + ` "$0" "$@"`
+	via := testhost.Unshare(t) + " " + text.Quote("sh", "-c", enter, root)
+	env := open(t, "bare", awf.Options{Transport: transport.Options{Via: via}})
 	must(t, envs.WriteFile(t.Context(), env, "/tmp/file", []byte("content")))
 	if got := run(t, env, "cat /tmp/file; ls /"); got != "contentbin\ndev\ntmp" {
 		t.Errorf("got %q", got)
