@@ -3,6 +3,8 @@
 // Package proc runs a process as the leader of a POSIX session, on pipes or a
 // terminal, and ends whole sessions. Signalling a process group is not enough:
 // timeout(1) and shells with job control put their children in groups of their own.
+//
+// A [Guard] ends the sessions of a process that is killed before it can do so itself.
 package proc
 
 import (
@@ -98,6 +100,18 @@ func restoreSignals() {
 	for _, sig := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
 		if signal.Ignored(sig) {
 			signal.Notify(unread, sig)
+		}
+	}
+}
+
+// CloseInherited closes the descriptors, from first upwards, that this process's parent
+// left open, such as a shell's lock or pipe. Whoever waits for those to close would
+// otherwise wait for this process too. Go's own are close-on-exec, and are left alone.
+func CloseInherited(first int) {
+	for fd := first; fd < 1024; fd++ {
+		flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
+		if err == nil && flags&unix.FD_CLOEXEC == 0 {
+			unix.Close(fd)
 		}
 	}
 }

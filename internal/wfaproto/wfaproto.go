@@ -31,15 +31,17 @@ const (
 	ProgramNotFoundMessage = "awf: the agent's program was not found"
 )
 
-// ToolFailed is the one refusal of a tool call that means that it ran.
+// ToolFailed is the code of a tool call that ran and failed. Any other refusal means
+// that the tool did not run.
 const ToolFailed = "tool-failed"
 
-// Request never says who asks.
+// Request is a command of wfa. It does not name the agent, which the engine knows from
+// the socket that the request arrives on.
 type Request struct {
 	Version int    `json:"v"`
 	Command string `json:"command"`
 	CallID  string `json:"call_id,omitempty"`
-	// Name is a tool's or a peer's.
+	// Name is the name of a tool or a peer.
 	Name    string `json:"name,omitempty"`
 	Reason  string `json:"reason,omitempty"`
 	Timeout string `json:"timeout,omitempty"`
@@ -62,12 +64,12 @@ type Input struct {
 type Response struct {
 	Version int    `json:"v"`
 	Text    string `json:"text,omitempty"`
-	// Notice says what the agent owes or awaits. It is shown first, since agents forget.
+	// Notice reminds the agent of the replies that it owes or waits for. It is shown first.
 	Notice string `json:"notice,omitempty"`
 	*Refusal
 }
 
-// Refusal says why not, and what the agent should do next.
+// Refusal says why a request failed, and what the agent should do next.
 type Refusal struct {
 	Code  string `json:"code"`
 	Error string `json:"error"`
@@ -75,7 +77,9 @@ type Refusal struct {
 }
 
 // Refuse returns a refusal.
-func Refuse(code, why, next string) *Refusal { return &Refusal{code, why, next} }
+func Refuse(code, why, next string) *Refusal {
+	return &Refusal{Code: code, Error: why, Next: next}
+}
 
 // Internal returns the refusal for a fault that is not the agent's.
 func Internal(err error) *Refusal {
@@ -84,8 +88,9 @@ func Internal(err error) *Refusal {
 
 // TooLarge returns the refusal of a request over [MaxRequest].
 func TooLarge() *Refusal {
-	return Refuse("request-too-large", fmt.Sprintf("a request is at most %d bytes", MaxRequest), "Send less: write the bulk to a file, and name that.")
+	why := fmt.Sprintf("a request is at most %d bytes", MaxRequest)
+	return Refuse("request-too-large", why, "Send less: write the bulk to a file, and name that.")
 }
 
-// Response returns r as one.
+// Response returns a response that holds only r.
 func (r *Refusal) Response() Response { return Response{Refusal: r} }

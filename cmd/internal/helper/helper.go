@@ -1,4 +1,4 @@
-// Package helper is the main that awf-worker and awf share: the commands that
+// Package helper is the main function that awf-worker and awf share: the commands that
 // awf runs on an environment's machine for its own purposes.
 package helper
 

@@ -2,5 +2,6 @@ package helper
 
 import "golang.org/x/sys/unix"
 
-// widenPipe does nothing to what is no pipe, or where the allowance is used up.
+// widenPipe enlarges a pipe's buffer. It does nothing if fd is not a pipe, or if the
+// user's allowance for pipe buffers is used up.
 func widenPipe(fd int) { _, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, 1<<20) }

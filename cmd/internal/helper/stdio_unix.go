@@ -27,17 +27,17 @@ func openStdio() (*stdio, error) {
 		in.restore()
 		return nil, err
 	}
-	return &stdio{in, out}, nil
+	return &stdio{in: in, out: out}, nil
 }
 
 func (s *stdio) Read(p []byte) (int, error) {
 	n, err := s.in.file.Read(p)
-	s.in.carries(n)
+	s.in.widenFor(n)
 	return n, err
 }
 
 func (s *stdio) Write(p []byte) (int, error) {
-	s.out.carries(len(p))
+	s.out.widenFor(len(p))
 	return s.out.file.Write(p)
 }
 
@@ -57,9 +57,9 @@ type descriptor struct {
 	widened     bool
 }
 
-// carries widens a pipe at the first sign of bulk data, which spares sshd from queueing
+// widenFor widens a pipe at the first sign of bulk data, which spares sshd from queueing
 // it. It is not done sooner, since all of a user's pipes share one allowance.
-func (d *descriptor) carries(bytes int) {
+func (d *descriptor) widenFor(bytes int) {
 	if bytes >= 64<<10 && !d.widened {
 		d.widened = true
 		widenPipe(d.original)
@@ -79,7 +79,11 @@ func borrow(fd int, name string) (*descriptor, error) {
 		_ = unix.Close(dup)
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return &descriptor{file: os.NewFile(uintptr(dup), name), original: fd, wasBlocking: flags&unix.O_NONBLOCK == 0}, nil
+	return &descriptor{
+		file:        os.NewFile(uintptr(dup), name),
+		original:    fd,
+		wasBlocking: flags&unix.O_NONBLOCK == 0,
+	}, nil
 }
 
 // restore undoes the change of mode, which whoever started the worker shares.

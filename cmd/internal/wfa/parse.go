@@ -16,7 +16,7 @@ type words struct {
 	flags map[string][]string
 }
 
-// split parts arguments into flags and the rest. A flag that is one of switches, or
+// split separates arguments into flags and the rest. A flag that is one of switches, or
 // has no value after it, is "true".
 func split(args []string, switches ...string) (w words) {
 	for i := 0; i < len(args); i++ {
@@ -24,15 +24,19 @@ func split(args []string, switches ...string) (w words) {
 		if !isFlag {
 			w.plain = append(w.plain, args[i])
 			continue
-		} else if name == "" {
+		}
+		if name == "" {
 			w.plain = append(w.plain, args[i+1:]...)
 			break
 		}
 		name, value, joined := strings.Cut(name, "=")
-		if !joined && !slices.Contains(switches, name) && i+1 < len(args) && !strings.HasPrefix(args[i+1], "--") {
+		valueFollows := i+1 < len(args) && !strings.HasPrefix(args[i+1], "--")
+		switch {
+		case joined:
+		case valueFollows && !slices.Contains(switches, name):
 			i++
 			value = args[i]
-		} else if !joined {
+		default:
 			value = "true"
 		}
 		if w.flags == nil {
@@ -65,20 +69,28 @@ func (w words) done(most int) error {
 func (w words) text(stdin io.Reader) (string, error) {
 	if err := w.done(2); err != nil {
 		return "", err
-	} else if len(w.plain) == 2 && w.plain[1] != "-" {
+	}
+	if len(w.plain) == 2 && w.plain[1] != "-" {
 		return w.plain[1], nil
 	}
 	content, err := io.ReadAll(io.LimitReader(stdin, 4*wfaproto.MaxRequest))
 	return string(content), err
 }
 
-func parse(args []string, stdin io.Reader) (r wfaproto.Request, err error) {
+// parse turns wfa's arguments, and stdin if they call for it, into a request.
+func parse(args []string, stdin io.Reader) (wfaproto.Request, error) {
+	r := wfaproto.Request{Version: wfaproto.Version}
 	if len(args) == 0 {
 		return r, errors.New("the command is missing")
 	}
-	r.Version, r.Command = wfaproto.Version, args[0]
-	w := split(args[1:], map[string][]string{wfaproto.Send: {"await-reply"}}[r.Command]...)
-	subject := &r.CallID
+	r.Command = args[0]
+	var switches []string
+	if r.Command == wfaproto.Send {
+		switches = []string{"await-reply"}
+	}
+	w := split(args[1:], switches...)
+
+	var subject *string // the field that takes the first argument
 	switch r.Command {
 	case wfaproto.Peers:
 		r.AsJSON = w.take("json") == "true"
@@ -86,6 +98,7 @@ func parse(args []string, stdin io.Reader) (r wfaproto.Request, err error) {
 	case wfaproto.Tool, wfaproto.Send, wfaproto.Reply:
 		subject = &r.Name
 	case wfaproto.Result, wfaproto.Waiting:
+		subject = &r.CallID
 	default:
 		return r, fmt.Errorf("unknown command %q", r.Command)
 	}
@@ -93,25 +106,29 @@ func parse(args []string, stdin io.Reader) (r wfaproto.Request, err error) {
 		return r, fmt.Errorf("%s lacks its first argument", r.Command)
 	}
 	*subject = w.plain[0]
-	switch {
-	case r.Command == wfaproto.Waiting:
-		if r.Reason, r.Timeout = w.take("reason"), w.take("timeout"); r.Reason == "" {
+
+	switch r.Command {
+	case wfaproto.Waiting:
+		r.Reason = w.take("reason")
+		r.Timeout = w.take("timeout")
+		if r.Reason == "" {
 			return r, errors.New("--reason is missing")
 		}
-		err = w.done(1)
-	case r.Command == wfaproto.Send || r.Command == wfaproto.Reply:
-		if r.Command == wfaproto.Send {
-			r.Await, r.Timeout = w.take("await-reply") == "true", w.take("timeout")
-		}
+		return r, w.done(1)
+	case wfaproto.Send:
+		r.Await = w.take("await-reply") == "true"
+		r.Timeout = w.take("timeout")
 		if r.Timeout != "" && !r.Await {
 			return r, errors.New("--timeout goes with --await-reply")
 		}
-		r.Text, err = w.text(stdin)
-	case w.flags != nil:
-		r.Fields, w.flags = w.flags, nil
-		err = w.done(1)
-	default:
-		r.Text, err = w.text(stdin)
+	case wfaproto.Result, wfaproto.Tool:
+		if w.flags != nil {
+			r.Fields = w.flags
+			w.flags = nil
+			return r, w.done(1)
+		}
 	}
+	var err error
+	r.Text, err = w.text(stdin)
 	return r, err
 }

@@ -58,7 +58,8 @@ func Main(socket string, args []string, stdin io.Reader, stdout, stderr io.Write
 		fmt.Fprintf(stderr, "wfa: the workflow did not answer (%v), so this may or may not have been done.\n", err)
 		return unknown
 	case err != nil:
-		fmt.Fprintf(stderr, "wfa: cannot reach the workflow (%v). Nothing was done. If it has ended, end your turn.\n", err)
+		fmt.Fprintf(stderr, "wfa: cannot reach the workflow (%v). "+
+			"Nothing was done. If it has ended, end your turn.\n", err)
 		return notDone
 	case response.Refusal == nil:
 		if response.Text != "" {

@@ -11,8 +11,8 @@ import (
 	"github.com/awf/awf/internal/unixsock"
 )
 
-// settlePause paces the only waits that poll: the moments in which a task's
-// supervisor has gone but its lock is not yet free.
+// settlePause is the time between tries while a task's supervisor does not answer but its
+// lock is not yet free. Nothing else in a client polls.
 const settlePause = 10 * time.Millisecond
 
 // subscribe sends a request whose answer is a stream. The stream is closed when ctx

@@ -1,7 +1,6 @@
 package tasks
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -13,7 +12,8 @@ import (
 	"github.com/awf/awf/internal/proc"
 )
 
-// gateOpen follows the last variable. It cannot be the start of one.
+// gateOpen is sent to the gate after the last variable. No variable starts with it, so
+// a list that was cut short cannot pass for a whole one.
 const gateOpen = "="
 
 // command is a task's session, as its supervisor sees it.
@@ -152,13 +152,17 @@ func (c *command) release() envs.Exit {
 	}
 }
 
-// Gate is the main of a task's first process. It becomes the command when its
-// supervisor sends the variables, which must not configure Go's runtime here.
+// Gate is the main function of a task's first process. It becomes the command once its
+// supervisor has sent the command's variables. They come through a pipe because, in this
+// process's own environment, some of them would configure Go's runtime.
 func Gate(path string, argv []string) error {
 	sent, err := io.ReadAll(inherit(3))
-	env := strings.Split(string(sent), "\x00")
-	if err != nil || env[len(env)-1] != gateOpen {
-		return cmp.Or(err, io.ErrUnexpectedEOF)
+	if err != nil {
+		return err
 	}
-	return fmt.Errorf("cannot run %s: %w", path, become(path, argv, env[:len(env)-1]))
+	env := strings.Split(string(sent), "\x00")
+	if env[len(env)-1] != gateOpen {
+		return io.ErrUnexpectedEOF
+	}
+	return fmt.Errorf("cannot run %s: %w", path, execProgram(path, argv, env[:len(env)-1]))
 }

@@ -17,11 +17,11 @@ const (
 	redrawPause = 50 * time.Millisecond
 )
 
-// request is the one line that a client sends to a supervisor. Every later awf must
-// be able to make these, since a supervisor may outlive many.
+// request is the one line that a client sends to a supervisor. Every later awf must be
+// able to send these, because a supervisor may outlive several upgrades.
 type request struct {
-	// Op is "input" or "resize", which get a reply; or "watch", which gets a byte
-	// now and after new output; or "stop". Those two end when the supervisor does.
+	// Op is "input", "resize", "watch" or "stop". The first two get a reply. A watch gets a
+	// byte at once and after new output. A watch and a stop end when the supervisor exits.
 	Op   string `json:"op"`
 	Data []byte `json:"data,omitempty"`
 	EOF  bool   `json:"eof,omitempty"`
@@ -119,7 +119,7 @@ func (s *supervisor) input(ctx context.Context, c *command, r request) error {
 		n, err = c.stdin.Write(r.Data)
 	}
 	if n > 0 && c.terminal == nil { // A terminal's input is not recorded, since it may hold passwords.
-		_ = s.dir.note("Input at %s:\n\n%s", timestamp(), quoted(string(r.Data[:n])))
+		_ = s.dir.addHistory("Input at %s:\n\n%s", timestamp(), quoted(string(r.Data[:n])))
 	}
 	switch {
 	case err != nil:
@@ -127,14 +127,15 @@ func (s *supervisor) input(ctx context.Context, c *command, r request) error {
 	case r.EOF && c.terminal != nil:
 		return c.terminal.TypeEOF()
 	case r.EOF:
-		_ = s.dir.note("End of input at %s.", timestamp())
+		_ = s.dir.addHistory("End of input at %s.", timestamp())
 		c.stdin.Close()
 		c.stdin = nil
 	}
 	return nil
 }
 
-// resize passes through another size, since only a change makes a program redraw.
+// resize sets the terminal's size. It sets a different one first, because a program
+// redraws only when the size changes.
 func (c *command) resize(rows, cols uint16) error {
 	if c.terminal == nil {
 		return failure(envs.ErrInvalid, "it was started without a terminal")

@@ -5,30 +5,37 @@ package tasks
 import (
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"os/signal"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/awf/awf/envs"
 )
 
 const noFollow = syscall.O_NOFOLLOW | syscall.O_NONBLOCK
 
-// openRegular refuses whatever has been put in place of one of a task's files.
+// openRegular opens one of a task's files for reading. It refuses anything else that has
+// been put in its place, such as a symbolic link or a FIFO.
 func openRegular(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|noFollow, 0)
-	stat, statErr := file.Stat()
 	if err != nil {
-		stat, statErr = os.Lstat(path)
+		if stat, statErr := os.Lstat(path); statErr == nil && !stat.Mode().IsRegular() {
+			return nil, notRegular(path, stat.Mode())
+		}
+		return nil, err
 	}
-	if statErr == nil && !stat.Mode().IsRegular() {
+	if stat, err := file.Stat(); err == nil && !stat.Mode().IsRegular() {
 		file.Close()
-		return nil, failure(envs.ErrInvalid, "%s has been replaced by a %s, which is not read", path, envs.FileInfo{Mode: stat.Mode()}.Kind())
+		return nil, notRegular(path, stat.Mode())
 	}
-	return file, err
+	return file, nil
+}
+
+func notRegular(path string, mode fs.FileMode) error {
+	kind := envs.FileInfo{Mode: mode}.Kind()
+	return failure(envs.ErrInvalid, "%s has been replaced by a %s, which is not read", path, kind)
 }
 
 // inherit takes over a descriptor from the parent, and keeps it from children,
@@ -38,8 +45,8 @@ func inherit(fd int) *os.File {
 	return os.NewFile(uintptr(fd), "inherited")
 }
 
-// handleSignals returns the requests to terminate. Handling the others too keeps
-// a task from inheriting that they are ignored.
+// handleSignals returns a channel that receives TERM. It catches and drops HUP, INT,
+// QUIT and PIPE, because a task would inherit them as ignored if they were ignored.
 func handleSignals() <-chan os.Signal {
 	terminate := make(chan os.Signal, 1)
 	signal.Notify(terminate, syscall.SIGTERM)
@@ -47,19 +54,9 @@ func handleSignals() <-chan os.Signal {
 	return terminate
 }
 
-// closeStrays closes what the launcher's own caller left open, such as a shell's
-// lock or pipe. All that Go opens is close-on-exec.
-func closeStrays() {
-	for fd := inheritedFDs; fd < 1024; fd++ {
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 {
-			unix.Close(fd)
-		}
-	}
-}
+func execProgram(path string, argv, env []string) error { return syscall.Exec(path, argv, env) }
 
-func become(path string, argv, env []string) error { return syscall.Exec(path, argv, env) }
-
-// pipeOutput is a pipe that, like a session.Pty, can be told to end early.
+// pipeOutput is a pipe that, like a [proc.Pty], can be told to end early.
 type pipeOutput struct {
 	*os.File
 	drained int
@@ -74,12 +71,13 @@ func (p *pipeOutput) Read(b []byte) (int, error) {
 	if !errors.Is(err, os.ErrDeadlineExceeded) {
 		return n, err
 	}
-	const morePipeHolds = 1 << 20
+	const drainLimit = 1 << 20 // No pipe holds more.
 	raw, err := p.SyscallConn()
-	if err == nil && p.drained < morePipeHolds {
+	if err == nil && p.drained < drainLimit {
 		_ = raw.Control(func(fd uintptr) { n, _ = syscall.Read(int(fd), b) })
 	}
-	if p.drained += n; n <= 0 {
+	p.drained += n
+	if n <= 0 {
 		return 0, io.EOF
 	}
 	return n, nil

@@ -1,7 +1,6 @@
 package tasks
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -28,7 +27,7 @@ type job struct {
 	Timeout   time.Duration
 	Terminal  *envs.TerminalSize
 	NoStdin   bool
-	// Place is its name in the queue, or empty.
+	// Place is the name of the task's file in the queue, or empty if it is not queued.
 	Place      string
 	MaxRunning int
 	MaxLog     int64
@@ -54,56 +53,98 @@ func (j job) encode(w io.Writer) error {
 }
 
 func decodeJob(r io.Reader) (j job, err error) {
-	mode, err := cbor.DecOptions{ByteStringToString: cbor.ByteStringToStringAllowed, ByteStringToTime: cbor.ByteStringToTimeAllowed}.DecMode()
+	mode, err := cbor.DecOptions{
+		ByteStringToString: cbor.ByteStringToStringAllowed,
+		ByteStringToTime:   cbor.ByteStringToTimeAllowed,
+	}.DecMode()
 	if err != nil {
 		return j, err
 	}
-	return j, mode.NewDecoder(r).Decode(&j)
+	err = mode.NewDecoder(r).Decode(&j)
+	return j, err
+}
+
+// A handover holds the files that a new supervisor inherits, and this process's ends of
+// the two pipes among them.
+type handover struct {
+	inherited [inheritedFDs]*os.File
+	sendJob   *os.File
+	ready     *os.File
+}
+
+// open creates the files of the task in d, and takes its locks.
+func (h *handover) open(d taskDir) error {
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	copy(h.inherited[:], []*os.File{null, null, null})
+	if h.inherited[jobFD], h.sendJob, err = os.Pipe(); err != nil {
+		return err
+	}
+	if h.ready, h.inherited[readyFD], err = os.Pipe(); err != nil {
+		return err
+	}
+	if h.inherited[lockFD], err = createLocked(d.path(lockFile)); err != nil {
+		return err
+	}
+	if h.inherited[turnFD], err = createLocked(d.path(turnFile)); err != nil {
+		return err
+	}
+	if h.inherited[logFD], err = os.OpenFile(d.path(logFile), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
+		return err
+	}
+	h.inherited[socketFD], err = listenFile(d.path(socketFile))
+	return err
+}
+
+func (h *handover) closeInherited() {
+	for _, file := range h.inherited {
+		file.Close()
+	}
+}
+
+func (h *handover) close() {
+	h.closeInherited()
+	h.sendJob.Close()
+	h.ready.Close()
 }
 
 // launch publishes a task and hands it to a supervisor. The locks are taken before
 // anyone can see the record, and are passed on without ever being free.
 func (d taskDir) launch(j job, helper string) error {
-	files := make([]*os.File, inheritedFDs)
-	var sendJob, ready *os.File
-	closeTheirs := func() {
-		for _, file := range files {
-			file.Close()
-		}
-	}
-	defer closeTheirs()
-	var errs [7]error
-	files[0], errs[0] = os.OpenFile(os.DevNull, os.O_RDWR, 0)
-	files[1], files[2] = files[0], files[0]
-	files[jobFD], sendJob, errs[1] = os.Pipe()
-	ready, files[readyFD], errs[2] = os.Pipe()
-	files[lockFD], errs[3] = createLocked(d.path(lockFile))
-	files[turnFD], errs[4] = createLocked(d.path(turnFile))
-	files[logFD], errs[5] = os.OpenFile(d.path(logFile), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
-	files[socketFD], errs[6] = listenFile(d.path(socketFile))
-	defer func() { sendJob.Close(); ready.Close() }()
-	if err := cmp.Or(errs[:]...); err != nil {
+	var h handover
+	defer h.close()
+	if err := h.open(d); err != nil {
 		return err
 	}
 	if err := d.publish(j); err != nil {
 		return err
 	}
 
-	// The shell leaves at once, so the supervisor is nobody's child.
+	// The shell exits at once, so this process never has to reap the supervisor.
 	shell, err := proc.Start(proc.Spec{
-		Path: "/bin/sh", Argv: []string{"sh", "-c", `"$0" helper:supervise "$1" &`, helper, string(d)}, Dir: "/", Files: files, Env: os.Environ(),
+		Path:  "/bin/sh",
+		Argv:  []string{"sh", "-c", `"$0" helper:supervise "$1" &`, helper, string(d)},
+		Env:   os.Environ(),
+		Dir:   "/",
+		Files: h.inherited[:],
 	})
 	if err != nil {
 		return fmt.Errorf("cannot start its supervisor: %w", err)
 	}
 	shell.Reap()
-	closeTheirs()
+	h.closeInherited()
+
 	deadline := time.Now().Add(launchLimit)
-	_, _ = sendJob.SetDeadline(deadline), ready.SetDeadline(deadline)
-	_ = j.encode(sendJob) // if this fails there is no report
-	sendJob.Close()
-	// One byte says that it has taken over, and EOF that the task runs or waits.
-	if report, err := io.ReadAll(ready); len(report) == 0 && !errors.Is(err, os.ErrDeadlineExceeded) {
+	_ = h.sendJob.SetDeadline(deadline)
+	_ = h.ready.SetDeadline(deadline)
+	_ = j.encode(h.sendJob) // If this fails, the supervisor does not report.
+	h.sendJob.Close()
+
+	// One byte says that the supervisor has taken over, and EOF that the task runs or waits.
+	report, err := io.ReadAll(h.ready)
+	if len(report) == 0 && !errors.Is(err, os.ErrDeadlineExceeded) {
 		return fmt.Errorf("its supervisor, %s, did not start", helper)
 	}
 	return nil

@@ -1,7 +1,6 @@
 package tasks
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -12,10 +11,10 @@ import (
 	"time"
 )
 
-// Until it reaches its cap a log is the one file output.log. Then that keeps its
-// first half, and the output goes on in parts of a quarter, of which the last two
-// are kept. A part is named after its offset, and a byte never moves: so readers
-// need no lock.
+// Until it reaches its cap, a log is the one file output.log. That file then keeps only
+// its first half, and the output continues in parts that each hold a quarter of the cap.
+// The last two parts are kept. A part is named after its offset, and the offset of a
+// byte never changes, so readers need no lock.
 const partPrefix = "output."
 
 type part struct {
@@ -34,7 +33,8 @@ func (d taskDir) parts() (parts []part) {
 	add := func(path string, offset int64) {
 		p := part{path: path, offset: offset}
 		if stat, err := os.Lstat(path); err == nil && stat.Mode().IsRegular() {
-			p.size, p.written = stat.Size(), stat.ModTime().UTC()
+			p.size = stat.Size()
+			p.written = stat.ModTime().UTC()
 		}
 		parts = append(parts, p)
 	}
@@ -42,17 +42,20 @@ func (d taskDir) parts() (parts []part) {
 	add(d.path(logFile), 0)
 	names, _ := readNames(string(d)) // a missing directory shows when a part is opened
 	for _, name := range names {
-		if offset, err := strconv.ParseInt(strings.TrimSuffix(strings.TrimPrefix(name, partPrefix), ".log"), 10, 64); err == nil {
+		digits := strings.TrimSuffix(strings.TrimPrefix(name, partPrefix), ".log")
+		if offset, err := strconv.ParseInt(digits, 10, 64); err == nil {
 			add(d.path(name), offset)
 		}
 	}
 	return parts
 }
 
+// logState returns how much the task has written in all, and when it last wrote.
 func (d taskDir) logState() (size int64, written time.Time) {
 	for _, p := range d.parts() {
 		if p.size > 0 && p.offset+p.size >= size {
-			size, written = p.offset+p.size, p.written
+			size = p.offset + p.size
+			written = p.written
 		}
 	}
 	return size, written
@@ -66,18 +69,24 @@ func (d taskDir) readLog(offset, end int64, deliver func(offset int64, data []by
 		file, err := openRegular(p.path)
 		if i > 0 && errors.Is(err, fs.ErrNotExist) {
 			continue // it has just been dropped
-		} else if err != nil {
+		}
+		if err != nil {
 			return offset, err
 		}
 		for at := max(offset, p.offset); at < end && err == nil; {
 			var n int
-			if n, err = file.ReadAt(buf[:min(int64(len(buf)), end-at)], at-p.offset); n > 0 {
-				err = cmp.Or(deliver(at, buf[:n]), err)
-				at += int64(n)
-				offset = at
+			n, err = file.ReadAt(buf[:min(int64(len(buf)), end-at)], at-p.offset)
+			if n == 0 {
+				break
 			}
+			if deliverErr := deliver(at, buf[:n]); deliverErr != nil {
+				err = deliverErr
+			}
+			at += int64(n)
+			offset = at
 		}
-		if file.Close(); err != nil && err != io.EOF {
+		file.Close()
+		if err != nil && err != io.EOF {
 			return offset, err
 		}
 	}
@@ -94,19 +103,24 @@ type logWriter struct {
 }
 
 func (w *logWriter) Write(data []byte) (written int, err error) {
-	for written < len(data) && err == nil {
+	for written < len(data) {
 		if w.size == w.full {
-			if err = w.rotate(); err != nil {
-				break
+			if err := w.rotate(); err != nil {
+				return written, err
 			}
 		}
-		var n int
-		n, err = w.file.Write(data[written:][:min(int64(len(data)-written), w.full-w.size)])
-		written, w.size = written+n, w.size+int64(n)
+		rest := data[written:]
+		n, err := w.file.Write(rest[:min(int64(len(rest)), w.full-w.size)])
+		written += n
+		w.size += int64(n)
+		if err != nil {
+			return written, err
+		}
 	}
-	return written, err
+	return written, nil
 }
 
+// rotate drops the oldest output that may be dropped, and starts a new part.
 func (w *logWriter) rotate() error {
 	quarter := w.limit / 4
 	if len(w.parts) == 0 {
@@ -116,8 +130,12 @@ func (w *logWriter) rotate() error {
 			return err
 		}
 		_, err = io.Copy(recent, io.NewSectionReader(w.file, w.size-quarter, quarter))
-		if err = cmp.Or(err, recent.Close()); err != nil {
+		closeErr := recent.Close()
+		if err != nil {
 			return err
+		}
+		if closeErr != nil {
+			return closeErr
 		}
 		if err := w.file.Truncate(w.limit / 2); err != nil {
 			return err
@@ -131,7 +149,8 @@ func (w *logWriter) rotate() error {
 		return err
 	}
 	w.file.Close()
-	w.file, w.full = next, w.size+quarter
+	w.file = next
+	w.full = w.size + quarter
 	return nil
 }
 

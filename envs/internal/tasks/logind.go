@@ -10,7 +10,7 @@ import (
 )
 
 // LogoutWarning returns a warning if systemd-logind, as configured under root,
-// will kill this session's processes when it ends; otherwise "".
+// will kill the processes of this login when it ends; otherwise "".
 func LogoutWarning(root fs.FS, info envs.Info) string {
 	if info.Getenv("XDG_SESSION_ID") == "" {
 		return ""
@@ -21,7 +21,8 @@ func LogoutWarning(root fs.FS, info envs.Info) string {
 	slices.SortStableFunc(dropIns, func(a, b string) int { return strings.Compare(path.Base(a), path.Base(b)) })
 
 	settings := map[string]string{"KillExcludeUsers": "root"}
-	for _, file := range append([]string{"usr/lib/systemd/logind.conf", "etc/systemd/logind.conf"}, dropIns...) {
+	files := append([]string{"usr/lib/systemd/logind.conf", "etc/systemd/logind.conf"}, dropIns...)
+	for _, file := range files {
 		content, _ := fs.ReadFile(root, file) // most do not exist
 		for line := range strings.Lines(string(content)) {
 			name, value, _ := strings.Cut(line, "=")
@@ -30,7 +31,7 @@ func LogoutWarning(root fs.FS, info envs.Info) string {
 	}
 	kills, set := settings["KillUserProcesses"]
 	if !set {
-		kills = settings["#KillUserProcesses"] // the stock file shows the built-in default so
+		kills = settings["#KillUserProcesses"] // The stock file shows the built-in default in a comment.
 	}
 	applies := slices.Contains([]string{"yes", "true", "on", "1"}, strings.ToLower(kills))
 	if only := strings.Fields(settings["KillOnlyUsers"]); len(only) > 0 {
@@ -39,5 +40,6 @@ func LogoutWarning(root fs.FS, info envs.Info) string {
 	if !applies || slices.Contains(strings.Fields(settings["KillExcludeUsers"]), info.User) {
 		return ""
 	}
-	return "systemd-logind will kill this task at logout (KillUserProcesses); have " + info.User + " added to KillExcludeUsers in /etc/systemd/logind.conf"
+	return "systemd-logind will kill this task at logout (KillUserProcesses); have " +
+		info.User + " added to KillExcludeUsers in /etc/systemd/logind.conf"
 }

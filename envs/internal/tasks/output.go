@@ -19,14 +19,18 @@ const (
 
 func checkOffset(offset int64, task envs.Task) error {
 	if offset < 0 || offset > task.OutputSize {
-		return failure(envs.ErrInvalid, "the offset %d is outside its output, which has %d bytes", offset, task.OutputSize)
+		return failure(envs.ErrInvalid,
+			"the offset %d is outside its output, which has %d bytes", offset, task.OutputSize)
 	}
 	return nil
 }
 
 // Read implements envs.Tasks.
-func (s Store) Read(ctx context.Context, id string, opts envs.ReadTaskOptions, deliver func(int64, []byte) error) (envs.Task, error) {
-	next, first := opts.From, true
+func (s Store) Read(
+	ctx context.Context, id string, opts envs.ReadTaskOptions, deliver func(int64, []byte) error,
+) (envs.Task, error) {
+	next := opts.From
+	first := true
 	return s.observe(ctx, id, true, func(dir taskDir, task envs.Task) (_ bool, err error) {
 		next, err = dir.readLog(next, task.OutputSize, func(offset int64, data []byte) error {
 			if ctx.Err() != nil {
@@ -35,7 +39,8 @@ func (s Store) Read(ctx context.Context, id string, opts envs.ReadTaskOptions, d
 			return deliver(offset, data)
 		})
 		if err == nil && first {
-			err, first = checkOffset(opts.From, task), false
+			err = checkOffset(opts.From, task)
+			first = false
 		}
 		// What was dropped under a slow reader shows as a gap at the next look.
 		return !opts.Follow && next >= task.OutputSize, err
@@ -45,16 +50,20 @@ func (s Store) Read(ctx context.Context, id string, opts envs.ReadTaskOptions, d
 // Output implements envs.Tasks.
 func (s Store) Output(ctx context.Context, id string, opts envs.TaskOutputOptions) (envs.TaskSnapshot, error) {
 	_, task, err := s.find(id)
-	if err == nil {
-		err = checkOffset(opts.From, task)
-	}
-	matched := false
-	if err == nil && (opts.Wait > 0 || opts.Until != "") {
-		matched, err = s.await(ctx, id, opts)
-	}
 	if err != nil {
 		return envs.TaskSnapshot{}, err
 	}
+	if err := checkOffset(opts.From, task); err != nil {
+		return envs.TaskSnapshot{}, err
+	}
+	matched := false
+	if opts.Wait > 0 || opts.Until != "" {
+		matched, err = s.await(ctx, id, opts)
+		if err != nil {
+			return envs.TaskSnapshot{}, err
+		}
+	}
+
 	dir, task, err := s.find(id)
 	if err != nil {
 		return envs.TaskSnapshot{}, err
@@ -64,6 +73,7 @@ func (s Store) Output(ctx context.Context, id string, opts envs.TaskOutputOption
 	return snapshot, err
 }
 
+// await waits until the task ends, its output matches opts.Until, or opts.Wait has passed.
 func (s Store) await(ctx context.Context, id string, opts envs.TaskOutputOptions) (matched bool, err error) {
 	m := matcher{next: opts.From}
 	if m.pattern, err = regexp.Compile(opts.Until); err != nil {
@@ -76,7 +86,8 @@ func (s Store) await(ctx context.Context, id string, opts envs.TaskOutputOptions
 			return false, nil
 		}
 		_, err := dir.readLog(m.next, task.OutputSize, func(offset int64, data []byte) error {
-			if matched = m.feed(offset, data); matched {
+			matched = m.feed(offset, data)
+			if matched {
 				return errEnough
 			}
 			return ctx.Err()
@@ -89,6 +100,7 @@ func (s Store) await(ctx context.Context, id string, opts envs.TaskOutputOptions
 	return matched, err
 }
 
+// errEnough makes readLog stop early.
 var errEnough = errors.New("enough")
 
 // matcher tries a pattern on each line, and on the unfinished last one, which may
@@ -108,7 +120,8 @@ func (m *matcher) feed(offset int64, data []byte) bool {
 		m.line = append(m.line, piece...)
 		if m.pattern.Match(bytes.TrimRight(m.line, "\r\n")) {
 			return true
-		} else if piece[len(piece)-1] == '\n' {
+		}
+		if piece[len(piece)-1] == '\n' {
 			m.line = m.line[:0]
 		}
 		m.line = m.line[max(len(m.line)-maxMatched, 0):]
@@ -124,10 +137,13 @@ func (d taskDir) snapshot(task envs.Task, opts envs.TaskOutputOptions, limit int
 		s.Offset = max(opts.From, task.OutputSize-int64(limit)-1)
 	}
 	_, err := d.readLog(s.Offset, task.OutputSize, func(offset int64, data []byte) error {
-		if gap := offset != s.Offset+int64(len(s.Output)); opts.Head && len(s.Output) > 0 && (gap || len(s.Output) > limit) {
+		gap := offset != s.Offset+int64(len(s.Output))
+		if opts.Head && len(s.Output) > 0 && (gap || len(s.Output) > limit) {
 			return errEnough
-		} else if gap {
-			s.Offset, s.Output = offset, nil
+		}
+		if gap {
+			s.Offset = offset
+			s.Output = nil
 		}
 		s.Output = append(s.Output, data...)
 		return nil

@@ -21,7 +21,8 @@ type queueState struct {
 
 func placeName(sequence int64, id string) string { return fmt.Sprintf("%016d-%s", sequence, id) }
 
-// scanQueue looks at the places that sort before place, or at all if it is "".
+// scanQueue describes the tasks that are ahead of place, or the whole queue if place is
+// empty. It removes the entries of tasks that have ended.
 func (s Store) scanQueue(owner ownerDir, place string) (q queueState, err error) {
 	names, err := readNames(owner.path(queueDir))
 	if err != nil {
@@ -33,14 +34,14 @@ func (s Store) scanQueue(owner ownerDir, place string) (q queueState, err error)
 			continue
 		}
 		q.last, _ = strconv.ParseInt(number, 10, 64)
-		// In this order, since a task gives up its turn before its lock.
+		// The turn file is probed first, because a task unlocks it before its lock file.
 		waiting, err := disk.Locked(s.task(id).path(turnFile))
 		alive := waiting
 		if err == nil && !waiting {
 			alive, err = disk.Locked(s.task(id).path(lockFile))
 		}
 		switch {
-		case err != nil: // a damaged task holds up no other
+		case err != nil: // A damaged task does not delay the others.
 		case waiting:
 			q.waiting = append(q.waiting, s.task(id))
 		case alive:
@@ -53,8 +54,8 @@ func (s Store) scanQueue(owner ownerDir, place string) (q queueState, err error)
 }
 
 // awaitTurn returns when no earlier task waits and fewer than limit run. It calls
-// blocked before each wait. It sleeps in locks, which the kernel frees however
-// their holders end; so it may leave goroutines behind, until those tasks end.
+// blocked before each wait. It waits on those tasks' locks, which the kernel frees
+// however the tasks end. Some of its goroutines may outlive it, until those tasks end.
 func (s Store) awaitTurn(owner ownerDir, place string, limit int, blocked func()) error {
 	ended := make(chan struct{}, 1)
 	watched := map[taskDir]bool{}
@@ -65,14 +66,14 @@ func (s Store) awaitTurn(owner ownerDir, place string, limit int, blocked func()
 		}
 		blocked()
 		if n := len(q.waiting); n > 0 {
-			_ = disk.WaitUnlocked(q.waiting[n-1].path(turnFile)) // the next scan judges it
+			_ = disk.WaitUnlocked(q.waiting[n-1].path(turnFile)) // The next scan deals with an error.
 			continue
 		}
 		for _, task := range q.running {
 			if !watched[task] {
 				watched[task] = true
 				go func() {
-					_ = disk.WaitUnlocked(task.path(lockFile)) // the next scan judges it
+					_ = disk.WaitUnlocked(task.path(lockFile)) // The next scan deals with an error.
 					select {
 					case ended <- struct{}{}:
 					default:

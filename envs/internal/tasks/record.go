@@ -57,8 +57,7 @@ func (d taskDir) save(r *record, via string) error {
 	if err != nil {
 		return err
 	}
-	n, err := file.Write(r.encode())
-	if err = cmp.Or(err, file.Truncate(int64(n)), file.Sync(), file.Close()); err != nil {
+	if err := overwriteAndClose(file, r.encode()); err != nil {
 		os.Remove(file.Name())
 		return err
 	}
@@ -67,6 +66,22 @@ func (d taskDir) save(r *record, via string) error {
 	}
 	syncDir(string(d))
 	return nil
+}
+
+// overwriteAndClose makes content the whole of file. It truncates after writing, and
+// not before, so that it can use the disk space which the file already has.
+func overwriteAndClose(file *os.File, content []byte) error {
+	defer file.Close()
+	if _, err := file.Write(content); err != nil {
+		return err
+	}
+	if err := file.Truncate(int64(len(content))); err != nil {
+		return err
+	}
+	if err := file.Sync(); err != nil {
+		return err
+	}
+	return file.Close()
 }
 
 // syncDir makes a directory's names durable, where the file system can.
@@ -94,15 +109,23 @@ func (d taskDir) read() (*record, error) {
 
 func parseRecord(content []byte) (*record, error) {
 	r := new(record)
-	switch err := json.Unmarshal(content, r); {
-	case r.Format > format: // whose other fields may mean anything
+	err := json.Unmarshal(content, r)
+	switch {
+	case r.Format > format: // The other fields of a later format may mean anything.
 		return nil, fmt.Errorf("%w, in format %d", errNewer, r.Format)
 	case err != nil:
 		return nil, err
-	case r.Format != format || r.Owner == "" || r.State != envs.TaskQueued && r.State != envs.TaskRunning && (r.State != envs.TaskDone || r.Outcome == ""):
+	case r.Format != format || r.Owner == "" || !r.hasState():
 		return nil, errors.New("it lacks a format, an owner or a state")
 	}
 	return r, nil
+}
+
+func (r *record) hasState() bool {
+	if r.State == envs.TaskDone {
+		return r.Outcome != ""
+	}
+	return r.State == envs.TaskQueued || r.State == envs.TaskRunning
 }
 
 // load describes the task. It fails only if there is no record.
@@ -111,7 +134,8 @@ func (d taskDir) load() (envs.Task, error) {
 	alive := true
 	if err == nil && r.State != envs.TaskDone {
 		// It may have ended in an orderly way between the read and the probe.
-		if alive, err = disk.Locked(d.path(lockFile)); err == nil && !alive {
+		alive, err = disk.Locked(d.path(lockFile))
+		if err == nil && !alive {
 			r, err = d.read()
 		}
 	}
@@ -120,21 +144,36 @@ func (d taskDir) load() (envs.Task, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return task, err
 	case errors.Is(err, errNewer):
-		task.State, task.Reason = envs.TaskNewer, fmt.Sprintf("its record cannot be read: %v; upgrade awf", err)
+		task.State = envs.TaskNewer
+		task.Reason = fmt.Sprintf("its record cannot be read: %v; upgrade awf", err)
 		return task, nil
 	case err != nil:
-		task.State, task.Reason = envs.TaskDamaged, fmt.Sprintf("its record is damaged (%v); its files are in %s", err, d)
+		task.State = envs.TaskDamaged
+		task.Reason = fmt.Sprintf("its record is damaged (%v); its files are in %s", err, d)
 		return task, nil
 	}
-	task.Label, task.Owner, task.Key, task.Command, task.Dir, task.Terminal = r.Label, r.Owner, r.Key, r.Command, r.Dir, r.Terminal
-	task.State, task.Outcome, task.Exit.Signal, task.Reason = r.State, r.Outcome, r.Signal, r.Reason
-	task.Accepted, task.Started, task.Ended = r.Accepted, r.Started, r.Ended
+
+	task.Label = r.Label
+	task.Owner = r.Owner
+	task.Key = r.Key
+	task.Command = r.Command
+	task.Dir = r.Dir
+	task.Terminal = r.Terminal
+	task.State = r.State
+	task.Outcome = r.Outcome
+	task.Exit.Signal = r.Signal
+	task.Reason = r.Reason
+	task.Accepted = r.Accepted
+	task.Started = r.Started
+	task.Ended = r.Ended
 	task.OutputSize, task.LastOutput = d.logState()
 	if r.ExitCode != nil {
 		task.Exit.Code = *r.ExitCode
 	}
 	if !alive && r.State != envs.TaskDone {
-		task.State, task.Outcome, task.Reason = envs.TaskDone, envs.TaskInterrupted, "its supervisor was killed, or the machine restarted"
+		task.State = envs.TaskDone
+		task.Outcome = envs.TaskInterrupted
+		task.Reason = "its supervisor was killed, or the machine restarted"
 		task.Ended = cmp.Or(task.LastOutput, task.Started, task.Accepted) // the last that is known of it
 	}
 	return task, nil

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/disk"
@@ -31,21 +32,25 @@ const (
 
 // Check refuses a spec that cannot be accepted, and fills in its defaults.
 func Check(spec *envs.TaskSpec, info envs.Info) error {
-	spec.Owner, spec.MaxLog = cmp.Or(spec.Owner, "cli"), cmp.Or(spec.MaxLog, 1<<30)
+	spec.Owner = cmp.Or(spec.Owner, "cli")
+	spec.MaxLog = cmp.Or(spec.MaxLog, 1<<30)
 	if spec.MaxRunning == 0 {
 		setting := cmp.Or(info.Getenv("AWF_MAX_TASKS"), "16")
-		if spec.MaxRunning, _ = strconv.Atoi(setting); spec.MaxRunning < 1 {
+		spec.MaxRunning, _ = strconv.Atoi(setting)
+		if spec.MaxRunning < 1 {
 			return failure(envs.ErrInvalid, "AWF_MAX_TASKS is %q, not a number above 0", setting)
 		}
 	}
-	switch command := spec.Command.Script + strings.Join(spec.Command.Argv, " "); {
+
+	command := spec.Command.Script + strings.Join(spec.Command.Argv, " ")
+	switch {
 	case strings.TrimSpace(command) == "":
 		return failure(envs.ErrInvalid, "the command is blank")
 	case len(command) > maxCommand:
 		return failure(envs.ErrTooLarge, "the command is over %d KiB: write it to a file and run that", maxCommand>>10)
 	case strings.TrimSpace(spec.Label) == "" || len(spec.Label) > maxLabel:
 		return failure(envs.ErrInvalid, "a task needs a label of 1 to %d bytes", maxLabel)
-	case len(spec.Owner) > maxName || len(spec.Key) > maxName || strings.ToValidUTF8(spec.Owner+spec.Key, "") != spec.Owner+spec.Key:
+	case len(spec.Owner) > maxName || len(spec.Key) > maxName || !utf8.ValidString(spec.Owner+spec.Key):
 		return failure(envs.ErrInvalid, "an owner and a key are text of at most %d bytes", maxName)
 	case spec.MaxRunning < 1:
 		return failure(envs.ErrInvalid, "at least one task must be allowed to run")
@@ -80,19 +85,29 @@ func (s Store) Start(spec envs.TaskSpec, program proc.Spec, helper string) (envs
 	}
 
 	r := &record{
-		Format: format, Label: spec.Label, Owner: spec.Owner, Key: spec.Key, Dir: program.Dir, Terminal: spec.Terminal != nil,
-		Command: cmp.Or(spec.Command.Script, text.Quote(spec.Command.Argv...)), State: envs.TaskQueued, Accepted: time.Now().UTC(),
+		Format:   format,
+		Label:    spec.Label,
+		Owner:    spec.Owner,
+		Key:      spec.Key,
+		Command:  cmp.Or(spec.Command.Script, text.Quote(spec.Command.Argv...)),
+		Dir:      program.Dir,
+		Terminal: spec.Terminal != nil,
+		State:    envs.TaskQueued,
+		Accepted: time.Now().UTC(),
 	}
 	var q queueState
 	queues := spec.Terminal == nil && !spec.Unqueued
 	if queues {
 		if q, err = s.scanQueue(owner, ""); err != nil {
 			return envs.Task{}, storeError(s, err)
-		} else if len(q.waiting) >= maxWaiting {
-			return envs.Task{}, hint.With(failure(envs.ErrTooLarge, "%d tasks of %s are waiting already", maxWaiting, spec.Owner), "wait for some to start, or stop some")
+		}
+		if len(q.waiting) >= maxWaiting {
+			err := failure(envs.ErrTooLarge, "%d tasks of %s are waiting already", maxWaiting, spec.Owner)
+			return envs.Task{}, hint.With(err, "wait for some to start, or stop some")
 		}
 		r.Reason = fmt.Sprintf("%s runs at most %d tasks at once, in order", spec.Owner, spec.MaxRunning)
 	}
+
 	dir, err := s.newTask()
 	if err != nil {
 		return envs.Task{}, storeError(s, err)
@@ -127,40 +142,56 @@ func (s Store) newTask() (taskDir, error) {
 }
 
 func storeError(s Store, err error) error {
-	return &envs.Error{Kind: envs.KindOf(err), Err: hint.With(fmt.Errorf("cannot keep a task in %s: %w", s.dir, err),
-		"it needs room, locks and sockets there; AWF_STATE_DIR on that machine names another place")}
+	const advice = "it needs room, locks and sockets there; AWF_STATE_DIR on that machine names another place"
+	wrapped := fmt.Errorf("cannot keep a task in %s: %w", s.dir, err)
+	return &envs.Error{Kind: envs.KindOf(err), Err: hint.With(wrapped, advice)}
 }
 
-// publish puts a task, whose locks are held, on disk and into its owner's indexes.
+// publish puts a task, whose locks are held, on disk and into its owner's indexes. The
+// record comes last, because it is what makes the task visible.
 func (d taskDir) publish(j job) error {
-	r, owner := j.Record, d.store().owner(j.Record.Owner)
-	err := cmp.Or(
-		os.WriteFile(d.path(spareFile), make([]byte, len(r.encode())+spareRoom), 0o600),
-		d.note("# %s\n\nAccepted at %s, to run in %s:\n\n%s", text.Escape(r.Label), timestamp(), r.Dir, quoted(r.Command)),
-		touch(owner.path(notesDir, r.ID)))
-	if err == nil && j.Place != "" {
-		err = touch(owner.path(queueDir, j.Place))
+	r := j.Record
+	if err := os.WriteFile(d.path(spareFile), make([]byte, len(r.encode())+spareRoom), 0o600); err != nil {
+		return err
 	}
-	if key := owner.path(keysDir, fileName(r.Key)); err == nil && r.Key != "" {
+	const heading = "# %s\n\nAccepted at %s, to run in %s:\n\n%s"
+	if err := d.addHistory(heading, text.Escape(r.Label), timestamp(), r.Dir, quoted(r.Command)); err != nil {
+		return err
+	}
+
+	owner := d.store().owner(r.Owner)
+	if err := touch(owner.path(notesDir, r.ID)); err != nil {
+		return err
+	}
+	if j.Place != "" {
+		if err := touch(owner.path(queueDir, j.Place)); err != nil {
+			return err
+		}
+	}
+	if r.Key != "" {
+		key := owner.path(keysDir, fileName(r.Key))
 		os.Remove(key)
-		err = os.Symlink(r.ID, key)
+		if err := os.Symlink(r.ID, key); err != nil {
+			return err
+		}
 		syncDir(owner.path(keysDir))
 	}
-	if err == nil {
-		err = d.save(r, recordFile+".new")
-		syncDir(d.store().dir)
+
+	if err := d.save(r, recordFile+".new"); err != nil {
+		return err
 	}
-	return err
+	syncDir(d.store().dir)
+	return nil
 }
 
-// note adds a paragraph to the history.
-func (d taskDir) note(format string, args ...any) error {
+// addHistory adds a paragraph to the history.
+func (d taskDir) addHistory(format string, args ...any) error {
 	file, err := os.OpenFile(d.path(historyFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND|noFollow, 0o600)
 	if err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(file, format+"\n\n", args...)
-	return cmp.Or(err, file.Close())
+	return errors.Join(err, file.Close())
 }
 
 func timestamp() string { return time.Now().UTC().Format(time.RFC3339) }

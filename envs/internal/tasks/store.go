@@ -37,7 +37,8 @@ type Store struct{ dir string }
 // Open returns the store of a machine. It touches no file.
 func Open(info envs.Info) Store {
 	// Several hosts may share a home, but not their locks and sockets.
-	return Store{filepath.Join(disk.StateDir(info.Home, info.Getenv), "tasks", cmp.Or(info.Hostname, "localhost"))}
+	host := cmp.Or(info.Hostname, "localhost")
+	return Store{dir: filepath.Join(disk.StateDir(info.Home, info.Getenv), "tasks", host)}
 }
 
 // taskDir is the directory of a task, named after its id.
@@ -45,7 +46,7 @@ type taskDir string
 
 func (d taskDir) id() string              { return filepath.Base(string(d)) }
 func (d taskDir) path(name string) string { return filepath.Join(string(d), name) }
-func (d taskDir) store() Store            { return Store{filepath.Dir(string(d))} }
+func (d taskDir) store() Store            { return Store{dir: filepath.Dir(string(d))} }
 
 func (d taskDir) discarded() bool {
 	_, err := os.Lstat(d.path(discardedFile))
@@ -93,7 +94,12 @@ func (s Store) List(owner string) ([]envs.Task, error) {
 	var tasks []envs.Task
 	for _, dir := range dirs {
 		// A directory without a record is a task that is being accepted or deleted.
-		if task, err := dir.load(); err == nil && (owner == "" || task.Owner == "" || task.Owner == owner) && !dir.discarded() {
+		task, err := dir.load()
+		if err != nil || dir.discarded() {
+			continue
+		}
+		// A damaged task has no known owner, and is listed for all of them.
+		if owner == "" || task.Owner == "" || task.Owner == owner {
 			tasks = append(tasks, task)
 		}
 	}

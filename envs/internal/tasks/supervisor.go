@@ -10,16 +10,17 @@ import (
 	"time"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/proc"
 	"github.com/awf/awf/internal/unixsock"
 )
 
-// supervisor is the process that sees one task through. Its goroutines end with it.
+// supervisor is the process that runs one task and records its outcome. Its goroutines end with it.
 type supervisor struct {
 	job
 	dir        taskDir
 	lock, turn *os.File
 	log        *logWriter
-	// report tells the acceptor that the task runs, waits or has ended.
+	// report tells the process that launched the supervisor that the task runs or waits.
 	report func()
 	// endings takes the reasons to end the task early, of which the first wins.
 	endings chan ending
@@ -29,31 +30,39 @@ type supervisor struct {
 	watchers map[chan struct{}]bool
 }
 
+// An ending is why a task ended.
 type ending struct {
 	outcome envs.TaskOutcome
 	reason  string
 }
 
-// Supervise is the main of a supervisor, which only [Store.Start] can start.
+// Supervise is the main function of a supervisor, which only [Store.Start] can start.
 func Supervise(dir string) error {
 	terminate := handleSignals()
-	closeStrays()
-	ready, socket := inherit(readyFD), inherit(socketFD)
+	proc.CloseInherited(inheritedFDs)
+	ready := inherit(readyFD)
+	socket := inherit(socketFD)
 	s := &supervisor{
-		dir: taskDir(dir), lock: inherit(lockFD), turn: inherit(turnFD), report: func() { ready.Close() },
-		endings: make(chan ending, 1), watchers: map[chan struct{}]bool{},
+		dir:      taskDir(dir),
+		lock:     inherit(lockFD),
+		turn:     inherit(turnFD),
+		report:   func() { ready.Close() },
+		endings:  make(chan ending, 1),
+		watchers: map[chan struct{}]bool{},
 	}
 	defer s.lock.Close()
 	log := inherit(logFD)
 	listener, err := net.FileListener(socket)
-	if socket.Close(); err != nil {
+	socket.Close()
+	if err != nil {
 		return err
 	}
 	if s.job, err = decodeJob(inherit(jobFD)); err != nil {
 		return err
 	}
 	s.log = &logWriter{dir: s.dir, limit: s.MaxLog, full: s.MaxLog, file: log}
-	_, _ = ready.Write([]byte{1}) // the acceptor may have been killed, which changes nothing
+	_, _ = ready.Write([]byte{1}) // The task goes on even if its launcher has been killed.
+
 	go unixsock.Accept(context.Background(), listener, s.answer)
 	go func() {
 		<-terminate
@@ -62,31 +71,35 @@ func Supervise(dir string) error {
 	return s.finish(s.run())
 }
 
+// end asks for the task to be stopped. Only the first request counts.
 func (s *supervisor) end(outcome envs.TaskOutcome, reason string) {
 	select {
-	case s.endings <- ending{outcome, reason}:
+	case s.endings <- ending{outcome: outcome, reason: reason}:
 	default:
 	}
 }
 
+// run waits for the task's turn in the queue, and then for its command to end.
 func (s *supervisor) run() (ending, envs.Exit) {
 	noExit := envs.Exit{Code: -1}
 	if s.Place != "" {
 		turn := make(chan error, 1)
 		store := s.dir.store()
-		go func() { turn <- store.awaitTurn(store.owner(s.Record.Owner), s.Place, s.MaxRunning, s.report) }()
+		go func() {
+			turn <- store.awaitTurn(store.owner(s.Record.Owner), s.Place, s.MaxRunning, s.report)
+		}()
 		select {
 		case e := <-s.endings:
 			return e, noExit
 		case err := <-turn:
 			if err != nil {
-				return ending{envs.TaskFailed, "cannot read the queue: " + err.Error()}, noExit
+				return ending{outcome: envs.TaskFailed, reason: "cannot read the queue: " + err.Error()}, noExit
 			}
 		}
 	}
 	c, err := s.start()
 	if err != nil {
-		return ending{envs.TaskFailed, err.Error()}, noExit
+		return ending{outcome: envs.TaskFailed, reason: err.Error()}, noExit
 	}
 	s.turn.Close()
 	s.report()
@@ -96,12 +109,16 @@ func (s *supervisor) run() (ending, envs.Exit) {
 
 	e := c.await(s.endings)
 	exit := c.release()
-	if e.outcome == "" && c.logErr != nil { // it failed at the very end
-		e = <-s.endings
-	} else if e.outcome == "" && exit.OK() {
-		e.outcome = envs.TaskSucceeded
+	switch {
+	case e.outcome != "":
+		return e, exit
+	case c.logErr != nil:
+		// The log failed so late that await did not see the ending which says so.
+		return <-s.endings, exit
+	case exit.OK():
+		return ending{outcome: envs.TaskSucceeded}, exit
 	}
-	return ending{cmp.Or(e.outcome, envs.TaskFailed), e.reason}, exit
+	return ending{outcome: envs.TaskFailed}, exit
 }
 
 // start records that the task runs before it does, so that no crash can leave a
@@ -109,7 +126,9 @@ func (s *supervisor) run() (ending, envs.Exit) {
 func (s *supervisor) start() (*command, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.Record.State, s.Record.Reason, s.Record.Started = envs.TaskRunning, "", time.Now().UTC()
+	s.Record.State = envs.TaskRunning
+	s.Record.Reason = ""
+	s.Record.Started = time.Now().UTC()
 	if err := s.dir.save(s.Record, recordFile+".new"); err != nil {
 		return nil, fmt.Errorf("cannot record its start: %w", err)
 	}
@@ -118,19 +137,29 @@ func (s *supervisor) start() (*command, error) {
 		return nil, fmt.Errorf("cannot start it: %w", err)
 	}
 	s.command = c
-	go c.copyOutput(s.log, s.changed, func(err error) { s.end(envs.TaskFailed, "cannot write its log: "+err.Error()) })
+	go c.copyOutput(s.log, s.changed, func(err error) {
+		s.end(envs.TaskFailed, "cannot write its log: "+err.Error())
+	})
 	return c, nil
 }
 
+// finish writes the task's last record.
 func (s *supervisor) finish(e ending, exit envs.Exit) error {
 	r := s.Record
-	r.State, r.Outcome, r.Reason, r.Signal, r.Ended = envs.TaskDone, e.outcome, e.reason[:min(len(e.reason), spareRoom/8)], exit.Signal, time.Now().UTC()
+	r.State = envs.TaskDone
+	r.Outcome = e.outcome
+	r.Reason = e.reason[:min(len(e.reason), spareRoom/8)] // It must fit in the spare file, even when escaped.
+	r.Signal = exit.Signal
+	r.Ended = time.Now().UTC()
 	how := r.Reason
 	if exit.Code >= 0 {
-		r.ExitCode, how = &exit.Code, cmp.Or(how, fmt.Sprint("exit code ", exit.Code))
+		r.ExitCode = &exit.Code
+		how = cmp.Or(how, fmt.Sprint("exit code ", exit.Code))
 	}
-	_ = s.log.file.Sync() // the record matters more
-	_ = s.dir.note("Ended at %s, %s: %s.", timestamp(), r.Outcome, cmp.Or(how, "it never ran"))
+
+	// The record is saved even if the log or the history cannot be.
+	_ = s.log.file.Sync()
+	_ = s.dir.addHistory("Ended at %s, %s: %s.", timestamp(), r.Outcome, cmp.Or(how, "it never ran"))
 	os.Remove(s.dir.path(socketFile))
 	return s.dir.save(r, spareFile)
 }

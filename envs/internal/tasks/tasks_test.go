@@ -44,7 +44,8 @@ func must(t testing.TB, err error) {
 func start(t *testing.T, s Store, script string) (envs.Task, error) {
 	spec := envs.TaskSpec{Command: envs.Command{Script: script}, Label: "test", MaxRunning: 1}
 	must(t, Check(&spec, envs.Info{}))
-	return s.Start(spec, proc.Spec{Path: "/bin/sh", Argv: []string{"sh", "-c", script, s.dir}, Dir: s.dir, Env: os.Environ()}, proc.Executable())
+	program := proc.Spec{Path: "/bin/sh", Argv: []string{"sh", "-c", script, s.dir}, Dir: s.dir, Env: os.Environ()}
+	return s.Start(spec, program, proc.Executable())
 }
 
 // processes returns the ids of those whose command line holds part.
@@ -114,6 +115,22 @@ func TestFullQueueRefuses(t *testing.T) {
 	}
 	if _, err := start(t, s, "true"); envs.KindOf(err) != envs.ErrTooLarge {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestFailedDiscardKeepsTheNotification(t *testing.T) {
+	s := Store{t.TempDir()}
+	task, err := start(t, s, "true")
+	must(t, err)
+	_, err = s.Output(t.Context(), task.ID, envs.TaskOutputOptions{Wait: time.Minute})
+	must(t, err)
+	must(t, os.Mkdir(s.task(task.ID).path(discardedFile), 0o700)) // The marker cannot be written.
+
+	if err := s.Discard(t.Context(), task.ID, envs.DiscardTaskOptions{}); err == nil {
+		t.Error("Discard succeeded")
+	}
+	if ended, err := s.Notifications("cli"); len(ended) != 1 || err != nil {
+		t.Errorf("got %d notifications, %v; want 1", len(ended), err)
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 
 const (
 	notificationBytes = 2 << 10
-	maxNotifications  = 32 // a call; the rest come once these are acknowledged
+	maxNotifications  = 32 // in one call; the rest come once these are acknowledged
 )
 
 // Notifications implements envs.Tasks.
@@ -29,7 +29,8 @@ func (s Store) Notifications(owner string) ([]envs.TaskSnapshot, error) {
 		case task.Outcome == envs.TaskStopped:
 			os.Remove(dir.path(notesDir, id))
 		default:
-			snapshot, _ := files.snapshot(task, envs.TaskOutputOptions{}, notificationBytes) // the news counts without its tail
+			// The end of a task is reported even if its output cannot be read.
+			snapshot, _ := files.snapshot(task, envs.TaskOutputOptions{}, notificationBytes)
 			ended = append(ended, snapshot)
 		}
 	}
@@ -39,10 +40,12 @@ func (s Store) Notifications(owner string) ([]envs.TaskSnapshot, error) {
 // Acknowledge implements envs.Tasks.
 func (s Store) Acknowledge(id string) error {
 	_, task, err := s.find(id)
-	if err == nil {
-		if err = os.Remove(s.owner(task.Owner).path(notesDir, id)); errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
+	if err != nil {
+		return err
+	}
+	err = os.Remove(s.owner(task.Owner).path(notesDir, id))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
 	return err
 }
@@ -59,7 +62,10 @@ func (s Store) Discard(ctx context.Context, id string, opts envs.DiscardTaskOpti
 		s.task(id).delete(task.Owner, "")
 		return nil
 	}
-	return cmp.Or(touch(s.task(id).path(discardedFile)), s.Acknowledge(id))
+	if err := touch(s.task(id).path(discardedFile)); err != nil {
+		return err
+	}
+	return s.Acknowledge(id)
 }
 
 // Prune implements envs.Tasks.
@@ -72,17 +78,20 @@ func (s Store) Prune(ctx context.Context, age time.Duration) (pruned int, err er
 		if ctx.Err() != nil {
 			return pruned, ctx.Err()
 		}
-		if task, err := dir.load(); err == nil && task.State == envs.TaskDone && time.Since(task.Ended) >= age {
+		task, err := dir.load()
+		switch {
+		case err == nil && task.State == envs.TaskDone && time.Since(task.Ended) >= age:
 			pruned++
 			s.deleteKeyed(dir, task)
-		} else if err != nil && dir.abandoned() {
+		case err != nil && dir.abandoned():
 			os.RemoveAll(string(dir))
 		}
 	}
 	return pruned, err
 }
 
-// deleteKeyed takes the owner's lock, lest it remove a key that has just been given anew.
+// deleteKeyed deletes a task and its key. It takes the owner's lock, because otherwise it
+// could remove the key just after a new task has been given it.
 func (s Store) deleteKeyed(dir taskDir, task envs.Task) {
 	lock, err := createLocked(s.owner(task.Owner).path(lockFile))
 	if err != nil {
@@ -103,11 +112,19 @@ func (d taskDir) delete(owner, key string) {
 	os.RemoveAll(string(d))
 }
 
-// abandoned reports whether a directory without a record is a killed acceptor's.
+// abandoned reports whether a directory without a record was left by a process that
+// was killed while it started a task.
 func (d taskDir) abandoned() bool {
 	stat, err := os.Stat(string(d))
-	held, _ := disk.Locked(d.path(lockFile))
-	_, logErr := os.Lstat(d.path(logFile))
+	if err != nil || time.Since(stat.ModTime()) <= time.Hour {
+		return false
+	}
+	if locked, _ := disk.Locked(d.path(lockFile)); locked {
+		return false
+	}
+	if _, err := os.Lstat(d.path(logFile)); err != nil {
+		return true
+	}
 	size, _ := d.logState()
-	return err == nil && !held && time.Since(stat.ModTime()) > time.Hour && (logErr != nil || size == 0)
+	return size == 0
 }

@@ -60,13 +60,8 @@ func socketPair() (a, b *os.File, err error) {
 
 // becomeHolder returns a context that TERM ends.
 func becomeHolder() (context.Context, context.CancelFunc) {
-	// Whoever reads a pipe that the launcher inherited would wait for the holder too.
-	// What Go has opened itself is close-on-exec.
-	for fd := 3; fd < 1024; fd++ {
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 {
-			_ = unix.Close(fd)
-		}
-	}
+	proc.CloseInherited(unix.Stderr + 1)
+
 	// The terminal's signals are meant for the launcher, which passes on what matters.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGQUIT, syscall.SIGHUP)
 	return signal.NotifyContext(context.Background(), syscall.SIGTERM)
