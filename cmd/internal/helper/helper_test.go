@@ -45,6 +45,9 @@ func (p pipes) Write(b []byte) (int, error) { return p.w.Write(b) }
 func (p pipes) Close() error                { return errors.Join(p.r.Close(), p.w.Close()) }
 
 func TestServeStopsItsCommands(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs a worker to be built")
+	}
 	for name, end := range map[string]func(*os.Process, pipes) error{
 		"TERM":        func(p *os.Process, _ pipes) error { return p.Signal(syscall.SIGTERM) },
 		"HUP":         func(p *os.Process, _ pipes) error { return p.Signal(syscall.SIGHUP) },
