@@ -29,7 +29,8 @@ func TestParseTarget(t *testing.T) {
 	} {
 		got, err := ParseTarget(tt.in)
 		if err != nil || got != tt.want || got.Name() != tt.name {
-			t.Errorf("ParseTarget(%q) = %+v named %q, %v; want %+v named %q", tt.in, got, got.Name(), err, tt.want, tt.name)
+			t.Errorf("ParseTarget(%q) = %+v named %q, %v; want %+v named %q",
+				tt.in, got, got.Name(), err, tt.want, tt.name)
 		}
 	}
 }
@@ -37,7 +38,8 @@ func TestParseTarget(t *testing.T) {
 func TestParseTargetRefuses(t *testing.T) {
 	for _, in := range []string{
 		"", "@h", "me@", "-oProxyCommand=x", "me@-h", "-l@h", "ssh://-h", "ssh://%2dl@h", "ssh://",
-		"a b", "h\n", "h\x1b[2J", "h\xff", "h\u202e", "h;id", "$(id)", "`id`@h", "a|b", "h*", `a\b`, `me\@h`, "ssh://a%3bb@h",
+		"a b", "h\n", "h\x1b[2J", "h\xff", "h\u202e",
+		"h;id", "$(id)", "`id`@h", "a|b", "h*", `a\b`, `me\@h`, "ssh://a%3bb@h",
 		"h:22", "h:/srv", "h/srv", "a:b:22", "[::1", "[h]", "web[1-3]", "ssh://me:secret@h",
 		"ssh://h:", "ssh://h:0", "ssh://h:65536", "ssh://h:+22", "ssh://h/%zz", "ssh://h/%00", "http://h",
 	} {
@@ -58,7 +60,10 @@ func TestPortOutsideURLIsShownTheForm(t *testing.T) {
 }
 
 func FuzzParseTarget(f *testing.F) {
-	for _, seed := range []string{"local", "me@corp@h", "me@[::1]", "fe80::1%eth0", "ssh://a%40b@h:22/~/my%20dir", "-oProxyCommand=x"} {
+	seeds := []string{
+		"local", "me@corp@h", "me@[::1]", "fe80::1%eth0", "ssh://a%40b@h:22/~/my%20dir", "-oProxyCommand=x",
+	}
+	for _, seed := range seeds {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, s string) {

@@ -13,8 +13,14 @@ func TestExpand(t *testing.T) {
 		t.Fatal(err)
 	}
 	for list, want := range map[string]string{
-		"web[08-10],db1,web09": "web08 web09 web10 db1", "r[1,3]n[9-10]": "r1n9 r1n10 r3n9 r3n10", "me@[::1],": "me@[::1]", "@" + file + ",z": "a b1 b2 z",
-		"ssh://h/a,ssh://b,c": "ssh://h/a ssh://b c", "ssh://h/a,b": "", "a[2-1]": "", "a[1": "", "a[x]": "", ",": "", "a[0-10000]": "", "@/no/file": "",
+		"web[08-10],db1,web09": "web08 web09 web10 db1",
+		"r[1,3]n[9-10]":        "r1n9 r1n10 r3n9 r3n10",
+		"me@[::1],":            "me@[::1]",
+		"@" + file + ",z":      "a b1 b2 z",
+		"ssh://h/a,ssh://b,c":  "ssh://h/a ssh://b c",
+
+		// These are refused.
+		"ssh://h/a,b": "", "a[2-1]": "", "a[1": "", "a[x]": "", ",": "", "a[0-10000]": "", "@/no/file": "",
 	} {
 		if got, err := Expand(list); strings.Join(got, " ") != want || (err == nil) != (want != "") {
 			t.Errorf("Expand(%q) = %q, %v", list, got, err)
@@ -35,7 +41,8 @@ func FuzzHostsFile(f *testing.F) {
 			return names
 		}
 		want := expand(clean)
-		if got := expand("\ufeff" + strings.ReplaceAll(clean, "\n", " \r\n\r\n\t")); !slices.Equal(got, want) || len(want) > Max {
+		got := expand("\ufeff" + strings.ReplaceAll(clean, "\n", " \r\n\r\n\t"))
+		if !slices.Equal(got, want) || len(want) > Max {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	})

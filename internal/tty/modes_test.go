@@ -30,7 +30,8 @@ func TestModesResetOnlyWhatWasLeftChanged(t *testing.T) {
 		for i := range data {
 			_, _ = bytewise.Write(data[i : i+1])
 		}
-		if want = escapes.Replace(want); whole.Reset() != want || bytewise.Reset() != want {
+		want = escapes.Replace(want)
+		if whole.Reset() != want || bytewise.Reset() != want {
 			t.Errorf("after %q: got %q, and byte by byte %q; want %q", output, whole.Reset(), bytewise.Reset(), want)
 		}
 	}

@@ -96,7 +96,8 @@ func TestBuildsOnceWhateverTheUsersSettings(t *testing.T) {
 	}
 
 	dir, _ := cacheDir()
-	if err := os.Truncate(filepath.Join(dir, key{s.Build(), runtime.GOOS, runtime.GOARCH}.fileName()), 1000); err != nil {
+	cached := key{build: s.Build(), goos: runtime.GOOS, goarch: runtime.GOARCH}
+	if err := os.Truncate(filepath.Join(dir, cached.fileName()), 1000); err != nil {
 		t.Fatal(err)
 	}
 	if load(t, fresh()) != load(t, s) || builds() != 2 {
@@ -118,7 +119,8 @@ func TestWithoutGo(t *testing.T) {
 	newer := maps.Clone(tinySource)
 	newer["a.go"] = &fstest.MapFile{}
 	_, _, err := supplier(t, newer, opts).Load(t.Context(), runtime.GOOS, runtime.GOARCH)
-	if err == nil || !strings.Contains(err.Error(), runtime.GOOS+"/"+runtime.GOARCH) || !strings.Contains(hint.Of(err), "AWF_WORKER") {
+	platform := runtime.GOOS + "/" + runtime.GOARCH
+	if err == nil || !strings.Contains(err.Error(), platform) || !strings.Contains(hint.Of(err), "AWF_WORKER") {
 		t.Errorf("with only another build's worker: %v, hint %q", err, hint.Of(err))
 	}
 

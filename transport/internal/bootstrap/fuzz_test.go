@@ -34,7 +34,8 @@ func FuzzReplies(f *testing.F) {
 	f.Fuzz(func(t *testing.T, stdout, stderr string) {
 		launch := func(_ context.Context, argv []string) (Process, error) {
 			marked := strings.NewReader(strings.ReplaceAll(stdout, "@", argv[4]))
-			return &cannedProcess{process{Reader: marked, stderr: strings.NewReader(stderr), sent: new(atomic.Int64), kill: func() {}}}, nil
+			p := process{Reader: marked, stderr: strings.NewReader(stderr), sent: new(atomic.Int64), kill: func() {}}
+			return &cannedProcess{process: p}, nil
 		}
 		var notices strings.Builder
 		conn, startErr := Start(t.Context(), launch, emptyWorkers{}, Options{Notices: &notices})

@@ -41,7 +41,12 @@ func ecdsaKey() ssh.PublicKey {
 }
 
 func load(name string, port int, file string, policy sshconfig.Strictness) *Checker {
-	host := &sshconfig.Host{HostName: name, Port: port, UserKnownHostsFiles: []string{file}, StrictHostKeyChecking: policy}
+	host := &sshconfig.Host{
+		HostName:              name,
+		Port:                  port,
+		UserKnownHostsFiles:   []string{file},
+		StrictHostKeyChecking: policy,
+	}
 	return Load(host, func(string) {})
 }
 
@@ -49,8 +54,12 @@ func load(name string, port int, file string, policy sshconfig.Strictness) *Chec
 // to authenticate by, an accepted key ends in "Permission denied".
 func sshVerdict(t *testing.T, h *testhost.Host, file string) error {
 	t.Helper()
-	out, _ := exec.CommandContext(t.Context(), testhost.Need(t, "ssh"), "-F", h.ConfigFile, "-o", "UserKnownHostsFile="+file,
-		"-o", "StrictHostKeyChecking=yes", "-o", "PubkeyAuthentication=no", "-o", "KexAlgorithms=curve25519-sha256", h.Alias, "true").CombinedOutput()
+	out, _ := exec.CommandContext(t.Context(), testhost.Need(t, "ssh"), "-F", h.ConfigFile,
+		"-o", "UserKnownHostsFile="+file,
+		"-o", "StrictHostKeyChecking=yes",
+		"-o", "PubkeyAuthentication=no",
+		"-o", "KexAlgorithms=curve25519-sha256",
+		h.Alias, "true").CombinedOutput()
 	switch said := string(out); {
 	case strings.Contains(said, "Permission denied"):
 		return nil
@@ -65,7 +74,9 @@ func sshVerdict(t *testing.T, h *testhost.Host, file string) error {
 	return nil
 }
 
-func agreeWithSSH(t *testing.T, h *testhost.Host, shown ssh.PublicKey, authority ssh.PublicKey, cases map[string]error) {
+// agreeWithSSH checks that awf and ssh both judge the shown key as each case wants.
+// A case is the content of a known_hosts file, whose capitalised words are filled in.
+func agreeWithSSH(t *testing.T, h *testhost.Host, shown, authority ssh.PublicKey, cases map[string]error) {
 	t.Helper()
 	name := fmt.Sprintf("[127.0.0.1]:%d", h.Port)
 	fill := strings.NewReplacer("NAME", name, "HASHED", hashName(make([]byte, 20), name),
@@ -124,8 +135,13 @@ func TestCertificatesAgreeWithSSH(t *testing.T) {
 			"@cert-authority * AUTHORITY\n@revoked * AUTHORITY": ErrRevoked,
 			"@cert-authority * AUTHORITY\n@revoked * KEY":       ErrRevoked,
 		}},
-		"expired":      {"127.0.0.1", 1, map[string]error{"@cert-authority * AUTHORITY": ErrUnknown, "@cert-authority * AUTHORITY\nNAME KEY": nil}},
-		"another name": {"elsewhere", ssh.CertTimeInfinity, map[string]error{"@cert-authority * AUTHORITY": ErrUnknown}},
+		"expired": {"127.0.0.1", 1, map[string]error{
+			"@cert-authority * AUTHORITY":           ErrUnknown,
+			"@cert-authority * AUTHORITY\nNAME KEY": nil,
+		}},
+		"another name": {"elsewhere", ssh.CertTimeInfinity, map[string]error{
+			"@cert-authority * AUTHORITY": ErrUnknown,
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			keyFile := filepath.Join(t.TempDir(), "key")
@@ -137,7 +153,8 @@ func TestCertificatesAgreeWithSSH(t *testing.T) {
 				t.Fatal(err)
 			}
 			certFile := write(t, keyFile+"-cert.pub", testhost.KeyLine(cert))
-			h := testhost.OpenSSH(t, testhost.Options{Config: []string{"HostKey " + keyFile, "HostCertificate " + certFile}})
+			config := []string{"HostKey " + keyFile, "HostCertificate " + certFile}
+			h := testhost.OpenSSH(t, testhost.Options{Config: config})
 			agreeWithSSH(t, h, cert, authority.PublicKey(), test.cases)
 		})
 	}
@@ -145,7 +162,9 @@ func TestCertificatesAgreeWithSSH(t *testing.T) {
 
 func TestNamesAgreeWithKeygen(t *testing.T) {
 	keygen, key := testhost.Need(t, "ssh-keygen"), newKey(t).PublicKey()
-	for _, pattern := range []string{"WEB.example", "*.example", "w?b.*", "*e*e*e", "*.example,!web.*", "[*.example]:22*", "web", "**"} {
+	for _, pattern := range []string{
+		"WEB.example", "*.example", "w?b.*", "*e*e*e", "*.example,!web.*", "[*.example]:22*", "web", "**",
+	} {
 		file := write(t, filepath.Join(t.TempDir(), "known_hosts"), pattern+" "+testhost.KeyLine(key)+"\n")
 		for _, name := range []string{"web.example", "[web.example]:2200", "db.example"} {
 			want := exec.CommandContext(t.Context(), keygen, "-F", name, "-f", file).Run() == nil
@@ -184,14 +203,16 @@ func TestPolicies(t *testing.T) {
 func TestRecordingKeepsTheFileWhole(t *testing.T) {
 	key := newKey(t).PublicKey()
 	old := "old " + testhost.KeyLine(key)
-	for before, separator := range map[string]string{"": "", old: "\n", old + "\n": "", old + "\r\n": "", "# torn": "\n"} {
+	separators := map[string]string{"": "", old: "\n", old + "\n": "", old + "\r\n": "", "# torn": "\n"}
+	for before, separator := range separators {
 		file := write(t, filepath.Join(t.TempDir(), "known_hosts"), before)
 		var writers sync.WaitGroup
 		for range 8 {
 			writers.Go(func() { load("web", 2200, file, sshconfig.AcceptNew).Accept(key) })
 		}
 		writers.Wait()
-		if got, want := string(must(os.ReadFile(file))), before+separator+"[web]:2200 "+testhost.KeyLine(key)+"\n"; got != want {
+		want := before + separator + "[web]:2200 " + testhost.KeyLine(key) + "\n"
+		if got := string(must(os.ReadFile(file))); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -32,7 +32,7 @@ func algorithms(host *sshconfig.Host) (*ssh.ClientConfig, error) {
 
 	macs, err := usable("MACs", withoutStockSHA1(host.MACs), slices.Concat(good.MACs, weak.MACs))
 	if err != nil {
-		// Without a usable MAC, the AEAD ciphers still work.
+		// The AEAD ciphers work without a MAC.
 		ciphers = slices.DeleteFunc(ciphers, needsMAC)
 		if len(ciphers) == 0 {
 			return nil, err

@@ -72,7 +72,8 @@ func passwordHost(t *testing.T, config ...string) (*testhost.Host, *sshconfig.Ho
 	dir := filepath.Dir(h.ConfigFile)
 	shadow := write(t, dir+"/shadow", h.User+":"+passwordHash+":19000::::::\n")
 	return h, configure(t, h, "BatchMode=no", fmt.Sprintf(
-		"ProxyCommand=%s -m sh -c 'mount --bind %s /etc/shadow && exec %s -i -f %s/sshd_config -E /dev/null'", unshare, shadow, testhost.Need(t, "sshd"), dir))
+		"ProxyCommand=%s -m sh -c 'mount --bind %s /etc/shadow && exec %s -i -f %s/sshd_config -E /dev/null'",
+		unshare, shadow, testhost.Need(t, "sshd"), dir))
 }
 
 func TestPassword(t *testing.T) {
@@ -96,7 +97,8 @@ func TestPassword(t *testing.T) {
 }
 
 func TestKeyThenSecondFactor(t *testing.T) {
-	h, host := passwordHost(t, "UsePAM yes", "KbdInteractiveAuthentication yes", "AuthenticationMethods publickey,keyboard-interactive")
+	h, host := passwordHost(t, "UsePAM yes", "KbdInteractiveAuthentication yes",
+		"AuthenticationMethods publickey,keyboard-interactive")
 	if asked := wantLogin(t, host, "", password); asked[0] != "("+h.User+"@127.0.0.1) Password: " {
 		t.Errorf("asked %q", asked)
 	}

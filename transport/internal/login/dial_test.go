@@ -41,7 +41,10 @@ func write(t *testing.T, path, content string) string {
 func configure(t *testing.T, h *testhost.Host, options ...string) *sshconfig.Host {
 	t.Helper()
 	return must(sshconfig.Resolve(t.Context(), h.User, "127.0.0.1", sshconfig.Flags{
-		ConfigFile: h.ConfigFile, Identities: []string{h.IdentityFile}, Port: h.Port, Options: append(options, h.SSHOptions()...),
+		ConfigFile: h.ConfigFile,
+		Identities: []string{h.IdentityFile},
+		Port:       h.Port,
+		Options:    append(options, h.SSHOptions()...),
 	}))
 }
 
@@ -91,10 +94,16 @@ func serve(t *testing.T, handle func(net.Conn)) int {
 	var running sync.WaitGroup
 	running.Go(func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			running.Go(func() { defer conn.Close(); handle(conn) })
+			running.Go(func() {
+				defer conn.Close()
+				handle(conn)
+			})
 		}
 	})
-	t.Cleanup(func() { listener.Close(); running.Wait() })
+	t.Cleanup(func() {
+		listener.Close()
+		running.Wait()
+	})
 	return listener.Addr().(*net.TCPAddr).Port
 }
 
@@ -174,7 +183,8 @@ func TestSilenceNamesTheStep(t *testing.T) {
 			host := configure(t, h, "ConnectTimeout=1", "NoHostAuthenticationForLocalhost=yes")
 			host.Port = serve(t, handle)
 			_, err := Dialer{minAuthLimit: time.Second}.Dial(t.Context(), host)
-			if !errors.Is(err, context.DeadlineExceeded) || err.Error() != "timed out after 1s waiting for "+string(want) {
+			wantText := "timed out after 1s waiting for " + string(want)
+			if !errors.Is(err, context.DeadlineExceeded) || err.Error() != wantText {
 				t.Errorf("got %v", err)
 			}
 		})
@@ -185,7 +195,10 @@ func TestCancel(t *testing.T) {
 	host := configure(t, testhost.InProcess(t, testhost.Options{}))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	host.Port = serve(t, func(conn net.Conn) { cancel(); _, _ = io.Copy(io.Discard, conn) })
+	host.Port = serve(t, func(conn net.Conn) {
+		cancel()
+		_, _ = io.Copy(io.Discard, conn)
+	})
 	if _, err := new(Dialer).Dial(ctx, host); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
@@ -202,7 +215,10 @@ func TestDropsAreRetried(t *testing.T) {
 		}
 		server := must(net.Dial("tcp", h.Addr))
 		var back sync.WaitGroup
-		back.Go(func() { _, _ = io.Copy(conn, server); conn.Close() })
+		back.Go(func() {
+			_, _ = io.Copy(conn, server)
+			conn.Close()
+		})
 		_, _ = io.Copy(server, conn)
 		server.Close()
 		back.Wait()

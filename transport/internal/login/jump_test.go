@@ -29,7 +29,9 @@ type network struct {
 func newNetwork(t *testing.T, aConfig ...string) *network {
 	testhost.Need(t, "ssh")
 	return &network{
-		a: testhost.OpenSSH(t, testhost.Options{Config: aConfig}), b: testhost.OpenSSH(t, testhost.Options{}), c: testhost.OpenSSH(t, testhost.Options{}),
+		a:      testhost.OpenSSH(t, testhost.Options{Config: aConfig}),
+		b:      testhost.OpenSSH(t, testhost.Options{}),
+		c:      testhost.OpenSSH(t, testhost.Options{}),
 		config: t.TempDir() + "/config",
 	}
 }
@@ -121,7 +123,8 @@ func TestFailuresOnTheWayAreNamed(t *testing.T) {
 	n := newNetwork(t, "AllowTcpForwarding no")
 	fails := func(lines string, want string) {
 		t.Helper()
-		if err := n.dial(t, n.resolveC(t, lines, sshconfig.Flags{}), nil); err == nil || !strings.Contains(err.Error(), want) {
+		err := n.dial(t, n.resolveC(t, lines, sshconfig.Flags{}), nil)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", lines, err, want)
 		}
 	}
@@ -129,7 +132,8 @@ func TestFailuresOnTheWayAreNamed(t *testing.T) {
 	fails("Host *\nProxyJump a", "circle")
 	fails("Host c\nProxyJump b\nHost b\nUserKnownHostsFile none", "jump host b: unknown host key")
 	fails("Host c\nProxyJump b\nUserKnownHostsFile none", "unknown host key")
-	fails("Host c\nProxyCommand sh -c 'echo token expired >&2'", "the ProxyCommand ended while waiting for the server's greeting: token expired")
+	fails("Host c\nProxyCommand sh -c 'echo token expired >&2'",
+		"the ProxyCommand ended while waiting for the server's greeting: token expired")
 	fails("Host c\nProxyCommand sleep 600\nConnectTimeout 1", "timed out after 1s waiting for the server's greeting")
 
 	// A tunnel has no deadlines, yet neither a silent host nor a silent jump host holds us.

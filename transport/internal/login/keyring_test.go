@@ -39,10 +39,17 @@ func startAgent(t *testing.T, crowd int, keys ...crypto.PrivateKey) (socket stri
 	var running sync.WaitGroup
 	running.Go(func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			running.Go(func() { defer conn.Close(); _ = agent.ServeAgent(held, conn) })
+			running.Go(func() {
+				defer conn.Close()
+				_ = agent.ServeAgent(held, conn)
+			})
 		}
 	})
-	t.Cleanup(func() { listener.Close(); running.Wait(); os.RemoveAll(dir) })
+	t.Cleanup(func() {
+		listener.Close()
+		running.Wait()
+		os.RemoveAll(dir)
+	})
 	return socket
 }
 
@@ -87,7 +94,8 @@ func TestCrowdedAgent(t *testing.T) {
 func TestEncryptedKeyNeedsTheAgent(t *testing.T) {
 	h := testhost.InProcess(t, testhost.Options{})
 	key := privateKey(h.IdentityFile)
-	write(t, h.IdentityFile, string(pem.EncodeToMemory(must(ssh.MarshalPrivateKeyWithPassphrase(key, "", []byte("secret"))))))
+	encrypted := must(ssh.MarshalPrivateKeyWithPassphrase(key, "", []byte("secret")))
+	write(t, h.IdentityFile, string(pem.EncodeToMemory(encrypted)))
 	refuse(t, configure(t, h), "needs a passphrase", "ssh-add "+h.IdentityFile)
 	connect(t, configure(t, h, "IdentityAgent="+startAgent(t, 0, key)))
 }
@@ -98,12 +106,18 @@ func TestRSAKeysAndCertificates(t *testing.T) {
 	key := must(rsa.GenerateKey(rand.Reader, 2048))
 	public := must(ssh.NewPublicKey(&key.PublicKey))
 	file := write(t, dir+"/rsa", string(pem.EncodeToMemory(must(ssh.MarshalPrivateKey(key, "")))))
-	h := testhost.OpenSSH(t, testhost.Options{Config: []string{"TrustedUserCAKeys " + dir + "/authority.pub", "HostKey " + file}})
+	config := []string{"TrustedUserCAKeys " + dir + "/authority.pub", "HostKey " + file}
+	h := testhost.OpenSSH(t, testhost.Options{Config: config})
 	host := configure(t, h)
 	host.IdentityFiles = []string{file}
 	refuse(t, host, "tried "+file)
 
-	cert := &ssh.Certificate{Key: public, CertType: ssh.UserCert, ValidPrincipals: []string{h.User}, ValidBefore: ssh.CertTimeInfinity}
+	cert := &ssh.Certificate{
+		Key:             public,
+		CertType:        ssh.UserCert,
+		ValidPrincipals: []string{h.User},
+		ValidBefore:     ssh.CertTimeInfinity,
+	}
 	if err := cert.SignCert(rand.Reader, authority); err != nil {
 		t.Fatal(err)
 	}
@@ -112,7 +126,9 @@ func TestRSAKeysAndCertificates(t *testing.T) {
 
 	// The key in the agent alone, and the server's second host key alone on record.
 	write(t, h.KnownHosts, "* "+testhost.KeyLine(public))
-	host.IdentityFiles, host.CertificateFiles, host.IdentityAgent = nil, []string{file + "-cert.pub"}, startAgent(t, 0, key)
+	host.IdentityFiles = nil
+	host.CertificateFiles = []string{file + "-cert.pub"}
+	host.IdentityAgent = startAgent(t, 0, key)
 	connect(t, host)
 }
 
@@ -120,6 +136,7 @@ func TestServerThatWantsTwoKeys(t *testing.T) {
 	h := testhost.OpenSSH(t, testhost.Options{Config: []string{"AuthenticationMethods publickey,publickey"}})
 	refuse(t, configure(t, h), "accepted publickey but also wants publickey")
 	second := t.TempDir() + "/second"
-	write(t, h.AuthorizedKeys, string(must(os.ReadFile(h.AuthorizedKeys)))+testhost.KeyLine(testhost.WriteKey(t, second).PublicKey()))
+	secondLine := testhost.KeyLine(testhost.WriteKey(t, second).PublicKey())
+	write(t, h.AuthorizedKeys, string(must(os.ReadFile(h.AuthorizedKeys)))+secondLine)
 	connect(t, configure(t, h, "IdentityFile="+second))
 }

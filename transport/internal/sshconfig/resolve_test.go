@@ -62,7 +62,8 @@ func TestMatchIncludeAndTokens(t *testing.T) {
 	equal(t, "ProxyCommand", h.ProxyCommand, "nc real.invalid 2200 ${LATER}")
 	equal(t, "known_hosts", h.UserKnownHostsFiles[0], "/a b/real.invalid")
 	hashBySSH := filepath.Base(h.UserKnownHostsFiles[1])
-	equal(t, "IdentityFiles", h.IdentityFiles, []string{localAccount().home + "/my keys/ann@real.invalid:2200-web%", "/keys/" + hashBySSH})
+	equal(t, "IdentityFiles", h.IdentityFiles,
+		[]string{localAccount().home + "/my keys/ann@real.invalid:2200-web%", "/keys/" + hashBySSH})
 }
 
 func TestFlagsMeanTheSameWithoutSSH(t *testing.T) {
@@ -73,12 +74,26 @@ func TestFlagsMeanTheSameWithoutSSH(t *testing.T) {
 		{"User=bob", "user carol", "Port=9"},
 		{"HostName %h.Invalid", "HostKeyAlias=Other", "StrictHostKeyChecking = accept-new", "HashKnownHosts=Yes"},
 		{`UserKnownHostsFile="/a b/%h" /c`, "GlobalKnownHostsFile=none", "IdentityFile=/k/%r", "CertificateFile=/c/%p"},
-		{"ConnectTimeout=1m30", "ServerAliveInterval=7", "ServerAliveCountMax=2", "IdentityAgent=none", "AddressFamily=inet"},
-		{"ProxyCommand=nc %h %p", "PubkeyAuthentication=no", "StrictHostKeyChecking=off", "BatchMode=yes", "ServerAliveInterval=1"},
-		{"ProxyJump=%r@a", "ForwardAgent=/agent", `SetEnv=A="b c" D=e`, "PasswordAuthentication=no", "NumberOfPasswordPrompts=1"},
+		{
+			"ConnectTimeout=1m30", "ServerAliveInterval=7", "ServerAliveCountMax=2",
+			"IdentityAgent=none", "AddressFamily=inet",
+		},
+		{
+			"ProxyCommand=nc %h %p", "PubkeyAuthentication=no", "StrictHostKeyChecking=off",
+			"BatchMode=yes", "ServerAliveInterval=1",
+		},
+		{
+			"ProxyJump=%r@a", "ForwardAgent=/agent", `SetEnv=A="b c" D=e`,
+			"PasswordAuthentication=no", "NumberOfPasswordPrompts=1",
+		},
 	} {
 		t.Run(fmt.Sprint(options), func(t *testing.T) {
-			flags := Flags{ConfigFile: os.DevNull, Identities: []string{key}, Port: 2200, Options: append(options, "UserKnownHostsFile=/kh")}
+			flags := Flags{
+				ConfigFile: os.DevNull,
+				Identities: []string{key},
+				Port:       2200,
+				Options:    append(options, "UserKnownHostsFile=/kh"),
+			}
 			want := resolve(t, "ann", "Web", flags)
 			t.Setenv("PATH", "")
 			got := resolve(t, "ann", "Web", flags)
@@ -95,11 +110,16 @@ func TestFlagsMeanTheSameWithoutSSH(t *testing.T) {
 }
 
 func TestWhatIsBeyondNative(t *testing.T) {
-	fido := write(t, t.TempDir()+"/id", string(pem.EncodeToMemory(&pem.Block{Type: "OPENSSH PRIVATE KEY", Bytes: []byte("openssh-key-v1\x00sk-ssh-ed25519@openssh.com")})))
+	block := &pem.Block{Type: "OPENSSH PRIVATE KEY", Bytes: []byte("openssh-key-v1\x00sk-ssh-ed25519@openssh.com")}
+	fido := write(t, t.TempDir()+"/id", string(pem.EncodeToMemory(block)))
 	for option, want := range map[string]string{
-		"GSSAPIAuthentication=yes": "", "PKCS11Provider=none": "", "PKCS11Provider=/lib/p.so": "PKCS11Provider", "IdentityFile=" + fido: "a FIDO key file",
+		"GSSAPIAuthentication=yes": "",
+		"PKCS11Provider=none":      "",
+		"PKCS11Provider=/lib/p.so": "PKCS11Provider",
+		"IdentityFile=" + fido:     "a FIDO key file",
 	} {
-		got, _ := resolve(t, "ann", "web", Flags{ConfigFile: os.DevNull, Options: []string{"IdentityFile=/none", option}}).BeyondNative()
+		flags := Flags{ConfigFile: os.DevNull, Options: []string{"IdentityFile=/none", option}}
+		got, _ := resolve(t, "ann", "web", flags).BeyondNative()
 		equal(t, option, got, want)
 	}
 }
@@ -132,6 +152,12 @@ func TestBadInput(t *testing.T) {
 			}
 		}
 	}
-	t.Run("with ssh", func(t *testing.T) { testhost.Need(t, "ssh"); check(t) })
-	t.Run("without", func(t *testing.T) { t.Setenv("PATH", ""); check(t) })
+	t.Run("with ssh", func(t *testing.T) {
+		testhost.Need(t, "ssh")
+		check(t)
+	})
+	t.Run("without", func(t *testing.T) {
+		t.Setenv("PATH", "")
+		check(t)
+	})
 }
