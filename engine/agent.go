@@ -8,6 +8,8 @@ import (
 	"maps"
 	"strings"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/awf/awf/engine/internal/harness"
 )
 
@@ -28,10 +30,10 @@ type AgentOptions struct {
 	// Harness is "claude", "codex", "pi", or "command", which Command implies.
 	Harness string
 	Model   string
-	// Env is where it runs, by default [Run.Env], and Dir its directory there.
+	// Env is where the agent runs, by default [Run.Env]. Dir is its directory there.
 	Env *Env
 	Dir string
-	// Tools holds at most 16, by name.
+	// Tools holds the tools that the agent may call, by name. The most is 16.
 	Tools map[string]*Tool
 	// Access is [AccessEdit] by default.
 	Access Access
@@ -39,18 +41,18 @@ type AgentOptions struct {
 	Args, Command []string
 }
 
-// Agent is a coding agent's CLI, run headless, one process a turn.
+// Agent is a coding agent's CLI, run headless. Each of its turns is one process.
 type Agent struct {
 	run     *Run
 	key     string
 	opts    AgentOptions
 	harness *harness.Harness
 
-	// busy is held for an operation. It guards desk.
-	busy chan struct{}
-	desk *desk
+	// busy is held for the length of an operation. It guards dir.
+	busy *semaphore.Weighted
+	dir  *agentDir
 
-	// current is guarded by the run's board.
+	// current is the operation under way, or nil. It is guarded by the run's state.
 	current *operation
 }
 
@@ -59,7 +61,6 @@ func (r *Run) Agent(key string, opts AgentOptions) (*Agent, error) {
 	if err := checkName("an agent's key", key); err != nil {
 		return nil, err
 	}
-	opts.Env, opts.Tools = cmp.Or(opts.Env, r.env), maps.Clone(opts.Tools)
 	if len(opts.Tools) > maxTools {
 		return nil, fmt.Errorf("agent %s has %d tools; the most is %d", key, len(opts.Tools), maxTools)
 	}
@@ -68,11 +69,21 @@ func (r *Run) Agent(key string, opts AgentOptions) (*Agent, error) {
 			return nil, err
 		}
 	}
+
+	opts.Env = cmp.Or(opts.Env, r.env)
+	opts.Tools = maps.Clone(opts.Tools)
 	if opts.Harness == "" && len(opts.Command) > 0 {
 		opts.Harness = "command"
 	}
-	// The workflow's own choice is checked even if it is replaced, so a test finds its mistakes.
-	h, err := harness.New(harness.Config{Name: opts.Harness, Model: opts.Model, Access: string(opts.Access), Args: opts.Args, Command: opts.Command})
+	// The workflow's own choice is checked even if Options.Agents replaces it, so that a
+	// trial run finds its mistakes.
+	h, err := harness.New(harness.Config{
+		Name:    opts.Harness,
+		Model:   opts.Model,
+		Access:  string(opts.Access),
+		Args:    opts.Args,
+		Command: opts.Command,
+	})
 	if command, replaced := r.opts.Agents[key]; replaced && err == nil {
 		opts.Harness = "command"
 		h, err = harness.New(harness.Config{Name: opts.Harness, Command: command})
@@ -81,49 +92,63 @@ func (r *Run) Agent(key string, opts AgentOptions) (*Agent, error) {
 		return nil, fmt.Errorf("agent %s: %w", key, err)
 	}
 
-	a := &Agent{run: r, key: key, opts: opts, harness: h, busy: make(chan struct{}, 1)}
-	r.board.Lock()
-	defer r.board.Unlock()
-	if err := r.office.Join(key, false); err != nil {
+	a := &Agent{run: r, key: key, opts: opts, harness: h, busy: semaphore.NewWeighted(1)}
+	r.state.update(func() {
+		err = r.state.router.AddAgent(key)
+		if err == nil {
+			r.state.agents[key] = a
+			r.background.Go(a.wakeForMessages)
+		}
+	})
+	if err != nil {
 		return nil, err
 	}
-	r.agents[key] = a
-	r.background.Go(a.wakeForMail)
 	return a, nil
 }
 
 // Key returns the agent's name within its run.
 func (a *Agent) Key() string { return a.key }
 
-// place names what a session is bound to. After an edit of any of it, the agent starts afresh.
+// place returns the value of [Session.Place]. If the workflow is edited so that any part
+// of it changes, the agent starts a new harness session.
 func (a *Agent) place() string {
 	return strings.Join([]string{a.opts.Harness, a.opts.Env.Target(), a.opts.Env.opts.Dir, a.opts.Dir}, ":")
 }
 
-func (a *Agent) session() Session {
+func (a *Agent) harnessSession() Session {
 	a.run.mu.Lock()
 	defer a.run.mu.Unlock()
-	if s := a.run.sessions[a.key]; s.Place == a.place() {
+	if s := a.run.harnessSessions[a.key]; s.Place == a.place() {
 		return s
 	}
 	return Session{Place: a.place()}
 }
 
-func (a *Agent) setSession(s Session) {
+func (a *Agent) setHarnessSession(s Session) {
 	a.run.mu.Lock()
 	defer a.run.mu.Unlock()
-	a.run.sessions[a.key] = s
+	a.run.harnessSessions[a.key] = s
 }
 
-// occupy waits until the agent has no other operation.
-func (a *Agent) occupy(ctx context.Context) (release func(), err error) {
-	if ctx.Value(withinTool{a}) != nil {
-		return nil, errors.New("a tool's handler cannot run the agent that is waiting for it")
+// acquire waits until the agent has no other operation. Unless it fails, the caller must
+// call release.
+func (a *Agent) acquire(ctx context.Context) error {
+	if ctx.Value(withinTool{agent: a}) != nil {
+		return errors.New("a tool's handler cannot run the agent that is waiting for it")
 	}
-	select {
-	case a.busy <- struct{}{}:
-		return func() { <-a.busy }, nil
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	if a.busy.Acquire(ctx, 1) != nil {
+		return context.Cause(ctx)
+	}
+	return nil
+}
+
+func (a *Agent) release() { a.busy.Release(1) }
+
+// close waits for the operation under way, and closes the agent's socket. It never
+// releases the agent, so no operation can follow.
+func (a *Agent) close() {
+	_ = a.busy.Acquire(context.Background(), 1) // It fails only when its context ends.
+	if a.dir != nil {
+		a.dir.server.Close()
 	}
 }

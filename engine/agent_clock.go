@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// clock is an operation's deadline, which can be paused and brought forward.
+// A clock is an operation's deadline, which can be paused and brought forward.
 type clock struct {
 	expire func()
 
@@ -15,19 +15,20 @@ type clock struct {
 	timer *time.Timer // nil while paused
 }
 
+// startClock returns a clock that calls expire once it has run for limit, unless that is zero.
 func startClock(limit time.Duration, expire func()) *clock {
 	c := &clock{expire: expire, left: limit}
 	c.resume()
 	return c
 }
 
-// stop pauses the clock.
-func (c *clock) stop() {
+func (c *clock) pause() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.timer != nil {
 		c.timer.Stop()
-		c.left, c.timer = max(c.left-time.Since(c.since), 1), nil
+		c.timer = nil
+		c.left = max(c.left-time.Since(c.since), 1) // Zero would lift the limit.
 	}
 }
 
@@ -35,13 +36,14 @@ func (c *clock) resume() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.timer == nil && c.left > 0 {
-		c.since, c.timer = time.Now(), time.AfterFunc(c.left, c.expire)
+		c.since = time.Now()
+		c.timer = time.AfterFunc(c.left, c.expire)
 	}
 }
 
 // shorten makes the clock run, with at most limit left.
 func (c *clock) shorten(limit time.Duration) {
-	c.stop()
+	c.pause()
 	c.mu.Lock()
 	if c.left == 0 || c.left > limit {
 		c.left = limit
@@ -50,7 +52,7 @@ func (c *clock) shorten(limit time.Duration) {
 	c.resume()
 }
 
-// deadline returns when time will be up, or the zero time if that is not known.
+// deadline returns when time will be up, or the zero time if the clock is paused or has no limit.
 func (c *clock) deadline() time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()

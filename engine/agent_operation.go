@@ -36,171 +36,182 @@ const (
 // Outcome is what became of an operation.
 type Outcome struct {
 	Kind OutcomeKind
-	// Value is the answer, and Reason why there is none.
+	// Value is the answer. If there is none, Reason says why.
 	Value  json.RawMessage
 	Reason string
 	Usage  Usage
 }
 
-// operation is one piece of work for an agent, over one or more turns.
+// An operation is one piece of work for an agent, over one or more turns.
 type operation struct {
-	id            string
-	agent         *Agent
-	task          string
-	mailOnly      bool // it takes no result
-	schema        *schema.Schema
-	number, turns int
-	usage         Usage
+	task         string
+	schema       *schema.Schema
+	timeout      time.Duration
+	messagesOnly bool // it only shows the agent its messages, and takes no result
+
+	id     string // the call id that the agent gives to wfa
+	agent  *Agent
+	number int // counts the operations of the agent's harness session, from 1
+	turns  int
+	usage  Usage
 	// ctx ends with the operation, and clock ends it when its time is up.
 	ctx   context.Context
 	clock *clock
 
-	// The rest is guarded by the run's board.
-	slot
-	// resumeAfter, unless zero, is how long the agent has asked to be left waiting.
-	resumeAfter time.Duration
-	waitingFor  string
+	// The remaining fields are guarded by the run's state.
+	resultSlot
+	wait waitRequest
 }
 
 var errExpired = errors.New("its time was up")
 
-// Run gives the agent a task and returns its outcome, after any earlier operation's.
-// Whatever the agent does is an outcome. An error is a bad schema, or the machine's
-// or the run's failure.
+// Run gives the agent a task and returns the outcome. It first waits for any earlier
+// operation of the agent to end. Whatever the agent does, even failing, is an outcome.
+// An error means a bad schema, or a failure of the machine or of the run.
 func (a *Agent) Run(ctx context.Context, prompt string, opts OperationOptions) (Outcome, error) {
 	compiled, err := schema.Compile(opts.Schema)
 	if err != nil {
 		return Outcome{}, fmt.Errorf("agent %s: %w", a.key, err)
 	}
-	release, err := a.occupy(ctx)
-	if err != nil && ctx.Err() != nil {
-		return Outcome{Kind: OutcomeCancelled, Reason: err.Error()}, nil
-	} else if err != nil {
+
+	if err := a.acquire(ctx); err != nil {
+		if ctx.Err() != nil {
+			return Outcome{Kind: OutcomeCancelled, Reason: err.Error()}, nil
+		}
 		return Outcome{}, err
 	}
-	defer release()
-	return a.perform(ctx, &operation{task: prompt, schema: compiled}, opts.Timeout)
+	defer a.release()
+	return a.perform(ctx, &operation{task: prompt, schema: compiled, timeout: opts.Timeout})
 }
 
-func (a *Agent) perform(ctx context.Context, op *operation, timeout time.Duration) (Outcome, error) {
-	r := a.run
-	session := a.session()
+// perform runs an operation to its end. The caller must have acquired the agent.
+func (a *Agent) perform(ctx context.Context, op *operation) (Outcome, error) {
+	r, state := a.run, a.run.state
+	session := a.harnessSession()
 	session.Operations++
-	a.setSession(session)
-	op.id, op.agent, op.number = "c-"+randomName(), a, session.Operations
-	if err := r.journal.commit(Event{Type: EventOperationStarted, Agent: a.key, ID: op.id, Text: op.task}); err != nil {
+	a.setHarnessSession(session)
+
+	op.id = "c-" + randomName()
+	op.agent = a
+	op.number = session.Operations
+	started := Event{Type: EventOperationStarted, Agent: a.key, ID: op.id, Text: op.task}
+	if err := r.journal.commit(started); err != nil {
 		return Outcome{}, err
 	}
-	var end context.CancelCauseFunc
-	op.ctx, end = context.WithCancelCause(ctx)
-	defer context.AfterFunc(r.life, func() { end(context.Cause(r.life)) })()
-	op.clock = startClock(timeout, func() {
-		r.change(op.expire)
-		end(errExpired)
+
+	var cancel context.CancelCauseFunc
+	op.ctx, cancel = context.WithCancelCause(ctx)
+	stopWatchingRun := context.AfterFunc(r.ctx, func() { cancel(context.Cause(r.ctx)) })
+	defer stopWatchingRun()
+	op.clock = startClock(op.timeout, func() {
+		state.update(op.expire)
+		cancel(errExpired)
 	})
-	r.change(func() {
-		a.current, r.operations[op.id] = op, op
-		r.office.Revive(a.key)
+	state.update(func() {
+		a.current = op
+		state.operations[op.id] = op
+		state.router.Resume(a.key)
 	})
 
 	failure, err := op.converse()
 	interrupted := context.Cause(op.ctx)
-	end(errors.New("the operation has ended"))
-	outcome := Outcome{Kind: OutcomeUnanswered, Reason: "it ended its turn without an answer, also when reminded", Usage: op.usage}
-	r.change(func() {
-		outcome.Value, a.current = op.value, nil
+	cancel(errors.New("the operation has ended"))
+	state.update(func() {
+		a.current = nil
 		op.close()
-		r.office.Leave(a.key, interrupted == nil && op.value == nil && (failure != "" || err != nil))
+		failed := interrupted == nil && op.value == nil && (failure != "" || err != nil)
+		state.router.EndOperation(a.key, failed)
 	})
-	op.clock.stop()
-	switch {
-	case outcome.Value != nil:
-		outcome.Kind, outcome.Reason, err = OutcomeAnswered, "", nil
-	case interrupted == errExpired:
-		outcome.Kind, outcome.Reason, err = OutcomeTimedOut, fmt.Sprintf("agent %s gave no answer within %v", a.key, timeout), nil
-	case interrupted != nil:
-		outcome.Kind, outcome.Reason, err = OutcomeCancelled, interrupted.Error(), nil
-	case err != nil:
-		outcome.Kind, outcome.Reason = OutcomeFailed, err.Error()
-	case failure != "":
-		outcome.Kind, outcome.Reason = OutcomeFailed, failure
-	case op.mailOnly:
-		outcome.Kind, outcome.Reason = OutcomeAnswered, ""
+	op.clock.pause()
+
+	outcome, err := op.outcome(interrupted, failure, err)
+	// The workflow must not act on a result that is not on disk.
+	if syncErr := r.journal.sync(); syncErr != nil {
+		outcome = Outcome{Kind: OutcomeFailed, Reason: syncErr.Error()}
+		err = syncErr
 	}
-	r.journal.note(Event{Type: EventOperationEnded, Agent: a.key, ID: op.id, Outcome: string(outcome.Kind), Text: outcome.Reason, Usage: op.usage})
+	outcome.Usage = op.usage
+	r.journal.note(Event{
+		Type:    EventOperationEnded,
+		Agent:   a.key,
+		ID:      op.id,
+		Outcome: string(outcome.Kind),
+		Text:    outcome.Reason,
+		Usage:   op.usage,
+	})
 	return outcome, err
 }
 
-// converse gives the agent turns until it answers, fails, or stays silent twice.
+// outcome says what became of a closed operation, given why its context had ended, if it
+// had, and what converse returned. An accepted result outranks whatever happened after it.
+func (op *operation) outcome(interrupted error, failure string, err error) (Outcome, error) {
+	switch {
+	case op.value != nil:
+		return Outcome{Kind: OutcomeAnswered, Value: op.value}, nil
+	case interrupted == errExpired:
+		reason := fmt.Sprintf("agent %s gave no answer within %v", op.agent.key, op.timeout)
+		return Outcome{Kind: OutcomeTimedOut, Reason: reason}, nil
+	case interrupted != nil:
+		return Outcome{Kind: OutcomeCancelled, Reason: interrupted.Error()}, nil
+	case err != nil:
+		return Outcome{Kind: OutcomeFailed, Reason: err.Error()}, err
+	case failure != "":
+		return Outcome{Kind: OutcomeFailed, Reason: failure}, nil
+	case op.messagesOnly:
+		return Outcome{Kind: OutcomeAnswered}, nil
+	default:
+		const reason = "it ended its turn without an answer, also when reminded"
+		return Outcome{Kind: OutcomeUnanswered, Reason: reason}, nil
+	}
+}
+
+// converse gives the agent turns until one fails, the [conversation] finishes, or the
+// operation's context ends. Its results are those of [operation.runTurn].
 func (op *operation) converse() (failure string, err error) {
-	r := op.agent.run
-	for news, reminded := "", false; ; {
-		failure, err := op.agent.turn(op.ctx, op, func(launcher string, remembers bool) string { return op.prompt(launcher, remembers, news) })
-		if failure != "" || err != nil {
+	state := op.agent.run.state
+	c := conversation{messagesOnly: op.messagesOnly}
+	var step nextStep
+	for {
+		if failure, err := op.runTurn(step.note); failure != "" || err != nil {
 			return failure, err
 		}
-		// A harness may have left a slow tool call behind.
-		if err := r.await(op.ctx, func() bool { return op.tool == nil }); err != nil {
+		// The harness may have given up on a slow tool call that is still running.
+		if err := state.waitUntil(op.ctx, func() bool { return op.tool == nil }); err != nil {
 			return "", err
 		}
-		var due func() bool
-		var pause time.Duration
-		done := false
-		r.change(func() {
-			office, key := &r.office, op.agent.key
-			pause, news, op.resumeAfter = op.resumeAfter, "", 0
-			switch owed := office.Remind(key); {
-			case op.value != nil:
-				done = true
-			case len(owed) > 0 || office.HasMail(key): // the prompt says so
-			case office.Awaited(key) != nil || pause > 0:
-				due = func() bool { return office.HasMail(key) }
-				if office.Awaited(key) != nil {
-					pause = 0
-				} else {
-					news = "You were waiting for: " + op.waitingFor + "\nCarry on."
-				}
-			case op.mailOnly || reminded:
-				done = true
-			default:
-				news, reminded = "You ended your turn without giving your result. Give it now; you will not be reminded again.", true
-			}
-		})
-		if due != nil {
-			waiting, cancel := context.WithCancel(op.ctx)
-			timer := startClock(pause, cancel)
-			_ = r.await(waiting, due) // the pause is over, or the operation is
-			timer.stop()
-			cancel()
+
+		step = c.next(op.endTurn())
+		if step.action == waitThenTurn {
+			op.waitForMessage(step.limit)
 		}
-		if done || op.ctx.Err() != nil {
+		if step.action == finish || op.ctx.Err() != nil {
 			return "", nil
 		}
 	}
 }
 
-// change runs fn with the board locked, and then wakes whoever awaits a change.
-func (r *Run) change(fn func()) {
-	r.board.Lock()
-	defer r.board.Unlock()
-	fn()
-	close(r.changed)
-	r.changed = make(chan struct{})
+// endTurn tells the router that a turn has ended, and returns how things then stand.
+func (op *operation) endTurn() afterTurn {
+	state, key := op.agent.run.state, op.agent.key
+	var turn afterTurn
+	state.update(func() {
+		remind := state.router.EndTurn(key)
+		turn = afterTurn{
+			answered:    op.value != nil,
+			hasMessages: remind || state.router.HasUnread(key),
+			awaitsReply: state.router.Awaited(key) != nil,
+			wait:        op.wait,
+		}
+		op.wait = waitRequest{}
+	})
+	return turn
 }
 
-// await returns once holds, which is called with the board locked, is true.
-func (r *Run) await(ctx context.Context, holds func() bool) error {
-	for {
-		r.board.Lock()
-		done, changed := holds(), r.changed
-		r.board.Unlock()
-		if done {
-			return nil
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
+// waitForMessage returns when the agent has an unread message, the operation ends, or
+// limit, unless zero, has passed.
+func (op *operation) waitForMessage(limit time.Duration) {
+	ctx, cancel := withOptionalTimeout(op.ctx, limit)
+	defer cancel()
+	state := op.agent.run.state
+	_ = state.waitUntil(ctx, func() bool { return state.router.HasUnread(op.agent.key) })
 }

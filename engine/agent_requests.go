@@ -9,61 +9,91 @@ import (
 	"strings"
 	"time"
 
-	"github.com/awf/awf/engine/internal/post"
+	"github.com/awf/awf/engine/internal/messaging"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/internal/unixsock"
 	"github.com/awf/awf/internal/wfaproto"
 )
 
+// defaultWait is how long "wfa waiting" waits without --timeout.
 const defaultWait = 2 * time.Minute
 
-// serve takes a line from the agent's own socket, which is all that says who asks.
-func (a *Agent) serve(_ context.Context, line []byte, err error) (response wfaproto.Response) {
+// serve answers one line from the agent's socket, or the error that came in its place. A
+// request never names its sender: the socket that it came on identifies the agent.
+func (a *Agent) serve(_ context.Context, line []byte, readErr error) wfaproto.Response {
+	var response wfaproto.Response
+	if request, refusal := parseRequest(line, readErr); refusal != nil {
+		response = refusal.Response()
+	} else {
+		response = a.dispatch(request)
+	}
+	response.Version = wfaproto.Version
+	a.run.state.view(func() { response.Notice = a.notice(response) })
+	return response
+}
+
+func parseRequest(line []byte, err error) (wfaproto.Request, *wfaproto.Refusal) {
+	const next = "Use the launcher from your latest prompt."
 	var request wfaproto.Request
 	if err == nil {
 		err = json.Unmarshal(line, &request)
 	}
 	switch {
 	case errors.Is(err, unixsock.ErrBusy):
-		response.Refusal = wfaproto.Internal(err)
+		return request, wfaproto.Internal(err)
 	case errors.Is(err, unixsock.ErrTooLarge):
-		response.Refusal = wfaproto.TooLarge()
+		return request, wfaproto.TooLarge()
 	case request.Version != wfaproto.Version && (err == nil || request.Version != 0):
-		response.Refusal = wfaproto.Refuse("unsupported-version", fmt.Sprint("this engine speaks version ", wfaproto.Version), "Use the launcher from your latest prompt.")
+		// A request of another version may not parse, and its version is the better explanation.
+		why := fmt.Sprint("this engine speaks version ", wfaproto.Version)
+		return request, wfaproto.Refuse("unsupported-version", why, next)
 	case err != nil:
-		response.Refusal = wfaproto.Refuse("invalid-request", err.Error(), "Use the launcher from your latest prompt.")
-	default:
-		response = a.answer(request)
+		return request, wfaproto.Refuse("invalid-request", err.Error(), next)
 	}
-	response.Version = wfaproto.Version
-	a.run.change(func() { response.Notice = a.notice(response) })
-	return response
+	return request, nil
 }
 
-func (a *Agent) answer(request wfaproto.Request) (response wfaproto.Response) {
+// dispatch carries out a request. It returns once what the request has changed is on disk.
+func (a *Agent) dispatch(request wfaproto.Request) wfaproto.Response {
 	r := a.run
+	var response wfaproto.Response
 	switch request.Command {
 	case wfaproto.Result:
-		r.change(func() { response = a.takeResult(request) })
+		r.state.update(func() { response = a.handleResult(request) })
 	case wfaproto.Waiting:
-		r.change(func() { response = a.takeWaiting(request) })
+		r.state.update(func() { response = a.handleWaiting(request) })
 	case wfaproto.Tool:
-		response = a.callTool(request)
+		response = a.handleTool(request)
 	case wfaproto.Peers, wfaproto.Send, wfaproto.Reply:
-		r.change(func() { response = a.talk(request) })
+		r.state.update(func() { response = a.handleMessaging(request) })
 	default:
-		response.Refusal = wfaproto.Refuse("unsupported-command", "there is no command "+request.Command, "Run wfa help.")
+		why := "there is no command " + request.Command
+		response.Refusal = wfaproto.Refuse("unsupported-command", why, "Run wfa help.")
+	}
+
+	// A tool call was put on disk before it ran, and must not be reported as not done.
+	if response.Refusal == nil && request.Command != wfaproto.Tool {
+		if err := r.journal.sync(); err != nil {
+			response = wfaproto.Internal(err).Response()
+		}
 	}
 	if response.Refusal != nil {
-		r.journal.note(Event{Type: EventRefused, Agent: a.key, Name: request.Command, Outcome: response.Code, Text: response.Error})
+		r.journal.note(Event{
+			Type:    EventRefused,
+			Agent:   a.key,
+			Name:    request.Command,
+			Outcome: response.Code,
+			Text:    response.Error,
+		})
 	}
 	return response
 }
 
-// find returns the operation that a request names, if it can take a result now.
-func (a *Agent) find(id string) (*operation, *wfaproto.Refusal) {
+// findOpenOperation returns the agent's operation that has this call id, if it can still
+// take a result. The state must be locked.
+func (a *Agent) findOpenOperation(id string) (*operation, *wfaproto.Refusal) {
 	const next = "Use the call id from your latest prompt."
-	op := a.run.operations[id]
+	op := a.run.state.operations[id]
 	switch {
 	case op == nil:
 		return nil, wfaproto.Refuse("unknown-operation", "no operation has this call id", next)
@@ -73,68 +103,95 @@ func (a *Agent) find(id string) (*operation, *wfaproto.Refusal) {
 	return op, op.checkOpen()
 }
 
-func (a *Agent) takeResult(request wfaproto.Request) wfaproto.Response {
-	op, refusal := a.find(request.CallID)
-	switch {
-	case refusal != nil:
-	case op.mailOnly:
-		refusal = wfaproto.Refuse("no-result", "this turn is only for messages", "Deal with them, and end your turn.")
-	case a.owes() != "":
-		refusal = wfaproto.Refuse("owes-reply", "a question is waiting for you", a.owes()+" Then give your result again.")
-	default:
-		refusal = op.checkIdle()
-	}
+// handleResult serves "wfa result". The state must be locked.
+func (a *Agent) handleResult(request wfaproto.Request) wfaproto.Response {
+	op, refusal := a.findOpenOperation(request.CallID)
 	if refusal != nil {
 		return refusal.Response()
 	}
-	value, violations := op.schema.Check(request.Input)
-	if op.schema == nil && strings.TrimSpace(request.Text+string(request.JSON)) == "" && violations == nil {
-		violations = []string{"the text is empty"}
+	value, refusal := op.checkResult(request.Input)
+	if refusal != nil {
+		return refusal.Response()
 	}
-	if len(violations) > 0 {
-		return wfaproto.Refuse("invalid-result", "the result does not fit the schema:\n"+strings.Join(violations, "\n"), "Correct it and give it again.").Response()
-	}
-	if err := a.run.journal.commit(Event{Type: EventResultAccepted, Agent: a.key, ID: op.id, Value: value}); err != nil {
+	accepted := Event{Type: EventResultAccepted, Agent: a.key, ID: op.id, Value: value}
+	if _, err := a.run.journal.append(accepted); err != nil {
 		return wfaproto.Internal(err).Response()
 	}
+
 	op.accept(value)
-	if q := a.run.office.Awaited(a.key); q != nil {
-		a.run.office.End(q, post.Released)
+	router := &a.run.state.router
+	if q := router.Awaited(a.key); q != nil {
+		router.End(q, messaging.Released)
 	}
 	op.clock.shorten(lingerLimit)
 	return wfaproto.Response{Text: "Accepted. End your turn now."}
 }
 
-func (a *Agent) takeWaiting(request wfaproto.Request) wfaproto.Response {
-	op, refusal := a.find(request.CallID)
-	if refusal == nil {
-		refusal = op.checkIdle()
+// checkResult returns the value that input stands for, if the operation can take it now.
+func (op *operation) checkResult(input wfaproto.Input) (json.RawMessage, *wfaproto.Refusal) {
+	if op.messagesOnly {
+		return nil, wfaproto.Refuse("no-result", "this turn is only for messages",
+			"Deal with them, and end your turn.")
 	}
-	if refusal != nil {
-		return refusal.Response()
+	if unanswered := op.agent.unansweredNotice(); unanswered != "" {
+		return nil, wfaproto.Refuse("owes-reply", "a question is waiting for you",
+			unanswered+" Then give your result again.")
 	}
-	if awaits := a.awaits(); awaits != "" {
-		return wfaproto.Response{Text: awaits}
+	if refusal := op.checkIdle(); refusal != nil {
+		return nil, refusal
 	}
-	pause, refusal := parseTimeout(request.Timeout)
-	if refusal == nil && strings.TrimSpace(request.Reason) == "" {
-		refusal = wfaproto.Refuse("invalid-request", "the reason is missing", "Say what you wait for with --reason.")
+
+	value, violations := op.schema.Check(input)
+	if op.schema == nil && violations == nil && strings.TrimSpace(input.Text+string(input.JSON)) == "" {
+		violations = []string{"the text is empty"}
 	}
-	if refusal != nil {
-		return refusal.Response()
+	if len(violations) > 0 {
+		why := "the result does not fit the schema:\n" + strings.Join(violations, "\n")
+		return nil, wfaproto.Refuse("invalid-result", why, "Correct it and give it again.")
 	}
-	op.resumeAfter, op.waitingFor = cmp.Or(pause, defaultWait), request.Reason
-	a.run.journal.note(Event{Type: EventWaiting, Agent: a.key, ID: op.id, Text: request.Reason})
-	return wfaproto.Response{Text: "End your turn now. You will be resumed in " + op.resumeAfter.String() + "."}
+	return value, nil
 }
 
+// handleWaiting serves "wfa waiting". The state must be locked.
+func (a *Agent) handleWaiting(request wfaproto.Request) wfaproto.Response {
+	op, refusal := a.findOpenOperation(request.CallID)
+	if refusal != nil {
+		return refusal.Response()
+	}
+	if refusal := op.checkIdle(); refusal != nil {
+		return refusal.Response()
+	}
+	if awaiting := a.awaitingNotice(); awaiting != "" {
+		return wfaproto.Response{Text: awaiting}
+	}
+
+	timeout, refusal := parseTimeout(request.Timeout)
+	if refusal != nil {
+		return refusal.Response()
+	}
+	if strings.TrimSpace(request.Reason) == "" {
+		return wfaproto.Refuse("invalid-request", "the reason is missing",
+			"Say what you wait for with --reason.").Response()
+	}
+
+	op.wait = waitRequest{duration: cmp.Or(timeout, defaultWait), reason: request.Reason}
+	a.run.journal.note(Event{Type: EventWaiting, Agent: a.key, ID: op.id, Text: request.Reason})
+	return wfaproto.Response{Text: fmt.Sprintf("End your turn now. You will be resumed in %v.", op.wait.duration)}
+}
+
+func refuseNoOperation() *wfaproto.Refusal {
+	return wfaproto.Refuse("no-operation", "you have no operation under way", "End your turn.")
+}
+
+// parseTimeout returns zero for a timeout that was not given.
 func parseTimeout(timeout string) (time.Duration, *wfaproto.Refusal) {
 	if timeout == "" {
 		return 0, nil
 	}
 	parsed, err := text.ParseDuration(timeout)
 	if err != nil || parsed <= 0 {
-		return 0, wfaproto.Refuse("invalid-request", "the timeout is not a duration above zero", "Give one such as 90s or 5m.")
+		return 0, wfaproto.Refuse("invalid-request", "the timeout is not a duration above zero",
+			"Give one such as 90s or 5m.")
 	}
 	return parsed, nil
 }

@@ -17,15 +17,15 @@ import (
 )
 
 const (
-	maxToolData   = 64 << 10
-	defaultBudget = 30 * time.Second
+	maxToolData        = 64 << 10
+	defaultToolTimeout = 30 * time.Second
 )
 
 // ToolOptions adjusts [NewTool].
 type ToolOptions struct {
 	// Input is the JSON Schema of its input. Without one the input is text.
 	Input json.RawMessage
-	// Timeout is the budget of one call: 30 seconds for zero, none if negative.
+	// Timeout limits one call. Zero means 30 seconds, and a negative value means no limit.
 	Timeout time.Duration
 }
 
@@ -34,13 +34,17 @@ type Tool struct {
 	description string
 	handler     func(context.Context, json.RawMessage) (json.RawMessage, error)
 	input       *schema.Schema
-	budget      time.Duration
+	timeout     time.Duration // negative for none
 }
 
 // NewTool returns a tool. Its handler's input and output are at most 64 KiB; an
 // output that is a string is shown to the agent as plain text. An error fails the
 // call, not the run.
-func NewTool(description string, handler func(ctx context.Context, input json.RawMessage) (json.RawMessage, error), opts ToolOptions) (*Tool, error) {
+func NewTool(
+	description string,
+	handler func(ctx context.Context, input json.RawMessage) (json.RawMessage, error),
+	opts ToolOptions,
+) (*Tool, error) {
 	if strings.TrimSpace(description) == "" {
 		return nil, errors.New("a tool needs a description: it is all that an agent knows of it")
 	}
@@ -48,101 +52,140 @@ func NewTool(description string, handler func(ctx context.Context, input json.Ra
 	if err != nil {
 		return nil, err
 	}
-	return &Tool{description, handler, input, cmp.Or(opts.Timeout, defaultBudget)}, nil
+	timeout := cmp.Or(opts.Timeout, defaultToolTimeout)
+	return &Tool{description: description, handler: handler, input: input, timeout: timeout}, nil
 }
 
-// withinTool marks the context of a handler that an agent waits for.
+// withinTool is the context key that marks a handler which an agent is waiting for. It
+// lets the engine refuse what would deadlock, such as that handler running that agent.
 type withinTool struct{ agent *Agent }
 
 type toolCall struct {
 	name     string
 	input    json.RawMessage
-	deadline time.Time
+	deadline time.Time // zero for none
 	done     chan struct{}
-	response wfaproto.Response
+	response wfaproto.Response // set before done is closed
 }
 
-// callTool waits for a call, which goes on if the caller leaves.
-func (a *Agent) callTool(request wfaproto.Request) wfaproto.Response {
+// handleTool serves "wfa tool". The call goes on even if the agent stops waiting for it.
+func (a *Agent) handleTool(request wfaproto.Request) wfaproto.Response {
 	var call *toolCall
 	var refusal *wfaproto.Refusal
-	if a.run.change(func() { call, refusal = a.startTool(request) }); refusal != nil {
+	a.run.state.update(func() { call, refusal = a.startTool(request) })
+	if refusal != nil {
 		return refusal.Response()
 	}
 	<-call.done
 	return call.response
 }
 
+// startTool starts a call, or returns the identical one under way. The state must be locked.
 func (a *Agent) startTool(request wfaproto.Request) (*toolCall, *wfaproto.Refusal) {
 	op, tool := a.current, a.opts.Tools[request.Name]
 	switch {
 	case op != nil && op.state == slotAccepted:
 		return nil, wfaproto.Refuse("result-accepted", "your result has been accepted", "End your turn.")
 	case op == nil || op.state != slotOpen:
-		return nil, wfaproto.Refuse("no-operation", "you have no operation under way", "End your turn.")
+		return nil, refuseNoOperation()
 	case tool == nil:
-		return nil, wfaproto.Refuse("unknown-tool", "there is no tool "+request.Name, fmt.Sprintf("Your tools are %q.", slices.Sorted(maps.Keys(a.opts.Tools))))
+		next := fmt.Sprintf("Your tools are %q.", slices.Sorted(maps.Keys(a.opts.Tools)))
+		return nil, wfaproto.Refuse("unknown-tool", "there is no tool "+request.Name, next)
 	}
+
 	input, violations := tool.input.Check(request.Input)
 	if len(input) > maxToolData {
 		violations = []string{fmt.Sprintf("it is over %d KiB", maxToolData>>10)}
 	}
 	switch {
 	case len(violations) > 0:
-		return nil, wfaproto.Refuse("invalid-input", "the input does not fit:\n"+strings.Join(violations, "\n"), "Correct it and call again.")
+		why := "the input does not fit:\n" + strings.Join(violations, "\n")
+		return nil, wfaproto.Refuse("invalid-input", why, "Correct it and call again.")
 	case op.tool != nil && op.tool.name == request.Name && bytes.Equal(op.tool.input, input):
-		return op.tool, nil // harnesses give up on slow commands, and agents try again
+		// Harnesses give up on slow commands, and their agents then try again.
+		return op.tool, nil
 	case op.tool != nil:
-		return nil, wfaproto.Refuse("tool-busy", "the tool "+op.tool.name+" is still running", "Call that again with the same input to wait for it.")
+		return nil, wfaproto.Refuse("tool-busy", "the tool "+op.tool.name+" is still running",
+			"Call that again with the same input to wait for it.")
 	}
-	if err := a.run.journal.commit(Event{Type: EventToolCalled, Agent: a.key, ID: op.id, Name: request.Name, Value: input}); err != nil {
+
+	called := Event{Type: EventToolCalled, Agent: a.key, ID: op.id, Name: request.Name, Value: input}
+	if _, err := a.run.journal.append(called); err != nil {
 		return nil, wfaproto.Internal(err)
 	}
 	call := &toolCall{name: request.Name, input: input, deadline: op.clock.deadline(), done: make(chan struct{})}
-	if own := time.Now().Add(tool.budget); tool.budget > 0 && (call.deadline.IsZero() || own.Before(call.deadline)) {
-		call.deadline = own
+	ownDeadline := time.Now().Add(tool.timeout)
+	if tool.timeout > 0 && (call.deadline.IsZero() || ownDeadline.Before(call.deadline)) {
+		call.deadline = ownDeadline
 	}
 	op.tool = call
-	a.run.background.Go(func() { a.runTool(op, tool, call) })
+	a.run.background.Go(func() {
+		call.response = op.runTool(tool, call)
+		a.run.state.update(func() { op.tool = nil })
+		close(call.done)
+	})
 	return call, nil
 }
 
-func (a *Agent) runTool(op *operation, tool *Tool, call *toolCall) {
-	ctx, end := context.WithCancelCause(context.WithValue(op.ctx, withinTool{a}, true))
-	if tool.budget > 0 {
-		defer time.AfterFunc(tool.budget, func() { end(fmt.Errorf("it ran out of its %v", tool.budget)) }).Stop()
+// runTool runs a call once it is on disk, logs its end, and returns the agent's response.
+func (op *operation) runTool(tool *Tool, call *toolCall) wfaproto.Response {
+	journal := op.agent.run.journal
+	if err := journal.sync(); err != nil {
+		return wfaproto.Internal(err).Response()
 	}
-	// The answer comes on time even if the handler does not.
+
+	output, err := op.callHandler(tool, call.input)
+	var shown string
+	if json.Unmarshal(output, &shown) != nil {
+		shown = string(output)
+	}
+	if len(shown) > maxToolData {
+		err = fmt.Errorf("it ran, but its output of %d bytes is over the limit of %d KiB",
+			len(shown), maxToolData>>10)
+	}
+
+	ended := Event{Type: EventToolEnded, Agent: op.agent.key, ID: op.id, Name: call.name}
+	if err == nil {
+		ended.Outcome = "succeeded"
+		ended.Value = output
+		journal.note(ended)
+		return wfaproto.Response{Text: shown}
+	}
+
+	ended.Outcome = "failed"
+	ended.Text = err.Error()
+	if command, ok := errors.AsType[*CommandError](err); ok {
+		ended.Text += "\n" + command.Detail()
+	}
+	journal.note(ended)
+	why := ended.Text[:min(len(ended.Text), maxToolData)]
+	return wfaproto.Refuse(wfaproto.ToolFailed, why, "Decide whether calling it again is safe and of use.").Response()
+}
+
+var errHandlerReturned = errors.New("finished")
+
+// callHandler returns what a tool's handler returns. It returns as soon as the call's time
+// is up or the operation ends, even if the handler ignores its context.
+func (op *operation) callHandler(tool *Tool, input json.RawMessage) (json.RawMessage, error) {
+	r := op.agent.run
+	ctx, cancel := context.WithCancelCause(context.WithValue(op.ctx, withinTool{agent: op.agent}, true))
+	if tool.timeout > 0 {
+		timer := time.AfterFunc(tool.timeout, func() { cancel(fmt.Errorf("it ran out of its %v", tool.timeout)) })
+		defer timer.Stop()
+	}
+
 	var output json.RawMessage
-	finished := errors.New("finished")
-	a.run.background.Go(func() {
+	r.background.Go(func() {
 		var err error
-		output, err = asSaved(tool.handler(ctx, call.input))
+		output, err = asSaved(tool.handler(ctx, input))
 		if _, stopped := errors.AsType[*StopError](err); stopped {
-			a.run.stop(err)
+			r.stopWorkflow(err)
 		}
-		end(cmp.Or(err, finished))
+		cancel(cmp.Or(err, errHandlerReturned))
 	})
 	<-ctx.Done()
-
-	ended := Event{Type: EventToolEnded, Agent: a.key, ID: op.id, Name: call.name, Outcome: "succeeded"}
-	err := context.Cause(ctx)
-	if err == finished {
-		if ended.Value, err = output, nil; json.Unmarshal(output, &call.response.Text) != nil {
-			call.response.Text = string(output)
-		}
-		if size := len(call.response.Text); size > maxToolData {
-			err = fmt.Errorf("it ran, but its output of %d bytes is over the limit of %d KiB", size, maxToolData>>10)
-		}
+	if err := context.Cause(ctx); err != errHandlerReturned {
+		return nil, err
 	}
-	if err != nil {
-		ended.Outcome, ended.Value, ended.Text = "failed", nil, err.Error()
-		if command, ok := errors.AsType[*CommandError](err); ok {
-			ended.Text += "\n" + command.Detail()
-		}
-		call.response = wfaproto.Refuse(wfaproto.ToolFailed, ended.Text[:min(len(ended.Text), maxToolData)], "Decide whether calling it again is safe and of use.").Response()
-	}
-	a.run.journal.note(ended)
-	a.run.change(func() { op.tool = nil })
-	close(call.done)
+	return output, nil
 }

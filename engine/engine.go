@@ -3,6 +3,11 @@
 //
 // It knows nothing of SSH. [Options.Open] supplies the environments, which are
 // connected on first use and closed however the run ends.
+//
+// [Execute] makes one attempt at a run, and gives the workflow a [Run] to work with. The
+// package's files are grouped by prefix: run for stages and shared state, env for
+// environments and tasks, agent for agents and their operations, message for what agents
+// and participants send each other, and record for what is kept on disk.
 package engine
 
 import (
@@ -48,16 +53,16 @@ type Options struct {
 	// Continue goes on with that run, or without an ID with the workflow's newest. It
 	// keeps the first attempt's Target, Dir and Args.
 	Continue bool
-	// FromStage is Continue that redoes a stage and all after it.
+	// FromStage continues the run too, but redoes that stage and all after it.
 	FromStage string
 	// Settings is kept in a new run's [Record], for the caller to find when it continues.
 	Settings json.RawMessage
 
-	// Agents puts commands in the place of agents, by key.
+	// Agents maps the keys of agents to commands that run in their place.
 	Agents map[string][]string
 	// Holders answer for the run's participants.
 	Holders []Holder
-	// OnEvent hears of each event, one at a time, once the log has it. It must not
+	// OnEvent is called with each event, one at a time, once the log has it. It must not
 	// block for long, nor call the run.
 	OnEvent func(Event)
 }
@@ -83,9 +88,9 @@ type Result struct {
 	Ending Ending
 	// Value is what a completed workflow returned.
 	Value json.RawMessage
-	// Err says why any other ended.
+	// Err says why a run that did not complete ended.
 	Err error
-	// Record is the run's, unless it was refused. Usage covers all its attempts.
+	// Record is nil if the run was refused. Usage covers all its attempts.
 	Record *Record
 	Usage  Usage
 }
@@ -98,17 +103,19 @@ func (e *StopError) Error() string { return "stopped: " + e.Reason }
 // Execute makes one attempt at a run. When it returns, the commands and agents that
 // the workflow still had running are stopped and its connections closed.
 func Execute(ctx context.Context, workflow Workflow, opts Options) Result {
-	opts.Root, opts.Name = cmp.Or(opts.Root, DefaultRoot), cmp.Or(opts.Name, "workflow")
+	opts.Root = cmp.Or(opts.Root, DefaultRoot)
+	opts.Name = cmp.Or(opts.Name, "workflow")
 	journal, err := openJournal(opts)
 	if err != nil {
 		return Result{Ending: Refused, Err: err}
 	}
 	defer journal.close()
+
 	run := newRun(ctx, opts, journal)
-	release := run.seat(opts.Holders)
+	stopHolders := run.startHolders(opts.Holders)
 	result := run.attempt(ctx, workflow)
 	run.close()
-	release()
+	stopHolders()
 
 	ended := Event{Type: EventAttemptEnded, Outcome: string(result.Ending), Value: result.Value}
 	if result.Err != nil {
@@ -118,44 +125,48 @@ func Execute(ctx context.Context, workflow Workflow, opts Options) Result {
 	if err := journal.commit(ended); err != nil && result.Err == nil {
 		result = Result{Ending: Failed, Err: err}
 	}
-	result.Record, result.Usage = journal.record, ended.Usage
+	result.Record = journal.record
+	result.Usage = ended.Usage
 	return result
 }
 
 func (r *Run) attempt(ctx context.Context, workflow Workflow) Result {
-	opts := r.opts
+	timeout := r.opts.Timeout
 	limited := ctx
-	if opts.Timeout > 0 {
+	if timeout > 0 {
 		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeoutCause(ctx, opts.Timeout,
-			&envs.Error{Kind: envs.ErrTimeout, Err: fmt.Errorf("the run timed out after %v", opts.Timeout)})
+		limited, cancel = context.WithTimeoutCause(ctx, timeout,
+			&envs.Error{Kind: envs.ErrTimeout, Err: fmt.Errorf("the run timed out after %v", timeout)})
 		defer cancel()
 	}
-	r.clearMachines(limited)
+	r.cleanUpMachines(limited)
+
 	var stoppable context.Context
-	stoppable, r.stop = context.WithCancelCause(limited)
-	defer r.stop(nil)
+	stoppable, r.stopWorkflow = context.WithCancelCause(limited)
+	defer r.stopWorkflow(nil)
 	value, err := asSaved(workflow(stoppable, r))
-	if limited.Err() == nil {
-		err = cmp.Or(context.Cause(stoppable), err)
+	if limited.Err() == nil && stoppable.Err() != nil {
+		// A tool has stopped the run, whatever the workflow made of that.
+		err = context.Cause(stoppable)
 	}
+
 	_, stopped := errors.AsType[*StopError](err)
 	switch {
 	case err == nil:
 		return Result{Ending: Completed, Value: value}
 	case ctx.Err() != nil:
-		return Result{Ending: Cancelled, Err: because(ctx, err)}
+		return Result{Ending: Cancelled, Err: explainDone(ctx, err)}
 	case limited.Err() != nil:
-		return Result{Ending: TimedOut, Err: because(limited, err)}
+		return Result{Ending: TimedOut, Err: explainDone(limited, err)}
 	case stopped || errors.Is(err, envs.ErrConnectionLost):
 		return Result{Ending: Stopped, Err: err}
 	}
 	return Result{Ending: Failed, Err: err}
 }
 
-// because prefers the workflow's error, which may say where it was, as long as
-// that tells why ctx ended.
-func because(ctx context.Context, err error) error {
+// explainDone returns why ctx ended. It prefers the workflow's error if that wraps the
+// cause, since it may also say where the workflow was.
+func explainDone(ctx context.Context, err error) error {
 	if cause := context.Cause(ctx); !errors.Is(err, cause) {
 		return cause
 	}

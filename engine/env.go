@@ -18,7 +18,7 @@ type Env struct {
 // Target returns the name that the environment was opened by.
 func (e *Env) Target() string { return e.conn.to.Target }
 
-// String tells the environment from any other of its run.
+// String returns a name that no other environment of the run has.
 func (e *Env) String() string {
 	s := strings.TrimSuffix(e.Target()+":"+e.opts.Dir, ":")
 	if to := e.conn.to; to.Sudo || to.Via != "" {

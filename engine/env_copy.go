@@ -11,7 +11,9 @@ import (
 
 // Copy makes toPath in to hold the file or the tree at fromPath in from, as
 // [envs.Sync] does. It neither copies nor deletes the records of runs.
-func (r *Run) Copy(ctx context.Context, from *Env, fromPath string, to *Env, toPath string, opts envs.CopyOptions) (envs.CopyReport, error) {
+func (r *Run) Copy(
+	ctx context.Context, from *Env, fromPath string, to *Env, toPath string, opts envs.CopyOptions,
+) (envs.CopyReport, error) {
 	source, err := from.conn.scope(ctx, from.opts.Dir)
 	if err != nil {
 		return envs.CopyReport{}, err
@@ -20,21 +22,22 @@ func (r *Run) Copy(ctx context.Context, from *Env, fromPath string, to *Env, toP
 	if err != nil {
 		return envs.CopyReport{}, err
 	}
-	for _, side := range []struct {
-		env  envs.ExecutionEnv
-		path string
-	}{{source, fromPath}, {destination, toPath}} {
-		if side.env.Info().ID == localTarget {
-			opts.Exclude = append(slices.Clip(opts.Exclude), r.rootWithin(envs.Abs(side.env, side.path))...)
+
+	src := envs.Location{Env: source, Path: fromPath}
+	dst := envs.Location{Env: destination, Path: toPath}
+	for _, side := range []envs.Location{src, dst} {
+		if side.Env.Info().ID == localTarget {
+			opts.Exclude = slices.Concat(opts.Exclude, r.excludeRecords(envs.Abs(side.Env, side.Path)))
 		}
 	}
-	return envs.Sync(ctx, envs.Location{Env: source, Path: fromPath}, envs.Location{Env: destination, Path: toPath}, opts)
+	return envs.Sync(ctx, src, dst, opts)
 }
 
-// rootWithin returns the pattern that excludes the run root from a local tree, if
-// that holds it.
-func (r *Run) rootWithin(tree string) []string {
-	root, _ := filepath.Abs(r.opts.Root) // it has been made, so these succeed
+// excludeRecords returns the pattern that excludes the run root from a local tree, or
+// nothing if the tree does not hold it.
+func (r *Run) excludeRecords(tree string) []string {
+	// The root has been made, so neither call fails.
+	root, _ := filepath.Abs(r.opts.Root)
 	root, _ = filepath.EvalSymlinks(root)
 	tree, err := filepath.EvalSymlinks(tree)
 	if err != nil {
@@ -43,8 +46,12 @@ func (r *Run) rootWithin(tree string) []string {
 	inner, err := filepath.Rel(tree, root)
 	if err != nil || !filepath.IsLocal(inner) {
 		return nil
-	} else if parent := filepath.Dir(inner); filepath.Base(parent) == filepath.Dir(DefaultRoot) {
+	}
+
+	// A root within .awf takes all of .awf with it.
+	if parent := filepath.Dir(inner); filepath.Base(parent) == filepath.Dir(DefaultRoot) {
 		inner = parent
 	}
-	return []string{"/" + strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `).Replace(inner)}
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `)
+	return []string{"/" + escape.Replace(inner)}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/awf/awf/internal/text"
 )
 
-// How much of a failed command is shown.
+// These limit how much of a failed command, and of its output, is shown.
 const (
 	commandRunes = 120
 	tailLines    = 20
@@ -31,7 +31,8 @@ func (e *Env) Exec(ctx context.Context, cmd envs.Command, opts ExecOptions) (res
 	cmd.Login = cmd.Login || e.opts.Login
 	err = e.Do(ctx, func(env envs.ExecutionEnv) (err error) {
 		result, err = env.Exec(ctx, cmd, envs.ExecOptions{Stdin: opts.Stdin})
-		if envs.KindOf(err) == envs.ErrTimeout || err == nil && !result.OK() && !opts.AllowFailure {
+		failed := err == nil && !result.OK() && !opts.AllowFailure
+		if failed || envs.KindOf(err) == envs.ErrTimeout {
 			return &CommandError{Command: cmd, Result: result, Err: err}
 		}
 		return err

@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/awf/awf/engine/internal/post"
+	"github.com/awf/awf/engine/internal/messaging"
 )
 
 // Message is something that one agent or participant, or the workflow, says to another.
@@ -25,10 +26,10 @@ type Message struct {
 	Outside bool `json:"outside,omitempty"`
 }
 
-// A Holder answers for participants. It is called before the workflow starts. Its
-// tell, unless nil, then gets each [EventMessage] and [EventQuestionEnded] once the
-// log has it, in order, and may call the port. Its release, unless nil, is called
-// after the last, while the run is still locked.
+// A Holder answers for participants. It is called before the workflow starts, and returns
+// two functions, either of which may be nil. The engine calls tell with each [EventMessage]
+// and [EventQuestionEnded], in order, once the log has it; tell may call the port. The
+// engine calls release after the last event, while the run is still locked.
 type Holder func(port *Port) (tell func(Event), release func())
 
 // Port is how a [Holder] acts for participants. It is safe for concurrent use.
@@ -47,23 +48,24 @@ func (r *Refusal) Error() string { return r.Reason }
 // Record returns the run's record.
 func (p *Port) Record() *Record { return p.run.journal.record }
 
-// Participants returns the keys of those that are connected.
+// Participants returns the keys of the participants that the workflow has connected.
 func (p *Port) Participants() (keys []string) {
-	p.run.change(func() { keys = p.participants() })
+	state := p.run.state
+	state.view(func() { keys = state.participants() })
 	return keys
 }
 
-func (p *Port) participants() []string {
-	return slices.DeleteFunc(p.run.office.Keys(), p.run.office.IsAgent)
+func (s *runState) participants() []string {
+	return slices.DeleteFunc(s.router.Keys(), s.router.IsAgent)
 }
 
 // Questions returns the open questions to participants, oldest first.
 func (p *Port) Questions() (open []Message) {
-	r := p.run
-	r.change(func() {
-		for _, q := range r.office.Pending("", "") {
-			if r.office.IsParticipant(q.To) {
-				open = append(open, *r.describe(q))
+	state := p.run.state
+	state.view(func() {
+		for _, q := range state.router.OpenQuestions(messaging.Anyone, messaging.Anyone) {
+			if state.router.IsParticipant(q.To) {
+				open = append(open, *state.export(q))
 			}
 		}
 	})
@@ -74,107 +76,167 @@ func (p *Port) Questions() (open []Message) {
 // are needed only to tell several questions apart. The first answer wins. Via says
 // in a word how it came, such as "terminal".
 func (p *Port) Reply(m Message, via string) (id string, err error) {
-	office := &p.run.office
-	return p.act(m, func() (*post.Message, error) {
-		open := slices.DeleteFunc(office.Pending(m.To, m.From), func(q *post.Message) bool { return !office.IsParticipant(q.To) })
-		if q := office.Question(m.ReplyTo); q != nil && q.From == m.To && q.To == cmp.Or(m.From, q.To) && office.IsParticipant(q.To) {
-			open = []*post.Message{q}
-		} else if m.ReplyTo != "" {
-			return nil, &Refusal{Code: "expired", Reason: fmt.Sprintf("%s has no question %s in this attempt", m.To, m.ReplyTo)}
+	state := p.run.state
+	return p.deliver(m, func() (*messaging.Message, error) {
+		q, err := state.findQuestion(m)
+		if err != nil {
+			return nil, err
 		}
-		switch len(open) {
-		case 0:
-			return nil, &Refusal{Code: "expired", Reason: m.To + " has no open question"}
-		case 1:
-			return p.run.reply(open[0], m.Text, via)
+		return state.reply(q, m.Text, via)
+	})
+}
+
+// findQuestion returns the one question that a participant's reply can be meant for.
+func (s *runState) findQuestion(reply Message) (*messaging.Message, error) {
+	asker := reply.To
+	if reply.ReplyTo != "" {
+		q := s.router.Question(reply.ReplyTo)
+		if q == nil || q.From != asker || q.To != cmp.Or(reply.From, q.To) || !s.router.IsParticipant(q.To) {
+			reason := fmt.Sprintf("%s has no question %s in this attempt", asker, reply.ReplyTo)
+			return nil, &Refusal{Code: "expired", Reason: reason}
 		}
-		var ids []string
-		for _, q := range open {
+		return q, nil
+	}
+
+	var ids []string
+	for _, q := range s.router.OpenQuestions(asker, reply.From) {
+		if s.router.IsParticipant(q.To) {
 			ids = append(ids, q.ID)
 		}
-		return nil, &Refusal{"ambiguous", m.To + " has several open questions: " + strings.Join(ids, ", "), ids}
-	})
+	}
+	switch len(ids) {
+	case 0:
+		return nil, &Refusal{Code: "expired", Reason: asker + " has no open question"}
+	case 1:
+		return s.router.Question(ids[0]), nil
+	}
+	reason := asker + " has several open questions: " + strings.Join(ids, ", ")
+	return nil, &Refusal{Code: "ambiguous", Reason: reason, Choices: ids}
 }
 
 // Send writes m.Text to the agent m.To, and returns the message's id. m.From is
 // needed only if several participants have a route to it.
 func (p *Port) Send(m Message) (id string, err error) {
-	return p.act(m, func() (*post.Message, error) {
-		senders := p.participants()
-		routed := slices.DeleteFunc(slices.Clone(senders), func(key string) bool { return p.run.office.Route(key, m.To) == nil })
-		open := slices.DeleteFunc(slices.Clone(routed), func(key string) bool { return p.run.office.Route(key, m.To).Closed })
-		if m.From == "" && len(open) > 1 {
-			return nil, &Refusal{"ambiguous", "several participants may write to " + m.To + ": " + strings.Join(open, ", "), open}
+	state := p.run.state
+	return p.deliver(m, func() (*messaging.Message, error) {
+		from, err := state.findSender(m)
+		if err != nil {
+			return nil, err
 		}
-		// Without an open route, the next best sender gets the refusal that says most.
-		return p.run.send(post.Message{From: cmp.Or(m.From, slices.Concat(open, routed, senders)[0]), To: m.To, Text: m.Text}, 0)
+		return state.send(messaging.Message{From: from, To: m.To, Text: m.Text}, 0)
 	})
 }
 
-func (p *Port) act(m Message, do func() (*post.Message, error)) (id string, err error) {
-	r := p.run
-	r.change(func() {
-		var sent *post.Message
-		switch {
-		case r.life.Err() != nil:
-			err = &Refusal{Code: "ended", Reason: "the run has ended"}
-		case len(p.participants()) == 0 || m.From != "" && !r.office.IsParticipant(m.From):
-			err = &Refusal{"no-participant", strings.TrimSpace("the run has no participant " + m.From), p.participants()}
-		case m.To != post.Workflow && !r.office.IsAgent(m.To):
-			err = &Refusal{Code: "unknown-agent", Reason: "the run has no agent " + m.To}
+// findSender returns the participant that a message is from. The run must have one.
+func (s *runState) findSender(m Message) (string, error) {
+	if m.From != "" {
+		return m.From, nil
+	}
+	all := s.participants()
+	var open, closed []string
+	for _, key := range all {
+		switch route := s.router.Route(key, m.To); {
+		case route == nil:
+		case route.Closed:
+			closed = append(closed, key)
 		default:
-			if sent, err = do(); err == nil {
-				id = sent.ID
-			}
+			open = append(open, key)
+		}
+	}
+	if len(open) > 1 {
+		reason := "several participants may write to " + m.To + ": " + strings.Join(open, ", ")
+		return "", &Refusal{Code: "ambiguous", Reason: reason, Choices: open}
+	}
+	// Without an open route the message will be refused, and "closed" explains more than
+	// "no-route" does.
+	return slices.Concat(open, closed, all)[0], nil
+}
+
+// deliver checks both ends of a participant's message, and calls send with the state
+// locked. It returns the id of what was sent, once that is on disk.
+func (p *Port) deliver(m Message, send func() (*messaging.Message, error)) (id string, err error) {
+	var sent *messaging.Message
+	p.run.state.update(func() {
+		err = p.checkEnds(m)
+		if err == nil {
+			sent, err = send()
 		}
 	})
-	if rule, ok := errors.AsType[*post.Refusal](err); ok {
-		err = &Refusal{Code: strings.TrimPrefix(rule.Code, "peer-"), Reason: rule.Reason}
+	if refusal, ok := errors.AsType[*messaging.Refusal](err); ok {
+		// What an agent knows as "peer-stopped", a participant knows as "stopped".
+		return "", &Refusal{Code: strings.TrimPrefix(refusal.Code, "peer-"), Reason: refusal.Reason}
 	}
-	return id, err
+	if err != nil {
+		return "", err
+	}
+	if err := p.run.journal.sync(); err != nil {
+		return "", err
+	}
+	return sent.ID, nil
+}
+
+func (p *Port) checkEnds(m Message) error {
+	state := p.run.state
+	participants := state.participants()
+	switch {
+	case p.run.ctx.Err() != nil:
+		return &Refusal{Code: "ended", Reason: "the run has ended"}
+	case len(participants) == 0 || m.From != "" && !state.router.IsParticipant(m.From):
+		reason := strings.TrimSpace("the run has no participant " + m.From)
+		return &Refusal{Code: "no-participant", Reason: reason, Choices: participants}
+	case m.To != messaging.Workflow && !state.router.IsAgent(m.To):
+		return &Refusal{Code: "unknown-agent", Reason: "the run has no agent " + m.To}
+	}
+	return nil
 }
 
 // Nudge makes the run look at its mailbox now, rather than within a second.
-func (p *Port) Nudge() { p.run.change(func() { p.run.nudges++ }) }
-
-// tell logs an event and queues it for the holders, with the board locked.
-func (r *Run) tell(e Event) error {
-	e, err := r.journal.append(e, true)
-	if err == nil {
-		r.told = append(r.told, e)
-	}
-	return err
+func (p *Port) Nudge() {
+	state := p.run.state
+	state.update(func() { state.nudges++ })
 }
 
-// seat starts the holders, and returns the function that sees them off.
-func (r *Run) seat(holders []Holder) (release func()) {
-	ctx, stop := context.WithCancel(context.Background())
-	var done []chan struct{}
+// startHolders calls each holder, and passes it the published events from then on. The
+// function that it returns passes on the last of them and releases the holders.
+func (r *Run) startHolders(holders []Holder) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
 	for _, holder := range holders {
-		tell, release := holder(&Port{r})
-		finished := make(chan struct{})
-		done = append(done, finished)
-		go func() {
-			defer close(finished)
-			for next, last := 0, false; !last; {
-				last = r.await(ctx, func() bool { return next < len(r.told) }) != nil
-				var news []Event
-				r.change(func() { news, next = r.told[next:], len(r.told) })
-				for _, e := range news {
-					if tell != nil {
-						tell(e)
-					}
-				}
-			}
+		tell, release := holder(&Port{run: r})
+		running.Go(func() {
+			r.forwardPublished(ctx, tell)
 			if release != nil {
 				release()
 			}
-		}()
+		})
 	}
 	return func() {
-		stop()
-		for _, finished := range done {
-			<-finished
+		cancel()
+		running.Wait()
+	}
+}
+
+// forwardPublished calls tell with each published event, until ctx has ended and none is
+// left. If tell is nil, it only waits for ctx.
+func (r *Run) forwardPublished(ctx context.Context, tell func(Event)) {
+	if tell == nil {
+		<-ctx.Done()
+		return
+	}
+	state := r.state
+	next := 0
+	for {
+		err := state.waitUntil(ctx, func() bool { return next < len(state.published) })
+		var events []Event
+		state.view(func() { events = state.published[next:] })
+		next += len(events)
+
+		_ = r.journal.sync() // A failure is permanent, so the attempt's next commit reports it.
+		for _, e := range events {
+			tell(e)
+		}
+		if err != nil {
+			return
 		}
 	}
 }

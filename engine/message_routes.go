@@ -4,41 +4,17 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
-	"github.com/awf/awf/engine/internal/post"
+	"github.com/awf/awf/engine/internal/messaging"
 )
 
 const defaultMaxMessages = 40
 
-// routeTerms is what the run keeps of a route, beside its rules.
-type routeTerms struct {
-	stage   string
+// routeSettings holds what the engine knows of a route and the router does not.
+type routeSettings struct {
+	stage   string // the stage that the route closes with, or ""
 	timeout time.Duration
-}
-
-func (r *Run) openOffice() {
-	r.office = post.Office{
-		Attempt: r.journal.attempt,
-		Record: func(m *post.Message) error {
-			return r.tell(Event{Type: EventMessage, Message: r.describe(m)})
-		},
-		Ended: func(q *post.Message) {
-			if deadline := r.deadlines[q]; deadline.timer != nil {
-				deadline.timer.Stop()
-			}
-			delete(r.deadlines, q)
-			if asker := r.agents[q.From]; asker != nil && asker.current != nil {
-				asker.current.clock.resume()
-			}
-			_ = r.tell(Event{Type: EventQuestionEnded, ID: q.ID, Outcome: string(q.Ending), Text: q.Answer, Name: q.Via, Message: r.describe(q)})
-		},
-	}
-}
-
-func (r *Run) describe(m *post.Message) *Message {
-	return &Message{ID: m.ID, From: m.From, To: m.To, Text: m.Text, Question: m.IsQuestion, ReplyTo: m.ReplyTo, Outside: r.office.IsParticipant(m.To)}
 }
 
 // Participant connects a person or a program outside the run, which a [Holder]
@@ -47,9 +23,9 @@ func (r *Run) Participant(key string) (err error) {
 	if err := checkName("a participant's key", key); err != nil {
 		return err
 	}
-	r.change(func() {
-		if !r.office.IsParticipant(key) {
-			err = r.office.Join(key, true)
+	r.state.update(func() {
+		if !r.state.router.IsParticipant(key) {
+			err = r.state.router.AddParticipant(key)
 		}
 	})
 	return err
@@ -61,7 +37,7 @@ type RouteOptions struct {
 	Purpose string
 	// Both lets either end write first.
 	Both bool
-	// MaxMessages, by default 40, counts both ways, replies too.
+	// MaxMessages limits the messages in both directions, replies included. The default is 40.
 	MaxMessages int
 	// Timeout, unless zero, is the longest that a question waits.
 	Timeout time.Duration
@@ -70,65 +46,64 @@ type RouteOptions struct {
 // Route lets one agent or participant write to another, by their keys. A reply may
 // always come back. It closes with the stage under way, or else with the attempt.
 func (r *Run) Route(from, to string, opts RouteOptions) (err error) {
-	route := &post.Route{From: from, To: to, Purpose: opts.Purpose, Both: opts.Both, Max: cmp.Or(opts.MaxMessages, defaultMaxMessages)}
-	terms := routeTerms{timeout: opts.Timeout}
-	r.journal.read(func(*history) { terms.stage = r.journal.stage })
-	r.change(func() {
-		if err = r.office.Open(route); err == nil {
-			r.routes[route] = terms
+	route := &messaging.Route{
+		From:    from,
+		To:      to,
+		Purpose: opts.Purpose,
+		Both:    opts.Both,
+		Max:     cmp.Or(opts.MaxMessages, defaultMaxMessages),
+	}
+	settings := routeSettings{stage: r.journal.currentStage(), timeout: opts.Timeout}
+	r.state.update(func() {
+		err = r.state.router.AddRoute(route)
+		if err == nil {
+			r.state.routes[route] = settings
 		}
 	})
 	return err
 }
 
-func (r *Run) closeRoutes(stage string) {
-	r.change(func() {
-		for route, terms := range r.routes {
-			route.Closed = route.Closed || terms.stage == stage
+// closeRoutes closes the routes that were opened within a stage.
+func (s *runState) closeRoutes(stage string) {
+	for route, settings := range s.routes {
+		if settings.stage == stage {
+			route.Closed = true
 		}
-	})
-}
-
-// questionDeadline is when a question times out.
-type questionDeadline struct {
-	at    time.Time
-	timer *time.Timer
-}
-
-// send needs the board locked.
-func (r *Run) send(m post.Message, timeout time.Duration) (*post.Message, error) {
-	if strings.TrimSpace(m.Text) == "" {
-		return nil, errBlank
 	}
-	sent, err := r.office.Send(m)
-	if limit := r.routes[r.office.Route(m.From, m.To)].timeout; limit > 0 && (timeout == 0 || limit < timeout) {
-		timeout = limit
-	}
-	if err == nil && m.IsQuestion && timeout > 0 {
-		expire := func() { r.change(func() { r.office.End(sent, post.TimedOut) }) }
-		r.deadlines[sent] = questionDeadline{time.Now().Add(timeout), time.AfterFunc(timeout, expire)}
-	}
-	return sent, err
 }
-
-var errBlank = &post.Refusal{Code: "invalid-request", Reason: "the text is blank"}
 
 // Ask puts a question to a participant, as the sender "workflow". If timeout, unless
 // zero, passes first, answered is false.
-func (r *Run) Ask(ctx context.Context, participant, text string, timeout time.Duration) (answer string, answered bool, err error) {
-	var q *post.Message
-	r.change(func() {
-		if err = fmt.Errorf("%q is not a participant", participant); r.office.IsParticipant(participant) {
-			q, err = r.send(post.Message{From: post.Workflow, To: participant, Text: text, IsQuestion: true}, timeout)
+func (r *Run) Ask(
+	ctx context.Context, participant, text string, timeout time.Duration,
+) (answer string, answered bool, err error) {
+	state := r.state
+	var q *messaging.Message
+	state.update(func() {
+		if !state.router.IsParticipant(participant) {
+			err = fmt.Errorf("%q is not a participant", participant)
+			return
 		}
+		question := messaging.Message{From: messaging.Workflow, To: participant, Text: text, IsQuestion: true}
+		q, err = state.send(question, timeout)
 	})
 	if err != nil {
 		return "", false, err
 	}
-	err = r.await(ctx, func() bool { return q.Ending != "" })
-	r.change(func() {
-		r.office.End(q, post.Released)
-		answer, answered = q.Answer, q.Ending == post.Replied
+	// A question can stay open for days, so it goes to disk before the wait. If that fails,
+	// the question is released below.
+	err = r.journal.sync()
+	if err == nil {
+		err = state.waitUntil(ctx, func() bool { return q.Ending != "" })
+	}
+
+	state.update(func() {
+		state.router.End(q, messaging.Released)
+		answer = q.Answer
+		answered = q.Ending == messaging.Replied
 	})
+	if err := r.journal.sync(); err != nil {
+		return "", false, err
+	}
 	return answer, answered, err
 }

@@ -39,7 +39,7 @@ type Record struct {
 	Args     []string  `json:"args"`
 	Target   string    `json:"target"`
 	Dir      string    `json:"cwd,omitempty"`
-	// Owner is that of the run's tasks, on every machine.
+	// Owner is the owner of the run's tasks, on every machine.
 	Owner string `json:"owner"`
 	// Settings is the caller's own; see [Options.Settings].
 	Settings json.RawMessage `json:"settings,omitempty"`
@@ -59,12 +59,18 @@ func readRecord(path string) *Record {
 	if err == nil {
 		err = json.Unmarshal(content, r)
 	}
-	r.Path, r.Workflow, r.ID = path, filepath.Base(filepath.Dir(path)), filepath.Base(path)
+
+	r.Path = path
+	r.Workflow = filepath.Base(filepath.Dir(path))
+	r.ID = filepath.Base(path)
 	switch {
 	case r.Format > recordFormat:
-		r.Err = hint.With(fmt.Errorf("run %s is in format %d, which a later awf wrote", r.Name(), r.Format), "upgrade awf")
-	case err != nil || r.Format != recordFormat:
-		r.Err = fmt.Errorf("run %s is damaged: %s: %w", r.Name(), headerFile, cmp.Or(err, errors.New("it has no format")))
+		r.Err = hint.With(fmt.Errorf("run %s is in format %d, which a later awf wrote", r.Name(), r.Format),
+			"upgrade awf")
+	case err != nil:
+		r.Err = fmt.Errorf("run %s is damaged: %s: %w", r.Name(), headerFile, err)
+	case r.Format != recordFormat:
+		r.Err = fmt.Errorf("run %s is damaged: %s: it has no format", r.Name(), headerFile)
 	}
 	return r
 }
@@ -92,17 +98,22 @@ func FindRecord(root, name string) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	records = slices.DeleteFunc(records, func(r *Record) bool { return name != r.ID && name != r.Name() && name != r.Workflow+"/" })
-	switch n := len(records); {
-	case n == 0:
-		return nil, hint.With(&envs.Error{Kind: envs.ErrNotFound, Err: fmt.Errorf("there is no run %s in %s", name, cmp.Or(root, DefaultRoot))},
+	records = slices.DeleteFunc(records, func(r *Record) bool {
+		return name != r.ID && name != r.Name() && name != r.Workflow+"/"
+	})
+
+	if len(records) == 0 {
+		err := fmt.Errorf("there is no run %s in %s", name, cmp.Or(root, DefaultRoot))
+		return nil, hint.With(&envs.Error{Kind: envs.ErrNotFound, Err: err},
 			"list the runs with awf runs; --run-root names another place")
-	case n > 1 && !strings.HasSuffix(name, "/"):
-		return nil, hint.With(&envs.Error{Kind: envs.ErrInvalid, Err: fmt.Errorf("%d runs have the id %s", n, name)},
-			"name one, such as %s or %s", records[0].Name(), records[1].Name())
-	default:
-		return records[n-1], records[n-1].Err
 	}
+	if len(records) > 1 && !strings.HasSuffix(name, "/") {
+		err := fmt.Errorf("%d runs have the id %s", len(records), name)
+		return nil, hint.With(&envs.Error{Kind: envs.ErrInvalid, Err: err},
+			"name one, such as %s or %s", records[0].Name(), records[1].Name())
+	}
+	newest := records[len(records)-1]
+	return newest, newest.Err
 }
 
 // Live reports whether an attempt is working on the run.
@@ -116,7 +127,8 @@ func (r *Record) Live() bool {
 func (r *Record) Events(ctx context.Context, follow bool, visit func(Event) error) error {
 	log := jsonl.Reader[Event]{Path: filepath.Join(r.Path, eventsFile)}
 	for {
-		live := follow && r.Live() // asked first, so that its last events are read
+		// This is asked before reading, so that the last events of a run that ends are not missed.
+		live := follow && r.Live()
 		if err := log.Each(visit); err != nil || !live {
 			return err
 		}
@@ -128,10 +140,10 @@ func (r *Record) Events(ctx context.Context, follow bool, visit func(Event) erro
 
 // Status is how a run stands.
 type Status struct {
-	// Ending is that of its last attempt: also [Running] or [Interrupted].
+	// Ending is how the last attempt ended. It can also be [Running] or [Interrupted].
 	Ending   Ending
 	Attempts int
-	// Stages names those that are saved, in order.
+	// Stages names the stages that are saved, in order.
 	Stages []string
 	// Value is what a completed run returned, and Reason why any other ended.
 	Value   json.RawMessage
@@ -155,10 +167,15 @@ func (r *Record) Status() (Status, error) {
 	return h.status, err
 }
 
+// history replays the log. With an error, it still returns as much as could be read.
 func (r *Record) history() (*history, error) {
 	h := newHistory()
-	return h, cmp.Or(r.Err, r.Events(context.Background(), false, func(e Event) error {
+	err := r.Events(context.Background(), false, func(e Event) error {
 		h.apply(e)
 		return nil
-	}))
+	})
+	if r.Err != nil {
+		return h, r.Err
+	}
+	return h, err
 }

@@ -48,19 +48,19 @@ type Event struct {
 	Time    time.Time `json:"time"`
 	Attempt int       `json:"attempt"`
 	Type    EventType `json:"type"`
-	// Stage is the one that was under way, if any.
+	// Stage is the stage that was under way, if any.
 	Stage string `json:"stage,omitempty"`
 	Agent string `json:"agent,omitempty"`
-	// Name is that of an item, a task's key, a tool or a directory.
+	// Name is an item's name, a task's key, a tool's name or a directory's path.
 	Name string `json:"name,omitempty"`
-	// ID is that of an operation, a question or an event of the mailbox.
+	// ID identifies an operation, a question or an event of the mailbox.
 	ID string `json:"id,omitempty"`
 	// Outcome is an ending, the kind of an outcome, or the code of a refusal.
 	Outcome string          `json:"outcome,omitempty"`
 	Text    string          `json:"text,omitempty"`
 	Value   json.RawMessage `json:"value,omitempty"`
 
-	Item        string             `json:"item,omitempty"` // the one that received an event
+	Item        string             `json:"item,omitempty"` // the item that received a mailbox event
 	Items       int                `json:"items,omitempty"`
 	Stages      []string           `json:"stages,omitempty"`
 	Destination *Destination       `json:"destination,omitempty"`
@@ -69,12 +69,12 @@ type Event struct {
 	Usage       Usage              `json:"usage,omitzero"`
 }
 
-// Session is where an agent's conversation stands.
+// Session is the state of an agent's harness session, which its next turn resumes.
 type Session struct {
 	ID string `json:"id"`
-	// Place names the harness, machine and directory that it is good for.
+	// Place names the harness, machine and directory in which it can be resumed.
 	Place string `json:"place"`
-	// Operations counts the agent's, and Usage is what the session has used so far.
+	// Operations counts the agent's operations, and Usage is what the session has used so far.
 	Operations int   `json:"operations,omitempty"`
 	Usage      Usage `json:"usage,omitzero"`
 }

@@ -5,107 +5,135 @@ import (
 	"slices"
 )
 
-// history is what a run's events add up to. Applying the log gives it back.
+// A history is the state of a run that its events add up to. Replaying the log rebuilds it.
 type history struct {
 	status Status
-	// stages holds those that were started and are not forgotten, in order.
+	// stages holds the stages that were started and are not forgotten, in order.
 	stages []*stageHistory
-	// redone holds the keyed tasks of forgotten stages: true once that was on purpose.
+	// redone holds the keyed tasks of forgotten stages. A task's value is true if
+	// [Options.FromStage] covered its stage, and it must then start anew.
 	redone map[taskKey]bool
-	// What a killed attempt may have left on machines: tasks without a key, and the
-	// directories of agents.
-	transient map[Destination]bool
-	placed    map[string]Destination
+
+	// These hold what a killed attempt may have left on machines.
+	unkeyedTasks map[Destination]bool
+	agentDirs    map[string]Destination
 }
 
 type stageHistory struct {
-	name     string
-	saved    bool
-	value    json.RawMessage
-	sessions map[string]Session
-	items    map[string]json.RawMessage
-	itemsID  string // tells one list of items from another
-	tasks    []taskKey
-	received []receipt
+	name            string
+	saved           bool
+	value           json.RawMessage
+	harnessSessions map[string]Session
+	items           map[string]json.RawMessage
+	itemsID         string // tells one list of items from another
+	tasks           []taskKey
+	received        []receipt
 }
 
-// receipt says that a stage, or one of its items, took an event from the mailbox.
-type receipt struct{ mail, item string }
+// A receipt says that a stage, or one of its items, took an entry from the mailbox.
+type receipt struct{ entryID, item string }
 
 type taskKey struct {
 	at  Destination
 	key string
 }
 
-// onPurpose is the outcome of forgetting stages for Options.FromStage.
-const onPurpose = "redo"
+// outcomeRedo is the Outcome of an [EventStagesForgotten] that [Options.FromStage] asked for.
+const outcomeRedo = "redo"
 
 func newHistory() *history {
-	return &history{status: Status{Ending: Running}, redone: map[taskKey]bool{}, transient: map[Destination]bool{}, placed: map[string]Destination{}}
+	return &history{
+		status:       Status{Ending: Running},
+		redone:       map[taskKey]bool{},
+		unkeyedTasks: map[Destination]bool{},
+		agentDirs:    map[string]Destination{},
+	}
 }
 
 func (h *history) stage(name string) *stageHistory {
-	if i := h.index(name); i >= 0 {
+	if i := slices.IndexFunc(h.stages, func(s *stageHistory) bool { return s.name == name }); i >= 0 {
 		return h.stages[i]
 	}
 	return nil
 }
 
-func (h *history) index(name string) int {
-	return slices.IndexFunc(h.stages, func(s *stageHistory) bool { return s.name == name })
-}
-
+// apply adds one event, whether it was just logged or is being replayed.
 func (h *history) apply(e Event) {
 	h.status.Updated = e.Time
-	stage := h.stage(e.Stage)
 	var at Destination
 	if e.Destination != nil {
 		at = *e.Destination
 	}
-	switch {
-	case e.Type == EventAttemptStarted:
-		h.status.Attempts, h.status.Ending, h.status.Value, h.status.Reason = e.Attempt, Running, nil, ""
-	case e.Type == EventAttemptEnded:
-		h.status.Ending, h.status.Value, h.status.Reason = Ending(e.Outcome), e.Value, e.Text
-	case e.Type == EventTurnEnded:
+
+	switch e.Type {
+	case EventAttemptStarted:
+		h.status.Attempts = e.Attempt
+		h.status.Ending = Running
+		h.status.Value = nil
+		h.status.Reason = ""
+	case EventAttemptEnded:
+		h.status.Ending = Ending(e.Outcome)
+		h.status.Value = e.Value
+		h.status.Reason = e.Text
+	case EventTurnEnded:
 		h.status.Usage.add(e.Usage)
 
-	case e.Type == EventStageStarted && stage == nil:
-		h.stages = append(h.stages, &stageHistory{name: e.Stage, itemsID: e.ID, items: map[string]json.RawMessage{}})
-	case e.Type == EventStageStarted:
-		stage.saved, stage.itemsID = false, e.ID
-		stage.received = slices.DeleteFunc(stage.received, func(r receipt) bool { return !stage.keeps(r) })
-	case e.Type == EventReceived && stage != nil:
-		stage.received = append(stage.received, receipt{e.ID, e.Item})
-	case e.Type == EventItemSaved && stage != nil:
-		stage.items[e.Name] = e.Value
-	case e.Type == EventStageSaved && stage != nil:
-		stage.saved, stage.value, stage.sessions = true, e.Value, e.Sessions
-	case e.Type == EventStagesForgotten:
-		h.forget(e.Stages, e.Outcome == onPurpose)
-
-	case e.Type == EventTaskStarting && e.Name == "":
-		h.transient[at] = true
-	case e.Type == EventTaskStarting:
-		if delete(h.redone, taskKey{at, e.Name}); stage != nil {
-			stage.tasks = append(stage.tasks, taskKey{at, e.Name})
+	case EventStageStarted:
+		if h.stage(e.Stage) == nil {
+			h.stages = append(h.stages, &stageHistory{name: e.Stage, items: map[string]json.RawMessage{}})
 		}
-	case e.Type == EventTasksStopped:
-		delete(h.transient, at)
-	case e.Type == EventAgentPlaced:
-		h.placed[e.Name] = at
-	case e.Type == EventAgentRemoved:
-		delete(h.placed, e.Name)
+	case EventStagesForgotten:
+		h.forget(e.Stages, e.Outcome == outcomeRedo)
+
+	case EventTaskStarting:
+		if e.Name == "" {
+			h.unkeyedTasks[at] = true
+		} else {
+			delete(h.redone, taskKey{at: at, key: e.Name})
+		}
+	case EventTasksStopped:
+		delete(h.unkeyedTasks, at)
+	case EventAgentPlaced:
+		h.agentDirs[e.Name] = at
+	case EventAgentRemoved:
+		delete(h.agentDirs, e.Name)
+	}
+
+	if stage := h.stage(e.Stage); stage != nil {
+		stage.apply(e, at)
 	}
 }
 
-func (h *history) usedUp(mail string) bool {
+// apply adds an event that was logged within the stage.
+func (s *stageHistory) apply(e Event, at Destination) {
+	switch e.Type {
+	case EventStageStarted:
+		s.saved = false
+		s.itemsID = e.ID
+		s.received = slices.DeleteFunc(s.received, func(r receipt) bool { return !s.keeps(r) })
+	case EventReceived:
+		s.received = append(s.received, receipt{entryID: e.ID, item: e.Item})
+	case EventItemSaved:
+		s.items[e.Name] = e.Value
+	case EventStageSaved:
+		s.saved = true
+		s.value = e.Value
+		s.harnessSessions = e.Sessions
+	case EventTaskStarting:
+		if e.Name != "" {
+			s.tasks = append(s.tasks, taskKey{at: at, key: e.Name})
+		}
+	}
+}
+
+// usedUp reports whether a saved stage or item has taken this entry of the mailbox.
+func (h *history) usedUp(entryID string) bool {
 	return slices.ContainsFunc(h.stages, func(s *stageHistory) bool {
-		return slices.ContainsFunc(s.received, func(r receipt) bool { return r.mail == mail && s.keeps(r) })
+		return slices.ContainsFunc(s.received, func(r receipt) bool { return r.entryID == entryID && s.keeps(r) })
 	})
 }
 
-// keeps reports whether what took an event has been saved.
+// keeps reports whether the stage or the item that took an entry has been saved.
 func (s *stageHistory) keeps(r receipt) bool {
 	return s.saved || r.item != "" && s.items[r.item] != nil
 }

@@ -25,7 +25,7 @@ func TestFormat1StillContinues(t *testing.T) {
 		plan, _ := run.Stage(ctx, "plan", nil)
 		hosts, err := run.Each(ctx, "rollout", []string{"a", "b"}, 0, func(ctx context.Context, _ int) (json.RawMessage, error) { return constant(`"new"`)(ctx) })
 		agent, _ := run.Agent("planner", AgentOptions{Harness: "pi", Access: AccessFull})
-		all, _ := json.Marshal([]any{run.Args(), run.Env().Target(), plan, hosts, agent.session().ID})
+		all, _ := json.Marshal([]any{run.Args(), run.Env().Target(), plan, hosts, agent.harnessSession().ID})
 		return all, err
 	}, Options{Root: root, Name: "deploy", ID: "v2", Continue: true})
 	if want := `[["v2"],"web1",{"hosts":2},["saved","new"],"s1"]`; string(result.Value) != want {

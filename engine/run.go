@@ -4,13 +4,10 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/awf/awf/engine/internal/jsonl"
-	"github.com/awf/awf/engine/internal/post"
 	"github.com/awf/awf/internal/unixsock"
 )
 
@@ -20,47 +17,38 @@ const localTarget = "local"
 type Run struct {
 	opts       Options
 	journal    *journal
+	state      *runState
+	mailbox    *mailbox
 	env, local *Env
 	agentConns unixsock.ConnLimit
-	// life ends when the workflow has returned, and background soon after.
-	life       context.Context
-	end        context.CancelFunc
+
+	// ctx is cancelled once the workflow has returned. The goroutines in background then end.
+	ctx        context.Context
+	cancel     context.CancelFunc
 	background sync.WaitGroup
-	// stop ends the workflow from outside its own goroutine.
-	stop context.CancelCauseFunc
+	// stopWorkflow cancels the workflow's own context, for a tool that returns a [StopError].
+	stopWorkflow context.CancelCauseFunc
 
-	// These are guarded by the journal's mutex. passed holds the stages that this
-	// attempt has been through, and whether each is saved.
-	passed   map[string]bool
-	caughtUp bool // a stage has had to run
+	// These two are guarded by the journal's mutex.
+	reached  map[string]bool // the stages that this attempt has been through, and whether each is saved
+	caughtUp bool            // a stage has had to run, so no later one can be reused
 
-	mu          sync.Mutex
-	connections map[Destination]*connection
-	sessions    map[string]Session
-
-	// board guards all that agents' requests read and change. See change and await.
-	board      sync.Mutex
-	changed    chan struct{}
-	agents     map[string]*Agent
-	operations map[string]*operation
-	office     post.Office
-	routes     map[*post.Route]routeTerms
-	deadlines  map[*post.Message]questionDeadline
-	told       []Event // what holders are told
-	mailbox    jsonl.Reader[mail]
-	unread     []mail
-	nudges     int
+	mu              sync.Mutex
+	connections     map[Destination]*connection
+	harnessSessions map[string]Session // by agent
 }
 
 func newRun(ctx context.Context, opts Options, j *journal) *Run {
 	r := &Run{
-		opts: opts, journal: j, passed: map[string]bool{}, connections: map[Destination]*connection{}, sessions: map[string]Session{},
-		changed: make(chan struct{}), agents: map[string]*Agent{}, operations: map[string]*operation{},
-		routes: map[*post.Route]routeTerms{}, deadlines: map[*post.Message]questionDeadline{},
+		opts:            opts,
+		journal:         j,
+		state:           newRunState(j),
+		mailbox:         newMailbox(j),
+		reached:         map[string]bool{},
+		connections:     map[Destination]*connection{},
+		harnessSessions: map[string]Session{},
 	}
-	r.mailbox.Path = filepath.Join(j.record.Path, mailboxFile)
-	r.openOffice()
-	r.life, r.end = context.WithCancel(ctx)
+	r.ctx, r.cancel = context.WithCancel(ctx)
 	r.env = r.Open(j.record.Target, OpenOptions{Dir: j.record.Dir})
 	r.local = r.Open(localTarget, OpenOptions{})
 	return r
@@ -91,10 +79,10 @@ type OpenOptions struct {
 
 // Open returns the environment of a target, without connecting to it yet.
 func (r *Run) Open(target string, opts OpenOptions) *Env {
-	return r.at(Destination{Target: target, Sudo: opts.Sudo, Via: opts.Via}, opts)
+	return r.envAt(Destination{Target: target, Sudo: opts.Sudo, Via: opts.Via}, opts)
 }
 
-func (r *Run) at(to Destination, opts OpenOptions) *Env {
+func (r *Run) envAt(to Destination, opts OpenOptions) *Env {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.connections[to] == nil {
@@ -118,32 +106,40 @@ func sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
+// withOptionalTimeout is [context.WithTimeout], except that it sets no limit unless timeout is positive.
+func withOptionalTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if timeout <= 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, timeout)
+}
+
 // close undoes what the attempt has set up.
 func (r *Run) close() {
-	r.end()
+	r.cancel()
 	var agents map[string]*Agent
-	r.change(func() { agents = maps.Clone(r.agents) })
+	r.state.view(func() { agents = maps.Clone(r.state.agents) })
 	for _, agent := range agents {
-		if agent.busy <- struct{}{}; agent.desk != nil {
-			agent.desk.server.Close()
-		}
+		agent.close()
 	}
 	r.background.Wait()
-	r.change(func() {
-		for _, q := range r.office.Pending("", "") {
-			r.office.End(q, post.Released)
-		}
-	})
+	r.state.update(r.state.releaseQuestions)
+
 	for _, key := range slices.Sorted(maps.Keys(r.opts.Agents)) {
 		if agents[key] == nil {
-			r.Log(fmt.Sprintf("warning: a command was given in the place of agent %s, but the workflow declared none of that name", key))
+			r.Log(fmt.Sprintf("warning: a command was given in the place of agent %s, "+
+				"but the workflow declared none of that name", key))
 		}
 	}
+
 	ctx, cancel := context.WithTimeout(context.Background(), cleanupLimit)
 	defer cancel()
-	r.clearMachines(ctx)
+	r.cleanUpMachines(ctx)
+	r.closeConnections()
+}
 
-	// All at once, since a dead connection takes seconds.
+// closeConnections closes them all at once, since closing a dead one takes seconds.
+func (r *Run) closeConnections() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var closing sync.WaitGroup

@@ -10,50 +10,68 @@ import (
 	"github.com/awf/awf/envs"
 )
 
-// cleanupLimit bounds the clearing of one machine, once it is connected.
+// cleanupLimit bounds one step of cleaning up a machine, once it is connected.
 const cleanupLimit = 15 * time.Second
 
-// clearMachines stops the tasks without a key and the agents that the history knows
-// of, and removes the agents' files. It runs at the end of an attempt, and at the
-// start of the next, for one that was killed or cut off. What it cannot reach stays
-// in the history.
-func (r *Run) clearMachines(ctx context.Context) {
-	var transient map[Destination]bool
-	var placed map[string]Destination
-	r.journal.read(func(h *history) { transient, placed = maps.Clone(h.transient), maps.Clone(h.placed) })
-	var clearing sync.WaitGroup
-	undo := func(at Destination, what string, done Event, do func(context.Context, envs.ExecutionEnv) error) {
-		clearing.Go(func() {
-			err := r.at(at, OpenOptions{}).Do(ctx, func(env envs.ExecutionEnv) error {
-				ctx, cancel := context.WithTimeout(ctx, cleanupLimit)
-				defer cancel()
-				return do(ctx, env)
-			})
-			if err != nil {
-				r.Log(fmt.Sprintf("could not clear away %s, which the next attempt will do: %v", what, err))
-			} else {
-				r.journal.note(done)
+// cleanUpMachines stops the run's tasks that have no key, stops its agents, and removes
+// their directories. It runs at the end of an attempt, and again at the start of the next,
+// in case the earlier one was killed or cut off. What it cannot reach stays in the history.
+func (r *Run) cleanUpMachines(ctx context.Context) {
+	var unkeyedTasks map[Destination]bool
+	var agentDirs map[string]Destination
+	r.journal.read(func(h *history) {
+		unkeyedTasks = maps.Clone(h.unkeyedTasks)
+		agentDirs = maps.Clone(h.agentDirs)
+	})
+
+	var running sync.WaitGroup
+	for at := range unkeyedTasks {
+		running.Go(func() {
+			if r.cleanUp(ctx, at, "the run's tasks", r.stopUnkeyedTasks) {
+				r.journal.note(Event{Type: EventTasksStopped, Destination: &at})
 			}
 		})
 	}
-	for at := range transient {
-		undo(at, "the run's tasks", Event{Type: EventTasksStopped, Destination: &at}, r.stopTransient)
+	for dir, at := range agentDirs {
+		remove := func(ctx context.Context, env envs.ExecutionEnv) error {
+			return removeAgentDir(ctx, env, dir)
+		}
+		running.Go(func() {
+			if r.cleanUp(ctx, at, dir, remove) {
+				r.journal.note(Event{Type: EventAgentRemoved, Name: dir})
+			}
+		})
 	}
-	for dir, at := range placed {
-		undo(at, dir, Event{Type: EventAgentRemoved, Name: dir}, func(ctx context.Context, env envs.ExecutionEnv) error { return removeAgent(ctx, env, dir) })
-	}
-	clearing.Wait()
+	running.Wait()
 }
 
-func (r *Run) stopTransient(ctx context.Context, env envs.ExecutionEnv) error {
+// cleanUp runs one step on a machine, and reports whether it succeeded. It logs a failure.
+func (r *Run) cleanUp(
+	ctx context.Context, at Destination, what string, step func(context.Context, envs.ExecutionEnv) error,
+) bool {
+	err := r.envAt(at, OpenOptions{}).Do(ctx, func(env envs.ExecutionEnv) error {
+		ctx, cancel := context.WithTimeout(ctx, cleanupLimit)
+		defer cancel()
+		return step(ctx, env)
+	})
+	if err != nil {
+		r.Log(fmt.Sprintf("could not clear away %s, which the next attempt will do: %v", what, err))
+	}
+	return err == nil
+}
+
+func (r *Run) stopUnkeyedTasks(ctx context.Context, env envs.ExecutionEnv) error {
 	tasks, err := env.ListTasks(ctx, r.journal.record.Owner)
 	if err != nil {
 		return err
 	}
-	return Parallel(ctx, len(tasks), 0, func(ctx context.Context, i int) (err error) {
-		if t := tasks[i]; t.Key == "" && (t.State == envs.TaskRunning || t.State == envs.TaskQueued) {
-			_, err = env.StopTask(ctx, t.ID)
+	return Parallel(ctx, len(tasks), 0, func(ctx context.Context, i int) error {
+		task := tasks[i]
+		active := task.State == envs.TaskRunning || task.State == envs.TaskQueued
+		if task.Key != "" || !active {
+			return nil
 		}
+		_, err := env.StopTask(ctx, task.ID)
 		return err
 	})
 }

@@ -99,6 +99,9 @@ func (w *Writer[T]) Write(value T, durable bool) error {
 	return nil
 }
 
+// Sync returns once the lines written so far are on disk. It may be called during a Write.
+func (w *Writer[T]) Sync() error { return w.file.Sync() }
+
 // Close closes the log.
 func (w *Writer[T]) Close() error { return w.file.Close() }
 

@@ -1,4 +1,4 @@
-package post
+package messaging
 
 import (
 	"errors"
@@ -13,7 +13,7 @@ func TestRulesHoldForAnySequence(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		var logged []*Message
 		ended, shown, carried := map[string]int{}, map[string]int{}, map[*Route]int{}
-		o := &Office{Attempt: 1, Ended: func(q *Message) { ended[q.ID]++ }, Record: func(m *Message) error {
+		router := &Router{Attempt: 1, Ended: func(q *Message) { ended[q.ID]++ }, Record: func(m *Message) error {
 			if r.IntN(50) == 0 {
 				return errors.New("the disk is full")
 			}
@@ -22,10 +22,10 @@ func TestRulesHoldForAnySequence(t *testing.T) {
 		}}
 		keys := []string{"a", "b", "c", "person"}
 		for _, key := range keys {
-			_ = o.Join(key, key == "person")
+			_ = router.add(key, &member{participant: key == "person"})
 		}
 		collect := func(key string) {
-			for _, m := range o.Collect(key) {
+			for _, m := range router.TakeUnread(key) {
 				if m.To == key {
 					shown[m.ID]++
 				}
@@ -38,38 +38,38 @@ func TestRulesHoldForAnySequence(t *testing.T) {
 			var m *Message
 			switch step := r.IntN(40); {
 			case step < 3:
-				_ = o.Open(&Route{From: from, To: to, Both: r.IntN(2) == 0, Max: r.IntN(40), Closed: r.IntN(9) == 0})
+				_ = router.AddRoute(&Route{From: from, To: to, Both: r.IntN(2) == 0, Max: r.IntN(40), Closed: r.IntN(9) == 0})
 			case step < 26:
-				if m, err = o.Send(Message{From: from, To: to, Text: strings.Repeat("x", r.IntN(MaxText+200)), IsQuestion: step < 10 && from != "person"}); err == nil {
-					routeOf[m.ID] = o.Route(from, to)
+				if m, err = router.Send(Message{From: from, To: to, Text: strings.Repeat("x", r.IntN(MaxText+200)), IsQuestion: step < 10 && from != "person"}); err == nil {
+					routeOf[m.ID] = router.Route(from, to)
 					carried[routeOf[m.ID]]++
 				}
 			case step < 32:
-				if m, err = o.Owed(from, to); err == nil {
-					if _, err = o.Reply(m, "yes", "test"); err == nil {
+				if m, err = router.QuestionToAnswer(from, to); err == nil {
+					if _, err = router.Reply(m, "yes", "test"); err == nil {
 						carried[routeOf[m.ID]]++
 					}
 				}
 			case step < 35 && seed%2 == 0:
 				collect(agent)
-			case step == 35 && len(o.questions) > 0:
-				o.End(o.questions[r.IntN(len(o.questions))], TimedOut)
+			case step == 35 && len(router.questions) > 0:
+				router.End(router.questions[r.IntN(len(router.questions))], TimedOut)
 			case step == 36:
-				o.Remind(agent)
+				router.EndTurn(agent)
 			case step == 37:
-				o.Leave(agent, r.IntN(4) == 0)
+				router.EndOperation(agent, r.IntN(4) == 0)
 			case step == 38:
-				o.Revive(agent)
+				router.Resume(agent)
 			}
 			if refusal, ok := errors.AsType[*Refusal](err); ok {
 				refusals[refusal.Code]++
 			}
 			for _, key := range keys {
 				hops := 0
-				for q := o.Awaited(key); q != nil && hops < 9; q = o.Awaited(q.To) {
+				for q := router.Awaited(key); q != nil && hops < 9; q = router.Awaited(q.To) {
 					hops++
 				}
-				if hops > 3 || len(o.Pending(key, "")) > 1 || o.countUnread(key) > maxUnread {
+				if hops > 3 || len(router.OpenQuestions(key, Anyone)) > 1 || router.countUnread(key) > maxUnread {
 					t.Fatalf("seed %d: %s waits in a circle or for two, or its inbox overflows", seed, key)
 				}
 			}
@@ -78,10 +78,10 @@ func TestRulesHoldForAnySequence(t *testing.T) {
 			collect(key)
 		}
 		for _, key := range keys[:3] {
-			o.Leave(key, false)
+			router.EndOperation(key, false)
 		}
 		for _, m := range logged {
-			due := o.IsAgent(m.To) && (!m.IsQuestion || m.Shown)
+			due := router.IsAgent(m.To) && (!m.IsQuestion || m.Shown)
 			if (shown[m.ID] == 1) != due || shown[m.ID] > 1 || (ended[m.ID] == 1) != m.IsQuestion || ended[m.ID] > 1 {
 				t.Fatalf("seed %d: %s was shown %d times and ended %d times", seed, m.ID, shown[m.ID], ended[m.ID])
 			}

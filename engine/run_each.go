@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// defaultLimit is how many items run at once, unless the workflow says otherwise.
+const defaultLimit = 64
+
+// itemName is the key under which a context holds the name of its item.
+type itemName struct{}
+
+type itemFunc = func(ctx context.Context, i int) (json.RawMessage, error)
+
+// Each is a stage that calls fn for each item, at most limit at once (64 for zero), and
+// returns the values as a JSON array. It saves each value on its own, under the item's
+// name. After a failure it starts no more items, and lets those under way finish. A later
+// attempt runs only the items that are left, and any that have been added.
+func (r *Run) Each(
+	ctx context.Context, name string, items []string, limit int,
+	fn func(ctx context.Context, i int) (json.RawMessage, error),
+) (json.RawMessage, error) {
+	itemsID := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", items)))
+	start := Event{Type: EventStageStarted, Stage: name, ID: itemsID, Items: len(items)}
+	return r.stage(ctx, start, func(ctx context.Context) (json.RawMessage, error) {
+		return r.runItems(ctx, name, uniqueNames(items), limit, fn)
+	})
+}
+
+// uniqueNames returns the names that items are saved under. A repeated item gets a tab and
+// its count added.
+func uniqueNames(items []string) []string {
+	names := make([]string, len(items))
+	seen := map[string]int{}
+	for i, item := range items {
+		seen[item]++
+		names[i] = item
+		if seen[item] > 1 {
+			names[i] = fmt.Sprintf("%s\t%d", item, seen[item])
+		}
+	}
+	return names
+}
+
+func (r *Run) runItems(
+	ctx context.Context, stage string, names []string, limit int, fn itemFunc,
+) (json.RawMessage, error) {
+	var saved map[string]json.RawMessage
+	r.journal.read(func(h *history) { saved = maps.Clone(h.stage(stage).items) })
+
+	values := make([][]byte, len(names))
+	errs := make([]error, len(names))
+	var failed atomic.Bool
+	var group errgroup.Group
+	group.SetLimit(cmp.Or(limit, defaultLimit))
+	for i, name := range names {
+		values[i] = saved[name]
+		if values[i] != nil {
+			continue
+		}
+		group.Go(func() error {
+			if failed.Load() || ctx.Err() != nil {
+				return nil
+			}
+			values[i], errs[i] = r.runItem(ctx, name, i, fn)
+			if errs[i] != nil {
+				failed.Store(true)
+				r.journal.note(Event{Type: EventItemFailed, Name: name, Text: errs[i].Error()})
+			}
+			return errs[i]
+		})
+	}
+	firstErr := group.Wait()
+
+	// A stop outranks an earlier failure, which the workflow could catch and carry on from.
+	for _, err := range errs {
+		if _, stopped := errors.AsType[*StopError](err); stopped {
+			return nil, err
+		}
+	}
+	if firstErr != nil {
+		return nil, firstErr
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return fmt.Appendf(nil, "[%s]", bytes.Join(values, []byte(","))), nil
+}
+
+func (r *Run) runItem(ctx context.Context, name string, i int, fn itemFunc) (json.RawMessage, error) {
+	value, err := asSaved(fn(context.WithValue(ctx, itemName{}, name), i))
+	if err != nil {
+		return nil, err
+	}
+	return value, r.journal.commit(Event{Type: EventItemSaved, Name: name, Value: value})
+}
+
+// Parallel calls fn for 0 to n-1, in order and at most limit at once (all for zero).
+// The first failure cancels the rest, and is returned once they have ended.
+func Parallel(ctx context.Context, n, limit int, fn func(ctx context.Context, i int) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	slots := make(chan struct{}, cmp.Or(limit, n))
+	var branches sync.WaitGroup
+	for i := range n {
+		slots <- struct{}{}
+		if ctx.Err() != nil {
+			break
+		}
+		branches.Go(func() {
+			defer func() { <-slots }()
+			if err := fn(ctx, i); err != nil {
+				cancel(err)
+			}
+		})
+	}
+	branches.Wait()
+	return context.Cause(ctx)
+}
