@@ -22,7 +22,9 @@ func FuzzRecord(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Add(header, events, []byte(`{"id":"1","name":"go","value":1}`+"\n"))
-	f.Add(header, []byte(`{"type":"message"}`+"\n"+`{"type":"task-starting"}`+"\n"+`{"type":"agent-placed"}`+"\n{"), []byte("null\n"))
+	f.Add(header,
+		[]byte(`{"type":"message"}`+"\n"+`{"type":"task-starting"}`+"\n"+`{"type":"agent-placed"}`+"\n{"),
+		[]byte("null\n"))
 	f.Fuzz(func(t *testing.T, header, events, mail []byte) {
 		root := t.TempDir()
 		dir := root + "/deploy/v2/"
@@ -31,8 +33,12 @@ func FuzzRecord(f *testing.F) {
 			t.Fatal(err)
 		}
 		result := Execute(t.Context(), func(ctx context.Context, run *Run) (json.RawMessage, error) {
-			_, planErr := run.Stage(ctx, "plan", func(ctx context.Context) (json.RawMessage, error) { return run.Receive(ctx, "go", 1) })
-			_, err := run.Each(ctx, "rollout", []string{"a", "b"}, 0, func(context.Context, int) (json.RawMessage, error) { return nil, nil })
+			_, planErr := run.Stage(ctx, "plan", func(ctx context.Context) (json.RawMessage, error) {
+				return run.Receive(ctx, "go", 1)
+			})
+			_, err := run.Each(ctx, "rollout", []string{"a", "b"}, 0, func(context.Context, int) (json.RawMessage, error) {
+				return nil, nil
+			})
 			return nil, errors.Join(planErr, err)
 		}, Options{Root: root, Name: "deploy", ID: "v2", Continue: true, Open: unreachable})
 
@@ -51,16 +57,22 @@ func FuzzRecord(f *testing.F) {
 // FuzzControlRequests sends lines to an agent's socket during an operation. It takes
 // "@" for the call id, which is random.
 func FuzzControlRequests(f *testing.F) {
-	f.Add(`{"v":1,"command":"result","call_id":"@","fields":{"n":["x"]}}` + "\n" + `{"v":1,"command":"result","call_id":"@","json":{"n":1}}`)
-	f.Add(`{"v":1,"command":"tool","name":"echo","text":"hi"}` + "\n" + `{"v":1,"command":"waiting","call_id":"@","reason":"r","timeout":"1s"}`)
-	f.Add(`{"v":1,"command":"peers","as_json":true}` + "\n" + `{"v":1,"command":"send","name":"me","text":"hi","await":true}` + "\n" + `{"v":1,"command":"reply","text":"no"}`)
+	f.Add(`{"v":1,"command":"result","call_id":"@","fields":{"n":["x"]}}` + "\n" +
+		`{"v":1,"command":"result","call_id":"@","json":{"n":1}}`)
+	f.Add(`{"v":1,"command":"tool","name":"echo","text":"hi"}` + "\n" +
+		`{"v":1,"command":"waiting","call_id":"@","reason":"r","timeout":"1s"}`)
+	f.Add(`{"v":1,"command":"peers","as_json":true}` + "\n" +
+		`{"v":1,"command":"send","name":"me","text":"hi","await":true}` + "\n" +
+		`{"v":1,"command":"reply","text":"no"}`)
 	f.Fuzz(func(t *testing.T, lines string) {
 		var agent *Agent
+		idle := func(*Port) (func(Event), func()) { return nil, nil }
 		// The operation is open while its first turn connects.
 		open := func(ctx context.Context, to Destination) (envs.ExecutionEnv, error) {
 			for line := range bytes.Lines(bytes.ReplaceAll([]byte(lines), []byte("@"), []byte(agent.current.id))) {
 				response := agent.serve(ctx, line, nil)
-				if r := response.Refusal; r != nil && (r.Code == "" || r.Code == "internal-error" || r.Error == "" || r.Next == "") {
+				r := response.Refusal
+				if r != nil && (r.Code == "" || r.Code == "internal-error" || r.Error == "" || r.Next == "") {
 					t.Errorf("%s was refused with %+v", line, r)
 				}
 			}
@@ -68,17 +80,20 @@ func FuzzControlRequests(f *testing.F) {
 			return unreachable(ctx, to)
 		}
 		result := Execute(t.Context(), func(ctx context.Context, run *Run) (_ json.RawMessage, err error) {
-			echo, _ := NewTool("echo", func(_ context.Context, input json.RawMessage) (json.RawMessage, error) { return input, nil }, ToolOptions{})
+			echo, _ := NewTool("echo", func(_ context.Context, input json.RawMessage) (json.RawMessage, error) {
+				return input, nil
+			}, ToolOptions{})
 			agent, err = run.Agent("a", AgentOptions{Command: []string{"true"}, Tools: map[string]*Tool{"echo": echo}})
 			if err := errors.Join(err, run.Participant("me"), run.Route("a", "me", RouteOptions{})); err != nil {
 				return nil, err
 			}
-			outcome, _ := agent.Run(ctx, "count", OperationOptions{Schema: json.RawMessage(`{"type":"object","required":["n"],"properties":{"n":{"type":"integer"}}}`)})
+			const schema = `{"type":"object","required":["n"],"properties":{"n":{"type":"integer"}}}`
+			outcome, _ := agent.Run(ctx, "count", OperationOptions{Schema: json.RawMessage(schema)})
 			if outcome.Kind == OutcomeAnswered && !bytes.Contains(outcome.Value, []byte(`"n":`)) {
 				t.Errorf("%s was accepted", outcome.Value)
 			}
 			return nil, nil
-		}, Options{Root: t.TempDir(), Open: open, Holders: []Holder{func(*Port) (func(Event), func()) { return nil, nil }}})
+		}, Options{Root: t.TempDir(), Open: open, Holders: []Holder{idle}})
 		if _, err := result.Record.Status(); err != nil || result.Ending != Completed {
 			t.Errorf("the run was %s (%v), and its log is %v", result.Ending, result.Err, err)
 		}

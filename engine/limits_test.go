@@ -21,7 +21,8 @@ func TestEventsAreBounded(t *testing.T) {
 	if err := emit(256 << 10); err != nil {
 		t.Errorf("at the limit: %v", err)
 	}
-	if refusal, ok := errors.AsType[*engine.Refusal](emit(256<<10 + 1)); !ok || refusal.Code != "too-large" || !strings.Contains(refusal.Reason, "256 KiB") {
+	refusal, ok := errors.AsType[*engine.Refusal](emit(256<<10 + 1))
+	if !ok || refusal.Code != "too-large" || !strings.Contains(refusal.Reason, "256 KiB") {
 		t.Errorf("past the limit: %v", refusal)
 	}
 }

@@ -23,7 +23,9 @@ func TestFormat1StillContinues(t *testing.T) {
 	}
 	result := Execute(t.Context(), func(ctx context.Context, run *Run) (json.RawMessage, error) {
 		plan, _ := run.Stage(ctx, "plan", nil)
-		hosts, err := run.Each(ctx, "rollout", []string{"a", "b"}, 0, func(ctx context.Context, _ int) (json.RawMessage, error) { return constant(`"new"`)(ctx) })
+		hosts, err := run.Each(ctx, "rollout", []string{"a", "b"}, 0, func(ctx context.Context, _ int) (json.RawMessage, error) {
+			return constant(`"new"`)(ctx)
+		})
 		agent, _ := run.Agent("planner", AgentOptions{Harness: "pi", Access: AccessFull})
 		all, _ := json.Marshal([]any{run.Args(), run.Env().Target(), plan, hosts, agent.harnessSession().ID})
 		return all, err
@@ -35,7 +37,8 @@ func TestFormat1StillContinues(t *testing.T) {
 	if err := os.WriteFile(record.Path+"/run.json", []byte(`{"format":2,"args":7}`), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if result := Execute(t.Context(), nil, Options{Root: root, Name: "deploy", Continue: true}); result.Ending != Refused || !strings.Contains(result.Err.Error(), "a later awf") {
+	result = Execute(t.Context(), nil, Options{Root: root, Name: "deploy", Continue: true})
+	if result.Ending != Refused || !strings.Contains(result.Err.Error(), "a later awf") {
 		t.Errorf("a newer record: %+v", result)
 	}
 }
@@ -54,7 +57,27 @@ func TestANewStageOutdatesThoseAfterIt(t *testing.T) {
 		return values
 	}
 	// The second attempt stops short of b, which must stay forgotten all the same.
-	if got := attempt("1", "a", "b") + " " + attempt("2", "a", "new") + " " + attempt("3", "a", "new", "b"); got != "11 12 123" {
+	got := attempt("1", "a", "b") + " " + attempt("2", "a", "new") + " " + attempt("3", "a", "new", "b")
+	if got != "11 12 123" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestARunThatCouldNotBeCreatedDoesNotExist(t *testing.T) {
+	opts := Options{Root: t.TempDir(), Name: "deploy", ID: "one"}
+	obstacle := opts.Root + "/deploy/one/.gitignore"
+	if err := os.MkdirAll(obstacle, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	nothing := func(context.Context, *Run) (json.RawMessage, error) { return nil, nil }
+	if result := Execute(t.Context(), nothing, opts); result.Ending != Refused {
+		t.Fatalf("with a directory in the way: %+v", result)
+	}
+
+	if err := os.Remove(obstacle); err != nil {
+		t.Fatal(err)
+	}
+	if result := Execute(t.Context(), nothing, opts); result.Ending != Completed {
+		t.Errorf("the same id, once the way is clear: %+v", result)
 	}
 }

@@ -9,7 +9,11 @@ import (
 
 func TestRulesHoldForAnySequence(t *testing.T) {
 	refusals := map[string]int{}
-	for seed := range uint64(300) {
+	seeds := uint64(300)
+	if testing.Short() {
+		seeds = 60
+	}
+	for seed := range seeds {
 		r := rand.New(rand.NewPCG(seed, 0))
 		var logged []*Message
 		ended, shown, carried := map[string]int{}, map[string]int{}, map[*Route]int{}
@@ -38,9 +42,13 @@ func TestRulesHoldForAnySequence(t *testing.T) {
 			var m *Message
 			switch step := r.IntN(40); {
 			case step < 3:
-				_ = router.AddRoute(&Route{From: from, To: to, Both: r.IntN(2) == 0, Max: r.IntN(40), Closed: r.IntN(9) == 0})
+				_ = router.AddRoute(&Route{
+					From: from, To: to, Both: r.IntN(2) == 0, Max: r.IntN(40), Closed: r.IntN(9) == 0,
+				})
 			case step < 26:
-				if m, err = router.Send(Message{From: from, To: to, Text: strings.Repeat("x", r.IntN(MaxText+200)), IsQuestion: step < 10 && from != "person"}); err == nil {
+				text := strings.Repeat("x", r.IntN(MaxText+200))
+				m, err = router.Send(Message{From: from, To: to, Text: text, IsQuestion: step < 10 && from != "person"})
+				if err == nil {
 					routeOf[m.ID] = router.Route(from, to)
 					carried[routeOf[m.ID]]++
 				}
@@ -92,7 +100,10 @@ func TestRulesHoldForAnySequence(t *testing.T) {
 			}
 		}
 	}
-	for _, code := range []string{"no-route", "peer-stopped", "closed", "too-large", "awaiting", "cycle", "limit", "inbox-full", "none-owed", "expired"} {
+	for _, code := range []string{
+		"no-route", "peer-stopped", "closed", "too-large", "awaiting",
+		"cycle", "limit", "inbox-full", "none-owed", "expired",
+	} {
 		if refusals[code] == 0 {
 			t.Errorf("nothing was refused as %s", code)
 		}
