@@ -14,9 +14,18 @@ import (
 )
 
 var copyCases = []testCase{
-	treesComeBackIdentical, packTakesAFilterOrPaths, cutStreamLeavesTheOldFile, nothingLandsOutsideTheRoot,
-	syncSendsOnlyChanges, syncReplacesOtherKinds, deleteSparesWhatIsIgnored, failedSourceStopsDeleting, treeIsNotCopiedIntoItself,
-	largeAndSmallFilesMeetTheSameDestinations, copyKeepsAFileInADirectorysWay, setuidIsNotGivenToRoot,
+	treesComeBackIdentical,
+	packTakesAFilterOrPaths,
+	cutStreamLeavesTheOldFile,
+	nothingLandsOutsideTheRoot,
+	syncSendsOnlyChanges,
+	syncReplacesOtherKinds,
+	deleteSparesWhatIsIgnored,
+	failedSourceStopsDeleting,
+	treeIsNotCopiedIntoItself,
+	largeAndSmallFilesMeetTheSameDestinations,
+	copyKeepsAFileInADirectorysWay,
+	setuidIsNotGivenToRoot,
 }
 
 // describe returns all that a copy keeps of a tree.
@@ -52,8 +61,10 @@ func treesComeBackIdentical(f *fixture) {
 		f.write("src/"+name+"/"+name, name)
 	}
 	f.write("src/closed/medium", noise(1<<20))
-	f.ok(f.env.Write(f.ctx, "src/closed/large", strings.NewReader("end"), envs.WriteOptions{How: envs.WriteAt, Offset: 17 << 20}))
-	f.sh(`cd src; mkdir empty; ln -s /etc/passwd out; ln -s nowhere dangling; ln -s closed dirlink; : >zero; echo x >setuid
+	f.ok(f.env.Write(f.ctx, "src/closed/large", strings.NewReader("end"),
+		envs.WriteOptions{How: envs.WriteAt, Offset: 17 << 20}))
+	f.sh(`cd src; mkdir empty; ln -s /etc/passwd out; ln -s nowhere dangling; ln -s closed dirlink
+		: >zero; echo x >setuid
 		chmod 4751 setuid; chmod 400 zero; chmod 555 closed; chmod 1777 empty; touch -t 197001020000 zero`)
 	report, err := envs.Copy(f.ctx, f.at("src"), f.at("a/dst"), envs.CopyOptions{})
 	f.ok(err)
@@ -98,7 +109,8 @@ func cutStreamLeavesTheOldFile(f *fixture) {
 	for _, bad := range [][]byte{half, flipped, nil, []byte("not a stream")} {
 		f.fails(f.env.Unpack(f.ctx, "dst", bytes.NewReader(bad), envs.UnpackOptions{}), envs.ErrInvalid)
 	}
-	f.fails(f.env.Unpack(f.ctx, "dst", io.MultiReader(bytes.NewReader(half), failingReader), envs.UnpackOptions{}), envs.ErrCallback, errCaller)
+	f.fails(f.env.Unpack(f.ctx, "dst", io.MultiReader(bytes.NewReader(half), failingReader),
+		envs.UnpackOptions{}), envs.ErrCallback, errCaller)
 	equal(f, f.names("dst"), []string{"file"})
 	equal(f, f.read("dst/file"), "old")
 }
@@ -127,7 +139,8 @@ func nothingLandsOutsideTheRoot(f *fixture) {
 			f.ok(w.End(nil))
 		}
 		f.ok(w.Close())
-		if err := f.env.Unpack(f.ctx, fmt.Sprint("dst", i), &stream, envs.UnpackOptions{Remove: []string{"l/file"}}); err == nil {
+		if err := f.env.Unpack(f.ctx, fmt.Sprint("dst", i), &stream,
+			envs.UnpackOptions{Remove: []string{"l/file"}}); err == nil {
 			f.Errorf("%+v was accepted", entries)
 		}
 	}
@@ -161,13 +174,17 @@ func syncReplacesOtherKinds(f *fixture) {
 }
 
 func deleteSparesWhatIsIgnored(f *fixture) {
-	f.sh(`mkdir -p src/.git/info dst/.git dst/old dst/gone/deep dst/build; echo '/build/' >src/.gitignore; echo '*.local' >src/.git/info/exclude
-		echo 'ref: refs/heads/main' >src/.git/HEAD; touch src/kept dst/extra dst/.git/HEAD dst/old/a.log dst/old/b dst/gone/deep/c dst/build/out dst/my.local; chmod 555 dst/gone/deep`)
+	f.sh(`mkdir -p src/.git/info dst/.git dst/old dst/gone/deep dst/build
+		echo '/build/' >src/.gitignore; echo '*.local' >src/.git/info/exclude
+		echo 'ref: refs/heads/main' >src/.git/HEAD
+		touch src/kept dst/extra
+		touch dst/.git/HEAD dst/old/a.log dst/old/b dst/gone/deep/c dst/build/out dst/my.local
+		chmod 555 dst/gone/deep`)
 	opts := envs.CopyOptions{Delete: true, Filter: envs.Filter{Gitignore: true, Exclude: []string{"*.log"}}}
 	equal(f, f.sync(opts).Deleted, 5)
 	equal(f, f.files("dst"), "./.git/HEAD ./.gitignore ./build/out ./kept ./my.local ./old/a.log")
 
-	// An ignore file that only the destination has goes on protecting.
+	// An ignore file that only the destination has still protects files from deletion.
 	f.sh("mkdir dst/data; echo '*.db' >dst/data/.gitignore; touch dst/data/a.db")
 	f.sync(opts)
 	f.sync(opts)
@@ -176,12 +193,14 @@ func deleteSparesWhatIsIgnored(f *fixture) {
 
 func failedSourceStopsDeleting(f *fixture) {
 	f.sh("mkdir -p src/sub dst; touch src/sub/a src/z dst/extra; mkfifo src/fifo")
-	// The FIFO is reported while the copy is being planned: a moment to lose a file.
-	report, err := envs.Sync(f.ctx, f.at("src"), f.at("dst"), envs.CopyOptions{Delete: true, OnChange: func(c envs.Change) {
-		if c.Action == envs.ActionSkipped {
-			f.sh("rm src/sub/a")
-		}
-	}})
+	// The FIFO is reported while the copy is being planned, which lets the test make a
+	// source file vanish before it is sent.
+	report, err := envs.Sync(f.ctx, f.at("src"), f.at("dst"),
+		envs.CopyOptions{Delete: true, OnChange: func(c envs.Change) {
+			if c.Action == envs.ActionSkipped {
+				f.sh("rm src/sub/a")
+			}
+		}})
 	f.fails(err, envs.ErrNotFound)
 	f.contains(err.Error(), f.dir+"/src/sub/a")
 	equal(f, report, envs.CopyReport{Copied: 2, Unchanged: 1, Skipped: 1, Failed: 1})
@@ -221,7 +240,9 @@ func copyKeepsAFileInADirectorysWay(f *fixture) {
 }
 
 func setuidIsNotGivenToRoot(f *fixture) {
-	if f.write("src/program", ""); !f.isRoot() || !f.exec(script("chown 12345 src/program && chmod 6755 src/program"), envs.ExecOptions{}).OK() {
+	f.write("src/program", "")
+	giveAway := script("chown 12345 src/program && chmod 6755 src/program")
+	if !f.isRoot() || !f.exec(giveAway, envs.ExecOptions{}).OK() {
 		f.Skip("only root can give a file away")
 	}
 	for range 2 {

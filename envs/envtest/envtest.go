@@ -19,7 +19,9 @@ func Run(t *testing.T, open func(t *testing.T) envs.ExecutionEnv) {
 	t.Helper()
 	shared := open(t)
 	t.Cleanup(func() { shared.Close() })
-	for _, check := range slices.Concat(scopeCases, fileCases, writeCases, handleCases, copyCases, treeCases, watchCases, execCases, processCases, terminalCases, networkCases, taskCases) {
+	cases := slices.Concat(scopeCases, fileCases, writeCases, handleCases, copyCases, treeCases,
+		watchCases, execCases, processCases, terminalCases, networkCases, taskCases)
+	for _, check := range cases {
 		t.Run(nameOf(check), func(t *testing.T) {
 			t.Parallel()
 			check(newFixture(t, shared, open))

@@ -11,10 +11,22 @@ import (
 )
 
 var execCases = []testCase{
-	exitIsAResult, argvIsLiteral, anyBytesPassThrough, commandTakesDirAndVariables, loginVariablesAreOptional,
-	badCommandsAreRefused, spawnErrorsNameTheCause, outputGoesToWritersAndCallback, failingCallbackStopsTheCommand,
-	blockedStdinDoesNotHoldExec, timeoutKeepsTheOutput, cancelStopsTheWholeSession, termComesBeforeKill,
-	leftoversAreLeftAlone, tailKeepsTheEnd, spillKeepsEverything,
+	exitIsAResult,
+	argvIsLiteral,
+	anyBytesPassThrough,
+	commandTakesDirAndVariables,
+	loginVariablesAreOptional,
+	badCommandsAreRefused,
+	spawnErrorsNameTheCause,
+	outputGoesToWritersAndCallback,
+	failingCallbackStopsTheCommand,
+	blockedStdinDoesNotHoldExec,
+	timeoutKeepsTheOutput,
+	cancelStopsTheWholeSession,
+	termComesBeforeKill,
+	leftoversAreLeftAlone,
+	tailKeepsTheEnd,
+	spillKeepsEverything,
 }
 
 func exitIsAResult(f *fixture) {
@@ -42,21 +54,25 @@ func anyBytesPassThrough(f *fixture) {
 func commandTakesDirAndVariables(f *fixture) {
 	f.write("sub/bin/tool", "#!/bin/sh\necho \"$PWD $A $HOME\"")
 	f.sh("chmod +x sub/bin/tool")
-	result := f.exec(envs.Command{Argv: []string{"tool"}, Dir: "sub", Env: map[string]string{"PATH": "bin", "A": "x=\xff", "HOME": "/other"}}, envs.ExecOptions{})
+	result := f.exec(envs.Command{Argv: []string{"tool"}, Dir: "sub",
+		Env: map[string]string{"PATH": "bin", "A": "x=\xff", "HOME": "/other"}}, envs.ExecOptions{})
 	equal(f, string(result.Stdout), f.dir+"/sub x=\xff /other\n")
-	result = f.exec(envs.Command{Argv: []string{"env"}, CleanEnv: true, Env: map[string]string{"ONLY": "1"}}, envs.ExecOptions{})
+	result = f.exec(envs.Command{Argv: []string{"env"}, CleanEnv: true, Env: map[string]string{"ONLY": "1"}},
+		envs.ExecOptions{})
 	equal(f, string(result.Stdout), "ONLY=1\n")
 }
 
 func loginVariablesAreOptional(f *fixture) {
-	result := f.exec(envs.Command{Script: `echo "$HOME $PWD $A"`, Login: true, Env: map[string]string{"A": "mine"}}, envs.ExecOptions{})
+	result := f.exec(envs.Command{Script: `echo "$HOME $PWD $A"`, Login: true,
+		Env: map[string]string{"A": "mine"}}, envs.ExecOptions{})
 	equal(f, string(result.Stdout), f.env.Info().Home+" "+f.dir+" mine\n")
 }
 
 func badCommandsAreRefused(f *fixture) {
 	for _, cmd := range []envs.Command{
 		{}, argv(""), argv("echo", "a\x00b"), script("\x00"), {Argv: []string{"true"}, Script: "true"},
-		{Script: "true", Env: map[string]string{"A=B": ""}}, {Script: "true", Timeout: -1}, {Script: "true", Login: true, CleanEnv: true},
+		{Script: "true", Env: map[string]string{"A=B": ""}}, {Script: "true", Timeout: -1},
+		{Script: "true", Login: true, CleanEnv: true},
 	} {
 		result, err := f.env.Exec(f.ctx, cmd, envs.ExecOptions{})
 		f.fails(err, envs.ErrInvalid)
@@ -72,7 +88,8 @@ func spawnErrorsNameTheCause(f *fixture) {
 	f.contains(err.Error(), "no-such-program: not found in PATH (/here:/there)")
 	f.fails(run(argv("./missing")), envs.ErrSpawn, envs.ErrNotFound)
 	f.fails(run(argv("./plain")), envs.ErrSpawn, fs.ErrPermission, envs.ErrPermissionDenied)
-	f.fails(run(envs.Command{Argv: []string{"plain"}, Env: map[string]string{"PATH": f.dir}}), envs.ErrSpawn, fs.ErrPermission, envs.ErrPermissionDenied)
+	f.fails(run(envs.Command{Argv: []string{"plain"}, Env: map[string]string{"PATH": f.dir}}), envs.ErrSpawn,
+		fs.ErrPermission, envs.ErrPermissionDenied)
 	f.contains(run(argv("./dos")).Error(), "interpreter")
 	err = run(envs.Command{Script: "true", Dir: "nowhere"})
 	f.fails(err, envs.ErrSpawn)
@@ -97,11 +114,13 @@ func failingCallbackStopsTheCommand(f *fixture) {
 		{Stdout: failingWriter},
 		{OnOutput: func(envs.Stream, []byte) error { return errCaller }},
 	} {
-		f.fails(errOf(f.env.Exec(f.ctx, script("echo $$ >pid; echo go; exec sleep 600"), opts)), envs.ErrCallback, errCaller)
+		f.fails(errOf(f.env.Exec(f.ctx, script("echo $$ >pid; echo go; exec sleep 600"), opts)),
+			envs.ErrCallback, errCaller)
 		equal(f, f.alive(f.sh("cat pid")), false)
 	}
-	// Half an input must not pass for the whole.
-	_, err := f.env.Exec(f.ctx, script("cat >/dev/null && touch accepted"), envs.ExecOptions{Stdin: after(failingReader)})
+	// When the caller's reader fails, the command must not see a clean end of its input.
+	_, err := f.env.Exec(f.ctx, script("cat >/dev/null && touch accepted"),
+		envs.ExecOptions{Stdin: after(failingReader)})
 	f.fails(err, envs.ErrCallback, errCaller)
 	equal(f, f.exists("accepted"), false)
 }
@@ -113,9 +132,10 @@ func blockedStdinDoesNotHoldExec(f *fixture) {
 }
 
 func timeoutKeepsTheOutput(f *fixture) {
-	// On a busy machine the first timeouts may strike before the shell has spoken.
+	// On a busy machine the first timeouts may expire before the shell has printed.
 	for limit := 100 * time.Millisecond; ; limit *= 2 {
-		result, err := f.env.Exec(f.ctx, envs.Command{Script: "echo $$; exec sleep 600", Timeout: limit}, envs.ExecOptions{})
+		result, err := f.env.Exec(f.ctx, envs.Command{Script: "echo $$; exec sleep 600", Timeout: limit},
+			envs.ExecOptions{})
 		f.fails(err, envs.ErrTimeout, context.DeadlineExceeded)
 		equal(f, result.Signal, envs.SignalTERM)
 		if len(result.Stdout) > 0 {
@@ -125,7 +145,7 @@ func timeoutKeepsTheOutput(f *fixture) {
 	}
 }
 
-// cancelAtOutput runs a script and cancels it as soon as it prints, which it returns.
+// cancelAtOutput runs a script and cancels it as soon as it prints. It returns the output.
 func (f *fixture) cancelAtOutput(text string) (printed string) {
 	f.Helper()
 	ctx, cancel := context.WithCancel(f.ctx)
@@ -164,8 +184,10 @@ func leftoversAreLeftAlone(f *fixture) {
 }
 
 func tailKeepsTheEnd(f *fixture) {
-	result := f.exec(script("yes | head -c 3000000; printf 'a\nb\nc\n' >&2"), envs.ExecOptions{Tail: envs.Tail{Lines: 2}})
-	equal(f, result, envs.Result{Stdout: []byte("y\ny\n"), StdoutDropped: 2999996, Stderr: []byte("b\nc\n"), StderrDropped: 2})
+	result := f.exec(script("yes | head -c 3000000; printf 'a\nb\nc\n' >&2"),
+		envs.ExecOptions{Tail: envs.Tail{Lines: 2}})
+	equal(f, result, envs.Result{Stdout: []byte("y\ny\n"), StdoutDropped: 2999996, Stderr: []byte("b\nc\n"),
+		StderrDropped: 2})
 	var whole strings.Builder
 	result = f.exec(argv("printf", "日本語"), envs.ExecOptions{Tail: envs.Tail{Bytes: 4}, Stdout: &whole})
 	equal(f, []string{string(result.Stdout), whole.String()}, []string{"語", "日本語"})
@@ -174,7 +196,8 @@ func tailKeepsTheEnd(f *fixture) {
 }
 
 func spillKeepsEverything(f *fixture) {
-	f.exec(script("yes | head -c 1000000; echo end >&2"), envs.ExecOptions{Tail: envs.Tail{Bytes: 1}, Spill: "logs/all", MergeStderr: true})
+	f.exec(script("yes | head -c 1000000; echo end >&2"),
+		envs.ExecOptions{Tail: envs.Tail{Bytes: 1}, Spill: "logs/all", MergeStderr: true})
 	equal(f, f.read("logs/all") == strings.Repeat("y\n", 500_000)+"end\n", true)
 	equal(f, f.perm("logs/all"), 0o600)
 }

@@ -15,10 +15,19 @@ import (
 )
 
 var fetchCases = []testCase{
-	fetchCarriesRequestAndResponse, fetchLeavesGzipAndRedirectsAlone, firstEventArrivesBeforeTheEnd, bothBodiesStream,
-	trailersGoBothWays, earlyResponseArrives, cancelledFetchFreesItsConnection, responseAfterTheCancelIsDropped,
-	closedBodyFreesItsConnection, closingAScopeEndsItsFetches,
-	cutResponseIsNoEOF, failingRequestBodyIsACallbackError, fetchErrorsHaveKinds,
+	fetchCarriesRequestAndResponse,
+	fetchLeavesGzipAndRedirectsAlone,
+	firstEventArrivesBeforeTheEnd,
+	bothBodiesStream,
+	trailersGoBothWays,
+	earlyResponseArrives,
+	cancelledFetchFreesItsConnection,
+	responseAfterTheCancelIsDropped,
+	closedBodyFreesItsConnection,
+	closingAScopeEndsItsFetches,
+	cutResponseIsNoEOF,
+	failingRequestBodyIsACallbackError,
+	fetchErrorsHaveKinds,
 }
 
 // serve runs a web server on the machine until the test ends, and returns its URL.
@@ -103,7 +112,7 @@ func (f *fixture) respond(h heldFetch, text string) io.ReadCloser {
 
 const unfinished = "HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\nstart\n"
 
-// freed waits until the machine hangs up on the server, politely or not.
+// freed waits until the machine hangs up on the server, by a close or a reset.
 func (f *fixture) freed(h heldFetch) {
 	f.Helper()
 	if _, err := io.ReadAll(h.server); err != nil {
@@ -115,7 +124,8 @@ func fetchCarriesRequestAndResponse(f *fixture) {
 	content := noise(3 << 20)
 	url := f.serve(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		w.Header()["Seen"] = append([]string{r.Method, r.Host, r.RequestURI, fmt.Sprint(r.ContentLength)}, r.Header["Sent"]...)
+		w.Header()["Seen"] = append([]string{r.Method, r.Host, r.RequestURI, fmt.Sprint(r.ContentLength)},
+			r.Header["Sent"]...)
 		w.Header().Set("Content-Length", fmt.Sprint(len(body)))
 		w.WriteHeader(http.StatusTeapot)
 		_, _ = w.Write(body)
@@ -151,7 +161,8 @@ func fetchLeavesGzipAndRedirectsAlone(f *fixture) {
 
 func firstEventArrivesBeforeTheEnd(f *fixture) {
 	held := f.hold(f.ctx, f.env, nil)
-	body := f.respond(held, "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nConnection: close\r\n\r\ndata: first\n")
+	body := f.respond(held,
+		"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nConnection: close\r\n\r\ndata: first\n")
 	equal(f, f.line(body), "data: first")
 	f.ok(errOf(io.WriteString(held.server, "data: last\n")))
 	f.ok(held.server.Close())
@@ -184,10 +195,11 @@ func trailersGoBothWays(f *fixture) {
 		w.Header().Set("Echo", r.Trailer.Get("Sum"))
 	})
 	trailer := http.Header{"Sum": nil}
-	request := f.request(f.ctx, http.MethodPost, url, io.MultiReader(strings.NewReader("body"), readerFunc(func([]byte) (int, error) {
-		trailer.Set("Sum", "late")
-		return 0, io.EOF
-	})))
+	request := f.request(f.ctx, http.MethodPost, url,
+		io.MultiReader(strings.NewReader("body"), readerFunc(func([]byte) (int, error) {
+			trailer.Set("Sum", "late")
+			return 0, io.EOF
+		})))
 	request.Trailer = trailer
 	response := f.fetch(request)
 	equal(f, response.Trailer, http.Header{"Echo": nil})
@@ -275,7 +287,8 @@ func failingRequestBodyIsACallbackError(f *fixture) {
 func fetchErrorsHaveKinds(f *fixture) {
 	refusing := "http://" + f.refusingAddress()
 	for url, kind := range map[string]envs.ErrorKind{
-		"ftp://127.0.0.1/": envs.ErrInvalid, "http:///path": envs.ErrInvalid, "http://127.0.0.1:65536": envs.ErrInvalid, refusing: envs.ErrUnknown,
+		"ftp://127.0.0.1/": envs.ErrInvalid, "http:///path": envs.ErrInvalid,
+		"http://127.0.0.1:65536": envs.ErrInvalid, refusing: envs.ErrUnknown,
 	} {
 		upload, say := io.Pipe()
 		f.fails(fetchError(f.env, f.request(f.ctx, http.MethodPost, url, upload)), kind)

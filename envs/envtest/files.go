@@ -12,18 +12,31 @@ import (
 )
 
 var fileCases = []testCase{
-	statKnowsEveryKind, namesAreBytes, errorsHaveKinds, permissionsAreEnforced,
-	readTakesRangesAndLimits, readRefusesOtherFiles, readGetsProcFilesWhole, readStopsWithItsCaller,
-	listIsSortedWithMetadata, readDirPagesAndStops, mkdirMakesParentsWhenAsked, removeNeverFollowsLinks, renameReplaces,
+	statKnowsEveryKind,
+	namesAreBytes,
+	errorsHaveKinds,
+	permissionsAreEnforced,
+	readTakesRangesAndLimits,
+	readRefusesOtherFiles,
+	readGetsProcFilesWhole,
+	readStopsWithItsCaller,
+	listIsSortedWithMetadata,
+	readDirPagesAndStops,
+	mkdirMakesParentsWhenAsked,
+	removeNeverFollowsLinks,
+	renameReplaces,
 }
 
 func statKnowsEveryKind(f *fixture) {
-	f.sh("printf 12345 >file; chmod 640 file; TZ=UTC touch -t 200102030405.06 file; mkdir dir; mkfifo fifo; ln -s file link; ln -s nowhere dangling")
+	f.sh("printf 12345 >file; chmod 640 file; TZ=UTC touch -t 200102030405.06 file")
+	f.sh("mkdir dir; mkfifo fifo; ln -s file link; ln -s nowhere dangling")
 	file := f.stat("file")
 	file.UID, file.GID = 0, 0
-	equal(f, file, envs.FileInfo{Name: "file", Size: 5, Mode: 0o640, ModTime: time.Date(2001, 2, 3, 4, 5, 6, 0, time.UTC)})
+	equal(f, file, envs.FileInfo{Name: "file", Size: 5, Mode: 0o640,
+		ModTime: time.Date(2001, 2, 3, 4, 5, 6, 0, time.UTC)})
 	for path, kind := range map[string]envs.FileKind{
-		"file": envs.KindFile, "dir": envs.KindDir, "fifo": envs.KindFIFO, "link": envs.KindSymlink, "/dev/null": envs.KindDevice,
+		"file": envs.KindFile, "dir": envs.KindDir, "fifo": envs.KindFIFO, "link": envs.KindSymlink,
+		"/dev/null": envs.KindDevice,
 	} {
 		equal(f, f.stat(path).Kind(), kind)
 	}
@@ -37,7 +50,8 @@ func statKnowsEveryKind(f *fixture) {
 
 // oddNames returns file names that tend to break tools.
 func (f *fixture) oddNames() []string {
-	names := []string{" lead", "-rf", "new\nline", `back\slash`, "it's \"x\" $y *", "日本", "\x1b[31m", strings.Repeat("n", 255)}
+	names := []string{" lead", "-rf", "new\nline", `back\slash`, "it's \"x\" $y *", "日本", "\x1b[31m",
+		strings.Repeat("n", 255)}
 	if f.env.Info().OS != "darwin" { // whose file systems insist on UTF-8
 		names = append(names, "\xff\xfe")
 	}
@@ -142,14 +156,16 @@ func readDirPagesAndStops(f *fixture) {
 	seen := 0
 	for _, err := range f.env.ReadDir(f.ctx, ".") {
 		f.ok(err)
-		if seen++; seen == 3 {
+		seen++
+		if seen == 3 {
 			break
 		}
 	}
 	// Entries that vanish meanwhile are no error.
 	for _, err := range f.env.ReadDir(f.ctx, ".") {
 		f.ok(err)
-		if seen++; seen == 4 {
+		seen++
+		if seen == 4 {
 			f.sh("rm -f ./*")
 		}
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/awf/awf/envs"
 )
 
-// patience turns a hang into a failure. No case depends on being this quick.
+// patience is when a case that hangs is failed. It is far longer than any case needs.
 const patience = 90 * time.Second
 
 // A fixture is a test with a scope in an empty directory of its own.

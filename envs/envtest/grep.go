@@ -73,7 +73,8 @@ func grepSelectsFiles(f *fixture) {
 	for want, opts := range map[string]envs.GrepOptions{
 		".h.go:1 a.go:1 made/b.go:1 src/c.go:1": {Glob: "*.go"},
 		"src/c.go:1":                            {Glob: "src/*"},
-		"a.go:1 src/c.go:1":                     {Filter: envs.Filter{Gitignore: true, SkipHidden: true, Exclude: []string{"*.md"}}},
+		"a.go:1 src/c.go:1": {Filter: envs.Filter{Gitignore: true, SkipHidden: true,
+			Exclude: []string{"*.md"}}},
 	} {
 		opts.Pattern = "hit"
 		equal(f, f.grep(".", opts), want)

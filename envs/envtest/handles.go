@@ -13,8 +13,17 @@ import (
 )
 
 var handleCases = []testCase{
-	canonicalResolvesLinks, attributesAreAsInOS, tempNamesArePrivate, openFileReadsAndSeeks, openFileSurvivesARename,
-	openRefusesOtherFiles, openFileEndsWithItsScope, linesSayIfTheyEnd, scanLinesFindsARange, hashIsWholeOrByBlocks, adapterIsAnFS,
+	canonicalResolvesLinks,
+	attributesAreAsInOS,
+	tempNamesArePrivate,
+	openFileReadsAndSeeks,
+	openFileSurvivesARename,
+	openRefusesOtherFiles,
+	openFileEndsWithItsScope,
+	linesSayIfTheyEnd,
+	scanLinesFindsARange,
+	hashIsWholeOrByBlocks,
+	adapterIsAnFS,
 }
 
 func canonicalResolvesLinks(f *fixture) {
@@ -134,7 +143,8 @@ func linesSayIfTheyEnd(f *fixture) {
 func scanLinesFindsARange(f *fixture) {
 	f.write("file", strings.Repeat("123456789\n", 100_000)+"end")
 	for lines, want := range map[[2]int64][2]int64{
-		{0, 1}: {0, 10}, {90_000, 90_002}: {900_000, 20}, {5, 5}: {50, 0}, {99_999, 200_000}: {999_990, 13}, {100_001, 100_002}: {1_000_003, 0},
+		{0, 1}: {0, 10}, {90_000, 90_002}: {900_000, 20}, {5, 5}: {50, 0}, {99_999, 200_000}: {999_990, 13},
+		{100_001, 100_002}: {1_000_003, 0},
 	} {
 		got, err := f.env.ScanLines(f.ctx, "file", lines[0], lines[1])
 		f.ok(err)

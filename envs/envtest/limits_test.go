@@ -33,7 +33,8 @@ func checkLimits(t *testing.T, env envs.ExecutionEnv) {
 		return errOf(env.Grep(ctx, sparse(0), opts, func(envs.Match) error { return nil }))
 	}
 	run := func(spec envs.TaskSpec, wait time.Duration) error {
-		if spec.Command.Script += "#"; spec.Label == "" {
+		spec.Command.Script += "#"
+		if spec.Label == "" {
 			spec.Label = "test"
 		}
 		return errOf(envs.RunTask(ctx, env, spec, wait))

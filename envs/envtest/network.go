@@ -18,10 +18,20 @@ import (
 var networkCases = slices.Concat(socketCases, fetchCases)
 
 var socketCases = []testCase{
-	connectionsCarryBytesAndHalfClose, addressesAreTheMachines, contextCoversOnlyTheOpening, dataWrittenBeforeCloseArrives,
-	closedConnectionBreaksItsPeer, deadlinesExpireAndMove, unreadConnectionStallsOnlyItself, connectionsOutliveTheirListener,
-	closedListenerHasFreedItsPort, unixSocketIsPrivateAndRemoved, unixSocketSparesOtherFiles, socketErrorsHaveKinds,
-	closingAScopeClosesItsSockets, closingTheEnvironmentClosesItsSockets,
+	connectionsCarryBytesAndHalfClose,
+	addressesAreTheMachines,
+	contextCoversOnlyTheOpening,
+	dataWrittenBeforeCloseArrives,
+	closedConnectionBreaksItsPeer,
+	deadlinesExpireAndMove,
+	unreadConnectionStallsOnlyItself,
+	connectionsOutliveTheirListener,
+	closedListenerHasFreedItsPort,
+	unixSocketIsPrivateAndRemoved,
+	unixSocketSparesOtherFiles,
+	socketErrorsHaveKinds,
+	closingAScopeClosesItsSockets,
+	closingTheEnvironmentClosesItsSockets,
 }
 
 const anyPort = "127.0.0.1:0"
@@ -69,7 +79,10 @@ func connectionsCarryBytesAndHalfClose(f *fixture) {
 	for network, address := range map[string]string{"tcp": anyPort, "tcp4": anyPort, "unix": "socket"} {
 		client, server := f.connect(f.env, f.listen(f.env, network, address))
 		for _, way := range [][2]envs.Conn{{client, server}, {server, client}} {
-			sent := meanwhile(func() error { return errors.Join(errOf(io.WriteString(way[0], content)), way[0].CloseWrite()) })
+			sent := meanwhile(func() error {
+				return errors.Join(errOf(io.WriteString(way[0], content)),
+					way[0].CloseWrite())
+			})
 			equal(f, f.readAll(way[1]), content)
 			f.ok(sent())
 			f.fails(errOf(io.WriteString(way[0], "late")), envs.ErrUnknown)
@@ -235,7 +248,7 @@ func closingTheEnvironmentClosesItsSockets(f *fixture) {
 	f.closingEndsSockets(other.Scope(f.dir), other)
 }
 
-// closingEndsSockets makes sockets through scope, and closes whole.
+// closingEndsSockets makes sockets through scope, and checks that closing whole ends them.
 func (f *fixture) closingEndsSockets(scope, whole envs.ExecutionEnv) {
 	survivor := f.listen(f.env, "tcp", anyPort)
 	doomed, peer := f.connect(scope, survivor)

@@ -9,8 +9,13 @@ import (
 )
 
 var processCases = []testCase{
-	startGivesStreams, signalReachesTheGroup, slowReaderLosesNothing, unreadOutputStallsOnlyItsCommand,
-	closingStdoutBreaksThePipe, stdinBreaksWithTheCommand, cancelEndsStreamsWithItsError,
+	startGivesStreams,
+	signalReachesTheGroup,
+	slowReaderLosesNothing,
+	unreadOutputStallsOnlyItsCommand,
+	closingStdoutBreaksThePipe,
+	stdinBreaksWithTheCommand,
+	cancelEndsStreamsWithItsError,
 }
 
 func startGivesStreams(f *fixture) {
@@ -53,7 +58,7 @@ func slowReaderLosesNothing(f *fixture) {
 func unreadOutputStallsOnlyItsCommand(f *fixture) {
 	const size = 24_000_000
 	process, _ := f.start(f.ctx, f.env, `echo ready; head -c 24000000 /dev/zero; touch finished`)
-	// Enough goes past the stalled command for it to have finished, were it buffered.
+	// So much passes meanwhile that the stalled command would finish if its output were buffered.
 	f.exec(script("head -c 48000000 /dev/zero"), envs.ExecOptions{Stdout: io.Discard})
 	equal(f, f.exists("finished"), false)
 	n, err := io.Copy(io.Discard, process.Stdout())

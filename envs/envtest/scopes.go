@@ -13,8 +13,14 @@ import (
 )
 
 var scopeCases = []testCase{
-	infoDescribesTheMachine, pathsResolveAgainstTheScope, tildeIsHome, absAndJoinAreLexical,
-	closingAScopeStopsOnlyItsOwn, closingTheEnvironmentStopsAll, doneContextIsNeverSent, callsRunConcurrently,
+	infoDescribesTheMachine,
+	pathsResolveAgainstTheScope,
+	tildeIsHome,
+	absAndJoinAreLexical,
+	closingAScopeStopsOnlyItsOwn,
+	closingTheEnvironmentStopsAll,
+	doneContextIsNeverSent,
+	callsRunConcurrently,
 }
 
 func infoDescribesTheMachine(f *fixture) {
@@ -24,7 +30,8 @@ func infoDescribesTheMachine(f *fixture) {
 	equal(f, info.Home, f.sh(`echo "$HOME"`))
 	equal(f, info.Getenv("HOME"), info.Home)
 	equal(f, info.Dir, f.dir)
-	if info.ID != "local" && !strings.HasPrefix(info.ID, "ssh:") || info.Arch == "" || info.User == "" || !path.IsAbs(info.Shell) {
+	if info.ID != "local" && !strings.HasPrefix(info.ID, "ssh:") || info.Arch == "" || info.User == "" ||
+		!path.IsAbs(info.Shell) {
 		f.Fatalf("incomplete: %+v", info)
 	}
 	f.ok(f.env.Err())
@@ -116,7 +123,8 @@ func callsRunConcurrently(f *fixture) {
 			if err := envs.WriteFile(f.ctx, f.env, name, []byte(content)); err != nil {
 				f.Error(err)
 			}
-			if result, err := f.env.Exec(f.ctx, argv("cat", name), envs.ExecOptions{}); err != nil || string(result.Stdout) != content {
+			result, err := f.env.Exec(f.ctx, argv("cat", name), envs.ExecOptions{})
+			if err != nil || string(result.Stdout) != content {
 				f.Errorf("%s came back as %d other bytes, %v", name, len(result.Stdout), err)
 			}
 		})

@@ -13,9 +13,20 @@ import (
 )
 
 var taskCases = []testCase{
-	taskOutlivesItsEnvironment, refusedTaskLeavesNothing, taskEndsWhenItsOutputCloses, racingStartsMakeOneTask, queueDrainsInOrder,
-	stopLeavesNoProcess, killedSupervisorInterrupts, taskInputIsLiteral, snapshotsAreBounded, outputWaitsForALine, logKeepsStartAndEnd,
-	onlyDetachedTasksNotify, terminalTaskTakesKeys, badFilesHarmNoOtherTask,
+	taskOutlivesItsEnvironment,
+	refusedTaskLeavesNothing,
+	taskEndsWhenItsOutputCloses,
+	racingStartsMakeOneTask,
+	queueDrainsInOrder,
+	stopLeavesNoProcess,
+	killedSupervisorInterrupts,
+	taskInputIsLiteral,
+	snapshotsAreBounded,
+	outputWaitsForALine,
+	logKeepsStartAndEnd,
+	onlyDetachedTasksNotify,
+	terminalTaskTakesKeys,
+	badFilesHarmNoOtherTask,
 }
 
 // spec returns a task that this case alone owns, and that ends with it.
@@ -67,11 +78,14 @@ func taskOutlivesItsEnvironment(f *fixture) {
 	equal(f, task.State, envs.TaskRunning)
 	f.ok(f.env.TaskInput(f.ctx, task.ID, envs.TaskInput{EOF: true}))
 	s := f.awaitTask(task.ID, "")
-	equal(f, fmt.Sprint(s.State, s.Outcome, s.Exit.Code, s.Dir, s.Next), fmt.Sprint(envs.TaskDone, envs.TaskFailed, 3, f.dir, 12))
+	equal(f, fmt.Sprint(s.State, s.Outcome, s.Exit.Code, s.Dir, s.Next),
+		fmt.Sprint(envs.TaskDone, envs.TaskFailed, 3, f.dir, 12))
 	equal(f, string(s.Output), "\xffsecret\nerr\n")
-	equal(f, !s.Accepted.IsZero() && !s.Started.Before(s.Accepted) && !s.Ended.Before(s.Started) && !s.LastOutput.IsZero(), true)
+	equal(f, !s.Accepted.IsZero() && !s.Started.Before(s.Accepted) && !s.Ended.Before(s.Started) &&
+		!s.LastOutput.IsZero(), true)
 	dir := path.Dir(s.LogPath)
-	equal(f, []fs.FileMode{f.perm(dir), f.perm(s.LogPath), f.perm(dir + "/metadata.json")}, []fs.FileMode{0o700, 0o600, 0o600})
+	equal(f, []fs.FileMode{f.perm(dir), f.perm(s.LogPath), f.perm(dir + "/metadata.json")},
+		[]fs.FileMode{0o700, 0o600, 0o600})
 	equal(f, strings.Contains(f.read(dir+"/metadata.json")+f.read(dir+"/history.md"), "secret"), false)
 }
 
@@ -241,17 +255,22 @@ func logKeepsStartAndEnd(f *fixture) {
 	task := f.startTask(spec)
 	for _, follow := range []bool{true, false} {
 		var kept, first, next int64
-		ended, err := f.env.ReadTask(f.ctx, task.ID, envs.ReadTaskOptions{Follow: follow}, func(offset int64, data []byte) error {
-			if offset < next || string(data) != whole[offset:][:len(data)] {
-				return fmt.Errorf("wrong bytes at %d", offset)
-			} else if offset == first {
-				first += int64(len(data))
-			}
-			kept, next = kept+int64(len(data)), offset+int64(len(data))
-			return nil
-		})
+		ended, err := f.env.ReadTask(f.ctx, task.ID, envs.ReadTaskOptions{Follow: follow},
+			func(offset int64, data []byte) error {
+				if offset < next || string(data) != whole[offset:][:len(data)] {
+					return fmt.Errorf("wrong bytes at %d", offset)
+				}
+				if offset == first {
+					first += int64(len(data))
+				}
+				kept += int64(len(data))
+				next = offset + int64(len(data))
+				return nil
+			})
 		f.ok(err)
-		equal(f, next == 1<<20 && ended.OutputSize == next && first >= 20_000 && kept >= 30_000 && (follow || kept <= 40_000), true)
+		equal(f, next, 1<<20)
+		equal(f, ended.OutputSize, next)
+		equal(f, first >= 20_000 && kept >= 30_000 && (follow || kept <= 40_000), true)
 	}
 }
 
@@ -297,7 +316,8 @@ func badFilesHarmNoOtherTask(f *fixture) {
 	f.ok(f.env.Symlink(f.ctx, f.dir+"/secret", swapped.LogPath))
 	f.contains(errOf(f.env.TaskOutput(f.ctx, swapped.ID, envs.TaskOutputOptions{})).Error(), "replaced by a symlink")
 
-	for content, state := range map[string]envs.TaskState{`{"format": 1, "ow`: envs.TaskDamaged, `{"format": 99, "state": []}`: envs.TaskNewer} {
+	for content, state := range map[string]envs.TaskState{`{"format": 1, "ow`: envs.TaskDamaged,
+		`{"format": 99, "state": []}`: envs.TaskNewer} {
 		bad := run()
 		dir := path.Dir(bad.LogPath)
 		f.write(dir+"/metadata.json", content)
@@ -309,7 +329,8 @@ func badFilesHarmNoOtherTask(f *fixture) {
 		}
 		equal(f, []envs.TaskState{states[bad.ID], states[good.ID]}, []envs.TaskState{state, envs.TaskDone})
 		f.contains(errOf(f.env.TaskOutput(f.ctx, bad.ID, envs.TaskOutputOptions{})).Error(), "its record")
-		equal(f, f.env.DiscardTask(f.ctx, bad.ID, envs.DiscardTaskOptions{Delete: true}) == nil, state == envs.TaskDamaged)
+		equal(f, f.env.DiscardTask(f.ctx, bad.ID, envs.DiscardTaskOptions{Delete: true}) == nil,
+			state == envs.TaskDamaged)
 		equal(f, f.read(dir+"/metadata.json"), content)
 		f.ok(f.env.Remove(f.ctx, dir, envs.RemoveOptions{Recursive: true}))
 	}

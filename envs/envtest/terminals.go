@@ -10,10 +10,21 @@ import (
 )
 
 var terminalCases = []testCase{
-	terminalIsOneStream, terminalHasDefaults, resizeReachesTheCommand, resizeChecksItsArguments,
-	closingStdinTypesEOF, ctrlCInterruptsTheCommand, backspaceErasesAWholeCharacter, signalReachesTheForeground,
-	slowTerminalReaderLosesNothing, chattyChildDoesNotHoldTheTerminal, childMayWriteToTheTerminalLater,
-	redirectedCommandKeepsItsTerminal, stopHangsUpFirst, closingStdoutHangsUp, blockedTypingEndsWithTheCommand,
+	terminalIsOneStream,
+	terminalHasDefaults,
+	resizeReachesTheCommand,
+	resizeChecksItsArguments,
+	closingStdinTypesEOF,
+	ctrlCInterruptsTheCommand,
+	backspaceErasesAWholeCharacter,
+	signalReachesTheForeground,
+	slowTerminalReaderLosesNothing,
+	chattyChildDoesNotHoldTheTerminal,
+	childMayWriteToTheTerminalLater,
+	redirectedCommandKeepsItsTerminal,
+	stopHangsUpFirst,
+	closingStdoutHangsUp,
+	blockedTypingEndsWithTheCommand,
 	missingProgramOnATerminal,
 }
 
@@ -37,7 +48,8 @@ func (f *fixture) press(process envs.Process, keys string) {
 }
 
 func terminalIsOneStream(f *fixture) {
-	cmd := script(`[ -t 0 ] && [ -t 1 ] && [ -t 2 ] && echo "$TERM $(stty size)"; read -r line; echo "got $line" >&2; echo tty >/dev/tty; exit 7`)
+	cmd := script(`[ -t 0 ] && [ -t 1 ] && [ -t 2 ] && echo "$TERM $(stty size)"
+		read -r line; echo "got $line" >&2; echo tty >/dev/tty; exit 7`)
 	cmd.Env = map[string]string{"TERM": "vt100"}
 	process := f.onTerminal(f.ctx, cmd, envs.TerminalSize{Rows: 31, Cols: 113})
 	equal(f, f.readAll(process.Stderr()), "")
@@ -126,7 +138,8 @@ func childMayWriteToTheTerminalLater(f *fixture) {
 	if f.env.Info().OS != "linux" {
 		return // The BSDs revoke a terminal when its leader exits.
 	}
-	process, _ := f.startOnTerminal(`trap '' HUP; mkfifo go; { cat go; head -c 1000000 /dev/zero && touch done; } & echo ready`)
+	process, _ := f.startOnTerminal(`trap '' HUP; mkfifo go
+		{ cat go; head -c 1000000 /dev/zero && touch done; } & echo ready`)
 	equal(f, f.readAll(process.Stdout()), "")
 	f.wait(process)
 	f.sh(": >go")
@@ -134,7 +147,8 @@ func childMayWriteToTheTerminalLater(f *fixture) {
 }
 
 func redirectedCommandKeepsItsTerminal(f *fixture) {
-	process, _ := f.startOnTerminal(`mkfifo go; echo ready; exec </dev/null >/dev/null 2>&1; cat go; echo back >/dev/tty`)
+	process, _ := f.startOnTerminal(`mkfifo go; echo ready
+		exec </dev/null >/dev/null 2>&1; cat go; echo back >/dev/tty`)
 	f.sh(": >go")
 	equal(f, f.readAll(process.Stdout()), "back\r\n")
 	equal(f, f.wait(process).Code, 0)
@@ -142,7 +156,8 @@ func redirectedCommandKeepsItsTerminal(f *fixture) {
 
 func stopHangsUpFirst(f *fixture) {
 	ctx, cancel := context.WithCancel(f.ctx)
-	process := f.onTerminal(ctx, script(`trap '' TERM; trap ': >hungup; exit' HUP; echo $$; while :; do sleep 0.05; done`), envs.TerminalSize{})
+	cmd := script(`trap '' TERM; trap ': >hungup; exit' HUP; echo $$; while :; do sleep 0.05; done`)
+	process := f.onTerminal(ctx, cmd, envs.TerminalSize{})
 	id := f.line(process.Stdout())
 	cancel()
 	f.fails(errOf(process.Wait()), envs.ErrAborted)
@@ -150,7 +165,8 @@ func stopHangsUpFirst(f *fixture) {
 	equal(f, f.alive(id), false)
 	equal(f, f.exists("hungup"), true)
 
-	process = f.onTerminal(f.ctx, envs.Command{Argv: []string{"sleep", "600"}, Timeout: time.Millisecond}, envs.TerminalSize{})
+	process = f.onTerminal(f.ctx, envs.Command{Argv: []string{"sleep", "600"}, Timeout: time.Millisecond},
+		envs.TerminalSize{})
 	f.fails(errOf(process.Wait()), envs.ErrTimeout)
 }
 

@@ -8,11 +8,29 @@ import (
 )
 
 var treeCases = []testCase{
-	walkIsOrderedWithMetadata, walkFollowsOnlyItsRoot, walkKeepsOddNames, walkMatchesPatterns, walkFilters,
-	walkFollowsGitignore, walkStopsAtItsLimit, walkPagesAndStopsWithItsCaller, walkNotesWhatItCannotRead, walkRefusesBadInput,
-	globKeepsThePatternsPrefix, globFiltersAndLimits,
-	grepFindsLinesInOrder, grepTakesExpressionsAndLiterals, grepSelectsFiles, grepSkipsWhatIsNotText, grepGivesContext,
-	grepClipsLongLines, grepReadsProcFiles, grepStopsAtItsLimit, grepStopsWithItsCaller, grepNotesWhatItCannotRead, grepRefusesBadInput,
+	walkIsOrderedWithMetadata,
+	walkFollowsOnlyItsRoot,
+	walkKeepsOddNames,
+	walkMatchesPatterns,
+	walkFilters,
+	walkFollowsGitignore,
+	walkStopsAtItsLimit,
+	walkPagesAndStopsWithItsCaller,
+	walkNotesWhatItCannotRead,
+	walkRefusesBadInput,
+	globKeepsThePatternsPrefix,
+	globFiltersAndLimits,
+	grepFindsLinesInOrder,
+	grepTakesExpressionsAndLiterals,
+	grepSelectsFiles,
+	grepSkipsWhatIsNotText,
+	grepGivesContext,
+	grepClipsLongLines,
+	grepReadsProcFiles,
+	grepStopsAtItsLimit,
+	grepStopsWithItsCaller,
+	grepNotesWhatItCannotRead,
+	grepRefusesBadInput,
 }
 
 // touch makes empty files, and their directories.
@@ -99,12 +117,15 @@ func walkMatchesPatterns(f *fixture) {
 func walkFilters(f *fixture) {
 	f.touch(".root/.dir/a .root/a.log .root/keep.log .root/build/a .root/sub/build .root/sub/tmp/a .root/tmp")
 	filtered := func(filter envs.Filter) string { return f.walk(".root", envs.WalkOptions{Filter: filter}) }
-	equal(f, filtered(envs.Filter{SkipHidden: true}), "a.log build build/a keep.log sub sub/build sub/tmp sub/tmp/a tmp")
-	equal(f, filtered(envs.Filter{Exclude: []string{"*.log", "!keep.log", "/build", "tmp/", ".root"}}), ".dir .dir/a keep.log sub sub/build tmp")
+	equal(f, filtered(envs.Filter{SkipHidden: true}),
+		"a.log build build/a keep.log sub sub/build sub/tmp sub/tmp/a tmp")
+	equal(f, filtered(envs.Filter{Exclude: []string{"*.log", "!keep.log", "/build", "tmp/", ".root"}}),
+		".dir .dir/a keep.log sub sub/build tmp")
 }
 
 func walkFollowsGitignore(f *fixture) {
-	f.touch("top/.git/HEAD top/sub/a.out1 top/sub/kept.out1 top/sub/private top/sub/made/a top/sub/inner/.git/HEAD top/sub/inner/b.out1")
+	f.touch("top/.git/HEAD top/sub/a.out1 top/sub/kept.out1 top/sub/private")
+	f.touch("top/sub/made/a top/sub/inner/.git/HEAD top/sub/inner/b.out1")
 	f.write("top/.git/info/exclude", "private\n")
 	f.write("top/.gitignore", "*.out1\n/sub/made/\n")
 	f.write("top/sub/.gitignore", "!kept.out1\n")
@@ -183,7 +204,8 @@ func walkRefusesBadInput(f *fixture) {
 		f.fails(f.walkError("", opts), envs.ErrInvalid)
 	}
 	for _, opts := range []envs.WalkOptions{
-		{Limit: -1}, {Pattern: "[a"}, {Pattern: "/a"}, {Pattern: "*/../a"}, {Filter: envs.Filter{Exclude: []string{"[a"}}},
+		{Limit: -1}, {Pattern: "[a"}, {Pattern: "/a"}, {Pattern: "*/../a"},
+		{Filter: envs.Filter{Exclude: []string{"[a"}}},
 	} {
 		f.fails(f.walkError(".", opts), envs.ErrInvalid)
 	}

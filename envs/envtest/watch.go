@@ -12,11 +12,24 @@ import (
 )
 
 var watchCases = []testCase{
-	watchReportsEveryKindOfChange, watchCoversBeforeItReturns, watchDescendsOnlyIfAsked, watchLeavesOutExcludedNames,
-	watchAwaitsMissingTargets, watchSurvivesRenameOver, watchSurvivesItsParent, watchSurvivesItsTarget,
-	watchSeesFullDirectoriesArrive, watchFollowsRenamedDirectories, watchFollowsOnlyTheTargetsLinks,
-	watchTargetsMayOverlap, watchSeesWritesByAnotherLink, watchSeesDirectoriesOpenUp, watchOverflowsForASlowCaller,
-	watchOutlivesACancelledNext, watchDeliversNothingAfterItsEnd, watchRefusesBadArguments,
+	watchReportsEveryKindOfChange,
+	watchCoversBeforeItReturns,
+	watchDescendsOnlyIfAsked,
+	watchLeavesOutExcludedNames,
+	watchAwaitsMissingTargets,
+	watchSurvivesRenameOver,
+	watchSurvivesItsParent,
+	watchSurvivesItsTarget,
+	watchSeesFullDirectoriesArrive,
+	watchFollowsRenamedDirectories,
+	watchFollowsOnlyTheTargetsLinks,
+	watchTargetsMayOverlap,
+	watchSeesWritesByAnotherLink,
+	watchSeesDirectoriesOpenUp,
+	watchOverflowsForASlowCaller,
+	watchOutlivesACancelledNext,
+	watchDeliversNothingAfterItsEnd,
+	watchRefusesBadArguments,
 }
 
 // A watchFixture is a fixture for one mode.
@@ -84,12 +97,14 @@ func (w *watcher) sees(text string, want ...string) {
 	}
 }
 
-// drain keeps an earlier step's stragglers from passing for the next one's changes.
+// drain takes the changes that are still arriving, so that the next step does not mistake
+// them for its own.
 func (w *watcher) drain() {
 	for {
 		ctx, cancel := context.WithTimeout(w.f.ctx, 4*briefly)
 		changes, err := w.Next(ctx)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return
 		}
 		for _, p := range changes.Paths {
@@ -149,7 +164,8 @@ func watchDescendsOnlyIfAsked(f *fixture) {
 func watchLeavesOutExcludedNames(f *fixture) {
 	f.inBothModes(func(f watchFixture) {
 		f.sh("mkdir -p .top/build .top/.git")
-		w := f.watch(envs.WatchTarget{Path: ".top", Recursive: true, Exclude: []string{"build", "*.log"}, SkipHidden: true})
+		w := f.watch(envs.WatchTarget{Path: ".top", Recursive: true, Exclude: []string{"build", "*.log"},
+			SkipHidden: true})
 		w.sees("cd .top; mkdir -p d/build; touch build/x d/build/x .git/x d/.git a.log d/b.log d/kept", ".top/d/kept")
 		w.sees("rm -r .top/d", ".top/d/kept")
 		for _, name := range []string{"build", ".git", ".log"} {
@@ -239,7 +255,8 @@ func watchFollowsOnlyTheTargetsLinks(f *fixture) {
 func watchTargetsMayOverlap(f *fixture) {
 	f.inBothModes(func(f watchFixture) {
 		f.sh("mkdir -p d/sub; ln -s d/sub alias")
-		w := f.watch(envs.WatchTarget{Path: "d", Recursive: true, Exclude: []string{"*.log"}}, tree("alias"), tree("d/sub/a.log"))
+		w := f.watch(envs.WatchTarget{Path: "d", Recursive: true, Exclude: []string{"*.log"}}, tree("alias"),
+			tree("d/sub/a.log"))
 		w.sees("touch d/sub/a d/sub/a.log", "d/sub/a", "d/sub/a.log", "alias/a", "alias/a.log")
 		w.sees("rm -r d/sub; mkdir d/sub; touch d/sub/b", "d/sub/b", "alias/b", "d/sub/a.log")
 	})

@@ -9,8 +9,15 @@ import (
 )
 
 var writeCases = []testCase{
-	writeStreamsAndMakesParents, writeReplacesAtomically, writeKeepsLinkAndMode, failedWriteLeavesNoTrace,
-	writeKeepsHardLinks, writeKeepsAnotherOwner, writeWorksInAClosedDirectory, writeInPlaceWhenAsked, writeFailsEarly,
+	writeStreamsAndMakesParents,
+	writeReplacesAtomically,
+	writeKeepsLinkAndMode,
+	failedWriteLeavesNoTrace,
+	writeKeepsHardLinks,
+	writeKeepsAnotherOwner,
+	writeWorksInAClosedDirectory,
+	writeInPlaceWhenAsked,
+	writeFailsEarly,
 }
 
 func writeStreamsAndMakesParents(f *fixture) {
@@ -24,7 +31,7 @@ func writeStreamsAndMakesParents(f *fixture) {
 	equal(f, f.perm("exact"), 0o767)
 }
 
-// after returns a reader that yields more than any buffer holds, and then asks last.
+// after returns a reader that yields more than any buffer holds, and then reads from last.
 func after(last readerFunc) io.Reader {
 	return io.MultiReader(strings.NewReader(noise(3<<20)), last)
 }
@@ -56,7 +63,11 @@ func failedWriteLeavesNoTrace(f *fixture) {
 	for _, path := range []string{"file", "linked", "new/dir/file"} {
 		f.fails(f.env.Write(f.ctx, path, after(failingReader), envs.WriteOptions{}), envs.ErrCallback, errCaller)
 		ctx, cancel := context.WithCancel(f.ctx)
-		err := f.env.Write(ctx, path, after(func([]byte) (int, error) { cancel(); return 0, io.EOF }), envs.WriteOptions{})
+		content := after(func([]byte) (int, error) {
+			cancel()
+			return 0, io.EOF
+		})
+		err := f.env.Write(ctx, path, content, envs.WriteOptions{})
 		f.fails(err, envs.ErrAborted)
 		cancel()
 	}

@@ -312,8 +312,10 @@ func (r *round) dial(ctx context.Context, env envs.ExecutionEnv) error {
 		return err
 	}
 	defer conn.Close()
-	_, err = conn.Write(r.fresh) // it fits the stream's window
-	if err = cmp.Or(err, conn.CloseWrite()); err != nil {
+	if _, err := conn.Write(r.fresh); err != nil { // it fits the stream's window
+		return err
+	}
+	if err := conn.CloseWrite(); err != nil {
 		return err
 	}
 	got, err := io.ReadAll(conn)
