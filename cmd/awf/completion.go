@@ -11,9 +11,8 @@ import (
 	"github.com/awf/awf/cmd/awf/internal/completion"
 )
 
-// The scripts know nothing of the commands: they run "awf completion -- WORDS", which
-// prints "WORD<tab>MEANING" for each candidate, and last "<files>" if a file fits too.
-// People save the scripts, so that exchange must not change.
+// The scripts know nothing of the commands. They run "awf completion -- WORDS", which
+// prints [completion.Candidates].
 //
 //go:embed completions
 var completionScripts embed.FS

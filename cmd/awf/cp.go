@@ -39,10 +39,14 @@ func setupCp(flags *pflag.FlagSet) cli.Action {
 			return cli.Usagef("give at least one SRC, and DST")
 		}
 		last := len(words) - 1
-		fromStdin, toStdout := slices.Contains(words[:last], "-"), words[last] == "-"
-		if fromStdin && (last > 1 || toStdout) || (fromStdin || toStdout) && *asJSON {
+		fromStdin := slices.Contains(words[:last], "-")
+		toStdout := words[last] == "-"
+		misplacedStdin := fromStdin && (last > 1 || toStdout)
+		streamsWithJSON := (fromStdin || toStdout) && *asJSON
+		if misplacedStdin || streamsWithJSON {
 			return cli.Usagef("- can be the only SRC, or DST; and not with --json")
 		}
+
 		places, err := conn.LocateWords(ctx, call, words)
 		if err != nil {
 			return err

@@ -27,7 +27,8 @@ var doctorCommand = &cli.Command{
 				return err
 			}
 			report := doctor.Examine(ctx, target, func(ctx context.Context) (envs.ExecutionEnv, error) {
-				return awf.Open(ctx, target, conn.Resolve(call)) // a held connection would skip every step
+				// This does not use conn.Open, because a held connection would skip every step.
+				return awf.Open(ctx, target, conn.Resolve(call))
 			})
 			if !*asJSON {
 				report.Print(call.Stdout)
@@ -35,7 +36,7 @@ var doctorCommand = &cli.Command{
 				return err
 			}
 			if !report.OK {
-				return cli.Exit(1, nil)
+				return cli.Exit(cli.ExitFailure, nil)
 			}
 			return nil
 		}

@@ -10,7 +10,6 @@ import (
 	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/fleet"
 	"github.com/awf/awf/cmd/awf/internal/foreground"
-	"github.com/awf/awf/envs"
 )
 
 var execCommand = &cli.Command{
@@ -32,7 +31,10 @@ With a list, each line starts with its target, every target gets the same input,
 Ctrl-C stops them all, and the exit code is the highest.`,
 	Examples: []cli.Example{
 		{Purpose: "Run a program", Line: "awf exec web1 -- uname -a"},
-		{Purpose: "Run a script in a directory, for ten minutes at most", Line: "awf exec web1 -C app --timeout 10m -c 'git pull && make'"},
+		{
+			Purpose: "Run a script in a directory, for ten minutes at most",
+			Line:    "awf exec web1 -C app --timeout 10m -c 'git pull && make'",
+		},
 		{Purpose: "Compare twenty machines", Line: "awf exec 'web[01-20]' --group -- uname -r"},
 		{Purpose: "Send it input", Line: "awf exec me@db1 -- psql < schema.sql"},
 		{Purpose: "Run a full-screen program", Line: "awf exec web1 -t -- top"},
@@ -54,22 +56,25 @@ func setupExec(flags *pflag.FlagSet) cli.Action {
 
 	return func(ctx context.Context, call *cli.Call) error {
 		list, command, err := line.parse(call)
-		if err == nil {
-			err = hosts.Parse(list)
+		if err != nil {
+			return err
+		}
+		if err := hosts.Parse(list); err != nil {
+			return err
 		}
 		switch {
-		case err != nil:
-			return err
 		case *grouped && *asJSON:
 			return cli.Usagef("give either --group or --json, not both")
 		case *terminal && (hosts.Listed || *grouped):
 			return cli.Usagef("-t takes one target, and no --group")
 		case *grouped:
-			hosts.Layout, hosts.Listed = fleet.Grouped, true
+			hosts.Layout = fleet.Grouped
+			hosts.Listed = true
 		case *asJSON:
 			hosts.Layout = fleet.Plain
 		}
 		command.Timeout = time.Duration(timeout)
+		// Many targets cannot share a keyboard.
 		hasInput := !*noStdin && (!hosts.Listed || !foreground.IsTerminal(call.Stdin))
 
 		return hosts.Run(ctx, call, conn, func(ctx context.Context, call *cli.Call, target string) error {
@@ -78,30 +83,17 @@ func setupExec(flags *pflag.FlagSet) cli.Action {
 				streams.Stdin = call.Stdin
 			}
 			if !*asJSON {
-				return execOn(ctx, call, conn, target, command, streams)
+				return conn.Exec(ctx, call, target, command, streams)
 			}
-			stdout, stderr := foreground.Capture{Shared: hosts.Listed}, foreground.Capture{Shared: hosts.Listed}
+
+			stdout := foreground.Capture{Shared: hosts.Listed}
+			stderr := foreground.Capture{Shared: hosts.Listed}
 			streams.Stdout, streams.Stderr = &stdout, &stderr
-			status := execOn(ctx, call, conn, target, command, streams)
+			status := conn.Exec(ctx, call, target, command, streams)
 			if err := call.PrintJSON(foreground.NewReport(target, status, &stdout, &stderr)); err != nil {
 				return err
 			}
 			return status
 		})
 	}
-}
-
-func execOn(ctx context.Context, call *cli.Call, conn *connection.Dialer, target string, command envs.Command, streams foreground.Options) error {
-	env, err := conn.Open(ctx, call, target)
-	if err != nil {
-		return foreground.Unreachable(err)
-	}
-	defer env.Close()
-	return relayCommand(ctx, call, env, target, command, streams)
-}
-
-func relayCommand(ctx context.Context, call *cli.Call, env envs.Processes, target string, command envs.Command, streams foreground.Options) error {
-	streams.Interrupt = call.DivertInterrupt
-	exit, err := foreground.Run(ctx, env, command, streams)
-	return foreground.Status(target, exit, err)
 }

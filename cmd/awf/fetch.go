@@ -1,12 +1,7 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"net/http"
-	"net/url"
 
 	"github.com/spf13/pflag"
 
@@ -15,9 +10,6 @@ import (
 	"github.com/awf/awf/cmd/awf/internal/fetchview"
 	"github.com/awf/awf/cmd/awf/internal/foreground"
 )
-
-// exitHTTPFailure is curl's exit code for -f.
-const exitHTTPFailure = 22
 
 var fetchCommand = &cli.Command{
 	Name:    "fetch",
@@ -32,8 +24,14 @@ The exit code is 0 for any response, 22 with -f for a status of 400 or more, 1 i
 the request failed, and 255 if the target could not be reached or was lost.`,
 	Examples: []cli.Example{
 		{Purpose: "Ask a service that listens only there", Line: "awf fetch web1 -f localhost:8080/health"},
-		{Purpose: "Post a file", Line: "awf fetch web1 http://api.internal/jobs -H 'Content-Type: application/json' -d @job.json"},
-		{Purpose: "Download through it", Line: "awf fetch web1 -fL https://files.internal/big.tar -o big.tar"},
+		{
+			Purpose: "Post a file",
+			Line:    "awf fetch web1 http://api.internal/jobs -H 'Content-Type: application/json' -d @job.json",
+		},
+		{
+			Purpose: "Download through it",
+			Line:    "awf fetch web1 -fL https://files.internal/big.tar -o big.tar",
+		},
 	},
 	Setup: setupFetch,
 }
@@ -43,11 +41,14 @@ func setupFetch(flags *pflag.FlagSet) cli.Action {
 	var out fetchview.Output
 	flags.StringVarP(&in.Method, "request", "X", "", "use this `METHOD` (default GET, or POST with -d)")
 	flags.FuncP("header", "H", "send the header `'NAME: VALUE'`; may be repeated", in.AddHeader)
-	flags.StringArrayVarP(&in.Data, "data", "d", nil, "send `DATA`, a file with @FILE, or stdin with @-; several are joined by &")
-	flags.StringVarP(&out.File, "output", "o", "", "write to `FILE`, which is replaced only when all has arrived")
+	flags.StringArrayVarP(&in.Data, "data", "d", nil,
+		"send `DATA`, a file with @FILE, or stdin with @-; several are joined by &")
+	flags.StringVarP(&out.File, "output", "o", "",
+		"write to `FILE`, which is replaced only when all has arrived")
 	flags.BoolVarP(&out.Head, "include", "i", false, "print the status and the headers before the body")
-	follow := flags.BoolP("location", "L", false, "follow redirects")
-	fail := flags.BoolP("fail", "f", false, "for a status of 400 or more, write no body and exit with 22")
+	flags.BoolVarP(&in.Follow, "location", "L", false, "follow redirects")
+	flags.BoolVarP(&out.Fail, "fail", "f", false,
+		"for a status of 400 or more, write no body and exit with 22")
 	asJSON := cli.JSONFlag(flags)
 	conn := connection.Flags(flags)
 
@@ -66,29 +67,13 @@ func setupFetch(flags *pflag.FlagSet) cli.Action {
 		}
 		defer env.Close()
 
-		client := http.Client{Transport: env}
-		if !*follow {
-			client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-		}
-		response, err := client.Do(request)
-		if named, ok := errors.AsType[*url.Error](err); ok {
-			return foreground.OnHost(target, named.Err)
-		} else if err != nil {
-			return foreground.OnHost(target, err)
+		response, err := in.Send(env, target, request)
+		if err != nil {
+			return err
 		}
 		defer response.Body.Close()
 
-		var failure error
-		if *fail && response.StatusCode >= http.StatusBadRequest {
-			failure = cli.Exit(exitHTTPFailure, fmt.Errorf("%s: %s answered %s", target, response.Request.URL.Host, response.Status))
-			out.File = ""
-		}
-		switch body := (fetchview.HostReader{Target: target, Body: response.Body}); {
-		case *asJSON:
-			err = out.PrintJSON(ctx, call, response, body)
-		case failure == nil:
-			err = out.Print(ctx, call, response, body)
-		}
-		return cmp.Or(err, failure)
+		out.JSON = *asJSON
+		return out.Show(ctx, call, target, response)
 	}
 }

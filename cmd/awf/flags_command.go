@@ -17,30 +17,42 @@ type commandLine struct {
 
 func commandFlags(flags *pflag.FlagSet) *commandLine {
 	c := &commandLine{flags: flags}
-	flags.StringVarP(&c.command.Script, "script", "c", "", "run `SCRIPT` with bash, or sh where there is none")
+	flags.StringVarP(&c.command.Script, "script", "c", "",
+		"run `SCRIPT` with bash, or sh where there is none")
 	flags.StringVarP(&c.command.Dir, "cwd", "C", "", "run in `DIR`")
-	flags.VarP((*cli.Variables)(&c.command.Env), "setenv", "e", "set the variable `NAME=VALUE`; may be repeated")
+	flags.VarP((*cli.Variables)(&c.command.Env), "setenv", "e",
+		"set the variable `NAME=VALUE`; may be repeated")
 	flags.BoolVar(&c.command.Login, "login", false, "use the variables of the user's login shell")
 	return c
 }
 
 // parse reads "TARGET -- ARGV..." or "TARGET -c SCRIPT". It leaves TARGET unchecked.
 func (c *commandLine) parse(call *cli.Call) (target string, command envs.Command, err error) {
+	if err := c.check(call); err != nil {
+		return "", envs.Command{}, err
+	}
 	command = c.command
 	command.Argv = call.Rest
-	hasScript, hasArgv := c.flags.Changed("script"), len(call.Rest) > 0
-	switch err = call.Expect("TARGET"); {
+	return call.Args[0], command, nil
+}
+
+// check returns a usage error unless call has one target and one kind of command.
+func (c *commandLine) check(call *cli.Call) error {
+	hasScript := c.flags.Changed("script")
+	hasArgv := len(call.Rest) > 0
+	err := call.Expect("TARGET")
+	switch {
 	case len(call.Args) > 1 && !hasScript && !hasArgv:
-		err = hint.With(err, "put -- before the command: %s -- %s", text.Quote(call.Args[0]), text.Quote(call.Args[1:]...))
+		return hint.With(err, "put -- before the command: %s -- %s",
+			text.Quote(call.Args[0]), text.Quote(call.Args[1:]...))
 	case err != nil:
+		return err
 	case hasScript && hasArgv:
-		err = cli.Usagef("give either -c SCRIPT or -- ARGV, not both")
-	case hasScript && command.Script == "":
-		err = cli.Usagef("the script is empty")
+		return cli.Usagef("give either -c SCRIPT or -- ARGV, not both")
+	case hasScript && c.command.Script == "":
+		return cli.Usagef("the script is empty")
 	case !hasScript && !hasArgv:
-		err = cli.Usagef("missing command: give -- ARGV or -c SCRIPT")
-	default:
-		target = call.Args[0]
+		return cli.Usagef("missing command: give -- ARGV or -c SCRIPT")
 	}
-	return target, command, err
+	return nil
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 
 	"github.com/spf13/pflag"
 
@@ -28,7 +29,10 @@ is 127.0.0.1 unless given, and * is every address. Port 0 takes a free port.
 It prints what it listens on and runs until it is stopped. When the connection is
 lost, it keeps its ports and reconnects.`,
 	Examples: []cli.Example{
-		{Purpose: "Reach a database that only web1 can see", Line: "awf forward web1 -L 5432:db.internal:5432"},
+		{
+			Purpose: "Reach a database that only web1 can see",
+			Line:    "awf forward web1 -L 5432:db.internal:5432",
+		},
 		{Purpose: "Let web1 reach a server on this machine", Line: "awf forward web1 -R 8000:localhost:3000"},
 		{Purpose: "Put a Unix socket on a free port", Line: "awf forward web1 -L 0:/run/app.sock --json"},
 	},
@@ -44,8 +48,10 @@ func setupForward(flags *pflag.FlagSet) cli.Action {
 			return err
 		}
 	}
-	flags.FuncP("local", "L", "listen here and connect from the target, as `SPEC` says; may be repeated", add(forward.Local))
-	flags.FuncP("remote", "R", "listen on the target and connect from here, as `SPEC` says; may be repeated", add(forward.Remote))
+	flags.FuncP("local", "L",
+		"listen here and connect from the target, as `SPEC` says; may be repeated", add(forward.Local))
+	flags.FuncP("remote", "R",
+		"listen on the target and connect from here, as `SPEC` says; may be repeated", add(forward.Remote))
 	asJSON := cli.JSONFlag(flags)
 	conn := connection.Flags(flags)
 
@@ -53,14 +59,17 @@ func setupForward(flags *pflag.FlagSet) cli.Action {
 		target, err := connection.ExpectTarget(call)
 		if err != nil {
 			return err
-		} else if len(specs) == 0 {
+		}
+		if len(specs) == 0 {
 			return cli.Usagef("nothing to forward: give -L or -R")
 		}
+
 		here, err := local.New(local.Options{})
 		if err != nil {
 			return err
 		}
 		defer here.Close()
+
 		open := func(ctx context.Context) (envs.ExecutionEnv, error) { return conn.Open(ctx, call, target) }
 		there := redial.New(open, redial.Options{Lost: envs.ErrConnectionLost, Name: target, Notices: call.Stderr})
 		defer there.Close()
@@ -73,16 +82,22 @@ func setupForward(flags *pflag.FlagSet) cli.Action {
 			if *asJSON {
 				return call.PrintJSON(b)
 			}
-			near, far := "local", target
-			if b.Direction == forward.Remote {
-				near, far = far, near
-			}
-			_, err := fmt.Fprintln(call.Stdout, text.Escape(fmt.Sprintf("%s on %s -> %s from %s", b.Listen, near, b.To, far)))
-			return err
+			return printBinding(call.Stdout, target, b)
 		})
 		if envs.KindOf(err) == envs.ErrConnectionLost {
 			return foreground.Unreachable(err)
 		}
 		return err
 	}
+}
+
+// printBinding says where a forward listens and where it leads.
+func printBinding(w io.Writer, target string, b forward.Binding) error {
+	listener, dialer := "local", target
+	if b.Direction == forward.Remote {
+		listener, dialer = dialer, listener
+	}
+	line := fmt.Sprintf("%s on %s -> %s from %s", b.Listen, listener, b.To, dialer)
+	_, err := fmt.Fprintln(w, text.Escape(line))
+	return err
 }

@@ -18,7 +18,8 @@ var helpCommand = &cli.Command{
 		return func(_ context.Context, call *cli.Call) error {
 			if !*manual {
 				return call.App.Help(call.Stdout, call.Args...)
-			} else if err := call.Expect(); err != nil {
+			}
+			if err := call.Expect(); err != nil {
 				return err
 			}
 			return call.App.Manual(call.Stdout)

@@ -43,18 +43,14 @@ func setupLs(flags *pflag.FlagSet) cli.Action {
 			return foreground.Unreachable(err)
 		}
 		defer env.Close()
+
 		entries, err := lsview.List(ctx, env, at.Path)
 		if err != nil {
 			return foreground.OnHost(at.Target, lsview.SuggestColon(call.Args[0], err))
 		}
-		if !*asJSON {
-			return lsview.PrintEntries(call.Stdout, entries)
+		if *asJSON {
+			return lsview.PrintJSON(call, entries)
 		}
-		for _, entry := range entries {
-			if err := call.PrintJSON(lsview.NewEntry(entry)); err != nil {
-				return err
-			}
-		}
-		return nil
+		return lsview.PrintEntries(call.Stdout, entries)
 	}
 }

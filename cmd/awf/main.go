@@ -1,6 +1,7 @@
 // Command awf runs commands and workflows on other machines over SSH.
 //
-// Each command is a file that declares a [cli.Command], and a line in the table below.
+// This package is only the table of commands. Each is a [cli.Command] with its help, its
+// flags and a short action that calls into a package under internal.
 package main
 
 import (
@@ -65,5 +66,6 @@ func main() {
 	os.Exit(app.Main(os.Args[1:], cli.Streams{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}))
 }
 
+// targetLists is the help of every command that takes TARGETS.
 const targetLists = `
 TARGETS is one target, a list such as web[01-20],db1, or @FILE with one a line.`

@@ -36,15 +36,18 @@ func setupMCP(flags *pflag.FlagSet) cli.Action {
 	flags.BoolVar(&opts.ReadOnly, "read-only", false, "offer only the tools that change nothing")
 	conn := connection.Flags(flags)
 
-	return func(ctx context.Context, call *cli.Call) (err error) {
-		lists := call.Args
-		if len(lists) == 0 {
+	return func(ctx context.Context, call *cli.Call) error {
+		if len(call.Args) == 0 {
 			return call.Expect("TARGETS")
 		}
-		if opts.Targets, err = connection.ExpandTargets(strings.Join(lists, ",")); err != nil {
+		names, err := connection.ExpandTargets(strings.Join(call.Args, ","))
+		if err != nil {
 			return err
 		}
-		conn.Options = connflags.WithoutPrompts(conn.Options) // one would fight the agent for its terminal
+		opts.Targets = names
+
+		// A prompt would compete with the agent for its terminal.
+		conn.Options = connflags.WithoutPrompts(conn.Options)
 		opts.Open = func(ctx context.Context, target string) (envs.ExecutionEnv, error) {
 			return conn.Open(ctx, call, target)
 		}

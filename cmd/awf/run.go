@@ -9,7 +9,6 @@ import (
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/launch"
-	"github.com/awf/awf/engine/script"
 	"github.com/awf/awf/internal/hint"
 )
 
@@ -29,44 +28,48 @@ line or the file was refused, 3 after wf.stop or a lost connection, and 128+n
 after signal n.`,
 	Examples: []cli.Example{
 		{Purpose: "Run a workflow on this machine", Line: "awf run examples/tour.star"},
-		{Purpose: "Run it on another, with arguments", Line: "awf run examples/tour.star --env me@web1 -- git docker"},
+		{
+			Purpose: "Run it on another, with arguments",
+			Line:    "awf run examples/tour.star --env me@web1 -- git docker",
+		},
 		{Purpose: "Go on with a run that was cut short", Line: "awf run deploy.star --id v2 --continue"},
-		{Purpose: "Test a workflow with a script in an agent's place", Line: "awf run review.star --agent reviewer=./approve.sh"},
+		{
+			Purpose: "Test a workflow with a script in an agent's place",
+			Line:    "awf run review.star --agent reviewer=./approve.sh",
+		},
 	},
 	TakesRest: true,
 	Setup:     setupRun,
 }
 
 func setupRun(flags *pflag.FlagSet) cli.Action {
-	r := &launch.Launcher{Settings: launch.Settings{Agents: map[string][]string{}}}
-	o := &r.Options
+	launcher := new(launch.Launcher)
+	o := &launcher.Options
 	flags.StringVar(&o.Target, "env", "", "make `TARGET` the workflow's wf.env (default local)")
 	flags.StringVarP(&o.Dir, "cwd", "C", "", "make `DIR` the working directory of wf.env")
 	flags.StringVar(&o.ID, "id", "", "call the run `ID` (default: a new one; with --continue, the newest)")
 	flags.BoolVar(&o.Continue, "continue", false, "go on with a run, reusing its saved stages")
 	flags.StringVar(&o.FromStage, "from-stage", "", "go on with a run, redoing `STAGE` and all after it")
 	flags.Var((*cli.Duration)(&o.Timeout), "timeout", "fail the attempt after `DURATION`, such as 90s or 1d")
-	flags.Func("agent", "run a shell command in an agent's place: `KEY=COMMAND`; may be repeated", r.Settings.AddAgent)
+	flags.Func("agent",
+		"run a shell command in an agent's place: `KEY=COMMAND`; may be repeated", launcher.AddAgent)
 	root, asJSON := runRootFlag(flags), cli.JSONFlag(flags)
-	r.Dialer = connection.Flags(flags)
+	launcher.Dialer = connection.Flags(flags)
 
 	return func(ctx context.Context, call *cli.Call) error {
-		if err := call.Expect("FILE"); len(call.Args) > 1 {
+		err := call.Expect("FILE")
+		if len(call.Args) > 1 {
 			return hint.With(err, "put -- before the workflow's arguments, and --env before a target")
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if err := connection.CheckTarget(cmp.Or(o.Target, "local")); err != nil {
 			return err
 		}
-		o.Root, o.Name, o.Args = *root, launch.WorkflowName(call.Args[0]), call.Rest
-		workflow, err := script.Load(call.Args[0])
-		if err == nil {
-			err = r.Settle()
-		}
-		if err != nil {
-			return cli.Exit(cli.ExitUsage, err)
-		}
-		return r.Report(call, r.Execute(ctx, call, workflow, *asJSON), *asJSON)
+		o.Root = *root
+		o.Args = call.Rest
+		launcher.JSON = *asJSON
+		return launcher.Run(ctx, call, call.Args[0])
 	}
 }

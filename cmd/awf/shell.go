@@ -7,7 +7,6 @@ import (
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/connection"
-	"github.com/awf/awf/cmd/awf/internal/foreground"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/text"
@@ -25,8 +24,14 @@ If stdin is not a terminal, the shell gets none either, and reads its commands
 from stdin. The exit codes are those of awf exec.`,
 	Examples: []cli.Example{
 		{Purpose: "Log in", Line: "awf shell web1"},
-		{Purpose: "Open a shell that survives the connection; Ctrl-\\ detaches", Line: "awf shell web1 --keep work"},
-		{Purpose: "Start in a directory, with a variable set", Line: "awf shell web1 -C app -e RAILS_ENV=production"},
+		{
+			Purpose: "Open a shell that survives the connection; Ctrl-\\ detaches",
+			Line:    "awf shell web1 --keep work",
+		},
+		{
+			Purpose: "Start in a directory, with a variable set",
+			Line:    "awf shell web1 -C app -e RAILS_ENV=production",
+		},
 	},
 	Setup: setupShell,
 }
@@ -34,14 +39,16 @@ from stdin. The exit codes are those of awf exec.`,
 func setupShell(flags *pflag.FlagSet) cli.Action {
 	var command envs.Command
 	flags.StringVarP(&command.Dir, "cwd", "C", "", "start in `DIR`")
-	flags.VarP((*cli.Variables)(&command.Env), "setenv", "e", "set the variable `NAME=VALUE`; may be repeated")
+	flags.VarP((*cli.Variables)(&command.Env), "setenv", "e",
+		"set the variable `NAME=VALUE`; may be repeated")
 	keep := flags.String("keep", "", "keep the shell, as a task called `NAME`, and return to it if it exists")
 	conn := connection.Flags(flags)
 
 	return func(ctx context.Context, call *cli.Call) error {
 		target, err := connection.ExpectTarget(call)
 		if len(call.Args) > 1 {
-			return hint.With(err, "to run a command on a terminal: awf exec %s -t -- %s", text.Quote(call.Args[0]), text.Quote(call.Args[1:]...))
+			return hint.With(err, "to run a command on a terminal: awf exec %s -t -- %s",
+				text.Quote(call.Args[0]), text.Quote(call.Args[1:]...))
 		} else if err != nil {
 			return err
 		}
@@ -52,13 +59,6 @@ func setupShell(flags *pflag.FlagSet) cli.Action {
 			}
 			return host.KeptShell(ctx, *keep, command)
 		}
-		env, err := conn.Open(ctx, call, target)
-		if err != nil {
-			return foreground.Unreachable(err)
-		}
-		defer env.Close()
-		command.Argv = []string{env.Info().Shell, "-l"} // tcsh takes -l only alone
-		streams := foreground.Options{Stdin: call.Stdin, Stdout: call.Stdout, Stderr: call.Stderr, Terminal: foreground.IsTerminal(call.Stdin)}
-		return relayCommand(ctx, call, env, target, command, streams)
+		return conn.Shell(ctx, call, target, command)
 	}
 }

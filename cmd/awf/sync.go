@@ -18,7 +18,10 @@ var syncCommand = &cli.Command{
 Each of SRC and DST is TARGET:PATH or a local path. Only files whose size or time
 differs are sent. A trailing slash changes nothing: DST gets what SRC holds.`,
 	Examples: []cli.Example{
-		{Purpose: "Keep a host's copy of a checkout current", Line: "awf sync . dev:app --gitignore --delete --watch"},
+		{
+			Purpose: "Keep a host's copy of a checkout current",
+			Line:    "awf sync . dev:app --gitignore --delete --watch",
+		},
 		{Purpose: "See what would change", Line: "awf sync site web1:/srv/site --delete --dry-run"},
 	},
 	Setup: setupSync,
@@ -26,8 +29,10 @@ differs are sent. A trailing slash changes nothing: DST gets what SRC holds.`,
 
 func setupSync(flags *pflag.FlagSet) cli.Action {
 	job := new(copyview.Job)
-	flags.BoolVar(&job.Options.Delete, "delete", false, "remove from DST what SRC lacks, unless it is excluded or ignored")
-	flags.StringArrayVar(&job.Options.Exclude, "exclude", nil, "leave out what matches `GLOB`, as in .gitignore; may be repeated")
+	flags.BoolVar(&job.Options.Delete, "delete", false,
+		"remove from DST what SRC lacks, unless it is excluded or ignored")
+	flags.StringArrayVar(&job.Options.Exclude, "exclude", nil,
+		"leave out what matches `GLOB`, as in .gitignore; may be repeated")
 	flags.BoolVar(&job.Options.Gitignore, "gitignore", false, "leave out what git ignores, and .git")
 	flags.BoolVar(&job.Options.Checksum, "checksum", false, "compare content, not size and time")
 	flags.BoolVarP(&job.Options.DryRun, "dry-run", "n", false, "list the changes and make none")
@@ -44,7 +49,10 @@ func setupSync(flags *pflag.FlagSet) cli.Action {
 		if err != nil {
 			return err
 		}
-		if job.Call, job.JSON = call, *asJSON; *watch {
+
+		job.Call = call
+		job.JSON = *asJSON
+		if *watch {
 			return job.Watch(ctx, places[0], places[1])
 		}
 		return job.Sync(ctx, places[0], places[1])

@@ -10,8 +10,8 @@ import (
 	"github.com/awf/awf/cmd/awf/internal/taskview"
 )
 
-// onTask returns the action of a command that takes TARGET and ID. It must come
-// after the command's own flags.
+// onTask returns the action of a command that takes TARGET and ID. Call it after
+// declaring the command's own flags.
 func onTask(flags *pflag.FlagSet, action func(ctx context.Context, h *taskview.Host, id string) error) cli.Action {
 	conn := connection.Flags(flags)
 	return func(ctx context.Context, call *cli.Call) error {
@@ -31,4 +31,5 @@ func onTask(flags *pflag.FlagSet, action func(ctx context.Context, h *taskview.H
 	}
 }
 
+// taskNames is the help of every command that takes a task's ID.
 const taskNames = "\nID is a task's id, the start of one, or a label, which names its newest task."

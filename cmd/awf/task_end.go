@@ -14,20 +14,25 @@ import (
 )
 
 var taskWaitCommand = &cli.Command{
-	Name:     "task wait",
-	Summary:  "Wait for a task, and exit with its code",
-	Usage:    []string{"TARGET ID [FLAGS]"},
-	Details:  "\nIt exits with 124 if the task timed out, and 125 if it ended without a code." + taskNames,
-	Examples: []cli.Example{{Purpose: "Go on once it has succeeded", Line: "awf task wait gpu1 train && awf cp gpu1:model.bin ."}},
+	Name:    "task wait",
+	Summary: "Wait for a task, and exit with its code",
+	Usage:   []string{"TARGET ID [FLAGS]"},
+	Details: "\nIt exits with 124 if the task timed out, and 125 if it ended without a code." + taskNames,
+	Examples: []cli.Example{{
+		Purpose: "Go on once it has succeeded",
+		Line:    "awf task wait gpu1 train && awf cp gpu1:model.bin .",
+	}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
 		asJSON := cli.JSONFlag(flags)
 		return onTask(flags, func(ctx context.Context, h *taskview.Host, id string) error {
 			task, err := h.Wait(ctx, id)
-			if err == nil && *asJSON {
-				err = h.PrintJSON(h.JSON(task))
-			}
 			if err != nil {
 				return err
+			}
+			if *asJSON {
+				if err := h.PrintJSON(h.JSON(task)); err != nil {
+					return err
+				}
 			}
 			return foreground.TaskStatus(h.Target, task)
 		})
@@ -45,12 +50,14 @@ var taskStopCommand = &cli.Command{
 		return onTask(flags, func(ctx context.Context, h *taskview.Host, id string) error {
 			return h.Persist(ctx, func(env envs.ExecutionEnv) error {
 				task, err := env.StopTask(ctx, id)
-				if err == nil && *asJSON {
-					return h.PrintJSON(h.JSON(task))
-				} else if err == nil {
-					fmt.Fprintln(h.Stdout, text.Escape(task.ID+" "+taskview.Status(task)))
+				if err != nil {
+					return err
 				}
-				return err
+				if *asJSON {
+					return h.PrintJSON(h.JSON(task))
+				}
+				fmt.Fprintln(h.Stdout, text.Escape(task.ID+" "+taskview.Status(task)))
+				return nil
 			})
 		})
 	},
@@ -64,7 +71,9 @@ var taskDiscardCommand = &cli.Command{
 	Examples: []cli.Example{{Purpose: "Take one off the list", Line: "awf task discard gpu1 train"}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
 		return onTask(flags, func(ctx context.Context, h *taskview.Host, id string) error {
-			return h.Persist(ctx, func(env envs.ExecutionEnv) error { return env.DiscardTask(ctx, id, envs.DiscardTaskOptions{}) })
+			return h.Persist(ctx, func(env envs.ExecutionEnv) error {
+				return env.DiscardTask(ctx, id, envs.DiscardTaskOptions{})
+			})
 		})
 	},
 }

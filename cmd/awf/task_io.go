@@ -13,57 +13,74 @@ import (
 )
 
 var taskOutputCommand = &cli.Command{
-	Name:     "task output",
-	Summary:  "Print a task's output",
-	Usage:    []string{"TARGET ID [FLAGS]"},
-	Details:  "\nBy default it prints the last 2,000 lines or 50 KiB." + taskNames,
-	Examples: []cli.Example{{Purpose: "Follow all of it, across lost connections", Line: "awf task output gpu1 train --all -f"}},
-	Setup: func(flags *pflag.FlagSet) cli.Action {
-		var opts envs.ReadTaskOptions
-		all := flags.Bool("all", false, "start at the beginning")
-		flags.Int64Var(&opts.From, "from", 0, "start at this byte `OFFSET`")
-		flags.BoolVarP(&opts.Follow, "follow", "f", false, "go on until the task ends")
-		asJSON := cli.JSONFlag(flags)
-		return onTask(flags, func(ctx context.Context, h *taskview.Host, id string) (err error) {
-			exact := *all || flags.Changed("from")
-			switch {
-			case opts.From < 0:
-				return cli.Usagef("--from cannot be negative")
-			case *asJSON && opts.Follow:
-				return cli.Usagef("--json prints one piece, and cannot follow: repeat it with --from")
-			case *asJSON:
-				return h.Once(ctx, func(env envs.ExecutionEnv) error {
-					snapshot, err := env.TaskOutput(ctx, id, envs.TaskOutputOptions{From: opts.From, Head: exact})
-					if err != nil {
-						return err
-					}
-					return h.PrintJSON(h.SnapshotJSON(snapshot))
-				})
-			case !exact:
-				if opts.From, err = h.Tail(ctx, id); err != nil || !opts.Follow {
+	Name:    "task output",
+	Summary: "Print a task's output",
+	Usage:   []string{"TARGET ID [FLAGS]"},
+	Details: "\nBy default it prints the last 2,000 lines or 50 KiB." + taskNames,
+	Examples: []cli.Example{{
+		Purpose: "Follow all of it, across lost connections",
+		Line:    "awf task output gpu1 train --all -f",
+	}},
+	Setup: setupTaskOutput,
+}
+
+func setupTaskOutput(flags *pflag.FlagSet) cli.Action {
+	var opts envs.ReadTaskOptions
+	all := flags.Bool("all", false, "start at the beginning")
+	flags.Int64Var(&opts.From, "from", 0, "start at this byte `OFFSET`")
+	flags.BoolVarP(&opts.Follow, "follow", "f", false, "go on until the task ends")
+	asJSON := cli.JSONFlag(flags)
+
+	return onTask(flags, func(ctx context.Context, h *taskview.Host, id string) error {
+		if opts.From < 0 {
+			return cli.Usagef("--from cannot be negative")
+		}
+		if *asJSON && opts.Follow {
+			return cli.Usagef("--json prints one piece, and cannot follow: repeat it with --from")
+		}
+
+		startGiven := *all || flags.Changed("from")
+		if *asJSON {
+			return h.Once(ctx, func(env envs.ExecutionEnv) error {
+				snapshot, err := env.TaskOutput(ctx, id, envs.TaskOutputOptions{From: opts.From, Head: startGiven})
+				if err != nil {
 					return err
 				}
+				return h.PrintJSON(h.SnapshotJSON(snapshot))
+			})
+		}
+
+		if !startGiven {
+			end, err := h.Tail(ctx, id)
+			if err != nil || !opts.Follow {
+				return err
 			}
-			_, err = h.Read(ctx, id, opts, h.Stdout)
-			return err
-		})
-	},
+			opts.From = end
+		}
+		_, err := h.Read(ctx, id, opts, h.Stdout)
+		return err
+	})
 }
 
 var taskInputCommand = &cli.Command{
-	Name:     "task input",
-	Summary:  "Write to a task's stdin",
-	Usage:    []string{"TARGET ID [FLAGS] [TEXT]"},
-	Details:  "\nTEXT goes as it is, with no newline added. Without it, awf's stdin goes, unless\nthat is a terminal and --eof is given." + taskNames,
+	Name:    "task input",
+	Summary: "Write to a task's stdin",
+	Usage:   []string{"TARGET ID [FLAGS] [TEXT]"},
+	Details: `
+TEXT goes as it is, with no newline added. Without it, awf's stdin goes, unless
+that is a terminal and --eof is given.` + taskNames,
 	Examples: []cli.Example{{Purpose: "Answer a question", Line: "echo yes | awf task input db1 migrate"}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
 		eof := flags.Bool("eof", false, "close its input afterwards")
 		action := onTask(flags, func(ctx context.Context, h *taskview.Host, id string) error {
-			return h.Once(ctx, func(env envs.ExecutionEnv) error { return taskview.Feed(ctx, env, id, h.Stdin, *eof) })
+			return h.Once(ctx, func(env envs.ExecutionEnv) error {
+				return taskview.Feed(ctx, env, id, h.Stdin, *eof)
+			})
 		})
 		return func(ctx context.Context, call *cli.Call) error {
 			if len(call.Args) == 3 {
-				call.Args, call.Stdin = call.Args[:2], strings.NewReader(call.Args[2])
+				call.Stdin = strings.NewReader(call.Args[2])
+				call.Args = call.Args[:2]
 			} else if *eof && foreground.IsTerminal(call.Stdin) {
 				call.Stdin = strings.NewReader("")
 			}
@@ -73,12 +90,17 @@ var taskInputCommand = &cli.Command{
 }
 
 var taskAttachCommand = &cli.Command{
-	Name:     "task attach",
-	Summary:  "Connect your terminal to a task's",
-	Usage:    []string{"TARGET ID [FLAGS]"},
-	Details:  "\nCtrl-\\ detaches. After a lost connection it attaches again by itself." + taskNames,
-	Examples: []cli.Example{{Purpose: "Return to a task that was started with -t", Line: "awf task attach dev top"}},
+	Name:    "task attach",
+	Summary: "Connect your terminal to a task's",
+	Usage:   []string{"TARGET ID [FLAGS]"},
+	Details: "\nCtrl-\\ detaches. After a lost connection it attaches again by itself." + taskNames,
+	Examples: []cli.Example{{
+		Purpose: "Return to a task that was started with -t",
+		Line:    "awf task attach dev top",
+	}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
-		return onTask(flags, func(ctx context.Context, h *taskview.Host, id string) error { return h.Attach(ctx, id) })
+		return onTask(flags, func(ctx context.Context, h *taskview.Host, id string) error {
+			return h.Attach(ctx, id)
+		})
 	},
 }

@@ -30,29 +30,44 @@ func setupTaskList(flags *pflag.FlagSet) cli.Action {
 	conn := connection.Flags(flags)
 	list := conn.OnTaskHost(func(ctx context.Context, h *taskview.Host, env envs.Tasks) error {
 		tasks, err := env.ListTasks(ctx, *owner)
-		if err == nil && !*asJSON {
+		if err != nil {
+			return err
+		}
+		if !*asJSON {
 			return taskview.PrintTable(h.Stdout, tasks)
 		}
-		for i := 0; i < len(tasks) && err == nil; i++ {
-			err = h.PrintJSON(h.JSON(tasks[i]))
+		for _, task := range tasks {
+			if err := h.PrintJSON(h.JSON(task)); err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	})
 	return func(ctx context.Context, call *cli.Call) error {
 		if err := hosts.Expect(call); err != nil {
 			return err
-		} else if *asJSON {
+		}
+		if *asJSON {
 			hosts.Layout = fleet.Plain
 		}
 		return hosts.Run(ctx, call, conn, list)
 	}
 }
 
+// pruneReport is what awf task prune --json prints.
+type pruneReport struct {
+	Target string `json:"target"`
+	Pruned int    `json:"pruned"`
+}
+
 var taskPruneCommand = &cli.Command{
-	Name:     "task prune",
-	Summary:  "Delete old finished tasks",
-	Usage:    []string{"TARGET [FLAGS]"},
-	Examples: []cli.Example{{Purpose: "Delete every finished task", Line: "awf task prune gpu1 --older-than 0s"}},
+	Name:    "task prune",
+	Summary: "Delete old finished tasks",
+	Usage:   []string{"TARGET [FLAGS]"},
+	Examples: []cli.Example{{
+		Purpose: "Delete every finished task",
+		Line:    "awf task prune gpu1 --older-than 0s",
+	}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
 		age := cli.Duration(7 * 24 * time.Hour)
 		flags.Var(&age, "older-than", "delete those that ended at least `DURATION` ago")
@@ -60,15 +75,14 @@ var taskPruneCommand = &cli.Command{
 		conn := connection.Flags(flags)
 		prune := conn.OnTaskHost(func(ctx context.Context, h *taskview.Host, env envs.Tasks) error {
 			pruned, err := env.PruneTasks(ctx, time.Duration(age))
-			if err == nil && *asJSON {
-				return h.PrintJSON(struct {
-					Target string `json:"target"`
-					Pruned int    `json:"pruned"`
-				}{h.Target, pruned})
-			} else if err == nil {
-				fmt.Fprintln(h.Stdout, pruned, "deleted")
+			if err != nil {
+				return err
 			}
-			return err
+			if *asJSON {
+				return h.PrintJSON(pruneReport{Target: h.Target, Pruned: pruned})
+			}
+			fmt.Fprintln(h.Stdout, pruned, "deleted")
+			return nil
 		})
 		return func(ctx context.Context, call *cli.Call) error {
 			target, err := connection.ExpectTarget(call)

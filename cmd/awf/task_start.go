@@ -22,7 +22,10 @@ var taskStartCommand = &cli.Command{
 	Details: `
 It prints the task's id. If the task ends within --wait, its output goes to stderr
 and its exit code becomes awf's.`,
-	Examples:  []cli.Example{{Purpose: "Start a long job, once", Line: "awf task start gpu1 --label train --key run-7 -- python train.py"}},
+	Examples: []cli.Example{{
+		Purpose: "Start a long job, once",
+		Line:    "awf task start gpu1 --label train --key run-7 -- python train.py",
+	}},
 	TakesRest: true,
 	Setup:     setupTaskStart,
 }
@@ -38,34 +41,51 @@ func setupTaskStart(flags *pflag.FlagSet) cli.Action {
 	flags.Var(&timeout, "timeout", "stop it once it has run for `DURATION`")
 	terminal := flags.BoolP("tty", "t", false, "run it on a terminal, for awf task attach")
 	flags.BoolVarP(&spec.NoStdin, "no-stdin", "n", false, "give it no input")
-	flags.IntVar(&spec.MaxRunning, "max-running", 0, "wait until fewer than `N` earlier tasks run (default $AWF_MAX_TASKS, or 16)")
+	flags.IntVar(&spec.MaxRunning, "max-running", 0,
+		"wait until fewer than `N` earlier tasks run (default $AWF_MAX_TASKS, or 16)")
 	flags.Var((*cli.Size)(&spec.MaxLog), "max-log", "keep at most `SIZE` of its output (default 1G)")
 	asJSON := cli.JSONFlag(flags)
 	conn := connection.Flags(flags)
 
 	return func(ctx context.Context, call *cli.Call) error {
 		target, command, err := line.parse(call)
-		if err == nil {
-			err = connection.CheckTarget(target)
-		}
 		if err != nil {
 			return err
 		}
-		if limit := os.Getenv("AWF_MAX_TASKS"); limit != "" && !flags.Changed("max-running") && flags.Set("max-running", limit) != nil ||
-			flags.Changed("max-running") && spec.MaxRunning < 1 {
-			return cli.Usagef("--max-running and AWF_MAX_TASKS take a number above 0")
+		if err := connection.CheckTarget(target); err != nil {
+			return err
 		}
-		spec.Command, spec.Command.Timeout = command, time.Duration(timeout)
+		if err := resolveMaxRunning(flags, &spec); err != nil {
+			return err
+		}
+
+		spec.Command = command
+		spec.Command.Timeout = time.Duration(timeout)
 		if !flags.Changed("label") {
 			spec.Label = text.Label(cmp.Or(command.Script, text.Quote(command.Argv...)))
 		}
 		if *terminal {
 			taskview.OnTerminal(call, &spec)
 		}
+
 		host, err := conn.TaskHost(ctx, call, target)
 		if err != nil {
 			return err
 		}
 		return host.Start(ctx, spec, time.Duration(wait), *asJSON)
 	}
+}
+
+// resolveMaxRunning lets AWF_MAX_TASKS stand in for --max-running, and checks the value.
+func resolveMaxRunning(flags *pflag.FlagSet, spec *envs.TaskSpec) error {
+	invalid := cli.Usagef("--max-running and AWF_MAX_TASKS take a number above 0")
+	if limit := os.Getenv("AWF_MAX_TASKS"); limit != "" && !flags.Changed("max-running") {
+		if err := flags.Set("max-running", limit); err != nil {
+			return invalid
+		}
+	}
+	if flags.Changed("max-running") && spec.MaxRunning < 1 {
+		return invalid
+	}
+	return nil
 }

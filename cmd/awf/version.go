@@ -20,7 +20,8 @@ var versionCommand = &cli.Command{
 	Setup:    setupVersion,
 }
 
-type build struct {
+// versionReport is what awf version prints.
+type versionReport struct {
 	Version  string `json:"version"`
 	Build    string `json:"build"`
 	Go       string `json:"go"`
@@ -37,11 +38,17 @@ func setupVersion(flags *pflag.FlagSet) cli.Action {
 		if err != nil {
 			return err
 		}
-		b := build{version(), workers.Build(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-		if *asJSON {
-			return call.PrintJSON(b)
+
+		report := versionReport{
+			Version:  version(),
+			Build:    workers.Build(),
+			Go:       runtime.Version(),
+			Platform: runtime.GOOS + "/" + runtime.GOARCH,
 		}
-		_, err = fmt.Fprintln(call.Stdout, "awf", b.Version, "build", b.Build, b.Go, b.Platform)
+		if *asJSON {
+			return call.PrintJSON(report)
+		}
+		_, err = fmt.Fprintln(call.Stdout, "awf", report.Version, "build", report.Build, report.Go, report.Platform)
 		return err
 	}
 }

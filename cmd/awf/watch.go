@@ -4,13 +4,10 @@ import (
 	"context"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/connection"
-	"github.com/awf/awf/cmd/awf/internal/foreground"
 	"github.com/awf/awf/cmd/awf/internal/watchview"
-	"github.com/awf/awf/envs"
 )
 
 var watchCommand = &cli.Command{
@@ -32,31 +29,15 @@ that too, and prints each PATH itself.`,
 }
 
 func setupWatch(flags *pflag.FlagSet) cli.Action {
-	var each envs.WatchTarget
-	var opts envs.WatchOptions
-	flags.BoolVarP(&each.Recursive, "recursive", "r", false, "watch directories at every depth")
-	flags.StringArrayVar(&each.Exclude, "exclude", nil, "leave out names that match `GLOB`; may be repeated")
-	flags.BoolVar(&opts.Poll, "poll", false, "poll, even where the kernel could report changes")
+	var job watchview.Job
+	flags.BoolVarP(&job.Recursive, "recursive", "r", false, "watch directories at every depth")
+	flags.StringArrayVar(&job.Exclude, "exclude", nil, "leave out names that match `GLOB`; may be repeated")
+	flags.BoolVar(&job.Poll, "poll", false, "poll, even where the kernel could report changes")
 	asJSON := cli.JSONFlag(flags)
 	conn := connection.Flags(flags)
 
 	return func(ctx context.Context, call *cli.Call) error {
-		machines, err := watchview.Machines(call.Args, each)
-		if err != nil {
-			return err
-		}
-		// One at a time, since each may prompt.
-		for _, m := range machines {
-			if m.Env, err = conn.Open(ctx, call, m.Name); err != nil {
-				return foreground.Unreachable(err)
-			}
-			call.Cleanup(func() { m.Env.Close() })
-		}
-		out := &watchview.Output{Call: call, JSON: *asJSON, WithTarget: len(machines) > 1}
-		group, ctx := errgroup.WithContext(ctx)
-		for _, m := range machines {
-			group.Go(func() error { return foreground.OnHost(m.Name, m.Watch(ctx, opts, out)) })
-		}
-		return group.Wait()
+		job.JSON = *asJSON
+		return job.Run(ctx, call, conn)
 	}
 }

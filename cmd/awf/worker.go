@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,7 +11,7 @@ import (
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/fleet"
-	"github.com/awf/awf/internal/text"
+	"github.com/awf/awf/cmd/awf/internal/workerview"
 	"github.com/awf/awf/transport"
 )
 
@@ -26,32 +25,14 @@ var workerInstallCommand = &cli.Command{
 		var method transport.InstallMethod
 		flags.Func("method", "upload by `METHOD`: scp, sftp or stdin (default: the first that works)", func(s string) error {
 			method = transport.InstallMethod(s)
-			if !slices.Contains([]transport.InstallMethod{transport.InstallBySCP, transport.InstallBySFTP, transport.InstallByStdin}, method) {
-				return fmt.Errorf("it is scp, sftp or stdin, not %q", s)
+			switch method {
+			case transport.InstallBySCP, transport.InstallBySFTP, transport.InstallByStdin:
+				return nil
 			}
-			return nil
+			return fmt.Errorf("it is scp, sftp or stdin, not %q", s)
 		})
-		return onWorkerHost(flags, func(ctx context.Context, h workerHost) error {
-			bar := cli.NewBar(h.Stderr, h.name)
-			done, err := transport.Install(ctx, h.target, h.workers, h.options, transport.InstallOptions{Method: method, Progress: bar.Set})
-			bar.Close()
-			if err != nil {
-				return err
-			}
-			report := struct {
-				Target string                   `json:"target"`
-				Path   string                   `json:"path"`
-				Method *transport.InstallMethod `json:"method"`
-			}{Target: h.name, Path: done.Path}
-			how := "already installed"
-			if done.Method != "" {
-				report.Method, how = &done.Method, "installed by "+string(done.Method)
-			}
-			if h.asJSON {
-				return h.PrintJSON(report)
-			}
-			_, err = fmt.Fprintf(h.Stdout, "%s: %s: %s\n", h.name, how, text.Escape(done.Path))
-			return err
+		return onWorkerHost(flags, func(ctx context.Context, h workerview.Host) error {
+			return h.Install(ctx, method)
 		})
 	},
 }
@@ -62,44 +43,31 @@ var workerStatusCommand = &cli.Command{
 	Usage:    []string{"TARGETS [FLAGS]"},
 	Examples: []cli.Example{{Purpose: "See what is installed", Line: "awf worker status web1"}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
-		return onWorkerHost(flags, func(ctx context.Context, h workerHost) error {
-			workers, err := transport.Installed(ctx, h.target, h.workers, h.options)
-			if err != nil {
-				return err
-			}
-			return h.list(workers, "")
+		return onWorkerHost(flags, func(ctx context.Context, h workerview.Host) error {
+			return h.Status(ctx)
 		})
 	},
 }
 
 var workerUninstallCommand = &cli.Command{
-	Name:     "worker uninstall",
-	Summary:  "Remove every worker from a host",
-	Usage:    []string{"TARGETS [FLAGS]"},
-	Examples: []cli.Example{{Purpose: "Remove all that awf keeps there", Line: "awf worker uninstall web1 --purge"}},
+	Name:    "worker uninstall",
+	Summary: "Remove every worker from a host",
+	Usage:   []string{"TARGETS [FLAGS]"},
+	Examples: []cli.Example{{
+		Purpose: "Remove all that awf keeps there",
+		Line:    "awf worker uninstall web1 --purge",
+	}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
 		purge := flags.Bool("purge", false, "remove the host's task records and logs too")
-		return onWorkerHost(flags, func(ctx context.Context, h workerHost) error {
-			workers, err := transport.Uninstall(ctx, h.target, h.workers, h.options, transport.UninstallOptions{Purge: *purge})
-			if err != nil {
-				return err
-			}
-			return h.list(workers, "removed")
+		return onWorkerHost(flags, func(ctx context.Context, h workerview.Host) error {
+			return h.Uninstall(ctx, *purge)
 		})
 	},
 }
 
-// workerHost is what the worker commands know about their target.
-type workerHost struct {
-	*cli.Call
-	name    string
-	target  transport.Target
-	workers transport.Workers
-	options transport.Options
-	asJSON  bool
-}
-
-func onWorkerHost(flags *pflag.FlagSet, action func(context.Context, workerHost) error) cli.Action {
+// onWorkerHost returns the action of a worker command that takes TARGETS. Call it after
+// declaring the command's own flags.
+func onWorkerHost(flags *pflag.FlagSet, action func(context.Context, workerview.Host) error) cli.Action {
 	asJSON := cli.JSONFlag(flags)
 	hosts := connection.HostsFlags(flags)
 	hosts.Layout = fleet.Plain
@@ -107,7 +75,8 @@ func onWorkerHost(flags *pflag.FlagSet, action func(context.Context, workerHost)
 	return func(ctx context.Context, call *cli.Call) error {
 		if err := hosts.Expect(call); err != nil {
 			return err
-		} else if slices.Contains(hosts.Names, "local") {
+		}
+		if slices.Contains(hosts.Names, "local") {
 			return cli.Usagef("this machine needs no worker: name a host")
 		}
 		workers, err := awf.Workers(conn.Resolve(call))
@@ -115,32 +84,16 @@ func onWorkerHost(flags *pflag.FlagSet, action func(context.Context, workerHost)
 			return err
 		}
 		return hosts.Run(ctx, call, conn, func(ctx context.Context, call *cli.Call, name string) error {
-			target, _ := transport.ParseTarget(name) // expect has checked it
-			err := action(ctx, workerHost{call, name, target, workers, conn.Resolve(call).Transport, *asJSON})
+			target, _ := transport.ParseTarget(name) // Expect has checked it.
+			err := action(ctx, workerview.Host{
+				Call:    call,
+				Name:    name,
+				Target:  target,
+				Workers: workers,
+				Options: conn.Resolve(call).Transport,
+				JSON:    *asJSON,
+			})
 			return connection.WithJSONFailure(call, name, err, *asJSON)
 		})
 	}
-}
-
-// list prints workers, each with label or else its state.
-func (h workerHost) list(workers []transport.InstalledWorker, label string) error {
-	if h.asJSON {
-		return h.PrintJSON(struct {
-			Target  string                      `json:"target"`
-			Workers []transport.InstalledWorker `json:"workers"`
-		}{h.name, workers})
-	}
-	if len(workers) == 0 {
-		fmt.Fprintf(h.Stdout, "%s: no worker is installed\n", h.name)
-	}
-	for _, w := range workers {
-		state := "another build"
-		if !w.Intact {
-			state = "damaged, or for another platform"
-		} else if w.Current {
-			state = "this build"
-		}
-		fmt.Fprintf(h.Stdout, "%s: %s: %s\n", h.name, cmp.Or(label, state), text.Escape(w.Path))
-	}
-	return nil
 }

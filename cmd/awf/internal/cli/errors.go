@@ -10,12 +10,6 @@ import (
 	"github.com/awf/awf/internal/text"
 )
 
-const (
-	exitFailure = 1
-	ExitUsage   = 2
-	exitSignal  = 128 // plus the signal's number
-)
-
 // coded is an error that chooses the exit code.
 type coded interface {
 	error
@@ -45,12 +39,14 @@ func (e *exitError) Error() string {
 
 // Exit returns an error that exits with code, and prints err unless it is nil.
 func Exit(code int, err error) error {
-	if code == 0 && err == nil {
+	if code == ExitSuccess && err == nil {
 		return nil
-	} else if code < 0 || code > 255 {
-		code = 255 // a host chose it, and its low byte might mean success
 	}
-	return &exitError{code, err}
+	if code < 0 || code > maxExitCode {
+		// A host chose this code. Cut to its low byte, it might read as success.
+		code = maxExitCode
+	}
+	return &exitError{code: code, err: err}
 }
 
 type usageError struct{ error }
@@ -72,11 +68,11 @@ func ExitCode(err error) int {
 	}
 	switch {
 	case err == nil:
-		return 0
+		return ExitSuccess
 	case brokenPipe(err):
 		return exitBrokenPipe
 	}
-	return exitFailure
+	return ExitFailure
 }
 
 // Signalled reports whether err stands for a signal to this program, SIGPIPE on

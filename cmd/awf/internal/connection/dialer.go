@@ -9,11 +9,8 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"strconv"
 	"sync"
 	"time"
-
-	"github.com/spf13/pflag"
 
 	"github.com/awf/awf"
 	"github.com/awf/awf/cmd/awf/internal/cli"
@@ -25,89 +22,62 @@ import (
 	"github.com/awf/awf/transport"
 )
 
-// Dialer holds the flags of every command that connects.
+// A Dialer opens targets as a command's connection flags ask.
 type Dialer struct {
+	// Options is what the flags say. [Dialer.Resolve] adds the environment's variables.
 	Options transport.Options
-	verbose bool
-	single  bool
-	pool    transport.Pool
+	// Holders finds and starts the processes that hold connections.
 	Holders held.Broker
-	closing sync.Once
+
+	verbose bool
+	single  bool // whether --single-connection was given
+
+	pool        transport.Pool // the logins to jump hosts, which all targets share
+	poolCleanup sync.Once
 }
 
-// Flags declares them. Call it after declaring the command's own flags,
-// which then keep their letters.
-func Flags(flags *pflag.FlagSet) *Dialer { return FlagsWithPort(flags, "p") }
-
-func FlagsWithPort(flags *pflag.FlagSet, portLetter string) *Dialer {
-	c := new(Dialer)
-	o := &c.Options
-	shared := cli.NewSection("Connection flags")
-	shared.StringVarP(&o.ConfigFile, "ssh-config", "F", "", "use this SSH configuration `FILE` (default $AWF_SSH_CONFIG)")
-	shared.StringArrayVarP(&o.Identities, "identity", "i", nil, "log in with the key in `FILE`; may be repeated")
-	shared.FuncP("port", portLetter, "connect to this `PORT`", c.setPort)
-	shared.StringVarP(&o.Jump, "jump", "J", "", "connect through these `HOSTS`")
-	shared.StringArrayVarP(&o.SSHOptions, "ssh-option", "o", nil, "set an ssh_config `OPTION=VALUE`; may be repeated")
-	shared.Func("ssh", "use this SSH `CLIENT`: native or openssh (default: native where it suffices)", c.setClient)
-	shared.StringVar(&o.Via, "via", "", "reach the target through `COMMAND` instead of SSH; %h is its name")
-	shared.BoolVar(&o.Sudo, "sudo", false, "work as root, by sudo -n")
-	shared.StringVar(&o.RemoteDir, "remote-dir", "", "keep the worker in `DIR` on the host (default ~/.cache/awf)")
-	shared.StringVar(&o.WorkerPath, "worker-path", "", "run the worker at `PATH` on the host, and install none")
-	shared.BoolVar(&c.single, "single-connection", false, "never log in again to speed up a large file")
-	shared.BoolVarP(&c.verbose, "verbose", "v", false, "log what is happening")
-	cli.AddSection(flags, shared)
-	return c
-}
-
-func (c *Dialer) setPort(s string) error {
-	port, err := strconv.ParseUint(s, 10, 16)
-	if err != nil || port == 0 {
-		return fmt.Errorf("%q is not a port from 1 to 65535", s)
-	}
-	c.Options.Port = int(port)
-	return nil
-}
-
-func (c *Dialer) setClient(s string) error {
-	c.Options.SSH = transport.Client(s)
-	if c.Options.SSH != transport.ClientNative && c.Options.SSH != transport.ClientOpenSSH {
-		return fmt.Errorf("%q is neither native nor openssh", s)
-	}
-	return nil
-}
-
-// Resolve returns the options that the flags and the variables ask for.
-func (c *Dialer) Resolve(call *cli.Call) awf.Options {
-	options := c.Options
+// Resolve returns the options that the flags and the environment ask for. The first call
+// that it is given owns the shared logins to jump hosts, and closes them when it ends.
+func (d *Dialer) Resolve(call *cli.Call) awf.Options {
+	options := d.Options
 	options.ConfigFile = cmp.Or(options.ConfigFile, os.Getenv("AWF_SSH_CONFIG"))
 	options.Notices = call.Stderr
-	options.Pool = &c.pool
-	c.closing.Do(func() { call.Cleanup(func() { c.pool.Close() }) })
-	if c.verbose {
+	options.Pool = &d.pool
+	d.poolCleanup.Do(func() {
+		call.Cleanup(func() { d.pool.Close() })
+	})
+	if d.verbose {
 		options.Log = slog.New(slog.NewTextHandler(call.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	}
-	return awf.Options{Transport: options, SingleConnection: c.single}
+	return awf.Options{Transport: options, SingleConnection: d.single}
 }
 
-func (c *Dialer) Open(ctx context.Context, call *cli.Call, target string) (envs.ExecutionEnv, error) {
-	if target == "local" && (c.Options.Sudo || c.Options.Via != "") {
-		return nil, hint.With(errors.New("local: --sudo and --via apply only to a host"), "give it another name, or run awf itself under sudo")
+// Open connects to target. The caller closes the environment.
+func (d *Dialer) Open(ctx context.Context, call *cli.Call, target string) (envs.ExecutionEnv, error) {
+	if target == "local" && (d.Options.Sudo || d.Options.Via != "") {
+		err := errors.New("local: --sudo and --via apply only to a host")
+		return nil, hint.With(err, "give it another name, or run awf itself under sudo")
 	}
-	return c.OpenWith(ctx, target, c.Resolve(call))
+	return d.OpenWith(ctx, target, d.Resolve(call))
 }
 
-// OpenWith goes through a held connection if there is one, or AWF_PERSIST asks for one.
-func (c *Dialer) OpenWith(ctx context.Context, target string, opts awf.Options) (envs.ExecutionEnv, error) {
+// OpenWith is like [Dialer.Open], with options that the caller has adjusted. It goes
+// through a held connection if there is one, or if AWF_PERSIST asks for one.
+func (d *Dialer) OpenWith(ctx context.Context, target string, opts awf.Options) (envs.ExecutionEnv, error) {
 	idle, err := persistence()
 	if err != nil {
 		return nil, err
 	}
+
 	request := held.Request{Target: target, Options: opts.Transport, Idle: idle}
 	if !opts.SingleConnection {
 		quiet := awf.Options{Transport: connflags.Quietly(opts.Transport), SingleConnection: true}
-		request.Another = func(ctx context.Context) (envs.ExecutionEnv, error) { return awf.Open(ctx, target, quiet) }
+		request.Another = func(ctx context.Context) (envs.ExecutionEnv, error) {
+			return awf.Open(ctx, target, quiet)
+		}
 	}
-	env, err := c.Holders.Open(ctx, request)
+
+	env, err := d.Holders.Open(ctx, request)
 	if err == held.ErrNotHeld {
 		env, err = awf.Open(ctx, target, opts)
 	}
@@ -126,7 +96,7 @@ func persistence() (time.Duration, error) {
 	return idle, nil
 }
 
-// OpenToHold is how a holder connects.
+// OpenToHold logs in for a holder, which must not go through another held connection.
 func OpenToHold(ctx context.Context, target string, opts transport.Options) (envs.ExecutionEnv, error) {
 	return awf.Open(ctx, target, awf.Options{Transport: opts})
 }

@@ -18,6 +18,7 @@ type Hosts struct {
 	Listed bool
 }
 
+// HostsFlags declares the flags of a command that works on many targets.
 func HostsFlags(flags *pflag.FlagSet) *Hosts {
 	h := new(Hosts)
 	flags.IntVar(&h.Parallel, "parallel", 64, "work on `N` targets at once")
@@ -25,17 +26,21 @@ func HostsFlags(flags *pflag.FlagSet) *Hosts {
 	return h
 }
 
-func (h *Hosts) Parse(list string) (err error) {
+// Parse sets Names and Listed from a target or a list of targets.
+func (h *Hosts) Parse(list string) error {
 	if h.Parallel < 1 {
 		return cli.Usagef("--parallel must be at least 1")
 	}
-	if h.Names, err = ExpandTargets(list); err == nil {
-		h.Listed = h.Names[0] != list
+	names, err := ExpandTargets(list)
+	if err != nil {
+		return err
 	}
-	return err
+	h.Names = names
+	h.Listed = names[0] != list
+	return nil
 }
 
-// Expect parses the only positional word.
+// Expect checks that there is one positional word, and parses it as the list of targets.
 func (h *Hosts) Expect(call *cli.Call) error {
 	if err := call.Expect("TARGET"); err != nil {
 		return err
@@ -43,18 +48,23 @@ func (h *Hosts) Expect(call *cli.Call) error {
 	return h.Parse(call.Args[0])
 }
 
+// Run does action on every target: directly for a single one, and in parallel for a list.
 func (h *Hosts) Run(ctx context.Context, call *cli.Call, conn *Dialer, action fleet.Action) error {
 	if !h.Listed {
 		return action(ctx, call, h.Names[0])
 	}
-	conn.Resolve(call) // gives the jump hosts' shared logins to this call, which outlives the others
+	// The shared logins to jump hosts must belong to this call. If the first target's call
+	// owned them, they would be closed while other targets still used them.
+	conn.Resolve(call)
 	return fleet.Run(ctx, call, h.Names, h.Options, action)
 }
 
-// WithJSONFailure returns err, having given a target that failed its object too.
+// WithJSONFailure returns err. If asJSON is set it first prints err as the target's JSON
+// object, so that a script gets one object for every target.
 func WithJSONFailure(call *cli.Call, target string, err error, asJSON bool) error {
 	if asJSON && !cli.Silent(err) {
-		_ = call.PrintJSON(map[string]string{"target": target, "error": err.Error()}) // err says more
+		// A failure to print matters less than err, which is returned.
+		_ = call.PrintJSON(map[string]string{"target": target, "error": err.Error()})
 	}
 	return err
 }

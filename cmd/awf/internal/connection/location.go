@@ -14,11 +14,11 @@ import (
 	"github.com/awf/awf/transport"
 )
 
-// Place is a TARGET:PATH word.
+// A Place is a parsed TARGET:PATH word.
 type Place struct{ Target, Path string }
 
-// ParsePlace moves the path of an ssh:// target out of it, so that places on one
-// machine have the same target.
+// ParsePlace parses a TARGET:PATH word or a local path. It moves the directory of an
+// ssh:// target into Path, so that places on one machine have the same Target.
 func ParsePlace(word string) (Place, error) {
 	name, path := targets.SplitLocation(word)
 	target, err := transport.ParseTarget(name)
@@ -30,22 +30,23 @@ func ParsePlace(word string) (Place, error) {
 	case target.Dir != "":
 		name = "ssh://" + target.Name()
 	}
-	return Place{name, cmp.Or(path, target.Dir, ".")}, nil
+	return Place{Target: name, Path: cmp.Or(path, target.Dir, ".")}, nil
 }
 
 // locate connects to the machines of places, each once and all at the same time.
-func (c *Dialer) locate(ctx context.Context, call *cli.Call, places ...Place) ([]envs.Location, error) {
-	var targets []string
+func (d *Dialer) locate(ctx context.Context, call *cli.Call, places ...Place) ([]envs.Location, error) {
+	var names []string
 	for _, p := range places {
-		if !slices.Contains(targets, p.Target) {
-			targets = append(targets, p.Target)
+		if !slices.Contains(names, p.Target) {
+			names = append(names, p.Target)
 		}
 	}
-	opened := make([]envs.ExecutionEnv, len(targets))
+
+	opened := make([]envs.ExecutionEnv, len(names))
 	group, ctx := errgroup.WithContext(ctx)
-	for i, target := range targets {
+	for i, target := range names {
 		group.Go(func() (err error) {
-			opened[i], err = c.OpenWith(ctx, target, c.Resolve(call))
+			opened[i], err = d.OpenWith(ctx, target, d.Resolve(call))
 			return err
 		})
 	}
@@ -58,20 +59,24 @@ func (c *Dialer) locate(ctx context.Context, call *cli.Call, places ...Place) ([
 	if err != nil {
 		return nil, foreground.Unreachable(err)
 	}
+
 	locations := make([]envs.Location, len(places))
 	for i, p := range places {
-		locations[i] = envs.Location{Env: opened[slices.Index(targets, p.Target)], Path: p.Path}
+		locations[i] = envs.Location{Env: opened[slices.Index(names, p.Target)], Path: p.Path}
 	}
 	return locations, nil
 }
 
-// LocateWords is locate for the positional words of a command.
-func (c *Dialer) LocateWords(ctx context.Context, call *cli.Call, words []string) (_ []envs.Location, err error) {
-	places := make([]Place, len(words))
-	for i, word := range words {
-		if places[i], err = ParsePlace(word); err != nil {
+// LocateWords parses TARGET:PATH words and connects to their machines. The connections
+// are closed when call ends.
+func (d *Dialer) LocateWords(ctx context.Context, call *cli.Call, words []string) ([]envs.Location, error) {
+	var places []Place
+	for _, word := range words {
+		place, err := ParsePlace(word)
+		if err != nil {
 			return nil, err
 		}
+		places = append(places, place)
 	}
-	return c.locate(ctx, call, places...)
+	return d.locate(ctx, call, places...)
 }

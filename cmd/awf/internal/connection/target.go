@@ -6,7 +6,7 @@ import (
 	"github.com/awf/awf/transport"
 )
 
-// CheckTarget makes a malformed target a usage error, before anything runs.
+// CheckTarget returns a usage error if target is malformed.
 func CheckTarget(target string) error {
 	if _, err := transport.ParseTarget(target); err != nil {
 		return cli.Usage(err)
@@ -14,7 +14,8 @@ func CheckTarget(target string) error {
 	return nil
 }
 
-// ExpectTarget returns the first positional word. More names those that follow it.
+// ExpectTarget checks that the positional words are a target and then one word for each
+// name in more. It returns the target.
 func ExpectTarget(call *cli.Call, more ...string) (string, error) {
 	if err := call.Expect(append([]string{"TARGET"}, more...)...); err != nil {
 		return "", err
@@ -22,7 +23,8 @@ func ExpectTarget(call *cli.Call, more ...string) (string, error) {
 	return call.Args[0], CheckTarget(call.Args[0])
 }
 
-// ExpandTargets makes a malformed list a usage error, before anything runs.
+// ExpandTargets returns the targets that a list such as web[1-3],db1 names, or a usage
+// error if the list or any of them is malformed.
 func ExpandTargets(list string) ([]string, error) {
 	names, err := targets.Expand(list)
 	if err != nil {

@@ -11,21 +11,24 @@ import (
 	"github.com/awf/awf/internal/redial"
 )
 
-// TaskHost connects to a target, and again whenever a command on its tasks needs to.
-func (c *Dialer) TaskHost(ctx context.Context, call *cli.Call, target string) (*taskview.Host, error) {
-	open := func(ctx context.Context) (envs.ExecutionEnv, error) { return c.Open(ctx, call, target) }
+// TaskHost connects to a target for work on its tasks. The host reconnects when the
+// connection is lost, and is closed when call ends.
+func (d *Dialer) TaskHost(ctx context.Context, call *cli.Call, target string) (*taskview.Host, error) {
+	open := func(ctx context.Context) (envs.ExecutionEnv, error) { return d.Open(ctx, call, target) }
 	link := redial.New(open, redial.Options{Lost: envs.ErrConnectionLost, Name: target, Notices: cli.Lines(call.Stderr)})
 	_, err := link.Conn(ctx)
-	if call.Cleanup(link.Close); err != nil {
+	call.Cleanup(link.Close)
+	if err != nil {
 		return nil, foreground.Unreachable(err)
 	}
 	return &taskview.Host{Call: call, Target: target, Link: link}, nil
 }
 
-// OnTaskHost connects for an action that is not about one task.
-func (c *Dialer) OnTaskHost(action func(context.Context, *taskview.Host, envs.Tasks) error) fleet.Action {
+// OnTaskHost returns an action that connects to its target and runs action once, with
+// no retry after a lost connection.
+func (d *Dialer) OnTaskHost(action func(context.Context, *taskview.Host, envs.Tasks) error) fleet.Action {
 	return func(ctx context.Context, call *cli.Call, target string) error {
-		host, err := c.TaskHost(ctx, call, target)
+		host, err := d.TaskHost(ctx, call, target)
 		if err != nil {
 			return err
 		}

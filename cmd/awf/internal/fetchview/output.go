@@ -10,36 +10,62 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/local"
-	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/text"
 )
 
 // Output holds the flags that say where a response goes.
 type Output struct {
+	// File receives the response. If it is empty or "-", stdout does; "-" also lets binary
+	// data reach a terminal.
 	File string
+	// Head puts the status and the headers before the body.
 	Head bool
+	// Fail makes a status of 400 or more an error, and keeps its body out of File.
+	Fail bool
+	// JSON prints the response as a [Report].
+	JSON bool
+}
+
+// Show prints or saves the response that target received.
+func (o Output) Show(ctx context.Context, call *cli.Call, target string, response *http.Response) error {
+	body := hostReader{target: target, body: response.Body}
+	if !o.Fail || response.StatusCode < http.StatusBadRequest {
+		if o.JSON {
+			return o.printJSON(ctx, call, response, body)
+		}
+		return o.print(ctx, call, response, body)
+	}
+
+	if o.JSON {
+		o.File = ""
+		if err := o.printJSON(ctx, call, response, body); err != nil {
+			return err
+		}
+	}
+	err := fmt.Errorf("%s: %s answered %s", target, response.Request.URL.Host, response.Status)
+	return cli.Exit(cli.ExitHTTPFailure, err)
 }
 
 func (o Output) toFile() bool { return o.File != "" && o.File != "-" }
 
-func (o Output) Print(ctx context.Context, call *cli.Call, response *http.Response, body io.Reader) error {
-	guarded := o.File == "" && cli.IsTerminal(call.Stdout)
+func (o Output) print(ctx context.Context, call *cli.Call, response *http.Response, body io.Reader) error {
 	head := ""
 	if o.Head {
 		head = formatHead(response)
 	}
-	if guarded {
-		head, body = text.EscapeLines(head), textReader{body}
+	if o.File == "" && cli.IsTerminal(call.Stdout) {
+		head = text.EscapeLines(head)
+		body = textReader{r: body}
 	}
 	content := io.MultiReader(strings.NewReader(head), body)
 	if !o.toFile() {
-		return cli.Interruptibly(ctx, func() error { return pour(call.Stdout, content) })
+		return cli.Interruptibly(ctx, func() error { return copyPlain(call.Stdout, content) })
 	}
+
 	bar := cli.NewBar(call.Stderr, o.File)
 	defer bar.Close()
 	total := int64(0)
@@ -60,8 +86,9 @@ func formatHead(response *http.Response) string {
 	return head.String() + "\r\n"
 }
 
-// pour is io.Copy without the methods of a file, which rename the reader's errors.
-func pour(w io.Writer, r io.Reader) error {
+// copyPlain is io.Copy without ReadFrom and WriteTo. A file's ReadFrom would report a
+// failed download as a failure to write the file.
+func copyPlain(w io.Writer, r io.Reader) error {
 	_, err := io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{r}, make([]byte, 256<<10))
 	return err
 }
@@ -75,9 +102,10 @@ func save(ctx context.Context, path string, content io.Reader) error {
 				return err
 			}
 			defer file.Close()
-			return pour(file, content)
+			return copyPlain(file, content)
 		})
 	}
+
 	here, err := local.New(local.Options{})
 	if err != nil {
 		return err
@@ -88,45 +116,4 @@ func save(ctx context.Context, path string, content io.Reader) error {
 		return errors.Unwrap(err) // The download failed, not the file.
 	}
 	return err
-}
-
-// Report is a response as JSON shows it.
-type Report struct {
-	// URL is the last one, after any redirects.
-	URL    string `json:"url"`
-	Status int    `json:"status"`
-	// Headers have lower-case names.
-	Headers map[string][]string `json:"headers"`
-	// Body is null if it went to a file.
-	Body *string `json:"body"`
-	// A JSON string holds only UTF-8, so another body is also given exactly.
-	BodyBytes []byte `json:"body_base64,omitempty"`
-}
-
-func (o Output) PrintJSON(ctx context.Context, call *cli.Call, response *http.Response, body io.Reader) error {
-	report := Report{URL: response.Request.URL.Redacted(), Status: response.StatusCode, Headers: map[string][]string{}}
-	for name, values := range response.Header {
-		report.Headers[strings.ToLower(name)] = values
-	}
-	if o.toFile() {
-		if err := o.Print(ctx, call, response, body); err != nil {
-			return err
-		}
-		return call.PrintJSON(report)
-	}
-	const limit = 256 << 20
-	tooLarge := hint.With(fmt.Errorf("the body is over %d MiB", limit>>20), "save it with -o FILE")
-	if response.ContentLength > limit && response.Request.Method != http.MethodHead {
-		return tooLarge
-	}
-	content, err := io.ReadAll(io.LimitReader(body, limit+1))
-	if err != nil {
-		return err
-	} else if len(content) > limit {
-		return tooLarge
-	}
-	if report.Body = new(string(content)); !utf8.Valid(content) {
-		report.BodyBytes = content
-	}
-	return call.PrintJSON(report)
 }

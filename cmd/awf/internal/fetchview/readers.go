@@ -10,32 +10,33 @@ import (
 	"github.com/awf/awf/internal/hint"
 )
 
-// HostReader names the target in its failures.
-type HostReader struct {
-	Target string
-	Body   io.Reader
+// hostReader reads a response's body, and adds the target's name to its errors.
+type hostReader struct {
+	target string
+	body   io.Reader
 }
 
-func (h HostReader) Read(p []byte) (int, error) {
-	n, err := h.Body.Read(p)
+func (h hostReader) Read(p []byte) (int, error) {
+	n, err := h.body.Read(p)
 	if err != io.EOF {
-		err = foreground.OnHost(h.Target, err)
+		err = foreground.OnHost(h.target, err)
 	}
 	return n, err
 }
 
-// textReader keeps binary data from a terminal.
+// textReader fails at the first NUL byte, so that binary data does not reach a terminal.
 type textReader struct{ r io.Reader }
 
 func (t textReader) Read(p []byte) (int, error) {
 	n, err := t.r.Read(p)
 	if bytes.IndexByte(p[:n], 0) >= 0 {
-		return 0, hint.With(errors.New("the body is binary, which can garble a terminal"), "save it with -o FILE, or print it all the same with -o -")
+		err := errors.New("the body is binary, which can garble a terminal")
+		return 0, hint.With(err, "save it with -o FILE, or print it all the same with -o -")
 	}
 	return n, err
 }
 
-// meteredReader moves a bar.
+// meteredReader shows on a progress bar how much has been read.
 type meteredReader struct {
 	r           io.Reader
 	bar         *cli.Bar

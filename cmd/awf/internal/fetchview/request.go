@@ -10,19 +10,26 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"net/url"
 	"os"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/foreground"
 )
 
 // Request holds the flags that say what to send.
 type Request struct {
+	// Method is empty for the default: GET, or POST if there is Data.
 	Method string
+	// Data holds the parts of the body: text, @FILE, or @- for stdin.
+	Data []string
+	// Follow says to follow redirects.
+	Follow bool
+
 	header http.Header
-	Data   []string
 }
 
 // AddHeader reads curl's forms: "Name: value", "Name;" for an empty value, and
@@ -33,13 +40,16 @@ func (r *Request) AddHeader(s string) error {
 	if !hasColon {
 		name, empty = strings.CutSuffix(s, ";")
 	}
-	if !hasColon && !empty || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+	wellFormed := hasColon || empty
+	if !wellFormed || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
 		return errors.New("want NAME: VALUE, on one line")
 	}
+
 	if r.header == nil {
 		r.header = http.Header{}
 	}
-	if value = strings.TrimSpace(value); value != "" || empty {
+	value = strings.TrimSpace(value)
+	if value != "" || empty {
 		r.header.Add(name, value)
 	} else {
 		r.header[http.CanonicalHeaderKey(name)] = nil
@@ -47,6 +57,8 @@ func (r *Request) AddHeader(s string) error {
 	return nil
 }
 
+// Build returns the request for address, whose scheme is http unless it names one. The
+// files of its body are closed when call ends.
 func (r *Request) Build(ctx context.Context, call *cli.Call, address string) (*http.Request, error) {
 	// A "://" after the host is part of a path or a query.
 	if scheme, _, ok := strings.Cut(address, "://"); !ok || strings.ContainsAny(scheme, "/?#") {
@@ -55,9 +67,11 @@ func (r *Request) Build(ctx context.Context, call *cli.Call, address string) (*h
 	request, err := http.NewRequestWithContext(ctx, r.Method, address, nil)
 	if err != nil {
 		return nil, cli.Usage(err)
-	} else if u := request.URL; u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
+	}
+	if u := request.URL; u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
 		return nil, cli.Usagef("%q is not an http:// or https:// URL", u.Redacted())
 	}
+
 	request.Header = http.Header{"User-Agent": {"awf"}, "Accept": {"*/*"}}
 	if len(r.Data) > 0 {
 		request.Method = cmp.Or(r.Method, http.MethodPost)
@@ -71,8 +85,25 @@ func (r *Request) Build(ctx context.Context, call *cli.Call, address string) (*h
 	return request, nil
 }
 
-// attach gives the request a body of a known length, which many servers require,
-// that can be sent again after a redirect.
+// Send makes the request from target, whose transport is env. The caller closes the
+// response's body.
+func (r *Request) Send(env http.RoundTripper, target string, request *http.Request) (*http.Response, error) {
+	client := http.Client{Transport: env}
+	if !r.Follow {
+		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	}
+	response, err := client.Do(request)
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapper.Err // The wrapper only repeats the method and the URL.
+	}
+	if err != nil {
+		return nil, foreground.OnHost(target, err)
+	}
+	return response, nil
+}
+
+// attach gives the request its body. The body has a known length, which many servers
+// require, and can be sent again after a redirect.
 func (r *Request) attach(ctx context.Context, call *cli.Call, request *http.Request) error {
 	var parts []*io.SectionReader
 	for i, data := range r.Data {
@@ -91,6 +122,7 @@ func (r *Request) attach(ctx context.Context, call *cli.Call, request *http.Requ
 	if request.ContentLength == 0 {
 		return nil
 	}
+
 	body := func() io.ReadCloser {
 		var readers []io.Reader
 		for _, part := range parts {
@@ -98,7 +130,8 @@ func (r *Request) attach(ctx context.Context, call *cli.Call, request *http.Requ
 		}
 		return io.NopCloser(io.MultiReader(readers...))
 	}
-	request.Body, request.GetBody = body(), func() (io.ReadCloser, error) { return body(), nil }
+	request.Body = body()
+	request.GetBody = func() (io.ReadCloser, error) { return body(), nil }
 	return nil
 }
 
@@ -106,11 +139,13 @@ func literal(s string) *io.SectionReader {
 	return io.NewSectionReader(strings.NewReader(s), 0, int64(len(s)))
 }
 
+// dataPart returns the content that one -d flag stands for.
 func dataPart(ctx context.Context, call *cli.Call, data string) (*io.SectionReader, error) {
 	name, isFile := strings.CutPrefix(data, "@")
 	if !isFile {
 		return literal(data), nil
-	} else if name == "-" {
+	}
+	if name == "-" {
 		return spool(ctx, call, call.Stdin)
 	}
 	file, err := os.Open(name)
@@ -118,14 +153,15 @@ func dataPart(ctx context.Context, call *cli.Call, data string) (*io.SectionRead
 		return nil, errors.Unwrap(err)
 	}
 	call.Cleanup(func() { file.Close() })
-	// Files in /proc claim to be empty.
+
+	// A file that claims to be empty is read to its end, because those in /proc all do.
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
 		return io.NewSectionReader(file, 0, info.Size()), nil
 	}
 	return spool(ctx, call, file)
 }
 
-// spool reads a stream to its end, into a file that has no name.
+// spool copies a stream into an unlinked temporary file, which is closed when call ends.
 func spool(ctx context.Context, call *cli.Call, r io.Reader) (*io.SectionReader, error) {
 	file, err := os.CreateTemp("", "awf-fetch-")
 	if err != nil {
@@ -133,6 +169,7 @@ func spool(ctx context.Context, call *cli.Call, r io.Reader) (*io.SectionReader,
 	}
 	os.Remove(file.Name())
 	call.Cleanup(func() { file.Close() })
+
 	var size int64
 	err = cli.Interruptibly(ctx, func() (err error) {
 		size, err = io.Copy(file, r)

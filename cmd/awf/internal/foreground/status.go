@@ -9,20 +9,12 @@ import (
 	"github.com/awf/awf/internal/hint"
 )
 
-// The exit codes for a command that gave none, as timeout, a shell and ssh have them.
-const (
-	exitTimeout     = 124
-	exitCannotStart = 126
-	exitNotFound    = 127
-	exitNoHost      = 255
-)
-
 // Unreachable returns the status for a target that could not be opened.
 func Unreachable(err error) error {
 	if cli.Signalled(err) {
 		return err
 	}
-	return cli.Exit(exitNoHost, err)
+	return cli.Exit(cli.ExitNoHost, err)
 }
 
 // OnHost names the target of a failed call. A lost connection exits with 255.
@@ -38,15 +30,14 @@ func OnHost(target string, err error) error {
 
 // TaskStatus returns an error that carries the exit code for a task that has ended.
 func TaskStatus(target string, task envs.Task) error {
-	const exitNoCode = 125
 	code, why := task.Exit.Code, string(task.Outcome)
 	switch {
 	case task.Outcome == envs.TaskTimedOut:
-		code = exitTimeout
+		code = cli.ExitTimeout
 	case task.Outcome == envs.TaskSucceeded || task.Outcome == envs.TaskFailed && task.Reason == "" && code > 0:
 		return cli.Exit(code, nil)
 	case code <= 0:
-		code = exitNoCode
+		code = cli.ExitNoCode
 	}
 	if task.Reason != "" {
 		why += ": " + task.Reason
@@ -66,13 +57,13 @@ func Status(target string, exit envs.Exit, err error) error {
 	err = fmt.Errorf("%s: %w", target, err)
 	switch {
 	case kind == envs.ErrConnectionLost:
-		return cli.Exit(exitNoHost, hint.With(err, "the command may have run, in whole or in part; check before running it again"))
+		return cli.Exit(cli.ExitNoHost, hint.With(err, "the command may have run, in whole or in part; check before running it again"))
 	case kind == envs.ErrCallback || errors.Is(err, ErrDetached):
-		return cli.Exit(exitNoHost, err)
+		return cli.Exit(cli.ExitNoHost, err)
 	case kind == envs.ErrTimeout:
-		return cli.Exit(exitTimeout, err)
+		return cli.Exit(cli.ExitTimeout, err)
 	case kind == envs.ErrSpawn && errors.Is(err, envs.ErrNotFound):
-		return cli.Exit(exitNotFound, err)
+		return cli.Exit(cli.ExitNotFound, err)
 	}
-	return cli.Exit(exitCannotStart, err)
+	return cli.Exit(cli.ExitCannotStart, err)
 }

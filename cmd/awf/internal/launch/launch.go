@@ -5,92 +5,127 @@ package launch
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/connection"
-	"github.com/awf/awf/cmd/awf/internal/connflags"
 	"github.com/awf/awf/cmd/awf/internal/foreground"
 	"github.com/awf/awf/cmd/awf/internal/runsock"
 	"github.com/awf/awf/cmd/awf/internal/runview"
 	"github.com/awf/awf/engine"
+	"github.com/awf/awf/engine/script"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/text"
 )
 
-var endingCodes = map[engine.Ending]int{
-	engine.Failed:    1,
-	engine.TimedOut:  1,
-	engine.Cancelled: 1, // A signal brings its own code.
-	engine.Refused:   cli.ExitUsage,
-	engine.Stopped:   3,
-}
-
-// Launcher holds the flags of awf run.
+// A Launcher holds the flags of awf run.
 type Launcher struct {
-	Options  engine.Options
-	Settings Settings
-	Dialer   *connection.Dialer
+	Options engine.Options
+	Dialer  *connection.Dialer
+	// JSON prints a summary of the run in place of its value, and never prompts.
+	JSON bool
+
+	// agents maps an agent's key to the command that runs in its place.
+	agents map[string][]string
 }
 
-// Settle saves the settings of a new run, or restores those of one that goes on.
-func (r *Launcher) Settle() (err error) {
-	o := &r.Options
-	if o.Agents = r.Settings.Agents; !o.Continue && o.FromStage == "" {
-		r.Dialer.Options.ConfigFile = cmp.Or(r.Dialer.Options.ConfigFile, os.Getenv("AWF_SSH_CONFIG"))
-		r.Settings.Connection = connflags.FlagsOf(r.Dialer.Options)
-		o.Settings, err = json.Marshal(r.Settings)
-		return err
-	}
-	record, err := engine.FindRecord(o.Root, o.Name+"/"+o.ID)
+// Run runs the workflow in file to its end, and prints the result. The error carries the
+// exit code.
+func (l *Launcher) Run(ctx context.Context, call *cli.Call, file string) error {
+	workflow, err := script.Load(file)
 	if err != nil {
-		return err
+		return cli.Exit(cli.ExitUsage, err)
 	}
-	o.ID = record.ID
-	return r.Settings.restore(record.Settings, r.Dialer)
+
+	l.Options.Name = workflowName(file)
+	if l.Options.Continue || l.Options.FromStage != "" {
+		err = l.restoreSettings()
+	} else {
+		err = l.saveSettings()
+	}
+	if err != nil {
+		return cli.Exit(cli.ExitUsage, err)
+	}
+	l.Options.Agents = l.agents
+
+	result := l.execute(ctx, call, file, workflow)
+	return l.report(call, file, result)
 }
 
-func (r *Launcher) Execute(ctx context.Context, call *cli.Call, workflow engine.Workflow, asJSON bool) engine.Result {
+// execute runs the workflow, with its progress on stderr.
+func (l *Launcher) execute(
+	ctx context.Context, call *cli.Call, file string, workflow engine.Workflow,
+) engine.Result {
 	view := runview.NewProgress(call.Stderr)
 	defer view.Close()
-	shared := r.Dialer.Resolve(call)
+
+	// People answer questions through the run's socket, and on the terminal if there is one.
+	socket := runsock.Holder(view, ".", filepath.Dir(file))
+	questions := view.Hints(l.Options.Root)
+	if !l.JSON && foreground.IsTerminal(call.Stdin) && cli.IsTerminal(call.Stderr) {
+		questions = view.Prompt(call.Stdin.(*os.File), l.Options.Root)
+	}
+	l.Options.Holders = []engine.Holder{socket, questions}
+	l.Options.OnEvent = view.Event
+
+	shared := l.Dialer.Resolve(call)
 	shared.Transport.Notices = view
-	asker := view.Hints(r.Options.Root)
-	if !asJSON && foreground.IsTerminal(call.Stdin) && cli.IsTerminal(call.Stderr) {
-		asker = view.Prompt(call.Stdin.(*os.File), r.Options.Root)
-	}
-	r.Options.OnEvent, r.Options.Holders = view.Event, []engine.Holder{runsock.Holder(view, ".", filepath.Dir(call.Args[0])), asker}
-	r.Options.Open = func(ctx context.Context, to engine.Destination) (envs.ExecutionEnv, error) {
+	l.Options.Open = func(ctx context.Context, to engine.Destination) (envs.ExecutionEnv, error) {
 		if to.Target == "local" && (to.Sudo || to.Via != "") {
-			return nil, hint.With(errors.New("local takes neither sudo nor via"), `to be root here, use wf.open("root", via="sudo -n -H")`)
+			err := errors.New("local takes neither sudo nor via")
+			return nil, hint.With(err, `to be root here, use wf.open("root", via="sudo -n -H")`)
 		}
-		defer view.Pause()() // it may ask for a password
 		options := shared
-		options.Transport.Sudo, options.Transport.Via = options.Transport.Sudo || to.Sudo, cmp.Or(to.Via, options.Transport.Via)
-		return r.Dialer.OpenWith(ctx, to.Target, options)
+		options.Transport.Sudo = shared.Transport.Sudo || to.Sudo
+		options.Transport.Via = cmp.Or(to.Via, shared.Transport.Via)
+
+		// The status line would overwrite a prompt for a password.
+		resume := view.Pause()
+		defer resume()
+		return l.Dialer.OpenWith(ctx, to.Target, options)
 	}
-	return engine.Execute(ctx, workflow, r.Options)
+	return engine.Execute(ctx, workflow, l.Options)
 }
 
-func (r *Launcher) Report(call *cli.Call, result engine.Result, asJSON bool) error {
-	var err error
-	switch {
-	case result.Ending == engine.Refused:
-	case asJSON:
-		err = call.PrintJSON(runview.Summarize(result.Record))
-	case result.Ending == engine.Completed:
-		err = call.PrintJSON(result.Value)
+// exitCodes gives the exit code for each way in which a run can end.
+var exitCodes = map[engine.Ending]int{
+	engine.Completed: cli.ExitSuccess,
+	engine.Failed:    cli.ExitFailure,
+	engine.TimedOut:  cli.ExitFailure,
+	engine.Cancelled: cli.ExitFailure, // After a signal, cli replaces this with the signal's code.
+	engine.Refused:   cli.ExitUsage,
+	engine.Stopped:   cli.ExitRunStopped,
+}
+
+// report prints the result of a run and, unless it completed, how to continue it.
+func (l *Launcher) report(call *cli.Call, file string, result engine.Result) error {
+	code := exitCodes[result.Ending]
+	if result.Ending == engine.Refused {
+		return cli.Exit(code, result.Err)
 	}
-	if result.Ending != engine.Completed && result.Ending != engine.Refused {
-		words := []string{"awf", "run", call.Args[0], "--id", result.Record.ID, "--continue"}
-		if r.Options.Root != engine.DefaultRoot {
-			words = append(words, "--run-root", r.Options.Root)
+
+	var printErr error
+	switch {
+	case l.JSON:
+		printErr = call.PrintJSON(runview.Summarize(result.Record))
+	case result.Ending == engine.Completed:
+		printErr = call.PrintJSON(result.Value)
+	}
+
+	if result.Ending != engine.Completed {
+		words := []string{"awf", "run", file, "--id", result.Record.ID, "--continue"}
+		if l.Options.Root != engine.DefaultRoot {
+			words = append(words, "--run-root", l.Options.Root)
 		}
 		call.Epilogue = "go on with: " + text.Quote(words...)
 	}
-	return cli.Exit(max(endingCodes[result.Ending], cli.ExitCode(err)), cmp.Or(result.Err, err))
+
+	code = max(code, cli.ExitCode(printErr))
+	if result.Err != nil {
+		return cli.Exit(code, result.Err)
+	}
+	return cli.Exit(code, printErr)
 }

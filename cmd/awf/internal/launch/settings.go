@@ -4,60 +4,98 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"unicode"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
-	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/connflags"
+	"github.com/awf/awf/engine"
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/text"
 )
 
-// Settings is what a run's record keeps of the command line, for its next attempt.
-type Settings struct {
+// settings is what a run's record keeps of the command line, for its next attempt.
+type settings struct {
 	Connection connflags.Flags     `json:"connection"`
 	Agents     map[string][]string `json:"agents,omitempty"`
 }
 
-// restore takes over the first attempt's settings. Agents may be replaced anew.
-func (s *Settings) restore(saved json.RawMessage, conn *connection.Dialer) error {
-	first := Settings{Agents: map[string][]string{}}
-	if len(saved) > 0 {
-		if err := json.Unmarshal(saved, &first); err != nil {
-			return fmt.Errorf("the run's settings are damaged: %w", err)
-		}
-	}
-	given, c := connflags.FlagsOf(conn.Options), first.Connection
-	if !given.IsZero() && !given.Equal(c) {
-		return hint.With(cli.Usagef("a run keeps the connection flags of its first attempt"), "leave them out, or start a new run")
-	}
-	conn.Options = c.Options()
-	for key, command := range first.Agents {
-		if s.Agents[key] == nil {
-			s.Agents[key] = command
-		}
-	}
-	return nil
-}
-
-func (s *Settings) AddAgent(flag string) error {
+// AddAgent takes the value of an --agent flag, KEY=COMMAND.
+func (l *Launcher) AddAgent(flag string) error {
 	key, command, _ := strings.Cut(flag, "=")
 	if key == "" || strings.TrimSpace(command) == "" {
 		return fmt.Errorf("%q is not KEY=COMMAND", flag)
 	}
-	s.Agents[key] = []string{"sh", "-c", command}
+	l.setAgent(key, []string{"sh", "-c", command})
 	return nil
 }
 
-// WorkflowName returns the name under which a file's runs are kept.
-func WorkflowName(file string) string {
-	name := strings.Map(func(r rune) rune {
+func (l *Launcher) setAgent(key string, command []string) {
+	if l.agents == nil {
+		l.agents = map[string][]string{}
+	}
+	l.agents[key] = command
+}
+
+// saveSettings encodes the settings for the record of a new run.
+func (l *Launcher) saveSettings() error {
+	options := &l.Dialer.Options
+	options.ConfigFile = cmp.Or(options.ConfigFile, os.Getenv("AWF_SSH_CONFIG"))
+
+	encoded, err := json.Marshal(settings{Connection: connflags.FlagsOf(*options), Agents: l.agents})
+	if err != nil {
+		return err
+	}
+	l.Options.Settings = encoded
+	return nil
+}
+
+// restoreSettings finds the run to continue, and takes over the settings of its first
+// attempt. An --agent flag overrides the saved one, but connection flags must not differ.
+func (l *Launcher) restoreSettings() error {
+	record, err := engine.FindRecord(l.Options.Root, l.Options.Name+"/"+l.Options.ID)
+	if err != nil {
+		return err
+	}
+	l.Options.ID = record.ID
+
+	var saved settings
+	if len(record.Settings) > 0 {
+		if err := json.Unmarshal(record.Settings, &saved); err != nil {
+			return fmt.Errorf("the run's settings are damaged: %w", err)
+		}
+	}
+
+	given := connflags.FlagsOf(l.Dialer.Options)
+	if !given.IsZero() && !given.Equal(saved.Connection) {
+		err := cli.Usagef("a run keeps the connection flags of its first attempt")
+		return hint.With(err, "leave them out, or start a new run")
+	}
+	l.Dialer.Options = saved.Connection.Options()
+
+	for key, command := range saved.Agents {
+		if l.agents[key] == nil {
+			l.setAgent(key, command)
+		}
+	}
+	return nil
+}
+
+// maxNameLength is the most bytes that the engine accepts in a workflow's name.
+const maxNameLength = 100
+
+// workflowName returns the name under which a file's runs are kept.
+func workflowName(file string) string {
+	name := strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
+	name = strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '.' || r == '-' {
 			return r
 		}
 		return '_'
-	}, strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)))
-	return cmp.Or(string(text.Head([]byte(strings.TrimLeft(name, ".-")), 100, 0)), "workflow")
+	}, name)
+	name = strings.TrimLeft(name, ".-")
+	name = string(text.Head([]byte(name), maxNameLength, 0))
+	return cmp.Or(name, "workflow")
 }

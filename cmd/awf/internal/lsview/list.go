@@ -15,15 +15,17 @@ import (
 func List(ctx context.Context, env envs.ExecutionEnv, path string) ([]envs.FileInfo, error) {
 	entries, err := envs.List(ctx, env, path)
 	switch envs.KindOf(err) {
-	case envs.ErrNotDirectory, envs.ErrNotFound, envs.ErrInvalid: // as for a link that dangles or loops
-		if info, statErr := env.Stat(ctx, path, envs.StatOptions{}); statErr == nil && info.Kind() != envs.KindDir {
+	case envs.ErrNotDirectory, envs.ErrNotFound, envs.ErrInvalid:
+		// The last two are also the errors for a link that dangles or loops.
+		info, statErr := env.Stat(ctx, path, envs.StatOptions{})
+		if statErr == nil && info.Kind() != envs.KindDir {
 			return []envs.FileInfo{info}, nil
 		}
 	}
 	return entries, err
 }
 
-// SuggestColon helps whoever typed a host's name where a path was looked for.
+// SuggestColon adds a hint to err if word was not found as a path and could be a host.
 func SuggestColon(word string, err error) error {
 	if envs.KindOf(err) != envs.ErrNotFound || strings.ContainsAny(word, ":/") || connection.CheckTarget(word) != nil {
 		return err

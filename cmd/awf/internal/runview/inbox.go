@@ -8,70 +8,180 @@ import (
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/engine"
+	"github.com/awf/awf/envs"
 )
 
-// Letter is a message to a participant, as awf inbox prints it.
-type Letter struct {
+// pollInterval is how often an [Inbox] that waits reads the runs again.
+const pollInterval = 100 * time.Millisecond
+
+// The states of a question that has no recorded outcome.
+const (
+	stateOpen     = "open"
+	stateReleased = "released" // The attempt that asked it is over.
+)
+
+// Inbox selects among the messages that runs have sent to their participants.
+type Inbox struct {
+	Root string
+	// Run names the one run to read. If it is nil, all runs under Root are read.
+	Run *string
+	// After, unless empty, is the id of the last message to leave out.
+	After string
+	// OnlyOpen selects only the questions that await a reply.
+	OnlyOpen bool
+	// Wait is how long to wait for a message if there is none.
+	Wait time.Duration
+	JSON bool
+}
+
+// inboxMessage is a message to a participant, as awf inbox prints it.
+type inboxMessage struct {
 	Run  string    `json:"run"`
 	Time time.Time `json:"time"`
 	engine.Message
-	// State is a question's: "open", or how it ended.
+	// State is empty unless the message is a question. Then it is "open", or how the
+	// question ended.
 	State  string `json:"state,omitempty"`
 	Answer string `json:"answer,omitempty"`
 }
 
-// Inbox reads a run's letters from its log: those after the id after, unless that
-// is empty, and if asked only the open questions.
-func Inbox(ctx context.Context, record *engine.Record, after string, onlyOpen bool) (letters []Letter, err error) {
-	var fromAttempt, fromCount int
-	if _, err := fmt.Sscanf(after, "%d.%d", &fromAttempt, &fromCount); err != nil && after != "" {
-		return nil, fmt.Errorf("%q is not a message's id, such as 1.2", after)
+func (m inboxMessage) String() string {
+	line, _ := Describe(engine.Event{Type: engine.EventMessage, Message: &m.Message})
+	if m.State != "" {
+		line = "(" + m.State + ") " + line
 	}
-	release := func() {
-		for i := range letters {
-			if letters[i].State == "open" {
-				letters[i].State = "released"
-			}
+	return m.Run + " " + line
+}
+
+// Print prints the selected messages, oldest first within each run.
+func (in Inbox) Print(ctx context.Context, call *cli.Call) error {
+	messages, err := in.wait(ctx)
+	if err != nil {
+		return err
+	}
+	for _, message := range messages {
+		if in.JSON {
+			err = call.PrintJSON(message)
+		} else {
+			_, err = fmt.Fprintln(call.Stdout, message)
+		}
+		if err != nil {
+			return err
 		}
 	}
+	return nil
+}
+
+// wait polls until there is a message, the one run has ended, or the time is up.
+func (in Inbox) wait(ctx context.Context) ([]inboxMessage, error) {
+	deadline := time.Now().Add(in.Wait)
+	for ctx.Err() == nil {
+		messages, ended, err := in.poll(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if len(messages) > 0 || ended || !time.Now().Before(deadline) {
+			return messages, nil
+		}
+		time.Sleep(pollInterval)
+	}
+	return nil, ctx.Err()
+}
+
+// poll reads the messages once. If Run is set, ended reports that no more can come.
+func (in Inbox) poll(ctx context.Context) (messages []inboxMessage, ended bool, err error) {
+	if in.Run != nil {
+		record, err := engine.FindRecord(in.Root, *in.Run)
+		if err != nil {
+			return nil, false, lookupFailure(err)
+		}
+		// This is asked before reading, or a run's last message could be missed.
+		ended = !record.Live()
+		messages, err = in.read(ctx, record)
+		return messages, ended, err
+	}
+
+	records, err := engine.Records(in.Root)
+	if err != nil {
+		return nil, false, lookupFailure(err)
+	}
+	for _, record := range records {
+		more, _ := in.read(ctx, record) // One damaged run must not hide the others' messages.
+		messages = append(messages, more...)
+	}
+	return messages, false, nil
+}
+
+// lookupFailure gives a run that does not exist its exit code.
+func lookupFailure(err error) error {
+	if envs.KindOf(err) == envs.ErrNotFound {
+		return cli.Exit(cli.ExitRunUnreachable, err)
+	}
+	return err
+}
+
+// read returns the selected messages in one run's log. If the log is damaged, it returns
+// those before the damage along with the error.
+func (in Inbox) read(ctx context.Context, record *engine.Record) ([]inboxMessage, error) {
+	after, err := parseMessageID(in.After)
+	if err != nil && in.After != "" {
+		return nil, fmt.Errorf("%q is not a message's id, such as 1.2", in.After)
+	}
+
+	var messages []inboxMessage
 	err = record.Events(ctx, false, func(e engine.Event) error {
 		switch {
 		case e.Type == engine.EventAttemptStarted:
-			release()
+			releaseQuestions(messages)
 		case e.Type == engine.EventMessage && e.Message != nil && e.Message.Outside:
-			var attempt, count int
-			_, _ = fmt.Sscanf(e.Message.ID, "%d.%d", &attempt, &count) // the engine wrote it
-			if attempt > fromAttempt || attempt == fromAttempt && count > fromCount {
-				letters = append(letters, Letter{record.Name(), e.Time, *e.Message, map[bool]string{true: "open"}[e.Message.Question], ""})
+			id, _ := parseMessageID(e.Message.ID) // The engine writes only valid ids.
+			if !id.follows(after) {
+				return nil
 			}
+			message := inboxMessage{Run: record.Name(), Time: e.Time, Message: *e.Message}
+			if message.Question {
+				message.State = stateOpen
+			}
+			messages = append(messages, message)
 		case e.Type == engine.EventQuestionEnded:
-			if i := slices.IndexFunc(letters, func(l Letter) bool { return l.ID == e.ID }); i >= 0 {
-				letters[i].State, letters[i].Answer = e.Outcome, e.Text
+			if i := slices.IndexFunc(messages, func(m inboxMessage) bool { return m.ID == e.ID }); i >= 0 {
+				messages[i].State = e.Outcome
+				messages[i].Answer = e.Text
 			}
 		}
 		return nil
 	})
+
 	if !record.Live() {
-		release()
+		releaseQuestions(messages)
 	}
-	return slices.DeleteFunc(letters, func(l Letter) bool { return onlyOpen && l.State != "open" }), err
+	if in.OnlyOpen {
+		messages = slices.DeleteFunc(messages, func(m inboxMessage) bool { return m.State != stateOpen })
+	}
+	return messages, err
 }
 
-func (l Letter) String() string {
-	line, _ := Describe(engine.Event{Type: engine.EventMessage, Message: &l.Message})
-	if l.State != "" {
-		line = "(" + l.State + ") " + line
-	}
-	return l.Run + " " + line
-}
-
-func PrintLetters(call *cli.Call, letters []Letter, asJSON bool) (err error) {
-	for i := 0; i < len(letters) && err == nil; i++ {
-		if asJSON {
-			err = call.PrintJSON(letters[i])
-		} else {
-			_, err = fmt.Fprintln(call.Stdout, letters[i])
+// releaseQuestions marks the open questions as ones that nobody waits on any more.
+func releaseQuestions(messages []inboxMessage) {
+	for i := range messages {
+		if messages[i].State == stateOpen {
+			messages[i].State = stateReleased
 		}
 	}
-	return err
+}
+
+// A messageID is written ATTEMPT.NUMBER. Each attempt numbers its messages anew.
+type messageID struct{ attempt, number int }
+
+func parseMessageID(s string) (messageID, error) {
+	var id messageID
+	_, err := fmt.Sscanf(s, "%d.%d", &id.attempt, &id.number)
+	return id, err
+}
+
+func (id messageID) follows(other messageID) bool {
+	if id.attempt != other.attempt {
+		return id.attempt > other.attempt
+	}
+	return id.number > other.number
 }

@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/engine"
 	"github.com/awf/awf/internal/text"
 )
@@ -34,31 +35,76 @@ type Summary struct {
 func Summarize(r *engine.Record) Summary {
 	status, err := r.Status()
 	if err != nil {
-		status.Ending, status.Reason = "unreadable", err.Error()
+		status.Ending = "unreadable"
+		status.Reason = err.Error()
 	}
 	return Summary{
-		r.Workflow, r.ID, r.Path, r.Target, r.Args, status.Ending, status.Attempts, append([]string{}, status.Stages...),
-		status.Value, status.Reason, status.Usage, r.Created, status.Updated,
+		Workflow: r.Workflow,
+		ID:       r.ID,
+		Path:     r.Path,
+		Target:   r.Target,
+		Args:     r.Args,
+		State:    status.Ending,
+		Attempts: status.Attempts,
+		Stages:   append([]string{}, status.Stages...), // JSON shows none as [], not null.
+		Value:    status.Value,
+		Error:    status.Reason,
+		Usage:    status.Usage,
+		Created:  r.Created,
+		Updated:  status.Updated,
 	}
 }
 
-// PrintTable lists runs for a person.
-func PrintTable(w io.Writer, runs []Summary) error {
+// List prints a summary of every run under root.
+func List(call *cli.Call, root string, asJSON bool) error {
+	records, err := engine.Records(root)
+	if err != nil {
+		return err
+	}
+	if !asJSON {
+		return printTable(call.Stdout, records)
+	}
+	for _, record := range records {
+		if err := call.PrintJSON(Summarize(record)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func printTable(w io.Writer, records []*engine.Record) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "RUN\tSTATE\tTARGET\tSTAGES\tATTEMPTS\tCREATED\tUPDATED")
-	for _, s := range runs {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s\t%s\n", text.Escape(s.Workflow+"/"+s.ID), text.Escape(string(s.State)), text.Escape(s.Target),
+	for _, record := range records {
+		s := Summarize(record)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s\t%s\n",
+			text.Escape(s.Workflow+"/"+s.ID), text.Escape(string(s.State)), text.Escape(s.Target),
 			len(s.Stages), s.Attempts, text.When(s.Created), text.When(s.Updated))
 	}
 	return table.Flush()
 }
 
-// Print describes one run for a person.
-func (s Summary) Print(w io.Writer) {
-	for _, row := range [][2]string{
-		{"run", s.Workflow + "/" + s.ID}, {"state", join(string(s.State), s.Error)}, {"target", s.Target}, {"arguments", text.Quote(s.Args...)},
-		{"attempts", fmt.Sprint(s.Attempts, usage(s.Usage))}, {"saved", strings.Join(s.Stages, ", ")}, {"value", string(s.Value)}, {"path", s.Path},
-	} {
-		fmt.Fprintf(w, "%-10s %s\n", row[0], text.Escape(cmp.Or(row[1], "-")))
+// Show describes the one run that name identifies.
+func Show(call *cli.Call, root, name string, asJSON bool) error {
+	record, err := engine.FindRecord(root, name)
+	if err != nil {
+		return err
 	}
+	s := Summarize(record)
+	if asJSON {
+		return call.PrintJSON(s)
+	}
+
+	row := func(label, value string) {
+		fmt.Fprintf(call.Stdout, "%-10s %s\n", label, text.Escape(cmp.Or(value, "-")))
+	}
+	row("run", s.Workflow+"/"+s.ID)
+	row("state", join(string(s.State), s.Error))
+	row("target", s.Target)
+	row("arguments", text.Quote(s.Args...))
+	row("attempts", fmt.Sprint(s.Attempts, usage(s.Usage)))
+	row("saved", strings.Join(s.Stages, ", "))
+	row("value", string(s.Value))
+	row("path", s.Path)
+	return nil
 }

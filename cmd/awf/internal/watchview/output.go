@@ -12,11 +12,13 @@ import (
 	"github.com/awf/awf/internal/text"
 )
 
-// Output prints for all the machines of one awf watch, in whole lines.
-type Output struct {
-	Call             *cli.Call
-	JSON, WithTarget bool
-	mu               sync.Mutex
+// output prints for all the machines of one awf watch, in whole lines.
+type output struct {
+	call       *cli.Call
+	asJSON     bool
+	withTarget bool // whether each line starts with its target
+
+	mu sync.Mutex
 }
 
 // Line is one line of output, as JSON shows it.
@@ -29,14 +31,15 @@ type Line struct {
 	Overflow bool `json:"overflow"`
 }
 
-func (o *Output) notice(target, format string, args ...any) {
+func (o *output) notice(target, format string, args ...any) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	fmt.Fprintf(o.Call.Stderr, "awf: %s\n", text.Escape(target+": "+fmt.Sprintf(format, args...)))
+	fmt.Fprintf(o.call.Stderr, "awf: %s\n", text.Escape(target+": "+fmt.Sprintf(format, args...)))
 }
 
-// print writes a batch. The watched paths stand in for what an overflow lost.
-func (o *Output) print(target string, watched []string, changes envs.Changes) error {
+// print writes a batch of changes. After an overflow it first prints the watched paths
+// themselves, since anything beneath them may have changed.
+func (o *output) print(target string, watched []string, changes envs.Changes) error {
 	if changes.Overflow {
 		o.notice(target, "some changes may have been missed")
 		if err := o.printLines(Line{Target: target, Overflow: true}, watched); err != nil {
@@ -46,24 +49,27 @@ func (o *Output) print(target string, watched []string, changes envs.Changes) er
 	return o.printLines(Line{Target: target}, changes.Paths)
 }
 
-func (o *Output) printLines(line Line, paths []string) error {
+func (o *output) printLines(line Line, paths []string) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.JSON {
+	if o.asJSON {
 		for _, path := range paths {
-			if line.Path, line.PathBytes = path, nil; !utf8.ValidString(path) {
+			line.Path = path
+			line.PathBytes = nil
+			if !utf8.ValidString(path) {
 				line.PathBytes = []byte(path)
 			}
-			if err := o.Call.PrintJSON(line); err != nil {
+			if err := o.call.PrintJSON(line); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
+
 	var lines strings.Builder
-	terminal := cli.IsTerminal(o.Call.Stdout)
+	terminal := cli.IsTerminal(o.call.Stdout)
 	for _, path := range paths {
-		if o.WithTarget {
+		if o.withTarget {
 			path = line.Target + ":" + path
 		}
 		if terminal {
@@ -71,6 +77,6 @@ func (o *Output) printLines(line Line, paths []string) error {
 		}
 		lines.WriteString(path + "\n")
 	}
-	_, err := io.WriteString(o.Call.Stdout, lines.String())
+	_, err := io.WriteString(o.call.Stdout, lines.String())
 	return err
 }

@@ -8,28 +8,71 @@ import (
 	"path"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/connection"
+	"github.com/awf/awf/cmd/awf/internal/foreground"
 	"github.com/awf/awf/envs"
 )
 
-// A Machine is a TARGET and the paths to watch on it.
-type Machine struct {
-	Name    string
-	targets []envs.WatchTarget
-	Env     envs.ExecutionEnv
+// A Job holds the flags of awf watch.
+type Job struct {
+	Recursive bool
+	// Exclude holds patterns for the names to leave out.
+	Exclude []string
+	// Poll polls even where the kernel could report changes.
+	Poll bool
+	JSON bool
 }
 
-func Machines(words []string, each envs.WatchTarget) (machines []*Machine, err error) {
+// Run watches the TARGET:PATH words of call until ctx is done or a machine fails.
+func (j *Job) Run(ctx context.Context, call *cli.Call, conn *connection.Dialer) error {
+	machines, err := j.machines(call.Args)
+	if err != nil {
+		return err
+	}
+
+	// The machines are opened one at a time, because each may prompt.
+	for _, m := range machines {
+		m.env, err = conn.Open(ctx, call, m.name)
+		if err != nil {
+			return foreground.Unreachable(err)
+		}
+		call.Cleanup(func() { m.env.Close() })
+	}
+
+	out := &output{call: call, asJSON: j.JSON, withTarget: len(machines) > 1}
+	group, ctx := errgroup.WithContext(ctx)
+	for _, m := range machines {
+		group.Go(func() error {
+			err := m.watch(ctx, envs.WatchOptions{Poll: j.Poll}, out)
+			return foreground.OnHost(m.name, err)
+		})
+	}
+	return group.Wait()
+}
+
+// A machine is a TARGET and the paths to watch on it.
+type machine struct {
+	name    string
+	targets []envs.WatchTarget
+	env     envs.ExecutionEnv
+}
+
+// machines groups TARGET:PATH words by their target, in the order of first mention.
+func (j *Job) machines(words []string) ([]*machine, error) {
 	if len(words) == 0 {
 		return nil, cli.Usagef("missing TARGET:PATH")
 	}
-	for _, pattern := range each.Exclude {
+	for _, pattern := range j.Exclude {
 		if _, err := path.Match(pattern, ""); err != nil || strings.Contains(pattern, "/") {
 			return nil, cli.Usagef("--exclude %q is not a pattern for one name, such as '*.log' or build", pattern)
 		}
 	}
-	byName := map[string]*Machine{}
+
+	var machines []*machine
+	byName := map[string]*machine{}
 	for _, word := range words {
 		at, err := connection.ParsePlace(word)
 		if err != nil {
@@ -37,39 +80,44 @@ func Machines(words []string, each envs.WatchTarget) (machines []*Machine, err e
 		}
 		m := byName[at.Target]
 		if m == nil {
-			m = &Machine{Name: at.Target}
-			byName[at.Target], machines = m, append(machines, m)
+			m = &machine{name: at.Target}
+			byName[at.Target] = m
+			machines = append(machines, m)
 		}
-		each.Path = at.Path
-		m.targets = append(m.targets, each)
+		m.targets = append(m.targets, envs.WatchTarget{Path: at.Path, Recursive: j.Recursive, Exclude: j.Exclude})
 	}
 	return machines, nil
 }
 
-func (m *Machine) Watch(ctx context.Context, opts envs.WatchOptions, out *Output) error {
-	watcher, err := m.Env.Watch(ctx, m.targets, opts)
+// watch prints the machine's changes until ctx is done or the watch fails.
+func (m *machine) watch(ctx context.Context, opts envs.WatchOptions, out *output) error {
+	watcher, err := m.env.Watch(ctx, m.targets, opts)
 	if err != nil {
 		return err
 	}
 	defer watcher.Close()
+
 	var paths []string
 	for _, target := range m.targets {
-		watched := envs.Abs(m.Env, target.Path)
+		watched := envs.Abs(m.env, target.Path)
 		paths = append(paths, watched)
-		if _, err := m.Env.Stat(ctx, watched, envs.StatOptions{}); errors.Is(err, envs.ErrNotFound) {
-			out.notice(m.Name, "%s does not exist yet", watched)
+		if _, err := m.env.Stat(ctx, watched, envs.StatOptions{}); errors.Is(err, envs.ErrNotFound) {
+			out.notice(m.name, "%s does not exist yet", watched)
 		}
 	}
-	for announced := envs.WatchMode(""); ; {
+
+	// The mode is announced at the start, and again if the watcher changes it.
+	var announced envs.WatchMode
+	for {
 		if mode := watcher.Mode(); mode != announced {
-			out.notice(m.Name, "watching %s (%s)", strings.Join(paths, ", "), mode)
+			out.notice(m.name, "watching %s (%s)", strings.Join(paths, ", "), mode)
 			announced = mode
 		}
 		changes, err := watcher.Next(ctx)
 		if err != nil {
 			return err
 		}
-		if err := out.print(m.Name, paths, changes); err != nil {
+		if err := out.print(m.name, paths, changes); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,34 @@
+package runsock
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// Deliver finds a run under root, and makes a request of it.
+func Deliver(ctx context.Context, root, run string, request Request) Response {
+	record, err := Find(root, run)
+	if err != nil {
+		return Respond("", err)
+	}
+	return Call(ctx, record, request)
+}
+
+// Emit puts an event in the mailbox of a run under root, which need not be in progress.
+// If id is not empty and an event with that id has come before, this one is dropped.
+func Emit(ctx context.Context, root, run, name string, value json.RawMessage, id string) Response {
+	record, err := Find(root, run)
+	if err != nil {
+		return Respond("", err)
+	}
+	id, repeated, err := record.Emit(name, value, id)
+	response := Respond(id, err)
+	switch {
+	case repeated:
+		response.Code = "repeated"
+	case err == nil:
+		// If this does not arrive, the run finds the event at its next poll.
+		Call(ctx, record, Request{Op: "nudge"})
+	}
+	return response
+}
