@@ -23,14 +23,15 @@ var workerInstallCommand = &cli.Command{
 	Examples: []cli.Example{{Purpose: "Install it with sftp", Line: "awf worker install web1 --method sftp"}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
 		var method transport.InstallMethod
-		flags.Func("method", "upload by `METHOD`: scp, sftp or stdin (default: the first that works)", func(s string) error {
+		setMethod := func(s string) error {
 			method = transport.InstallMethod(s)
 			switch method {
 			case transport.InstallBySCP, transport.InstallBySFTP, transport.InstallByStdin:
 				return nil
 			}
 			return fmt.Errorf("it is scp, sftp or stdin, not %q", s)
-		})
+		}
+		flags.Func("method", "upload by `METHOD`: scp, sftp or stdin (default: the first that works)", setMethod)
 		return onWorkerHost(flags, func(ctx context.Context, h workerview.Host) error {
 			return h.Install(ctx, method)
 		})

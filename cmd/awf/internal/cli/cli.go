@@ -60,9 +60,9 @@ type Call struct {
 	// Epilogue, unless empty, is the last line on stderr, after any error.
 	Epilogue string
 
-	signals  *signals
-	cleanups []func()
-	watched  bool // a branch's stdout leads to a terminal
+	signals    *signals
+	cleanups   []func()
+	toTerminal bool // whether a branch's stdout ends up on a terminal
 }
 
 // Cleanup has fn called when the action has returned, the latest first.
@@ -77,7 +77,7 @@ func (c *Call) cleanUp() {
 // Branch runs one of several parallel parts of an action, with streams and clean-ups
 // of its own. It cannot divert Ctrl-C, which stops them all.
 func (c *Call) Branch(streams Streams, part func(*Call) error) error {
-	branch := &Call{Streams: streams, App: c.App, signals: new(signals), watched: IsTerminal(c.Stdout)}
+	branch := &Call{Streams: streams, App: c.App, signals: new(signals), toTerminal: IsTerminal(c.Stdout)}
 	defer branch.cleanUp()
 	return part(branch)
 }
@@ -92,7 +92,8 @@ func (a *App) Main(args []string, streams Streams) int {
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	if a.Report(streams.Stderr, err); call.Epilogue != "" {
+	a.Report(streams.Stderr, err)
+	if call.Epilogue != "" {
 		fmt.Fprintln(streams.Stderr, text.Escape(call.Epilogue))
 	}
 	return ExitCode(err)
@@ -159,7 +160,8 @@ func (c *Command) run(ctx context.Context, args []string, call *Call) error {
 	}
 	call.Args = flags.Args()
 	if dash := flags.ArgsLenAtDash(); dash >= 0 && c.TakesRest {
-		call.Args, call.Rest = call.Args[:dash:dash], call.Args[dash:]
+		call.Rest = call.Args[dash:]
+		call.Args = call.Args[:dash:dash]
 	}
 	defer call.cleanUp()
 	return action(ctx, call)

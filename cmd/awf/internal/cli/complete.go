@@ -46,7 +46,7 @@ func (a *App) Complete(words []string) (candidates []Candidate, placeholder stri
 	}
 	flags.VisitAll(func(f *pflag.Flag) {
 		_, meaning := pflag.UnquoteUsage(f)
-		candidates = append(candidates, Candidate{"--" + f.Name, meaning})
+		candidates = append(candidates, Candidate{Word: "--" + f.Name, Meaning: meaning})
 	})
 	return candidates, ""
 }
@@ -70,17 +70,24 @@ func (a *App) nextNames(start []string) (candidates []Candidate) {
 // flagAwaitingValue returns the flag, if word ends in one, whose value is the next word.
 func flagAwaitingValue(flags *pflag.FlagSet, word string) *pflag.Flag {
 	takesValue := func(f *pflag.Flag) bool { return f != nil && f.NoOptDefVal == "" }
-	if name, long := strings.CutPrefix(word, "--"); long && takesValue(flags.Lookup(name)) {
-		return flags.Lookup(name)
-	} else if long || !strings.HasPrefix(word, "-") {
+	if name, long := strings.CutPrefix(word, "--"); long {
+		if f := flags.Lookup(name); takesValue(f) {
+			return f
+		}
+		return nil
+	}
+	if !strings.HasPrefix(word, "-") {
 		return nil
 	}
 	for i := 1; i < len(word); i++ {
-		if f := flags.ShorthandLookup(word[i : i+1]); takesValue(f) && i == len(word)-1 {
-			return f
-		} else if takesValue(f) {
-			break // the rest of the word is its value
+		f := flags.ShorthandLookup(word[i : i+1])
+		if !takesValue(f) {
+			continue
 		}
+		if i < len(word)-1 {
+			return nil // The rest of the word is its value.
+		}
+		return f
 	}
 	return nil
 }

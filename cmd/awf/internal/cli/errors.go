@@ -56,7 +56,7 @@ func (e usageError) Unwrap() error { return e.error }
 
 // Usage marks err as a fault in the command line: it exits with 2, and points to
 // the command's help unless it has a hint of its own.
-func Usage(err error) error { return usageError{err} }
+func Usage(err error) error { return usageError{error: err} }
 
 // Usagef is [Usage] for a new error.
 func Usagef(format string, args ...any) error { return Usage(fmt.Errorf(format, args...)) }

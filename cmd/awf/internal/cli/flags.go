@@ -57,9 +57,12 @@ func (s *Size) Type() string   { return "size" }
 func (s *Size) String() string { return strconv.FormatInt(int64(*s), 10) }
 
 func (s *Size) Set(text string) error {
-	digits, shift := strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(text), "B"), "I"), 0
+	digits := strings.TrimSuffix(strings.ToUpper(text), "B")
+	digits = strings.TrimSuffix(digits, "I")
+	shift := 0
 	if i := strings.IndexAny(digits, "KMGT"); i >= 0 && i == len(digits)-1 {
-		digits, shift = digits[:i], 10*(1+strings.IndexByte("KMGT", digits[i]))
+		shift = 10 * (1 + strings.IndexByte("KMGT", digits[i]))
+		digits = digits[:i]
 	}
 	n, err := strconv.ParseUint(digits, 10, 62-shift)
 	if err != nil || n == 0 {

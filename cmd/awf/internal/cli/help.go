@@ -104,5 +104,5 @@ func describeFlag(f *pflag.Flag) flagHelp {
 	if !slices.Contains([]string{"", "0", "false", "[]"}, f.DefValue) {
 		meaning += " (default " + f.DefValue + ")"
 	}
-	return flagHelp{fmt.Sprintf("%3s --%s %s", letter, f.Name, value), meaning}
+	return flagHelp{spelling: fmt.Sprintf("%3s --%s %s", letter, f.Name, value), meaning: meaning}
 }

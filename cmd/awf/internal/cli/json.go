@@ -4,13 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
-	"os"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 )
 
 // JSONFlag declares --json.
@@ -31,7 +28,7 @@ func (c *Call) PrintJSON(value any) error {
 		return err
 	}
 	data := encoded.Bytes()
-	if terminal || c.watched {
+	if terminal || c.toTerminal {
 		data = escapeControls(data)
 	}
 	_, err := c.Stdout.Write(data)
@@ -49,25 +46,4 @@ func escapeControls(encoded []byte) []byte {
 		}
 	}
 	return safe
-}
-
-// IsTerminal reports whether w is a terminal.
-func IsTerminal(w io.Writer) bool {
-	f, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(f.Fd()))
-}
-
-// Lines returns a writer whose lines also start at the left on a raw terminal.
-func Lines(w io.Writer) io.Writer {
-	if !IsTerminal(w) {
-		return w
-	}
-	return returning{w}
-}
-
-type returning struct{ w io.Writer }
-
-func (r returning) Write(p []byte) (int, error) {
-	_, err := r.w.Write(bytes.ReplaceAll(p, []byte("\n"), []byte("\r\n")))
-	return len(p), err
 }

@@ -10,7 +10,8 @@ import (
 // Manual writes the help of every command as a man page.
 func (a *App) Manual(w io.Writer) error {
 	var page strings.Builder
-	fmt.Fprintf(&page, ".TH %s 1\n.SH NAME\n%s \\- %s\n", strings.ToUpper(a.Name), a.Name, strings.TrimSuffix(strings.TrimPrefix(a.Summary, a.Name+" "), "."))
+	summary := strings.TrimSuffix(strings.TrimPrefix(a.Summary, a.Name+" "), ".")
+	fmt.Fprintf(&page, ".TH %s 1\n.SH NAME\n%s \\- %s\n", strings.ToUpper(a.Name), a.Name, summary)
 	fmt.Fprintf(&page, ".SH SYNOPSIS\n.B %s\nCOMMAND [ARGUMENTS]\n.SH COMMANDS\n", a.Name)
 	shared := map[string][]flagHelp{}
 	var headings []string
@@ -29,7 +30,8 @@ func (a *App) Manual(w io.Writer) error {
 		for _, section := range c.flagSections() {
 			// A section that commands share is printed once, unless this one has other letters in it.
 			if _, known := shared[section.heading]; section.heading != ownFlags && !known {
-				shared[section.heading], headings = section.flags, append(headings, section.heading)
+				shared[section.heading] = section.flags
+				headings = append(headings, section.heading)
 			}
 			if slices.Equal(section.flags, shared[section.heading]) {
 				fmt.Fprintf(&page, ".PP\nSee also %s.\n", strings.ToUpper(section.heading))
@@ -54,5 +56,9 @@ func manualFlags(page *strings.Builder, flags []flagHelp) {
 
 // roff escapes text, so that it is shown, and can be pasted, as it is.
 func roff(text string) string {
-	return strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "~", `\(ti`, "^", `\(ha`, "\n.", "\n\\&.").Replace("\n" + text)[1:]
+	escaper := strings.NewReplacer(
+		`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "~", `\(ti`, "^", `\(ha`,
+		"\n.", "\n\\&.", // A line that starts with a dot would be a request.
+	)
+	return escaper.Replace("\n" + text)[1:]
 }

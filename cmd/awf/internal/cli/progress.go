@@ -39,9 +39,9 @@ func (b *Bar) Set(done, total int64) {
 	}
 	if b.screen == nil {
 		b.screen = mpb.New(mpb.WithOutput(b.out))
-		b.bar = b.screen.AddBar(0,
-			mpb.PrependDecorators(decor.Name(b.label)),
-			mpb.AppendDecorators(decor.Counters(decor.SizeB1024(0), "% .1f / % .1f  "), decor.AverageSpeed(decor.SizeB1024(0), "% .1f")))
+		counters := decor.Counters(decor.SizeB1024(0), "% .1f / % .1f  ")
+		speed := decor.AverageSpeed(decor.SizeB1024(0), "% .1f")
+		b.bar = b.screen.AddBar(0, mpb.PrependDecorators(decor.Name(b.label)), mpb.AppendDecorators(counters, speed))
 	}
 	b.bar.SetTotal(max(done, total), false)
 	b.bar.SetCurrent(done)

@@ -52,7 +52,7 @@ func watchSignals() (context.Context, *signals) {
 			select {
 			case sig := <-received:
 				if !s.divert(sig) && ctx.Err() == nil {
-					cancel(Interrupted{sig})
+					cancel(Interrupted{signal: sig})
 					cleanedUp = time.After(cleanupTime)
 				}
 			case <-cleanedUp:

@@ -11,9 +11,12 @@ import (
 
 // unknown explains words that name no command.
 func (a *App) unknown(words []string) error {
-	typed, among, topic := words[0], a.Commands, ""
+	typed := words[0]
+	among := a.Commands
+	topic := ""
 	if group := a.group(typed); len(group) > 0 {
-		among, topic = group, " "+typed
+		among = group
+		topic = " " + typed
 		if len(words) == 1 {
 			return hint.With(Usagef("%q needs a subcommand", typed), "see '%s help%s'", a.Name, topic)
 		}

@@ -15,7 +15,8 @@ import (
 // connection is lost, and is closed when call ends.
 func (d *Dialer) TaskHost(ctx context.Context, call *cli.Call, target string) (*taskview.Host, error) {
 	open := func(ctx context.Context) (envs.ExecutionEnv, error) { return d.Open(ctx, call, target) }
-	link := redial.New(open, redial.Options{Lost: envs.ErrConnectionLost, Name: target, Notices: cli.Lines(call.Stderr)})
+	options := redial.Options{Lost: envs.ErrConnectionLost, Name: target, Notices: cli.Lines(call.Stderr)}
+	link := redial.New(open, options)
 	_, err := link.Conn(ctx)
 	call.Cleanup(link.Close)
 	if err != nil {

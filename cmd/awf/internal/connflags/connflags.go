@@ -27,32 +27,46 @@ type Flags struct {
 	WorkerPath string           `json:"worker_path,omitempty"`
 }
 
-// FlagsOf makes the paths absolute, so that they hold in any directory.
+// FlagsOf returns the flags in o, with absolute paths so that they hold in any directory.
 func FlagsOf(o transport.Options) Flags {
-	f := Flags{absolute(o.ConfigFile), nil, o.Port, o.Jump, o.SSHOptions, o.SSH, anchored(o.Via), o.Sudo, o.RemoteDir, o.WorkerPath}
+	f := Flags{
+		ConfigFile: absolute(o.ConfigFile),
+		Port:       o.Port,
+		Jump:       o.Jump,
+		SSHOptions: o.SSHOptions,
+		SSH:        o.SSH,
+		Via:        anchored(o.Via),
+		Sudo:       o.Sudo,
+		RemoteDir:  o.RemoteDir,
+		WorkerPath: o.WorkerPath,
+	}
 	for _, file := range o.Identities {
 		f.Identities = append(f.Identities, absolute(file))
 	}
 	return f
 }
 
-// absolute leaves alone a word that names no file, such as "none".
+// absolute returns the absolute path of a file that exists.
+// It leaves alone a word that names no file, such as "none".
 func absolute(path string) string {
 	if _, err := os.Stat(path); err == nil {
-		path, _ = filepath.Abs(path) // it has just been found
+		path, _ = filepath.Abs(path) // Stat has just resolved it.
 	}
 	return path
 }
 
 // anchored makes absolute the words of a command that are plainly relative paths.
 func anchored(command string) string {
-	words, _ := text.Split(command) // transport says what is wrong with it
+	words, _ := text.Split(command) // Package transport reports a malformed command.
 	for i, word := range words {
-		if strings.HasPrefix(word, "./") || strings.HasPrefix(word, "../") || i == 0 && strings.Contains(word, "/") {
-			if words[i] = absolute(word); words[i] != word {
-				words[i] = strings.ReplaceAll(words[i], "%", "%%")
-				command = text.Quote(words...)
-			}
+		relative := strings.HasPrefix(word, "./") || strings.HasPrefix(word, "../")
+		programPath := i == 0 && strings.Contains(word, "/")
+		if !relative && !programPath {
+			continue
+		}
+		if path := absolute(word); path != word {
+			words[i] = strings.ReplaceAll(path, "%", "%%")
+			command = text.Quote(words...)
 		}
 	}
 	return command
@@ -61,8 +75,16 @@ func anchored(command string) string {
 // Options is the reverse of [FlagsOf].
 func (f Flags) Options() transport.Options {
 	return transport.Options{
-		ConfigFile: f.ConfigFile, Identities: f.Identities, Port: f.Port, Jump: f.Jump, SSHOptions: f.SSHOptions,
-		SSH: f.SSH, Via: f.Via, Sudo: f.Sudo, RemoteDir: f.RemoteDir, WorkerPath: f.WorkerPath,
+		ConfigFile: f.ConfigFile,
+		Identities: f.Identities,
+		Port:       f.Port,
+		Jump:       f.Jump,
+		SSHOptions: f.SSHOptions,
+		SSH:        f.SSH,
+		Via:        f.Via,
+		Sudo:       f.Sudo,
+		RemoteDir:  f.RemoteDir,
+		WorkerPath: f.WorkerPath,
 	}
 }
 
@@ -116,6 +138,8 @@ func Quietly(o transport.Options) transport.Options {
 
 // Destination undoes [WithoutPrompts], which has no bearing on where f leads.
 func (f Flags) Destination() Flags {
-	f.SSHOptions = slices.DeleteFunc(slices.Clone(f.SSHOptions), func(option string) bool { return option == noPrompts })
+	f.SSHOptions = slices.DeleteFunc(slices.Clone(f.SSHOptions), func(option string) bool {
+		return option == noPrompts
+	})
 	return f
 }

@@ -164,7 +164,7 @@ func (j *Job) withBar(label string, fn func() error) error {
 		return err
 	}
 	if j.failed {
-		return cli.Exit(1, nil)
+		return cli.Exit(cli.ExitFailure, nil)
 	}
 	return nil
 }

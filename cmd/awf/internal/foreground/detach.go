@@ -17,16 +17,18 @@ func DetachKey(key byte) Detacher {
 // DetachTilde detaches as ssh does, at "~." at the start of a line. There "~~"
 // types one tilde.
 func DetachTilde() Detacher {
-	lineStart, held := true, false
+	lineStart := true
+	afterTilde := false // whether a tilde awaits the next key
 	return func(typed []byte) (pass []byte, detach bool) {
 		for _, key := range typed {
 			switch {
-			case held && key == '.':
+			case afterTilde && key == '.':
 				return pass, true
-			case held && key != '~':
+			case afterTilde && key != '~':
 				pass = append(pass, '~')
 			}
-			if held = lineStart && key == '~'; !held {
+			afterTilde = lineStart && key == '~'
+			if !afterTilde {
 				pass = append(pass, key)
 			}
 			lineStart = key == '\r' || key == '\n'

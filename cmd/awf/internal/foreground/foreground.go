@@ -41,7 +41,8 @@ func Run(ctx context.Context, env envs.Processes, cmd envs.Command, opts Options
 	var start envs.StartOptions
 	console := Console{Stdin: opts.Stdin, Stdout: opts.Stdout, Detach: DetachTilde()}
 	if opts.Terminal {
-		start.Terminal, cmd.Env = new(console.Size()), withTERM(cmd.Env)
+		start.Terminal = new(console.Size())
+		cmd.Env = withTERM(cmd.Env)
 	}
 	process, err := env.Start(ctx, cmd, start)
 	if err != nil {
@@ -109,7 +110,7 @@ func connect(ctx context.Context, cancel context.CancelCauseFunc, process envs.P
 	}
 }
 
-// feed passes input on. It sends no EOF after a failed read, lest the command take
+// feed passes input on. It sends no EOF after a failed read, or the command would take
 // part of its input for all of it.
 func feed(stdin io.WriteCloser, input io.Reader) error {
 	if input != nil {

@@ -22,7 +22,8 @@ const (
 // passKeys copies the keyboard to remote until ctx is done, the keyboard fails or
 // the user detaches, and says which.
 func passKeys(ctx context.Context, remote io.Writer, keyboard *os.File, detach Detacher) error {
-	queue, sent := make(chan []byte, typeAhead), make(chan struct{})
+	queue := make(chan []byte, typeAhead)
+	sent := make(chan struct{})
 	go func() {
 		defer close(sent)
 		for keys := range queue {

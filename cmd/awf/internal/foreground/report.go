@@ -9,14 +9,18 @@ import (
 	"github.com/awf/awf/internal/hint"
 )
 
-const captureLimit, sharedLimit = 256 << 20, 16 << 20
+// The most that a [Capture] keeps: for a single target, and for one of many.
+const (
+	captureLimit = 256 << 20
+	sharedLimit  = 16 << 20
+)
 
 // Capture keeps one of a command's outputs for a [Report].
 type Capture struct {
 	// Shared lowers the limit, for one of many targets.
 	Shared bool
 
-	mu   sync.Mutex // Run may leave a Write behind.
+	mu   sync.Mutex // A Write may still be under way after Run has returned.
 	data []byte
 }
 

@@ -29,7 +29,7 @@ type restorer interface {
 
 func newScreen(out io.Writer) restorer {
 	if terminalOf(out) == nil {
-		return redirected{out}
+		return redirected{Writer: out}
 	}
 	return &screen{out: out}
 }

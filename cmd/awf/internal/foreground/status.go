@@ -22,7 +22,8 @@ func OnHost(target string, err error) error {
 	if err == nil || cli.Signalled(err) {
 		return err
 	}
-	if err = fmt.Errorf("%s: %w", target, err); envs.KindOf(err) == envs.ErrConnectionLost {
+	err = fmt.Errorf("%s: %w", target, err)
+	if envs.KindOf(err) == envs.ErrConnectionLost {
 		return Unreachable(err)
 	}
 	return err
@@ -30,15 +31,18 @@ func OnHost(target string, err error) error {
 
 // TaskStatus returns an error that carries the exit code for a task that has ended.
 func TaskStatus(target string, task envs.Task) error {
-	code, why := task.Exit.Code, string(task.Outcome)
+	code := task.Exit.Code
+	failedByItself := task.Outcome == envs.TaskFailed && task.Reason == "" && code > 0
 	switch {
 	case task.Outcome == envs.TaskTimedOut:
 		code = cli.ExitTimeout
-	case task.Outcome == envs.TaskSucceeded || task.Outcome == envs.TaskFailed && task.Reason == "" && code > 0:
+	case task.Outcome == envs.TaskSucceeded || failedByItself:
 		return cli.Exit(code, nil)
 	case code <= 0:
 		code = cli.ExitNoCode
 	}
+
+	why := string(task.Outcome)
 	if task.Reason != "" {
 		why += ": " + task.Reason
 	}
@@ -57,7 +61,8 @@ func Status(target string, exit envs.Exit, err error) error {
 	err = fmt.Errorf("%s: %w", target, err)
 	switch {
 	case kind == envs.ErrConnectionLost:
-		return cli.Exit(cli.ExitNoHost, hint.With(err, "the command may have run, in whole or in part; check before running it again"))
+		err = hint.With(err, "the command may have run, in whole or in part; check before running it again")
+		return cli.Exit(cli.ExitNoHost, err)
 	case kind == envs.ErrCallback || errors.Is(err, ErrDetached):
 		return cli.Exit(cli.ExitNoHost, err)
 	case kind == envs.ErrTimeout:

@@ -4,15 +4,17 @@ import (
 	"context"
 	"time"
 
+	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/engine"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/unixsock"
 )
 
+// callLimit bounds the wait for a run's response.
 const callLimit = 35 * time.Second
 
-// Find is engine.FindRecord with a refusal for its error.
-func Find(root, name string) (*engine.Record, error) {
+// find is like [engine.FindRecord], but its error is an [engine.Refusal].
+func find(root, name string) (*engine.Record, error) {
 	record, err := engine.FindRecord(root, name)
 	switch {
 	case err == nil:
@@ -21,7 +23,7 @@ func Find(root, name string) (*engine.Record, error) {
 		return nil, &engine.Refusal{Code: "not-found", Reason: err.Error()}
 	}
 	refusal := &engine.Refusal{Code: "ambiguous", Reason: err.Error()}
-	records, _ := engine.Records(root) // they have just been listed
+	records, _ := engine.Records(root) // FindRecord has just listed them without error.
 	for _, r := range records {
 		if r.ID == name {
 			refusal.Choices = append(refusal.Choices, r.Name())
@@ -30,8 +32,8 @@ func Find(root, name string) (*engine.Record, error) {
 	return nil, refusal
 }
 
-// Call makes a request of a run.
-func Call(ctx context.Context, record *engine.Record, request Request) Response {
+// call makes a request of a run.
+func call(ctx context.Context, record *engine.Record, request Request) Response {
 	unreachable := func(why string) Response {
 		if !record.Live() {
 			return Respond("", &engine.Refusal{Code: "ended", Reason: "run " + record.Name() + " is not in progress"})
@@ -41,7 +43,9 @@ func Call(ctx context.Context, record *engine.Record, request Request) Response 
 	path, err := socketPath(record)
 	if err != nil {
 		return unreachable(err.Error())
-	} else if !record.Live() { // a socket is trusted only while the lock is held
+	}
+	// Unless the run holds its lock, the socket may be a killed attempt's.
+	if !record.Live() {
 		return unreachable("it is only starting")
 	}
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
@@ -63,9 +67,9 @@ func Call(ctx context.Context, record *engine.Record, request Request) Response 
 func (r Response) ExitCode() int {
 	switch r.Code {
 	case Delivered, "repeated":
-		return 0
+		return cli.ExitSuccess
 	case "not-found", "ended", "unreachable":
-		return 3
+		return cli.ExitRunUnreachable
 	}
-	return 1
+	return cli.ExitFailure
 }

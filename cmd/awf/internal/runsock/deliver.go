@@ -7,17 +7,17 @@ import (
 
 // Deliver finds a run under root, and makes a request of it.
 func Deliver(ctx context.Context, root, run string, request Request) Response {
-	record, err := Find(root, run)
+	record, err := find(root, run)
 	if err != nil {
 		return Respond("", err)
 	}
-	return Call(ctx, record, request)
+	return call(ctx, record, request)
 }
 
 // Emit puts an event in the mailbox of a run under root, which need not be in progress.
 // If id is not empty and an event with that id has come before, this one is dropped.
 func Emit(ctx context.Context, root, run, name string, value json.RawMessage, id string) Response {
-	record, err := Find(root, run)
+	record, err := find(root, run)
 	if err != nil {
 		return Respond("", err)
 	}
@@ -28,7 +28,7 @@ func Emit(ctx context.Context, root, run, name string, value json.RawMessage, id
 		response.Code = "repeated"
 	case err == nil:
 		// If this does not arrive, the run finds the event at its next poll.
-		Call(ctx, record, Request{Op: "nudge"})
+		call(ctx, record, Request{Op: "nudge"})
 	}
 	return response
 }

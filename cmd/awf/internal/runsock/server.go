@@ -24,14 +24,15 @@ const (
 	dirVariable = "AWF_COORDINATOR_DIR"
 )
 
-// Request is "reply", "send" or "nudge".
+// A Request asks a run to do Op: "reply" to a question, "send" a message, or "nudge",
+// which makes it look for emitted events at once.
 type Request struct {
 	Version int    `json:"v"`
 	Op      string `json:"op"`
 	engine.Message
 }
 
-// Response is also what --json prints.
+// A Response is a run's answer to a [Request]. It is also what --json prints.
 type Response struct {
 	Version int      `json:"v"`
 	Code    string   `json:"code"`
@@ -47,7 +48,8 @@ const Delivered = "delivered"
 func Respond(id string, err error) Response {
 	if refusal, ok := errors.AsType[*engine.Refusal](err); ok {
 		return Response{Version: version, Code: refusal.Code, Error: err.Error(), Choices: refusal.Choices}
-	} else if err != nil {
+	}
+	if err != nil {
 		return Response{Version: version, Code: "internal-error", Error: err.Error()}
 	}
 	return Response{Version: version, Code: Delivered, ID: id}
@@ -59,8 +61,9 @@ func socketPath(record *engine.Record) (string, error) {
 	dir := os.Getenv(dirVariable)
 	if dir != "" && !filepath.IsAbs(dir) {
 		return "", fmt.Errorf("%s must be an absolute path, not %q", dirVariable, dir)
-	} else if dir == "" {
-		home, _ := os.UserHomeDir() // the variables may name the place without it
+	}
+	if dir == "" {
+		home, _ := os.UserHomeDir() // StateDir may not need a home.
 		dir = filepath.Join(disk.StateDir(home, os.Getenv), "coordinators")
 	}
 	return filepath.Join(dir, fmt.Sprintf("%.12x", sha256.Sum256([]byte(realPath(record.Path))))), nil
@@ -70,8 +73,9 @@ func socketPath(record *engine.Record) (string, error) {
 func realPath(path string) string {
 	if real, err := filepath.EvalSymlinks(path); err == nil && filepath.IsAbs(real) {
 		return real
-	} else if !filepath.IsAbs(path) {
-		cwd, _ := os.Getwd() // without one, no relative path leads anywhere
+	}
+	if !filepath.IsAbs(path) {
+		cwd, _ := os.Getwd() // Without one, no relative path names a run.
 		return realPath(realPath(filepath.Join("/", cwd)) + "/" + path)
 	}
 	return filepath.Join(realPath(filepath.Dir(filepath.Clean(path))), filepath.Base(path))
@@ -95,7 +99,7 @@ func listen(port *engine.Port, workDirs []string) (release func(), err error) {
 		return nil, err
 	}
 	for _, dir := range workDirs {
-		if inner, err := filepath.Rel(realPath(dir), realPath(filepath.Dir(path))); err == nil && filepath.IsLocal(inner) && os.Getenv(dirVariable) != "" {
+		if os.Getenv(dirVariable) != "" && within(filepath.Dir(path), dir) {
 			return nil, fmt.Errorf("%s must be outside %s, where agents work", dirVariable, realPath(dir))
 		}
 	}
@@ -105,20 +109,22 @@ func listen(port *engine.Port, workDirs []string) (release func(), err error) {
 	if stat, err := os.Stat(filepath.Dir(path)); err == nil && stat.Mode()&0o077 != 0 {
 		return nil, fmt.Errorf("others may enter %s: make its mode 0700", filepath.Dir(path))
 	}
-	os.Remove(path) // we hold the run's lock, so it is a killed attempt's
+	os.Remove(path) // This attempt holds the run's lock, so any socket here is stale.
 	listener, err := unixsock.Listen(path)
 	if err != nil {
 		return nil, err
 	}
-	server := unixsock.Serve(new(unixsock.ConnLimit), listener, maxRequest, func(_ context.Context, line []byte, err error) Response {
+	respond := func(_ context.Context, line []byte, err error) Response {
 		return Respond(answer(port, line, err))
-	})
+	}
+	server := unixsock.Serve(new(unixsock.ConnLimit), listener, maxRequest, respond)
 	return func() {
 		server.Close()
 		os.Remove(path)
 	}, nil
 }
 
+// answer carries out the request in line, unless reading that line failed with err.
 func answer(port *engine.Port, line []byte, err error) (id string, _ error) {
 	var r Request
 	if err == nil {
@@ -126,7 +132,8 @@ func answer(port *engine.Port, line []byte, err error) (id string, _ error) {
 	}
 	switch {
 	case errors.Is(err, unixsock.ErrTooLarge):
-		return "", &engine.Refusal{Code: "too-large", Reason: "a message is at most 16 KiB"} // only its text can be so long
+		// Only the text of a message can make a request this long.
+		return "", &engine.Refusal{Code: "too-large", Reason: "a message is at most 16 KiB"}
 	case err != nil:
 	case r.Version == version && r.Op == "reply":
 		return port.Reply(r.Message, "command")
@@ -139,4 +146,10 @@ func answer(port *engine.Port, line []byte, err error) (id string, _ error) {
 		err = fmt.Errorf("the run knows no %q in version %d", r.Op, r.Version)
 	}
 	return "", &engine.Refusal{Code: "invalid-request", Reason: err.Error()}
+}
+
+// within reports whether path is dir or lies beneath it, once links are resolved.
+func within(path, dir string) bool {
+	inner, err := filepath.Rel(realPath(dir), realPath(path))
+	return err == nil && filepath.IsLocal(inner)
 }

@@ -14,22 +14,26 @@ import (
 // Describe returns an event as text that is safe to print, and whether it is worth
 // showing while the run goes on.
 func Describe(e engine.Event) (line string, notable bool) {
-	if notable = true; e.Agent != "" || e.Message != nil {
+	notable = true
+	if e.Agent != "" || e.Message != nil {
 		e.Text = text.Strip(e.Text)
 	}
 	switch e.Type {
 	case engine.EventLog:
 		line = e.Text
 	case engine.EventAttemptStarted:
-		if line = "run " + e.Name; e.Attempt > 1 {
+		line = "run " + e.Name
+		if e.Attempt > 1 {
 			line += fmt.Sprint(", attempt ", e.Attempt)
 		}
 	case engine.EventAttemptEnded:
-		line, notable = join("run "+e.Outcome, e.Text)+usage(e.Usage), e.Usage.Turns > 0 && e.Text == ""
+		line = join("run "+e.Outcome, e.Text) + usage(e.Usage)
+		notable = e.Usage.Turns > 0 && e.Text == ""
 	case engine.EventStageStarted, engine.EventStageSaved, engine.EventStageReused, engine.EventStageFailed:
 		line = "stage " + e.Stage + ": " + strings.TrimPrefix(string(e.Type), "stage-")
 	case engine.EventItemSaved, engine.EventItemFailed:
-		line = join(fmt.Sprintf("stage %s: %.80s %s", e.Stage, e.Name, strings.TrimPrefix(string(e.Type), "item-")), e.Text)
+		outcome := strings.TrimPrefix(string(e.Type), "item-")
+		line = join(fmt.Sprintf("stage %s: %.80s %s", e.Stage, e.Name, outcome), e.Text)
 	case engine.EventStagesForgotten:
 		line = "to be redone: " + strings.Join(e.Stages, ", ")
 	case engine.EventOperationStarted:
@@ -38,12 +42,15 @@ func Describe(e engine.Event) (line string, notable bool) {
 		line = join(e.Agent+": "+e.Outcome+usage(e.Usage), e.Text)
 	case engine.EventMessage:
 		m := cmp.Or(e.Message, new(engine.Message))
-		if line = m.From + " -> " + m.To; m.Question {
+		line = m.From + " -> " + m.To
+		if m.Question {
 			line = m.From + " asks " + m.To
 		}
-		line, notable = fmt.Sprintf("[%s] %s: %s", m.ID, line, text.Strip(m.Text)), m.ReplyTo == ""
+		line = fmt.Sprintf("[%s] %s: %s", m.ID, line, text.Strip(m.Text))
+		notable = m.ReplyTo == ""
 	case engine.EventQuestionEnded:
-		if line = "[" + e.ID + "] " + e.Outcome; e.Name != "" {
+		line = "[" + e.ID + "] " + e.Outcome
+		if e.Name != "" {
 			line += " (" + e.Name + "): " + text.Strip(e.Text)
 		}
 	case engine.EventWaiting:
@@ -52,11 +59,13 @@ func Describe(e engine.Event) (line string, notable bool) {
 		line = e.Agent + ": calls " + e.Name
 	default:
 		what := strings.Join(strings.Fields(fmt.Sprint(e.Type, " ", e.Name, " ", e.Outcome)), " ")
-		line, notable = join(join(e.Agent, what), cmp.Or(e.Text, string(e.Value))), false
+		line = join(join(e.Agent, what), cmp.Or(e.Text, string(e.Value)))
+		notable = false
 	}
 	return strings.TrimSuffix(text.EscapeLines(line), "\n"), notable
 }
 
+// join puts a colon between a and b, unless either is empty.
 func join(a, b string) string {
 	if a == "" || b == "" {
 		return a + b
@@ -69,7 +78,8 @@ func usage(u engine.Usage) string {
 	if u.Turns == 0 {
 		return ""
 	}
-	s := fmt.Sprintf("turns: %d, %v", u.Turns, time.Duration(u.Seconds*float64(time.Second)).Round(100*time.Millisecond))
+	elapsed := time.Duration(u.Seconds * float64(time.Second)).Round(100 * time.Millisecond)
+	s := fmt.Sprintf("turns: %d, %v", u.Turns, elapsed)
 	if u.InputTokens+u.OutputTokens > 0 {
 		s += fmt.Sprintf(", tokens: %d in, %d out", u.InputTokens, u.OutputTokens)
 	}

@@ -45,29 +45,38 @@ func NewProgress(out io.Writer) *Progress {
 	done := make(chan struct{})
 	var ticking sync.WaitGroup
 	ticking.Go(func() {
-		for ticks := time.Tick(time.Second); ; {
+		ticks := time.Tick(time.Second)
+		for {
 			select {
 			case <-ticks:
-				_, _ = p.Write(nil)
+				_, _ = p.Write(nil) // This redraws the status line.
 			case <-done:
 				return
 			}
 		}
 	})
-	p.stop = sync.OnceFunc(func() { close(done); ticking.Wait() })
+	p.stop = sync.OnceFunc(func() {
+		close(done)
+		ticking.Wait()
+	})
 	return p
 }
 
-// Event takes in one event.
+// Event updates the status line, and prints the event if it is notable.
 func (p *Progress) Event(e engine.Event) {
 	p.mu.Lock()
 	switch e.Type {
 	case engine.EventStageStarted:
-		p.stage, p.since, p.items, p.saved = e.Stage, e.Time, e.Items, 0
+		p.stage = e.Stage
+		p.since = e.Time
+		p.items = e.Items
+		p.saved = 0
 	case engine.EventItemSaved:
 		p.saved++
 	case engine.EventStageSaved, engine.EventStageFailed:
-		p.stage, p.since, p.items = "", e.Time, 0
+		p.stage = ""
+		p.since = e.Time
+		p.items = 0
 	case engine.EventTurnStarted, engine.EventToolEnded:
 		p.agents[e.Agent] = "working"
 	case engine.EventToolCalled:
@@ -116,7 +125,8 @@ func (p *Progress) draw() {
 	}
 	width, _, _ := term.GetSize(int(p.terminal.Fd()))
 	// Wrapping is off meanwhile, in case wide characters overflow the line.
-	fmt.Fprintf(p.out, "\x1b[?7l\x1b[2m%.*s\x1b[m\x1b[?7h", max(width-1, 20), text.Escape(strings.Join(parts, " | ")))
+	status := text.Escape(strings.Join(parts, " | "))
+	fmt.Fprintf(p.out, "\x1b[?7l\x1b[2m%.*s\x1b[m\x1b[?7h", max(width-1, 20), status)
 	p.drawn = true
 }
 

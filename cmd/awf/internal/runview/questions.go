@@ -29,7 +29,8 @@ func printHint(w io.Writer, port *engine.Port, root string, q engine.Message) {
 	fmt.Fprintf(w, "  %s '…'\n", text.Escape(text.Quote(words...)))
 }
 
-// Hints is the holder for a run without a terminal: it says how to answer each question.
+// Hints handles the questions of a run that has no terminal. For each, it prints the
+// command that answers it.
 func (p *Progress) Hints(root string) engine.Holder {
 	return func(port *engine.Port) (func(engine.Event), func()) {
 		return func(e engine.Event) {
@@ -48,27 +49,33 @@ type prompter struct {
 	root     string
 	wake     chan struct{}
 
-	mu     sync.Mutex
-	asking string // a question's id
-	drop   context.CancelFunc
+	mu       sync.Mutex
+	asking   string             // the id of the question at the prompt
+	withdraw context.CancelFunc // ends that prompt
 }
 
-// Prompt is the holder for a run on a terminal, which it holds only while asking.
+// Prompt handles the questions of a run on a terminal, by asking them there. It reads the
+// keyboard only while a question is open.
 func (p *Progress) Prompt(keyboard *os.File, root string) engine.Holder {
 	return func(port *engine.Port) (func(engine.Event), func()) {
 		pr := &prompter{view: p, port: port, keyboard: keyboard, root: root, wake: make(chan struct{}, 1)}
 		ctx, stop := context.WithCancel(context.Background())
 		var asking sync.WaitGroup
 		asking.Go(func() { pr.run(ctx) })
-		return pr.tell, func() { stop(); asking.Wait() }
+		release := func() {
+			stop()
+			asking.Wait()
+		}
+		return pr.onEvent, release
 	}
 }
 
-func (pr *prompter) tell(e engine.Event) {
+// onEvent wakes the prompter, and withdraws the prompt of a question that has ended.
+func (pr *prompter) onEvent(e engine.Event) {
 	pr.mu.Lock()
 	defer pr.mu.Unlock()
 	if e.Type == engine.EventQuestionEnded && e.ID == pr.asking {
-		pr.drop()
+		pr.withdraw()
 	}
 	select {
 	case pr.wake <- struct{}{}:
@@ -91,25 +98,29 @@ func (pr *prompter) run(ctx context.Context) {
 			continue
 		}
 		q := open[0]
-		current, drop := context.WithCancel(ctx)
-		pr.asking, pr.drop, asked[q.ID] = q.ID, drop, true
+		current, withdraw := context.WithCancel(ctx)
+		pr.asking = q.ID
+		pr.withdraw = withdraw
+		asked[q.ID] = true
 		pr.mu.Unlock()
 
 		answer, err := pr.read(current, q)
 		switch {
 		case errors.Is(err, tty.ErrInterrupted):
 			tty.Interrupt(current)
-		case current.Err() != nil && err != nil: // its end has been shown
+		case current.Err() != nil && err != nil:
+			// The question ended in another way, and the view has shown how.
 		case err != nil || strings.TrimSpace(answer) == "":
 			fmt.Fprintln(pr.view, "left open; answer it with:")
 			printHint(pr.view, pr.port, pr.root, q)
 		default:
-			if _, err := pr.port.Reply(engine.Message{From: q.To, To: q.From, ReplyTo: q.ID, Text: answer}, "terminal"); err != nil {
+			reply := engine.Message{From: q.To, To: q.From, ReplyTo: q.ID, Text: answer}
+			if _, err := pr.port.Reply(reply, "terminal"); err != nil {
 				fmt.Fprintln(pr.view, "not delivered:", text.Escape(err.Error()))
-				delete(asked, q.ID) // if it is still open
+				delete(asked, q.ID) // Ask again if it is still open.
 			}
 		}
-		drop()
+		withdraw()
 	}
 }
 
@@ -121,13 +132,15 @@ func (pr *prompter) read(ctx context.Context, q engine.Message) (string, error) 
 	if len(pr.port.Participants()) > 1 {
 		label += " as " + q.To
 	}
-	screen, fd := pr.view.out, int(pr.keyboard.Fd())
+
+	screen := pr.view.out
+	fd := int(pr.keyboard.Fd())
 	editor := term.NewTerminal(struct {
 		io.Reader
 		io.Writer
 	}{tty.Keys(ctx, pr.keyboard), screen}, label+"> ")
 	if width, height, err := term.GetSize(fd); err == nil && width > 0 {
-		_ = editor.SetSize(width, height) // writes nothing yet
+		_ = editor.SetSize(width, height) // It cannot fail, since it has nothing to redraw yet.
 	}
 	pr.view.redirect(editor)
 	defer pr.view.redirect(screen)
@@ -136,7 +149,9 @@ func (pr *prompter) read(ctx context.Context, q engine.Message) (string, error) 
 		return "", err
 	}
 	defer term.Restore(fd, saved) //nolint:errcheck // It fails only for a terminal that has gone.
-	tty.Drain(pr.keyboard)        // what was typed before the question is no answer to it
+
+	// What was typed before the question appeared is no answer to it.
+	tty.Drain(pr.keyboard)
 	answer, err := editor.ReadLine()
 	if err != nil {
 		pr.view.redirect(screen)
