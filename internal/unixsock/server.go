@@ -37,6 +37,27 @@ type ConnLimit struct {
 	open atomic.Int64
 }
 
+// countingListener counts connections as they are accepted. If their goroutines did
+// that, a later connection could take the place of an earlier one.
+type countingListener struct {
+	net.Listener
+	limit *ConnLimit
+}
+
+// overLimit marks a connection that came while too many were open.
+type overLimit struct{ net.Conn }
+
+func (l countingListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	if l.limit.open.Add(1) > maxConnections {
+		return overLimit{conn}, nil
+	}
+	return conn, nil
+}
+
 // Server answers on one listener.
 type Server struct {
 	listener net.Listener
@@ -80,12 +101,11 @@ func Accept(ctx context.Context, listener net.Listener, handle func(net.Conn)) {
 func Serve[Response any](limit *ConnLimit, listener net.Listener, maxRequest int, handle Handler[Response]) *Server {
 	ctx, stop := context.WithCancel(context.Background())
 	answer := func(conn net.Conn) {
-		busy := limit.open.Add(1) > maxConnections
 		defer limit.open.Add(-1)
 
 		var line []byte
 		err := ErrBusy
-		if !busy {
+		if _, refused := conn.(overLimit); !refused {
 			line, err = readLine(ctx, conn, maxRequest)
 		}
 		response := handle(ctx, line, err)
@@ -95,7 +115,7 @@ func Serve[Response any](limit *ConnLimit, listener net.Listener, maxRequest int
 		_ = NewConn(conn).Send(response)
 	}
 	s := &Server{listener: listener, stop: stop}
-	s.running.Go(func() { Accept(ctx, listener, answer) })
+	s.running.Go(func() { Accept(ctx, countingListener{Listener: listener, limit: limit}, answer) })
 	return s
 }
 
