@@ -66,7 +66,11 @@ func connect(ctx context.Context, target transport.Target, opts Options) (envs.E
 	if err != nil {
 		return nil, err
 	}
-	far := remote.Options{ID: "ssh:" + target.Name(), Dir: startDir(target.Dir, opts.Dir), Diagnostics: conn.Diagnostics}
+	far := remote.Options{
+		ID:          "ssh:" + target.Name(),
+		Dir:         startDir(target.Dir, opts.Dir),
+		Diagnostics: conn.Diagnostics,
+	}
 	if conn.Unattended() && !opts.SingleConnection {
 		// A further login must neither ask nor tell the user anything. The first value of an option counts.
 		opts.Transport.SSHOptions = slices.Concat([]string{"BatchMode=yes"}, opts.Transport.SSHOptions)

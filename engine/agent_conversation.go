@@ -6,7 +6,7 @@ const resultReminder = "You ended your turn without giving your result. Give it 
 	"you will not be reminded again."
 
 // A conversation decides what follows each turn of an operation. It is a plain state
-// machine, without a clock or a lock, and [operation.converse] carries out its decisions.
+// machine, without a clock or a lock, and [operation.runTurns] carries out its decisions.
 type conversation struct {
 	messagesOnly bool // the operation takes no result
 	reminded     bool // the agent has had its one reminder to give a result

@@ -113,7 +113,7 @@ func (a *Agent) perform(ctx context.Context, op *operation) (Outcome, error) {
 		state.router.Resume(a.key)
 	})
 
-	failure, err := op.converse()
+	failure, err := op.runTurns()
 	interrupted := context.Cause(op.ctx)
 	cancel(errors.New("the operation has ended"))
 	state.update(func() {
@@ -143,7 +143,7 @@ func (a *Agent) perform(ctx context.Context, op *operation) (Outcome, error) {
 }
 
 // outcome says what became of a closed operation, given why its context had ended, if it
-// had, and what converse returned. An accepted result outranks whatever happened after it.
+// had, and what runTurns returned. An accepted result outranks whatever happened after it.
 func (op *operation) outcome(interrupted error, failure string, err error) (Outcome, error) {
 	switch {
 	case op.value != nil:
@@ -165,9 +165,9 @@ func (op *operation) outcome(interrupted error, failure string, err error) (Outc
 	}
 }
 
-// converse gives the agent turns until one fails, the [conversation] finishes, or the
+// runTurns gives the agent turns until one fails, the [conversation] finishes, or the
 // operation's context ends. Its results are those of [operation.runTurn].
-func (op *operation) converse() (failure string, err error) {
+func (op *operation) runTurns() (failure string, err error) {
 	state := op.agent.run.state
 	c := conversation{messagesOnly: op.messagesOnly}
 	var step nextStep

@@ -27,7 +27,9 @@ func (r *Run) StartTask(ctx context.Context, env *Env, spec envs.TaskSpec) (*Tas
 			err = r.discardSpent(ctx, machine, taskKey{env.conn.to, spec.Key})
 		}
 		if err == nil {
-			err = r.journal.commit(Event{Type: EventTaskStarting, Name: spec.Key, Text: spec.Label, Destination: &env.conn.to})
+			err = r.journal.commit(Event{
+				Type: EventTaskStarting, Name: spec.Key, Text: spec.Label, Destination: &env.conn.to,
+			})
 		}
 		if err == nil {
 			task, err = machine.StartTask(ctx, spec)

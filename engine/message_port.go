@@ -27,10 +27,10 @@ type Message struct {
 }
 
 // A Holder answers for participants. It is called before the workflow starts, and returns
-// two functions, either of which may be nil. The engine calls tell with each [EventMessage]
-// and [EventQuestionEnded], in order, once the log has it; tell may call the port. The
+// two functions, either of which may be nil. The engine calls notify with each [EventMessage]
+// and [EventQuestionEnded], in order, once the log has it; notify may call the port. The
 // engine calls release after the last event, while the run is still locked.
-type Holder func(port *Port) (tell func(Event), release func())
+type Holder func(port *Port) (notify func(Event), release func())
 
 // Port is how a [Holder] acts for participants. It is safe for concurrent use.
 type Port struct{ run *Run }
@@ -202,9 +202,9 @@ func (r *Run) startHolders(holders []Holder) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	for _, holder := range holders {
-		tell, release := holder(&Port{run: r})
+		notify, release := holder(&Port{run: r})
 		running.Go(func() {
-			r.forwardPublished(ctx, tell)
+			r.forwardPublished(ctx, notify)
 			if release != nil {
 				release()
 			}
@@ -216,10 +216,10 @@ func (r *Run) startHolders(holders []Holder) (stop func()) {
 	}
 }
 
-// forwardPublished calls tell with each published event, until ctx has ended and none is
-// left. If tell is nil, it only waits for ctx.
-func (r *Run) forwardPublished(ctx context.Context, tell func(Event)) {
-	if tell == nil {
+// forwardPublished calls notify with each published event, until ctx has ended and none is
+// left. If notify is nil, it only waits for ctx.
+func (r *Run) forwardPublished(ctx context.Context, notify func(Event)) {
+	if notify == nil {
 		<-ctx.Done()
 		return
 	}
@@ -233,7 +233,7 @@ func (r *Run) forwardPublished(ctx context.Context, tell func(Event)) {
 
 		_ = r.journal.sync() // A failure is permanent, so the attempt's next commit reports it.
 		for _, e := range events {
-			tell(e)
+			notify(e)
 		}
 		if err != nil {
 			return

@@ -74,7 +74,8 @@ func writeInPlace(path string, flag int, opts envs.WriteOptions, fill func(*os.F
 // closeWritten closes a file, and stores a failure in *err unless that holds one already.
 // Some file systems report a failed write only at the close.
 func closeWritten(file *os.File, err *error) {
-	if closeErr := file.Close(); *err == nil {
+	closeErr := file.Close()
+	if *err == nil {
 		*err = closeErr
 	}
 }

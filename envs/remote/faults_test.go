@@ -3,7 +3,6 @@ package remote_test
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -287,7 +286,10 @@ func (r *round) copy(to string, run func(near envs.ExecutionEnv) (envs.CopyRepor
 	}
 	defer near.Close()
 	_, err = run(near)
-	return cmp.Or(r.expectFile(to+"/a", err), r.expectFile(to+"/b", err))
+	if wrong := r.expectFile(to+"/a", err); wrong != nil {
+		return wrong
+	}
+	return r.expectFile(to+"/b", err)
 }
 
 func (r *round) dial(ctx context.Context, env envs.ExecutionEnv) error {

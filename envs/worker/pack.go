@@ -38,7 +38,8 @@ func (s *server) unpack(
 	var reportErr error
 	if r.Options.Report {
 		opts.OnChange = func(change envs.Change) {
-			if err := pager.Add(wire.ToUnpacked(change)); reportErr == nil {
+			err := pager.Add(wire.ToUnpacked(change))
+			if reportErr == nil {
 				reportErr = err
 			}
 		}

@@ -59,7 +59,8 @@ func ReadLine(ctx context.Context, terminal *os.File, question string, echo bool
 	if err != nil {
 		_, _ = io.WriteString(terminal, "\r\n")
 	}
-	if restoreErr := term.Restore(fd, saved); err == nil {
+	restoreErr := term.Restore(fd, saved)
+	if err == nil {
 		err = restoreErr
 	}
 	if errors.Is(err, ErrInterrupted) {

@@ -20,15 +20,15 @@ const (
 	timeLimit = 30 * time.Second
 )
 
-// The reasons why a handler gets no request.
+// These errors tell a [Handler] why it gets no request.
 var (
 	ErrBusy     = fmt.Errorf("there are too many connections at once: the most is %d", maxConnections)
 	ErrTooLarge = errors.New("the request is too large")
 	ErrNoLine   = errors.New("no whole request came within 30 seconds")
 )
 
-// A Handler returns the answer to a request, or to its failure to arrive. Its
-// context ends if the server closes.
+// A Handler returns the answer to the request in line. If no request could be read, err
+// says why, and the answer should report that. Its context ends if the server closes.
 type Handler[Response any] func(ctx context.Context, line []byte, err error) Response
 
 // ConnLimit limits the connections of all the servers that share it. The zero value

@@ -119,6 +119,7 @@ func (e *evaluation) requirePart(token string, part any, n *node) {
 	e.evaluated[token] = true
 }
 
+// checkType reports whether the value has an allowed type. If not, the other keywords are not checked.
 func (e *evaluation) checkType() (ok bool) {
 	if e.types == nil || slices.Contains(e.types, typeOf(e.value)) {
 		return true
@@ -130,6 +131,7 @@ func (e *evaluation) checkType() (ok bool) {
 	return false
 }
 
+// checkAllowed checks the keywords enum and const.
 func (e *evaluation) checkAllowed() {
 	for _, allowed := range e.allowed {
 		own := equalityKey(e.value)
@@ -152,8 +154,8 @@ func (e *evaluation) checkCombinations() {
 	for _, n := range e.list["allOf"] {
 		e.require(n)
 	}
-	e.choose(e.list["anyOf"])
-	if matches := e.choose(e.list["oneOf"]); matches > 1 {
+	e.checkChoices(e.list["anyOf"])
+	if matches := e.checkChoices(e.list["oneOf"]); matches > 1 {
 		e.fail("it fits %d of the choices in oneOf, and must fit one", matches)
 	}
 	if n := e.one["not"]; n != nil && e.against(n).passed() {
@@ -174,8 +176,8 @@ func (e *evaluation) checkCondition(n *node) {
 	e.require(e.one["then"])
 }
 
-// choose counts the choices that fit. If none does, it reports the violations of each.
-func (e *evaluation) choose(choices []*node) (matches int) {
+// checkChoices counts the choices that fit. If none does, it reports the violations of each.
+func (e *evaluation) checkChoices(choices []*node) (matches int) {
 	var failures []violation
 	for _, n := range choices {
 		if choice := e.against(n); choice.passed() {
@@ -198,8 +200,8 @@ const (
 	above = +1
 )
 
-// bound fails if comparing got with the keyword's value gives one of the wrong results.
-func (e *evaluation) bound(keyword string, got *big.Rat, wrong ...int) {
+// checkBound records a violation if comparing got with the keyword's value gives one of the wrong results.
+func (e *evaluation) checkBound(keyword string, got *big.Rat, wrong ...int) {
 	if limit := e.bounds[keyword]; limit != nil && slices.Contains(wrong, got.Cmp(limit)) {
 		e.fail("got %s, but %s is %s", decimal(got), keyword, decimal(limit))
 	}
@@ -210,10 +212,10 @@ func decimal(exact *big.Rat) string {
 	return exact.FloatString(digits)
 }
 
-// count checks a pair of keywords such as minItems and maxItems.
-func (e *evaluation) count(what string, got int) {
-	e.bound("min"+what, big.NewRat(int64(got), 1), below)
-	e.bound("max"+what, big.NewRat(int64(got), 1), above)
+// checkCount checks a pair of keywords such as minItems and maxItems.
+func (e *evaluation) checkCount(what string, got int) {
+	e.checkBound("min"+what, big.NewRat(int64(got), 1), below)
+	e.checkBound("max"+what, big.NewRat(int64(got), 1), above)
 }
 
 func (e *evaluation) checkNumber() {
@@ -225,10 +227,10 @@ func (e *evaluation) checkNumber() {
 		e.fail("%v", err)
 		return
 	}
-	e.bound("minimum", got, below)
-	e.bound("maximum", got, above)
-	e.bound("exclusiveMinimum", got, below, equal)
-	e.bound("exclusiveMaximum", got, above, equal)
+	e.checkBound("minimum", got, below)
+	e.checkBound("maximum", got, above)
+	e.checkBound("exclusiveMinimum", got, below, equal)
+	e.checkBound("exclusiveMaximum", got, above, equal)
 	if step := e.bounds["multipleOf"]; step != nil && !new(big.Rat).Quo(got, step).IsInt() {
 		e.fail("%s is not a multiple of %s", e.value, decimal(step))
 	}
@@ -239,7 +241,7 @@ func (e *evaluation) checkString() {
 	if !ok {
 		return
 	}
-	e.count("Length", utf8.RuneCountInString(text))
+	e.checkCount("Length", utf8.RuneCountInString(text))
 	if e.pattern != nil && !e.pattern.MatchString(text) {
 		e.fail("it does not match the pattern %s", e.pattern)
 	}
@@ -250,7 +252,7 @@ func (e *evaluation) checkArray() {
 	if !ok {
 		return
 	}
-	e.count("Items", len(items))
+	e.checkCount("Items", len(items))
 
 	seen := map[string]int{}
 	contained := 0
@@ -277,7 +279,7 @@ func (e *evaluation) checkArray() {
 	}
 
 	if e.one["contains"] != nil {
-		e.count("Contains", contained)
+		e.checkCount("Contains", contained)
 		if contained == 0 && e.bounds["minContains"] == nil {
 			e.fail(`no item fits "contains"`)
 		}
@@ -289,7 +291,7 @@ func (e *evaluation) checkObject() {
 	if !ok {
 		return
 	}
-	e.count("Properties", len(members))
+	e.checkCount("Properties", len(members))
 	required := slices.Clone(e.required)
 	for name := range members {
 		required = append(required, e.dependentRequired[name]...)

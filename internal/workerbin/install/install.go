@@ -22,7 +22,7 @@ import (
 const Token = "awf-worker-is-intact"
 
 // Install verifies the uploaded file against its SHA-256 in hex, and renames it
-// to stem and its CRC in the same directory.
+// to "STEM-CRC" in the same directory.
 //
 // It takes no lock: concurrent installs rename equal files over each other. It
 // does not sync either, since [Check] finds what a crash leaves.
@@ -43,8 +43,8 @@ func Install(upload, wantSHA256, stem string) error {
 	return nil
 }
 
-// Check reports whether an installed worker still matches the CRC in its name,
-// and records that it was used.
+// Check returns an error unless an installed worker still matches the CRC in its name.
+// It also records that the worker was used.
 func Check(path string) error {
 	crc, err := checksum(path, io.Discard)
 	if err != nil {

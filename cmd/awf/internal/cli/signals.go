@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// cleanupTime is how long signals are ignored after the one that cancels, so that
-// an impatient one does not leave processes behind. Then they kill as usual.
+// cleanupTime is how long signals are ignored after the one that cancels, so that a second
+// Ctrl-C does not kill awf before it has stopped its processes. Then they kill as usual.
 const cleanupTime = 5 * time.Second
 
 // Interrupted is the cause of a context that a signal cancelled.
@@ -19,6 +19,7 @@ type Interrupted struct{ signal os.Signal }
 func (i Interrupted) Error() string { return "stopped by a signal: " + i.signal.String() }
 func (i Interrupted) exitCode() int { return exitSignal + signalNumber(i.signal) }
 
+// signals is the running watch for the signals that stop awf.
 type signals struct {
 	diverted atomic.Pointer[chan struct{}]
 	stop     func()
@@ -32,6 +33,7 @@ func (c *Call) DivertInterrupt() <-chan struct{} {
 	return interrupt
 }
 
+// watchSignals returns a context that a signal cancels, with [Interrupted] as the cause.
 func watchSignals() (context.Context, *signals) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	received := make(chan os.Signal, 2)
@@ -65,6 +67,7 @@ func watchSignals() (context.Context, *signals) {
 	return ctx, s
 }
 
+// divert reports whether sig is a Ctrl-C that [Call.DivertInterrupt] asked for, and if so delivers it.
 func (s *signals) divert(sig os.Signal) bool {
 	if sig != os.Interrupt {
 		return false

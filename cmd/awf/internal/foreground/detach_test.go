@@ -27,7 +27,8 @@ func TestDetachers(t *testing.T) {
 			detacher := test.detacher()
 			for piece := range slices.Chunk([]byte(test.typed), size) {
 				pass, detach = detacher(piece)
-				if passed = append(passed, pass...); detach {
+				passed = append(passed, pass...)
+				if detach {
 					break
 				}
 			}

@@ -71,7 +71,7 @@ func (s *socket) serve(ctx context.Context) {
 	clients.Go(func() {
 		unixsock.Accept(ctx, s.listener, func(conn net.Conn) { s.answer(ctx, end, unixsock.NewConn(conn)) })
 	})
-	end(s.await(ctx))
+	end(s.waitForEnd(ctx))
 	if context.Cause(ctx) == errUnwanted && s.inPlace() {
 		_ = s.slot.remove() // what is left expires
 	}
@@ -87,8 +87,8 @@ func (s *socket) inPlace() bool {
 	return err == nil && os.SameFile(current, s.file)
 }
 
-// await returns the reason to end the connection.
-func (s *socket) await(ctx context.Context) error {
+// waitForEnd waits until there is a reason to end the connection, and returns it.
+func (s *socket) waitForEnd(ctx context.Context) error {
 	for {
 		s.mu.Lock()
 		busy := s.status.Clients > 0
