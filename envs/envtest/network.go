@@ -26,6 +26,7 @@ var socketCases = []testCase{
 	deadlinesExpireAndMove,
 	unreadConnectionStallsOnlyItself,
 	connectionsOutliveTheirListener,
+	callsThatRaceCloseSayClosed,
 	closedListenerHasFreedItsPort,
 	unixSocketIsPrivateAndRemoved,
 	unixSocketSparesOtherFiles,
@@ -176,6 +177,19 @@ func connectionsOutliveTheirListener(f *fixture) {
 	f.fails(accepted(), envs.ErrAborted, net.ErrClosed)
 	f.fails(errOf(listener.Accept()), envs.ErrAborted, net.ErrClosed)
 	f.passes(server, client)
+}
+
+func callsThatRaceCloseSayClosed(f *fixture) {
+	for range 50 {
+		listener := f.listen(f.env, "tcp", anyPort)
+		client, _ := f.connect(f.env, listener)
+		accepted := meanwhile(func() error { return errOf(listener.Accept()) })
+		read := meanwhile(func() error { return errOf(client.Read(make([]byte, 1))) })
+		f.ok(client.Close())
+		f.ok(listener.Close())
+		f.fails(read(), envs.ErrAborted, net.ErrClosed)
+		f.fails(accepted(), envs.ErrAborted, net.ErrClosed)
+	}
 }
 
 func closedListenerHasFreedItsPort(f *fixture) {

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net"
 	"sync"
@@ -121,6 +122,10 @@ func (c *conn) SetLinger(seconds int) error {
 }
 
 func (c *conn) failure(op string, err error) error {
+	if err != nil && errors.Is(fault.Done(c.life), net.ErrClosed) {
+		// Whatever the worker answered to Close, a call that overlaps it fails as a local one does.
+		err = socket.ErrClosed
+	}
 	if err == io.ErrClosedPipe {
 		err = fault.Done(c.life)
 		if err == nil {

@@ -25,12 +25,16 @@ func openSocket[Opened, Request any](
 	life, stop := fault.WithStop(context.Background())
 	detach := context.AfterFunc(ctx, func() { stop(fault.Done(ctx)) })
 	x, opened, err = open[Opened](life, e, m, address, request)
-	if !detach() && err == nil {
-		defer x.Leave()
-		_, err = x.finish(fault.Done(ctx))
-		return nil, opened, err
+	if detach() {
+		return x, opened, err
 	}
-	return x, opened, err
+	if err == nil {
+		defer x.Leave()
+		_, _ = x.finish(fault.Done(ctx))
+	}
+	// The worker may have answered before life saw the end of ctx, as when it closes a
+	// listener under an Accept. Only the reason of ctx is a net.ErrClosed.
+	return nil, opened, fault.Wrap(m.Name, address, fault.Done(ctx))
 }
 
 type listener struct {
