@@ -18,6 +18,7 @@ var execCases = []testCase{
 	loginVariablesAreOptional,
 	badCommandsAreRefused,
 	spawnErrorsNameTheCause,
+	scriptWithoutInterpreterLineRunsInSh,
 	outputGoesToWritersAndCallback,
 	failingCallbackStopsTheCommand,
 	blockedStdinDoesNotHoldExec,
@@ -95,6 +96,21 @@ func spawnErrorsNameTheCause(f *fixture) {
 	f.fails(err, envs.ErrSpawn)
 	f.contains(err.Error(), f.dir+"/nowhere")
 	f.fails(errOf(f.env.Start(f.ctx, argv("no-such-program"), envs.StartOptions{})), envs.ErrSpawn, envs.ErrNotFound)
+}
+
+func scriptWithoutInterpreterLineRunsInSh(f *fixture) {
+	f.sh(`echo 'echo "[$1]"' >job; printf '\177ELF\0\0' >binary; chmod +x job binary`)
+	equal(f, string(f.exec(argv("./job", "a b"), envs.ExecOptions{}).Stdout), "[a b]\n")
+
+	spec := envs.TaskSpec{Command: argv("./job", "c"), Label: "job", Owner: f.dir}
+	task, err := envs.RunTask(f.ctx, f.env, spec, time.Minute)
+	f.ok(err)
+	equal(f, string(task.Output), "[c]\n")
+	f.ok(f.env.DiscardTask(f.ctx, task.ID, envs.DiscardTaskOptions{}))
+
+	_, err = f.env.Exec(f.ctx, argv("./binary"), envs.ExecOptions{})
+	f.fails(err, envs.ErrSpawn)
+	f.contains(err.Error(), "exec format error")
 }
 
 func outputGoesToWritersAndCallback(f *fixture) {

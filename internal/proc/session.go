@@ -140,6 +140,9 @@ func spawn(spec Spec, tied bool) (int, error) {
 		time.Sleep(pause)
 		pid, err = syscall.ForkExec(spec.Path, spec.Argv, attr)
 	}
+	if shell := ShellFallback(err, spec.Dir, spec.Path, spec.Argv); shell != nil {
+		return syscall.ForkExec(shell[0], shell, attr)
+	}
 	return pid, err
 }
 

@@ -41,9 +41,10 @@ func RunTurn(dir, unset string, argv []string) (int, error) {
 		_ = os.Unsetenv(name) // an empty name is no variable
 	}
 
-	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	err = cmd.Start()
+	cmd, err := startOnStdio(argv)
+	if shell := proc.ShellFallback(err, "", cmd.Path, argv); shell != nil {
+		cmd, err = startOnStdio(shell)
+	}
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		return wfaproto.ProgramNotFound, fmt.Errorf("%s: %w", wfaproto.ProgramNotFoundMessage, err)
 	}
@@ -81,4 +82,11 @@ func RemoveAgentDir(dir string) error {
 		return err
 	}
 	return os.RemoveAll(dir)
+}
+
+// startOnStdio starts argv on this process's streams. It returns the command even with an error.
+func startOnStdio(argv []string) (*exec.Cmd, error) {
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	return cmd, cmd.Start()
 }

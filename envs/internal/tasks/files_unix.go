@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/proc"
 )
 
 const noFollow = syscall.O_NOFOLLOW | syscall.O_NONBLOCK
@@ -54,7 +55,13 @@ func handleSignals() <-chan os.Signal {
 	return terminate
 }
 
-func execProgram(path string, argv, env []string) error { return syscall.Exec(path, argv, env) }
+func execProgram(path string, argv, env []string) error {
+	err := syscall.Exec(path, argv, env)
+	if shell := proc.ShellFallback(err, "", path, argv); shell != nil {
+		return syscall.Exec(shell[0], shell, env)
+	}
+	return err
+}
 
 // pipeOutput is a pipe that, like a [proc.Pty], can be told to end early.
 type pipeOutput struct {
