@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"iter"
@@ -65,12 +66,20 @@ func readDir(ctx context.Context, path string, yield func(envs.FileInfo) bool) e
 	}
 	defer dir.Close()
 	for {
-		page, err := dir.Readdir(dirPage) // This skips entries that vanish.
-		for _, entry := range page {
+		// Readdir would do the stats too, but it ends early if a whole page has vanished.
+		names, err := dir.Readdirnames(dirPage)
+		for _, name := range names {
 			if err := fault.Done(ctx); err != nil {
 				return err
 			}
-			if !yield(fileInfo(path+"/"+entry.Name(), entry)) {
+			entry, err := os.Lstat(path + "/" + name)
+			if errors.Is(err, fs.ErrNotExist) {
+				continue
+			}
+			if err != nil {
+				return err
+			}
+			if !yield(fileInfo(path+"/"+name, entry)) {
 				return nil
 			}
 		}
