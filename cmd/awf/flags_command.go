@@ -1,6 +1,8 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
@@ -8,6 +10,9 @@ import (
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/text"
 )
+
+// shellSyntax holds the characters that make one word more likely a script than a program's name.
+const shellSyntax = " \t\n|&;<>$`*"
 
 // commandLine holds the flags that say what to run on a target, and how.
 type commandLine struct {
@@ -42,6 +47,8 @@ func (c *commandLine) check(call *cli.Call) error {
 	hasArgv := len(call.Rest) > 0
 	err := call.Expect("TARGET")
 	switch {
+	case len(call.Args) == 2 && !hasScript && !hasArgv && strings.ContainsAny(call.Args[1], shellSyntax):
+		return hint.With(err, "put -c before a shell command: %s", text.Quote(call.Args[0], "-c", call.Args[1]))
 	case len(call.Args) > 1 && !hasScript && !hasArgv:
 		return hint.With(err, "put -- before the command: %s -- %s",
 			text.Quote(call.Args[0]), text.Quote(call.Args[1:]...))

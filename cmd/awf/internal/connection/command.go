@@ -1,11 +1,16 @@
 package connection
 
 import (
+	"bytes"
 	"context"
+	"errors"
+	"strings"
+	"time"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/foreground"
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/hint"
 )
 
 // Exec connects to target and runs command there in the foreground. The error carries
@@ -18,7 +23,38 @@ func (d *Dialer) Exec(
 		return foreground.Unreachable(err)
 	}
 	defer env.Close()
-	return runForeground(ctx, call, env, target, command, streams)
+	err = runForeground(ctx, call, env, target, command, streams)
+	if len(command.Argv) > 0 && envs.KindOf(err) == envs.ErrSpawn && errors.Is(err, envs.ErrNotFound) {
+		return explainMissing(ctx, env, command, err)
+	}
+	return err
+}
+
+// loginProbeLimit bounds the delay that looking for a missing program adds to its error.
+const loginProbeLimit = 3 * time.Second
+
+// explainMissing gives a better hint to the error of a program that was not found, if it knows one.
+func explainMissing(ctx context.Context, env envs.ExecutionEnv, command envs.Command, err error) error {
+	program := command.Argv[0]
+	if len(command.Argv) == 1 && strings.Contains(program, " ") {
+		return hint.With(err, "no shell reads the words after --; give a shell command with -c")
+	}
+	if command.Login || strings.Contains(program, "/") {
+		return err
+	}
+	probe := envs.Command{
+		Argv:  []string{"/bin/sh", "-c", `command -v -- "$0"`, program},
+		Env:   command.Env,
+		Login: true,
+	}
+	ctx, cancel := context.WithTimeout(ctx, loginProbeLimit)
+	defer cancel()
+	// The shell names a builtin too, but without a path.
+	found, probeErr := env.Exec(ctx, probe, envs.ExecOptions{Tail: envs.Tail{Bytes: 4096}})
+	if probeErr != nil || !bytes.HasPrefix(found.Stdout, []byte("/")) {
+		return err
+	}
+	return hint.With(err, "it is in the PATH of the login shell: add --login")
 }
 
 // Shell connects to target and runs the user's login shell there in the foreground, with
