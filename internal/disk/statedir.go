@@ -2,6 +2,17 @@ package disk
 
 import "path/filepath"
 
+// MachineName returns the name under which a machine files its tasks and held
+// connections. Machines may share a home, but not their locks and sockets, so this is
+// the host name. A Mac takes that from the network, and gets a fixed name instead; renamed
+// is then true, because earlier releases filed them under whatever the name was that day.
+func MachineName(goos, hostname string) (name string, renamed bool) {
+	if goos == "darwin" {
+		return "macos", true
+	}
+	return hostname, false
+}
+
 // StateDir returns the directory for a user with this home and these variables.
 func StateDir(home string, getenv func(string) string) string {
 	dir := getenv("AWF_STATE_DIR")

@@ -62,6 +62,7 @@ func Check(spec *envs.TaskSpec, info envs.Info) error {
 
 // Start accepts a task whose spec has passed [Check]. Its supervisor is helper.
 func (s Store) Start(spec envs.TaskSpec, program proc.Spec, helper string) (envs.Task, error) {
+	s = s.ofOwner(spec.Owner)
 	owner := s.owner(spec.Owner)
 	for _, index := range []string{queueDir, keysDir, notesDir} {
 		if err := os.MkdirAll(owner.path(index), 0o700); err != nil {

@@ -31,15 +31,51 @@ const (
 	discardedFile = "discarded"
 )
 
+// ownersDir is the directory of a store that holds each owner's indexes.
+const ownersDir = "owners"
+
 // Store is one user's tasks on one host.
-type Store struct{ dir string }
+type Store struct {
+	dir string
+	// hasFormer says that the stores beside dir are this machine's too, from earlier names.
+	// They cannot be moved, because their supervisors know them by path.
+	hasFormer bool
+}
 
 // Open returns the store of a machine. It touches no file.
 func Open(info envs.Info) Store {
-	// Several hosts may share a home, but not their locks and sockets.
-	host := cmp.Or(info.Hostname, "localhost")
-	return Store{dir: filepath.Join(disk.StateDir(info.Home, info.Getenv), "tasks", host)}
+	name, renamed := disk.MachineName(info.OS, cmp.Or(info.Hostname, "localhost"))
+	return Store{dir: filepath.Join(disk.StateDir(info.Home, info.Getenv), "tasks", name), hasFormer: renamed}
 }
+
+// former returns the stores that this machine had under earlier names.
+func (s Store) former() []Store {
+	if !s.hasFormer {
+		return nil
+	}
+	parent := filepath.Dir(s.dir)
+	entries, _ := os.ReadDir(parent) // The use of s itself reports a failure.
+	var stores []Store
+	for _, entry := range entries {
+		if dir := filepath.Join(parent, entry.Name()); dir != s.dir && entry.IsDir() {
+			stores = append(stores, Store{dir: dir})
+		}
+	}
+	return stores
+}
+
+// holding returns the former store in which a path exists, or else s itself.
+func (s Store) holding(elem ...string) Store {
+	for _, store := range s.former() {
+		if _, err := os.Lstat(filepath.Join(store.dir, filepath.Join(elem...))); err == nil {
+			return store
+		}
+	}
+	return Store{dir: s.dir}
+}
+
+// ofOwner returns the store that has an owner's keys and queue, and gets its new tasks.
+func (s Store) ofOwner(owner string) Store { return s.holding(ownersDir, fileName(owner)) }
 
 // taskDir is the directory of a task, named after its id.
 type taskDir string
@@ -58,7 +94,7 @@ func isID(name string) bool {
 	return ok && len(digits) == 8 && strings.Trim(digits, "0123456789abcdef") == ""
 }
 
-func (s Store) task(id string) taskDir { return taskDir(filepath.Join(s.dir, id)) }
+func (s Store) task(id string) taskDir { return taskDir(filepath.Join(s.holding(id).dir, id)) }
 
 // find returns a task whose record can be read.
 func (s Store) find(id string) (taskDir, envs.Task, error) {
@@ -82,8 +118,12 @@ func (s Store) all() ([]taskDir, error) {
 	var dirs []taskDir
 	for _, name := range names {
 		if isID(name) {
-			dirs = append(dirs, s.task(name))
+			dirs = append(dirs, taskDir(filepath.Join(s.dir, name)))
 		}
+	}
+	for _, store := range s.former() {
+		more, _ := store.all() // An unreadable former store must not hide the others.
+		dirs = append(dirs, more...)
 	}
 	return dirs, err
 }
@@ -111,7 +151,7 @@ func (s Store) List(owner string) ([]envs.Task, error) {
 type ownerDir string
 
 func (s Store) owner(name string) ownerDir {
-	return ownerDir(filepath.Join(s.dir, "owners", fileName(name)))
+	return ownerDir(filepath.Join(s.dir, ownersDir, fileName(name)))
 }
 
 func (o ownerDir) path(elem ...string) string {

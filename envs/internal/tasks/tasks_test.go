@@ -44,7 +44,7 @@ func must(t testing.TB, err error) {
 func start(t *testing.T, s Store, script string) (envs.Task, error) {
 	spec := envs.TaskSpec{Command: envs.Command{Script: script}, Label: "test", MaxRunning: 1}
 	must(t, Check(&spec, envs.Info{}))
-	program := proc.Spec{Path: "/bin/sh", Argv: []string{"sh", "-c", script, s.dir}, Dir: s.dir, Env: os.Environ()}
+	program := proc.Spec{Path: "/bin/sh", Argv: []string{"sh", "-c", script, s.dir}, Dir: t.TempDir(), Env: os.Environ()}
 	return s.Start(spec, program, proc.Executable())
 }
 
@@ -65,7 +65,7 @@ func TestSupervisorKilledAtAnyMoment(t *testing.T) {
 		t.Skip("there is no /proc")
 	}
 	// The store's path is too long for a socket's address.
-	s := Store{filepath.Join(t.TempDir(), strings.Repeat("long", 30))}
+	s := Store{dir: filepath.Join(t.TempDir(), strings.Repeat("long", 30))}
 	random := rand.New(rand.NewPCG(1, 2))
 	rounds := 25
 	if testing.Short() {
@@ -103,7 +103,7 @@ func TestSupervisorKilledAtAnyMoment(t *testing.T) {
 }
 
 func TestFullQueueRefuses(t *testing.T) {
-	s := Store{t.TempDir()}
+	s := Store{dir: t.TempDir()}
 	must(t, os.MkdirAll(s.owner("cli").path(queueDir), 0o700))
 	for i := range int64(maxWaiting) {
 		dir, err := s.newTask()
@@ -119,7 +119,7 @@ func TestFullQueueRefuses(t *testing.T) {
 }
 
 func TestFailedDiscardKeepsTheNotification(t *testing.T) {
-	s := Store{t.TempDir()}
+	s := Store{dir: t.TempDir()}
 	task, err := start(t, s, "true")
 	must(t, err)
 	_, err = s.Output(t.Context(), task.ID, envs.TaskOutputOptions{Wait: time.Minute})
@@ -135,7 +135,7 @@ func TestFailedDiscardKeepsTheNotification(t *testing.T) {
 }
 
 func TestFormat1StillOpens(t *testing.T) {
-	s := Store{"testdata/format1"}
+	s := Store{dir: "testdata/format1"}
 	var output string
 	task, err := s.Read(t.Context(), "b_0000f001", envs.ReadTaskOptions{Follow: true}, func(offset int64, data []byte) error {
 		output += fmt.Sprint(offset, ":", string(data))
@@ -175,7 +175,7 @@ func TestLogoutWarning(t *testing.T) {
 func BenchmarkList(b *testing.B) {
 	for _, count := range []int{1000, 10_000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
-			s := Store{b.TempDir()}
+			s := Store{dir: b.TempDir()}
 			for i := range count {
 				must(b, os.CopyFS(string(s.task(fmt.Sprintf("b_%08x", i))), os.DirFS("testdata/format1/b_0000f001")))
 			}
@@ -185,5 +185,31 @@ func BenchmarkList(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestMacFindsItsTasksUnderAnyHostName(t *testing.T) {
+	home := t.TempDir()
+	// This is how the first release filed a task on every system.
+	old, err := start(t, Open(envs.Info{OS: "linux", Hostname: "cafe-wifi", Home: home}), "true")
+	must(t, err)
+	fresh, err := start(t, Open(envs.Info{OS: "darwin", Hostname: "office", Home: home}), "true")
+	must(t, err)
+
+	mac := Open(envs.Info{OS: "darwin", Hostname: "airport", Home: home})
+	for _, id := range []string{old.ID, fresh.ID} {
+		got, err := mac.Output(t.Context(), id, envs.TaskOutputOptions{Wait: time.Minute})
+		if err != nil || got.Outcome != envs.TaskSucceeded {
+			t.Errorf("task %s: %+v, %v", id, got, err)
+		}
+	}
+	if notes, err := mac.Notifications(""); len(notes) != 2 || err != nil {
+		t.Errorf("the Mac has %d notifications: %v", len(notes), err)
+	}
+	if tasks, err := mac.List(""); len(tasks) != 2 || err != nil {
+		t.Errorf("the Mac lists %d tasks: %v", len(tasks), err)
+	}
+	if tasks, err := Open(envs.Info{OS: "linux", Hostname: "node2", Home: home}).List(""); len(tasks) != 0 || err != nil {
+		t.Errorf("another node lists %d tasks: %v", len(tasks), err)
 	}
 }

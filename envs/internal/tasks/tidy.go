@@ -19,7 +19,8 @@ const (
 
 // Notifications implements envs.Tasks.
 func (s Store) Notifications(owner string) ([]envs.TaskSnapshot, error) {
-	dir := s.owner(cmp.Or(owner, "cli"))
+	owner = cmp.Or(owner, "cli")
+	dir := s.ofOwner(owner).owner(owner)
 	ids, err := readNames(dir.path(notesDir))
 	var ended []envs.TaskSnapshot
 	for _, id := range ids {
@@ -43,7 +44,7 @@ func (s Store) Acknowledge(id string) error {
 	if err != nil {
 		return err
 	}
-	err = os.Remove(s.owner(task.Owner).path(notesDir, id))
+	err = os.Remove(s.task(id).store().owner(task.Owner).path(notesDir, id))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -93,7 +94,7 @@ func (s Store) Prune(ctx context.Context, age time.Duration) (pruned int, err er
 // deleteKeyed deletes a task and its key. It takes the owner's lock, because otherwise it
 // could remove the key just after a new task has been given it.
 func (s Store) deleteKeyed(dir taskDir, task envs.Task) {
-	lock, err := createLocked(s.owner(task.Owner).path(lockFile))
+	lock, err := createLocked(dir.store().owner(task.Owner).path(lockFile))
 	if err != nil {
 		task.Key = ""
 	}

@@ -1,7 +1,9 @@
 package watch
 
 import (
+	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -37,6 +39,8 @@ type kernel struct {
 	queue   changeQueue
 	filling sync.WaitGroup
 	unseen  func(dir string) bool
+	// opensEntries is set for kqueue, which must open every entry of a watched directory.
+	opensEntries bool
 
 	byID     map[fileID]*dirWatch
 	byPath   map[string]*dirWatch
@@ -54,6 +58,7 @@ func openKernel(unseen func(dir string) bool) *kernel {
 		return nil
 	}
 	k := &kernel{source: source, unseen: unseen, byID: map[fileID]*dirWatch{}, byPath: map[string]*dirWatch{}}
+	k.opensEntries = runtime.GOOS != "linux"
 	k.queue.arrived = make(chan struct{}, 1)
 	k.filling.Go(func() { k.queue.fill(source) })
 	return k
@@ -125,6 +130,18 @@ func (k *kernel) add(path string, id fileID) *dirWatch {
 	k.byID[id] = w
 	k.byPath[path] = w
 	return w
+}
+
+// checkEntry asks for polling if an entry cannot be opened, as a dangling link cannot.
+// With kqueue, fsnotify would miss every new name that sorts after it.
+func (k *kernel) checkEntry(dir *directory, name string) {
+	if !k.opensEntries {
+		return
+	}
+	path := filepath.Join(dir.root.real, dir.rel, name)
+	if _, err := os.Lstat(path); err == nil && checkReadable(path) != nil {
+		k.needsPolling = true
+	}
 }
 
 // leadsTo reports whether path names the file with the given id.

@@ -23,3 +23,6 @@ func absent(err error) bool {
 // watchWasGone reports whether err is fsnotify's failure to remove the watch of
 // a directory that was moved and then deleted. No notification is lost by it.
 func watchWasGone(err error) bool { return errors.Is(err, syscall.EINVAL) }
+
+// checkReadable returns an error unless what path leads to can be opened for reading.
+func checkReadable(path string) error { return syscall.Access(path, 0o4) }

@@ -110,6 +110,8 @@ func (d *directory) scan(id fileID) error {
 		if name := item.Name(); !excludes(&d.root.target, name) {
 			present[name] = true
 			d.update(name, true)
+		} else if !d.root.polling() {
+			d.root.kernel.checkEntry(d, name)
 		}
 	}
 	for name := range d.entries {
@@ -128,6 +130,9 @@ func (d *directory) update(name string, deep bool) {
 		d.entries[name] = e
 	}
 	d.root.compare(e, d, name, deep)
+	if !d.root.polling() {
+		d.root.kernel.checkEntry(d, name)
+	}
 	if !e.exists && !e.failing {
 		delete(d.entries, name)
 	}

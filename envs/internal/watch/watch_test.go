@@ -233,3 +233,26 @@ func BenchmarkPoll(b *testing.B) {
 		m.scan()
 	}
 }
+
+func TestDanglingLinkMakesKqueuePoll(t *testing.T) {
+	dir := t.TempDir()
+	m, err := Cover(t.Context(), []envs.WatchTarget{{Path: dir, Recursive: true}}, envs.WatchOptions{})
+	must(t, err)
+	defer func() { m.kernel.close() }()
+	m.kernel.opensEntries = true
+
+	for _, step := range []struct {
+		name, target string
+		want         envs.WatchMode
+	}{
+		{name: "sound", target: ".", want: envs.WatchNative},
+		{name: "dangling", target: "missing", want: envs.WatchPolling},
+	} {
+		must(t, os.Symlink(step.target, dir+"/"+step.name))
+		m.scan()
+		m.repairWatches()
+		if m.Mode() != step.want {
+			t.Errorf("after a %s link the mode is %s", step.name, m.Mode())
+		}
+	}
+}

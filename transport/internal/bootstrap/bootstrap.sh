@@ -183,7 +183,8 @@ list | remove | purge)
 	awf_user=$(id -u)
 	awf_manage "$awf_dir" $awf_trust
 	awf_elsewhere awf_manage
-	awf_tasks=${AWF_STATE_DIR:-${XDG_STATE_HOME:-$HOME/.local/state}/awf}/tasks/$(uname -n)
+	awf_tasks=${AWF_STATE_DIR:-${XDG_STATE_HOME:-$HOME/.local/state}/awf}/tasks
+	[ "${awf_host%% *}" = Darwin ] || awf_tasks=$awf_tasks/$(uname -n)
 	if [ "$awf_mode" = purge ]; then
 		rm -rf "$awf_tasks" || awf_fail "cannot remove $awf_tasks"
 	fi

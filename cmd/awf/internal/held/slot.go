@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 
@@ -36,7 +37,8 @@ func directory() (string, error) {
 	if !filepath.IsAbs(dir) {
 		return "", hint.With(fmt.Errorf("no place for held connections: %v", err), "set HOME or AWF_STATE_DIR")
 	}
-	machine, _ := os.Hostname()
+	hostname, _ := os.Hostname()
+	machine, _ := disk.MachineName(runtime.GOOS, hostname)
 	return filepath.Join(dir, "connections", fmt.Sprint(machine, "-", os.Geteuid())), nil
 }
 
@@ -51,6 +53,21 @@ func allSlots() (slots []slot, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, renamed := disk.MachineName(runtime.GOOS, ""); !renamed {
+		return slotsIn(dir)
+	}
+	// Holders of earlier releases must still be listed and stopped.
+	dirs, err := os.ReadDir(filepath.Dir(dir))
+	for _, entry := range dirs {
+		if strings.HasSuffix(entry.Name(), fmt.Sprint("-", os.Geteuid())) {
+			more, _ := slotsIn(filepath.Join(filepath.Dir(dir), entry.Name())) // One bad directory hides no other.
+			slots = append(slots, more...)
+		}
+	}
+	return slots, unlessMissing(err)
+}
+
+func slotsIn(dir string) (slots []slot, err error) {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		if name, ok := strings.CutSuffix(entry.Name(), ".json"); ok {
