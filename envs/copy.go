@@ -22,6 +22,9 @@ type CopyOptions struct {
 	Delete bool
 	// Checksum makes Sync compare content, in place of size and time.
 	Checksum bool
+	// NoPerms leaves permissions to the destination: what exists keeps its mode, and what
+	// is new follows the umask. Sync then takes no difference in mode for a change.
+	NoPerms bool
 	// DryRun reports the changes without making them.
 	DryRun bool
 	// OnChange is called for each entry that is copied, deleted or skipped, or that fails.

@@ -31,12 +31,12 @@ func (c *copier) findUnchanged(ctx context.Context, source, existing *listing) (
 			unchanged[i] = old.Target == entry.Target
 		case KindDir:
 			// A root that exists keeps its own mode.
-			unchanged[i] = entry.Path == "." || sameAttributes(old, entry.FileInfo)
+			unchanged[i] = entry.Path == "." || c.sameAttributes(old, entry.FileInfo)
 		case KindFile:
 			if !c.mayHaveSameContent(old, entry.FileInfo) {
 				continue
 			}
-			if !c.opts.Checksum && sameAttributes(old, entry.FileInfo) {
+			if !c.opts.Checksum && c.sameAttributes(old, entry.FileInfo) {
 				unchanged[i] = true
 				continue
 			}
@@ -64,8 +64,8 @@ func sameTime(old, source FileInfo) bool {
 	return old.ModTime.Equal(source.ModTime) || old.ModTime.Equal(source.ModTime.Truncate(time.Second))
 }
 
-func sameAttributes(old, source FileInfo) bool {
-	return old.Mode == source.Mode && sameTime(old, source)
+func (c *copier) sameAttributes(old, source FileInfo) bool {
+	return (c.opts.NoPerms || old.Mode == source.Mode) && sameTime(old, source)
 }
 
 // tryToKeep reports whether the destination's file old can stay in place of entry.
@@ -77,13 +77,17 @@ func (c *copier) tryToKeep(ctx context.Context, old FileInfo, entry Entry) (kept
 			return false, err
 		}
 	}
-	if sameAttributes(old, entry.FileInfo) {
+	if c.sameAttributes(old, entry.FileInfo) {
 		return true, nil
 	}
 	if c.opts.DryRun {
 		return false, nil
 	}
-	if err := c.to.setAttributes(ctx, c.to.abs(entry.Path), entry.FileInfo); err != nil {
+	wanted := entry.FileInfo
+	if c.opts.NoPerms {
+		wanted.Mode = old.Mode
+	}
+	if err := c.to.setAttributes(ctx, c.to.abs(entry.Path), wanted); err != nil {
 		return false, c.to.withHost(err)
 	}
 	return true, nil

@@ -92,6 +92,14 @@ type FileInfo struct {
 	UID, GID uint32
 	// Target is what a symbolic link holds.
 	Target string
+	// ID is the same under every name of the file.
+	ID FileID
+}
+
+// FileID tells a file from the others that exist on its machine at that time. A file on
+// another machine may have the same one, and so may a later file. The zero value means unknown.
+type FileID struct {
+	Device, Inode uint64
 }
 
 // Kind returns the sort of file that Mode describes.

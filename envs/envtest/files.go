@@ -32,7 +32,8 @@ func statKnowsEveryKind(f *fixture) {
 	f.sh("mkdir dir; mkfifo fifo; ln -s file link; ln -s nowhere dangling")
 	file := f.stat("file")
 	file.UID, file.GID = 0, 0
-	equal(f, file, envs.FileInfo{Name: "file", Size: 5, Mode: 0o640,
+	equal(f, file.ID != f.stat(".").ID, true)
+	equal(f, file, envs.FileInfo{Name: "file", Size: 5, Mode: 0o640, ID: f.stat("./file").ID,
 		ModTime: time.Date(2001, 2, 3, 4, 5, 6, 0, time.UTC)})
 	for path, kind := range map[string]envs.FileKind{
 		"file": envs.KindFile, "dir": envs.KindDir, "fifo": envs.KindFIFO, "link": envs.KindSymlink,

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/awf/awf/envs"
 )
 
 const (
@@ -22,6 +24,11 @@ const (
 func owner(stat fs.FileInfo) (uid, gid uint32) {
 	sys := stat.Sys().(*syscall.Stat_t)
 	return sys.Uid, sys.Gid
+}
+
+func fileID(stat fs.FileInfo) envs.FileID {
+	sys := stat.Sys().(*syscall.Stat_t)
+	return envs.FileID{Device: uint64(sys.Dev), Inode: sys.Ino} //nolint:unconvert // Dev is an int32 on macOS.
 }
 
 func checkWritable(path string) error   { return unix.Access(path, unix.W_OK) }

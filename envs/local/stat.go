@@ -98,6 +98,7 @@ func fileInfo(path string, stat fs.FileInfo) envs.FileInfo {
 		Size:    stat.Size(),
 		Mode:    stat.Mode(),
 		ModTime: encodableTime(stat.ModTime()),
+		ID:      fileID(stat),
 	}
 	info.UID, info.GID = owner(stat)
 	if info.Kind() == envs.KindSymlink {
