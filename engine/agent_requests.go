@@ -59,7 +59,7 @@ func (a *Agent) dispatch(request wfaproto.Request) wfaproto.Response {
 	var response wfaproto.Response
 	switch request.Command {
 	case wfaproto.Result:
-		r.state.update(func() { response = a.handleResult(request) })
+		response = a.handleResult(request)
 	case wfaproto.Waiting:
 		r.state.update(func() { response = a.handleWaiting(request) })
 	case wfaproto.Tool:
@@ -103,16 +103,35 @@ func (a *Agent) findOpenOperation(id string) (*operation, *wfaproto.Refusal) {
 	return op, op.checkOpen()
 }
 
-// handleResult serves "wfa result". The state must be locked.
+// handleResult serves "wfa result". It checks the value with the state unlocked, so that a
+// slow check delays neither the other agents nor the operation's deadline.
 func (a *Agent) handleResult(request wfaproto.Request) wfaproto.Response {
-	op, refusal := a.findOpenOperation(request.CallID)
+	var op *operation
+	var refusal *wfaproto.Refusal
+	a.run.state.view(func() { op, refusal = a.findAnswerable(request.CallID) })
 	if refusal != nil {
 		return refusal.Response()
 	}
-	value, refusal := op.checkResult(request.Input)
-	if refusal != nil {
-		return refusal.Response()
-	}
+	value, invalid := op.checkResult(request.Input)
+
+	var response wfaproto.Response
+	a.run.state.update(func() {
+		// The operation may have moved on during the check.
+		_, refusal = a.findAnswerable(request.CallID)
+		switch {
+		case refusal != nil:
+			response = refusal.Response()
+		case invalid != nil:
+			response = invalid.Response()
+		default:
+			response = a.acceptResult(op, value)
+		}
+	})
+	return response
+}
+
+// acceptResult makes value the operation's result. The state must be locked.
+func (a *Agent) acceptResult(op *operation, value json.RawMessage) wfaproto.Response {
 	accepted := Event{Type: EventResultAccepted, Agent: a.key, ID: op.id, Value: value}
 	if _, err := a.run.journal.append(accepted); err != nil {
 		return wfaproto.Internal(err).Response()
@@ -127,21 +146,26 @@ func (a *Agent) handleResult(request wfaproto.Request) wfaproto.Response {
 	return wfaproto.Response{Text: "Accepted. End your turn now."}
 }
 
-// checkResult returns the value that input stands for, if the operation can take it now.
-func (op *operation) checkResult(input wfaproto.Input) (json.RawMessage, *wfaproto.Refusal) {
+// findAnswerable is [Agent.findOpenOperation] for an operation that can take a result right now.
+func (a *Agent) findAnswerable(id string) (*operation, *wfaproto.Refusal) {
+	op, refusal := a.findOpenOperation(id)
+	if refusal != nil {
+		return nil, refusal
+	}
 	if op.messagesOnly {
 		return nil, wfaproto.Refuse("no-result", "this turn is only for messages",
 			"Deal with them, and end your turn.")
 	}
-	if unanswered := op.agent.unansweredNotice(); unanswered != "" {
+	if unanswered := a.unansweredNotice(); unanswered != "" {
 		return nil, wfaproto.Refuse("owes-reply", "a question is waiting for you",
 			unanswered+" Then give your result again.")
 	}
-	if refusal := op.checkIdle(); refusal != nil {
-		return nil, refusal
-	}
+	return op, op.checkIdle()
+}
 
-	value, violations := op.schema.Check(input)
+// checkResult returns the value that input stands for, if it fits the operation's schema.
+func (op *operation) checkResult(input wfaproto.Input) (json.RawMessage, *wfaproto.Refusal) {
+	value, violations := op.schema.Check(op.ctx, input)
 	if op.schema == nil && violations == nil && strings.TrimSpace(input.Text+string(input.JSON)) == "" {
 		violations = []string{"the text is empty"}
 	}

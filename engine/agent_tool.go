@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/awf/awf/engine/internal/nesting"
 	"github.com/awf/awf/engine/internal/schema"
 	"github.com/awf/awf/internal/wfaproto"
 )
@@ -70,9 +71,20 @@ type toolCall struct {
 
 // handleTool serves "wfa tool". The call goes on even if the agent stops waiting for it.
 func (a *Agent) handleTool(request wfaproto.Request) wfaproto.Response {
-	var call *toolCall
+	var op *operation
 	var refusal *wfaproto.Refusal
-	a.run.state.update(func() { call, refusal = a.startTool(request) })
+	a.run.state.view(func() {
+		op = a.current
+		refusal = a.checkCallable(op, request.Name)
+	})
+	if refusal != nil {
+		return refusal.Response()
+	}
+	// The state is unlocked meanwhile, for the reason that [Agent.handleResult] gives.
+	input, violations := a.opts.Tools[request.Name].input.Check(op.ctx, request.Input)
+
+	var call *toolCall
+	a.run.state.update(func() { call, refusal = a.startTool(op, request.Name, input, violations) })
 	if refusal != nil {
 		return refusal.Response()
 	}
@@ -80,20 +92,29 @@ func (a *Agent) handleTool(request wfaproto.Request) wfaproto.Response {
 	return call.response
 }
 
-// startTool starts a call, or returns the identical one under way. The state must be locked.
-func (a *Agent) startTool(request wfaproto.Request) (*toolCall, *wfaproto.Refusal) {
-	op, tool := a.current, a.opts.Tools[request.Name]
+// checkCallable refuses a call of a tool that op, which may be nil, cannot make. The state must be locked.
+func (a *Agent) checkCallable(op *operation, name string) *wfaproto.Refusal {
 	switch {
 	case op != nil && op.state == slotAccepted:
-		return nil, wfaproto.Refuse("result-accepted", "your result has been accepted", "End your turn.")
+		return wfaproto.Refuse("result-accepted", "your result has been accepted", "End your turn.")
 	case op == nil || op.state != slotOpen:
-		return nil, refuseNoOperation()
-	case tool == nil:
+		return refuseNoOperation()
+	case a.opts.Tools[name] == nil:
 		next := fmt.Sprintf("Your tools are %q.", slices.Sorted(maps.Keys(a.opts.Tools)))
-		return nil, wfaproto.Refuse("unknown-tool", "there is no tool "+request.Name, next)
+		return wfaproto.Refuse("unknown-tool", "there is no tool "+name, next)
 	}
+	return nil
+}
 
-	input, violations := tool.input.Check(request.Input)
+// startTool starts a call, or returns the identical one under way. It takes what the tool's
+// schema has made of the input. The state must be locked.
+func (a *Agent) startTool(
+	op *operation, name string, input json.RawMessage, violations []string,
+) (*toolCall, *wfaproto.Refusal) {
+	if refusal := a.checkCallable(op, name); refusal != nil {
+		return nil, refusal
+	}
+	tool := a.opts.Tools[name]
 	if len(input) > maxToolData {
 		violations = []string{fmt.Sprintf("it is over %d KiB", maxToolData>>10)}
 	}
@@ -101,7 +122,7 @@ func (a *Agent) startTool(request wfaproto.Request) (*toolCall, *wfaproto.Refusa
 	case len(violations) > 0:
 		why := "the input does not fit:\n" + strings.Join(violations, "\n")
 		return nil, wfaproto.Refuse("invalid-input", why, "Correct it and call again.")
-	case op.tool != nil && op.tool.name == request.Name && bytes.Equal(op.tool.input, input):
+	case op.tool != nil && op.tool.name == name && bytes.Equal(op.tool.input, input):
 		// Harnesses give up on slow commands, and their agents then try again.
 		return op.tool, nil
 	case op.tool != nil:
@@ -109,11 +130,11 @@ func (a *Agent) startTool(request wfaproto.Request) (*toolCall, *wfaproto.Refusa
 			"Call that again with the same input to wait for it.")
 	}
 
-	called := Event{Type: EventToolCalled, Agent: a.key, ID: op.id, Name: request.Name, Value: input}
+	called := Event{Type: EventToolCalled, Agent: a.key, ID: op.id, Name: name, Value: input}
 	if _, err := a.run.journal.append(called); err != nil {
 		return nil, wfaproto.Internal(err)
 	}
-	call := &toolCall{name: request.Name, input: input, deadline: op.clock.deadline(), done: make(chan struct{})}
+	call := &toolCall{name: name, input: input, deadline: op.clock.deadline(), done: make(chan struct{})}
 	ownDeadline := time.Now().Add(tool.timeout)
 	if tool.timeout > 0 && (call.deadline.IsZero() || ownDeadline.Before(call.deadline)) {
 		call.deadline = ownDeadline
@@ -142,6 +163,10 @@ func (op *operation) runTool(tool *Tool, call *toolCall) wfaproto.Response {
 	if len(shown) > maxToolData {
 		err = fmt.Errorf("it ran, but its output of %d bytes is over the limit of %d KiB",
 			len(shown), maxToolData>>10)
+	}
+
+	if nesting.Check(output) != nil {
+		err = fmt.Errorf("it ran, but its output is refused: %w", nesting.ErrTooDeep)
 	}
 
 	ended := Event{Type: EventToolEnded, Agent: op.agent.key, ID: op.id, Name: call.name}

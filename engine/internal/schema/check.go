@@ -3,7 +3,6 @@ package schema
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math/big"
 	"slices"
 	"strconv"
@@ -15,7 +14,7 @@ import (
 type violation struct{ path, message string }
 
 func (v violation) String() string {
-	return fmt.Sprintf("at %.300s: %.300s", cmp.Or(v.path, "/"), v.message)
+	return fmt.Sprintf("at %s: %s", cmp.Or(v.path, "/"), clip(v.message))
 }
 
 const selfReference = "the schema refers to itself without end"
@@ -23,43 +22,17 @@ const selfReference = "the schema refers to itself without end"
 // evaluation is the check of one value against one node.
 type evaluation struct {
 	*node
-	value  any
-	path   string
-	parent *evaluation
-	// cache holds the violations of the items and members that have been checked. Without it,
-	// recursive choices would take exponential time. It is nil where nothing can be cached.
-	cache map[cacheKey][]violation
-
-	violations []violation
-	// evaluated holds the names or indexes in value that some keyword applied to.
-	evaluated map[string]bool
+	result
+	checker *checker
+	at      *place
+	value   any
+	scope   *scope
 }
 
-type cacheKey struct {
-	node *node
-	path string
-}
-
-// evaluate checks a value, which is at path in the whole document, against n.
-func (n *node) evaluate(value any, path string, parent *evaluation) *evaluation {
-	e := &evaluation{node: n, value: value, path: path, parent: parent, evaluated: map[string]bool{}}
-	switch {
-	case len(n.resource.dynamicAnchors) > 0:
-		// Below a dynamic anchor, a result depends on the nodes that led to it, so it cannot be cached.
-	case parent == nil:
-		e.cache = map[cacheKey][]violation{}
-	default:
-		e.cache = parent.cache
-	}
-
-	// To come back to a node without having moved into the value would repeat for ever.
-	for outer := parent; outer != nil && outer.path == path; outer = outer.parent {
-		if outer.node == n {
-			e.fail(selfReference)
-			return e
-		}
-	}
-
+// evaluate checks each keyword of n.
+func (c *checker) evaluate(n *node, at *place, within *scope) *result {
+	e := &evaluation{node: n, checker: c, at: at, value: at.value, scope: within}
+	c.applied++
 	if n.never {
 		e.fail("it is not allowed")
 	}
@@ -71,28 +44,57 @@ func (n *node) evaluate(value any, path string, parent *evaluation) *evaluation 
 		e.checkArray()
 		e.checkObject()
 	}
+	c.applied--
 
-	slices.SortFunc(e.violations, func(a, b violation) int {
-		return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.message, b.message))
+	if e.passed() && len(e.evaluated) == 0 {
+		return plainPass
+	}
+	return &result{violations: firstViolations(e.violations), evaluated: e.evaluated}
+}
+
+// firstViolations sorts violations, and returns the distinct ones that are reported.
+func firstViolations(violations []violation) []violation {
+	slices.SortFunc(violations, func(a, b violation) int {
+		return cmp.Or(strings.Compare(a.path, b.path), strings.Compare(a.message, b.message))
 	})
-	e.violations = slices.Compact(e.violations)
-	e.violations = e.violations[:min(len(e.violations), maxViolations)]
-	return e
+	violations = slices.Compact(violations)
+	return slices.Clone(violations[:min(len(violations), maxViolations)])
+}
+
+// add records violations. It drops those that will not be reported before they take much memory.
+func (e *evaluation) add(violations ...violation) {
+	e.checker.spend(len(violations))
+	e.violations = append(e.violations, violations...)
+	if len(e.violations) > 4*maxViolations {
+		e.violations = firstViolations(e.violations)
+	}
 }
 
 func (e *evaluation) fail(format string, args ...any) {
-	e.violations = append(e.violations, violation{path: e.path, message: fmt.Sprintf(format, args...)})
+	e.add(violation{path: e.at.path(), message: clip(fmt.Sprintf(format, args...))})
 }
 
-func (e *evaluation) passed() bool { return len(e.violations) == 0 }
+// markEvaluated notes that a keyword applied to an item or a member.
+func (e *evaluation) markEvaluated(token string) {
+	if !e.checker.tracksEvaluated {
+		return
+	}
+	if e.evaluated == nil {
+		e.evaluated = map[string]bool{}
+	}
+	e.evaluated[token] = true
+}
 
 // against evaluates the same value against another node.
-func (e *evaluation) against(n *node) *evaluation { return n.evaluate(e.value, e.path, e) }
+func (e *evaluation) against(n *node) *result { return e.checker.apply(n, e.at, e.scope) }
 
-// merge makes another evaluation of the same value count as part of this one.
-func (e *evaluation) merge(other *evaluation) {
-	e.violations = append(e.violations, other.violations...)
-	maps.Copy(e.evaluated, other.evaluated)
+// merge makes another result for the same value count as part of this one.
+func (e *evaluation) merge(other *result) {
+	e.add(other.violations...)
+	e.checker.spend(len(other.evaluated))
+	for token := range other.evaluated {
+		e.markEvaluated(token)
+	}
 }
 
 // require applies n, unless it is nil, to the same value.
@@ -107,16 +109,8 @@ func (e *evaluation) requirePart(token string, part any, n *node) {
 	if n == nil {
 		return
 	}
-	at := cacheKey{node: n, path: child(e.path, token)}
-	violations, known := e.cache[at]
-	if !known {
-		violations = n.evaluate(part, at.path, e).violations
-	}
-	if e.cache != nil && (typeOf(part) == "object" || typeOf(part) == "array") {
-		e.cache[at] = violations
-	}
-	e.violations = append(e.violations, violations...)
-	e.evaluated[token] = true
+	e.add(e.checker.apply(n, e.at.part(token, part), e.scope).violations...)
+	e.markEvaluated(token)
 }
 
 // checkType reports whether the value has an allowed type. If not, the other keywords are not checked.
@@ -134,9 +128,8 @@ func (e *evaluation) checkType() (ok bool) {
 // checkAllowed checks the keywords enum and const.
 func (e *evaluation) checkAllowed() {
 	for _, allowed := range e.allowed {
-		own := equalityKey(e.value)
-		if !slices.ContainsFunc(allowed, func(v any) bool { return equalityKey(v) == own }) {
-			e.fail("it must be one of %s", encode(allowed))
+		if !allowed.digests[e.at.sum()] {
+			e.fail("it must be one of %s", allowed.shown)
 		}
 	}
 }
@@ -145,11 +138,11 @@ func (e *evaluation) checkCombinations() {
 	e.require(e.ref)
 
 	// A dynamic reference means the outermost anchor of its name.
-	dynamic := e.dynamicRef
-	for outer := e; outer != nil && e.dynamicAnchor != ""; outer = outer.parent {
-		dynamic = cmp.Or(outer.resource.dynamicAnchors[e.dynamicAnchor], dynamic)
+	if e.dynamicAnchor == "" {
+		e.require(e.dynamicRef)
+	} else {
+		e.require(cmp.Or(e.scope.anchors[e.dynamicAnchor], e.dynamicRef))
 	}
-	e.require(dynamic)
 
 	for _, n := range e.list["allOf"] {
 		e.require(n)
@@ -188,7 +181,7 @@ func (e *evaluation) checkChoices(choices []*node) (matches int) {
 		}
 	}
 	if matches == 0 {
-		e.violations = append(e.violations, failures...)
+		e.add(failures...)
 	}
 	return matches
 }
@@ -214,6 +207,9 @@ func decimal(exact *big.Rat) string {
 
 // checkCount checks a pair of keywords such as minItems and maxItems.
 func (e *evaluation) checkCount(what string, got int) {
+	if len(e.bounds) == 0 {
+		return
+	}
 	e.checkBound("min"+what, big.NewRat(int64(got), 1), below)
 	e.checkBound("max"+what, big.NewRat(int64(got), 1), above)
 }
@@ -241,7 +237,9 @@ func (e *evaluation) checkString() {
 	if !ok {
 		return
 	}
-	e.checkCount("Length", utf8.RuneCountInString(text))
+	if len(e.bounds) > 0 {
+		e.checkCount("Length", utf8.RuneCountInString(text))
+	}
 	if e.pattern != nil && !e.pattern.MatchString(text) {
 		e.fail("it does not match the pattern %s", e.pattern)
 	}
@@ -254,27 +252,31 @@ func (e *evaluation) checkArray() {
 	}
 	e.checkCount("Items", len(items))
 
-	seen := map[string]int{}
+	seen := map[digest]int{}
 	contained := 0
 	for i, item := range items {
+		if !e.checker.spend(1) {
+			return
+		}
 		index := strconv.Itoa(i)
 		if prefix := e.list["prefixItems"]; i < len(prefix) {
 			e.requirePart(index, item, prefix[i])
 		} else {
 			e.requirePart(index, item, e.one["items"])
 		}
-		if n := e.one["contains"]; n != nil && n.evaluate(item, child(e.path, index), e).passed() {
-			e.evaluated[index] = true
+		if n := e.one["contains"]; n != nil && e.checker.apply(n, e.at.part(index, item), e.scope).passed() {
+			e.markEvaluated(index)
 			contained++
 		}
 		if !e.evaluated[index] {
 			e.requirePart(index, item, e.one["unevaluatedItems"])
 		}
 		if e.uniqueItems {
-			if earlier, repeated := seen[equalityKey(item)]; repeated {
+			sum := e.at.part(index, item).sum()
+			if earlier, repeated := seen[sum]; repeated {
 				e.fail("items %d and %d are equal", earlier, i)
 			}
-			seen[equalityKey(item)] = i
+			seen[sum] = i
 		}
 	}
 
@@ -297,12 +299,18 @@ func (e *evaluation) checkObject() {
 		required = append(required, e.dependentRequired[name]...)
 		e.require(e.named["dependentSchemas"][name])
 	}
+	if !e.checker.spend(len(required)) {
+		return
+	}
 	for _, name := range required {
 		if _, present := members[name]; !present {
 			e.fail("missing property '%s'", name)
 		}
 	}
 	for name, member := range members {
+		if !e.checker.spend(1 + len(e.propertyPatterns)) {
+			return
+		}
 		e.checkMember(name, member)
 	}
 }
@@ -323,8 +331,9 @@ func (e *evaluation) checkMember(name string, member any) {
 		e.requirePart(name, member, e.one["unevaluatedProperties"])
 	}
 	if n := e.one["propertyNames"]; n != nil {
-		for _, v := range n.evaluate(name, child(e.path, name), e).violations {
-			e.fail("the name '%s': %s", name, v.message)
+		at := &place{value: name, parent: e.at, token: name}
+		for _, v := range e.checker.apply(n, at, e.scope).violations {
+			e.fail("the name '%s': %s", clip(name), v.message)
 		}
 	}
 }

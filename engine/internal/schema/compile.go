@@ -8,20 +8,20 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 )
 
 // node is a schema or a part of one. Its maps are indexed by keyword.
 type node struct {
 	never    bool // it is the schema false
 	resource *resource
+	// referenced says that a reference can lead to it.
+	referenced bool
 
 	ref, dynamicRef *node
 	dynamicAnchor   string // what dynamicRef names, if another resource may override it
 
 	types             []string
-	allowed           map[string][]any // enum and const
+	allowed           map[string]valueSet // enum and const
 	bounds            map[string]*big.Rat
 	pattern           *regexp.Regexp
 	uniqueItems       bool
@@ -38,22 +38,24 @@ type node struct {
 // resource is the root, or a part with an $id, which references are relative to.
 type resource struct {
 	id             *url.URL
-	source         any
-	path           string
+	root           *place
 	anchors        map[string]*node
 	dynamicAnchors map[string]*node
 }
 
 type compiler struct {
-	nodes     map[string]*node // by their paths
+	nodes     map[*place]*node
 	resources map[string]*resource
 	links     []func() error // references, which wait until every anchor is known
+
+	usesUnevaluated bool
 }
 
-func compile(source any) (*node, error) {
-	c := compiler{nodes: map[string]*node{}, resources: map[string]*resource{}}
+func compile(source any) (*Schema, error) {
+	c := compiler{nodes: map[*place]*node{}, resources: map[string]*resource{}}
 	rootID := &url.URL{Scheme: "schema", Path: "/"}
-	root, err := c.node(source, "", c.newResource(rootID, source, ""))
+	top := &place{value: source}
+	root, err := c.node(top, c.newResource(rootID, top))
 	if err != nil {
 		return nil, err
 	}
@@ -64,14 +66,13 @@ func compile(source any) (*node, error) {
 			return nil, err
 		}
 	}
-	return root, nil
+	return &Schema{root: root, usesUnevaluated: c.usesUnevaluated}, nil
 }
 
-func (c *compiler) newResource(id *url.URL, source any, path string) *resource {
+func (c *compiler) newResource(id *url.URL, root *place) *resource {
 	r := &resource{
 		id:             id,
-		source:         source,
-		path:           path,
+		root:           root,
 		anchors:        map[string]*node{},
 		dynamicAnchors: map[string]*node{},
 	}
@@ -85,32 +86,33 @@ type schemaError struct{ violation }
 func (e schemaError) Error() string { return e.String() }
 
 // errorAt gives an error its place in the schema, unless it is nil or already has one.
-func errorAt(path string, err error) error {
+func errorAt(at *place, err error) error {
 	if _, placed := errors.AsType[schemaError](err); placed || err == nil {
 		return err
 	}
-	return schemaError{violation{path: path, message: err.Error()}}
+	return schemaError{violation{path: at.path(), message: err.Error()}}
 }
 
-// node compiles the schema at path, or returns the node that it was already compiled to.
-func (c *compiler) node(source any, path string, within *resource) (*node, error) {
-	if n := c.nodes[path]; n != nil {
+// node compiles the schema at a place, or returns the node that it was already compiled to.
+func (c *compiler) node(at *place, within *resource) (*node, error) {
+	if n := c.nodes[at]; n != nil {
 		return n, nil
 	}
+	source := at.value
 	n := &node{
 		resource: within,
 		never:    source == false,
-		allowed:  map[string][]any{},
+		allowed:  map[string]valueSet{},
 		bounds:   map[string]*big.Rat{},
 		one:      map[string]*node{},
 		list:     map[string][]*node{},
 		named:    map[string]map[string]*node{},
 	}
-	c.nodes[path] = n
+	c.nodes[at] = n
 
 	keywords, isObject := source.(map[string]any)
 	if !isObject && typeOf(source) != "boolean" {
-		return nil, errorAt(path, fmt.Errorf("got %s, want a schema", typeOf(source)))
+		return nil, errorAt(at, fmt.Errorf("got %s, want a schema", typeOf(source)))
 	}
 	if id, present := keywords["$id"]; present {
 		resolved, fragment, err := within.locate(id)
@@ -118,39 +120,44 @@ func (c *compiler) node(source any, path string, within *resource) (*node, error
 			err = errors.New("draft 2020-12 has $anchor for this")
 		}
 		if err != nil {
-			return nil, errorAt(child(path, "$id"), err)
+			return nil, errorAt(at.part("$id", id), err)
 		}
-		n.resource = c.newResource(resolved, source, path)
+		n.resource = c.newResource(resolved, at)
 	}
 	for _, keyword := range slices.Sorted(maps.Keys(keywords)) {
-		if err := c.keyword(n, keyword, keywords[keyword], child(path, keyword)); err != nil {
-			return nil, errorAt(child(path, keyword), err)
+		operand := at.part(keyword, keywords[keyword])
+		if err := c.keyword(n, keyword, operand); err != nil {
+			return nil, errorAt(operand, err)
 		}
 	}
 	return n, nil
 }
 
 // keyword adds a keyword to n. A keyword that is not named here is an annotation, and is ignored.
-func (c *compiler) keyword(n *node, keyword string, value any, path string) (err error) {
+func (c *compiler) keyword(n *node, keyword string, at *place) (err error) {
+	value := at.value
 	part := func(token string, source any) (*node, error) {
-		return c.node(source, child(path, token), n.resource)
+		return c.node(at.part(token, source), n.resource)
 	}
 	switch keyword {
 	case "$ref", "$dynamicRef":
-		c.links = append(c.links, func() error { return errorAt(path, c.link(n, keyword, value)) })
+		c.links = append(c.links, func() error { return errorAt(at, c.link(n, keyword, value)) })
 	case "$anchor", "$dynamicAnchor":
 		var name string
 		name, err = as[string](value)
 		n.resource.anchors[name] = n
 		if keyword == "$dynamicAnchor" {
 			n.resource.dynamicAnchors[name] = n
+			n.referenced = true
 		}
 	case "type":
 		n.types, err = typeNames(value)
 	case "enum":
-		n.allowed[keyword], err = as[[]any](value)
+		var values []any
+		values, err = as[[]any](value)
+		n.allowed[keyword] = newValueSet(values)
 	case "const":
-		n.allowed[keyword] = []any{value}
+		n.allowed[keyword] = newValueSet([]any{value})
 	case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum":
 		n.bounds[keyword], err = number(value)
 	case "multipleOf":
@@ -168,9 +175,11 @@ func (c *compiler) keyword(n *node, keyword string, value any, path string) (err
 		n.dependentRequired, err = eachMember(value, func(_ string, needed any) ([]string, error) {
 			return names(needed)
 		})
-	case "not", "if", "then", "else", "items", "contains", "unevaluatedItems",
-		"additionalProperties", "propertyNames", "unevaluatedProperties":
-		n.one[keyword], err = c.node(value, path, n.resource)
+	case "not", "if", "then", "else", "items", "contains", "additionalProperties", "propertyNames":
+		n.one[keyword], err = c.node(at, n.resource)
+	case "unevaluatedItems", "unevaluatedProperties":
+		c.usesUnevaluated = true
+		n.one[keyword], err = c.node(at, n.resource)
 	case "allOf", "anyOf", "oneOf", "prefixItems":
 		n.list[keyword], err = eachItem(value, part)
 		if err == nil && len(n.list[keyword]) == 0 {
@@ -204,15 +213,17 @@ func (c *compiler) link(n *node, keyword string, reference any) error {
 		return fmt.Errorf("%q is outside this schema; put it under $defs", reference)
 	}
 	target := r.anchors[fragment]
-	if source, found := descend(r.source, fragment); found {
-		target, err = c.node(source, r.path+fragment, r)
+	if at := r.root.descend(fragment); at != nil {
+		target, err = c.node(at, r)
 		if err != nil {
 			return err
 		}
 	}
-	switch {
-	case target == nil:
+	if target == nil {
 		return fmt.Errorf("%q names nothing", reference)
+	}
+	target.referenced = true
+	switch {
 	case keyword == "$ref":
 		n.ref = target
 	case r.dynamicAnchors[fragment] != nil:
@@ -238,24 +249,6 @@ func (r *resource) locate(reference any) (id *url.URL, fragment string, err erro
 	id.Fragment = ""
 	id.RawFragment = ""
 	return id, parsed.Fragment, nil
-}
-
-// descend follows a JSON pointer.
-func descend(value any, pointer string) (_ any, found bool) {
-	tokens := strings.Split(pointer, "/")
-	for _, token := range tokens[1:] {
-		members, _ := value.(map[string]any)
-		items, _ := value.([]any)
-		if i, err := strconv.Atoi(token); err == nil && i >= 0 && i < len(items) {
-			value = items[i]
-			continue
-		}
-		value, found = members[unescaper.Replace(token)]
-		if !found {
-			return nil, false
-		}
-	}
-	return value, tokens[0] == ""
 }
 
 func typeNames(value any) ([]string, error) {

@@ -6,11 +6,12 @@ import "slices"
 // Of a flag that is repeated, the last word counts unless the schema allows an array.
 func (s *Schema) fromFlags(fields map[string][]string) map[string]any {
 	object := map[string]any{}
+	whole := forms(s.root)
 	for name, words := range fields {
 		if len(words) == 0 {
 			continue
 		}
-		property := partForms(forms(s.root), func(n *node) *node { return n.named["properties"][name] })
+		property := partForms(whole, func(n *node) *node { return n.named["properties"][name] })
 		if allows(property, "array") {
 			object[name] = arrayFromWords(words, property)
 		} else {
@@ -38,7 +39,8 @@ func arrayFromWords(words []string, array []*node) []any {
 // fromWord returns a word as a string if the schema allows that or the word is not JSON.
 // Otherwise it decodes the word.
 func fromWord(word string, forms []*node) any {
-	listsWord := func(n *node) bool { return slices.Contains(n.allowed["enum"], any(word)) }
+	sum := digestOf(word)
+	listsWord := func(n *node) bool { return n.allowed["enum"].digests[sum] }
 	if allows(forms, "string") || slices.ContainsFunc(forms, listsWord) {
 		return word
 	}
@@ -56,13 +58,16 @@ func allows(forms []*node, kind string) bool {
 // forms returns the nodes that describe one value: start, and those that it reaches through
 // references and combinations. It returns none if start is nil.
 func forms(start *node) (found []*node) {
+	seen := map[*node]bool{}
 	for pending := []*node{start}; len(pending) > 0; pending = pending[1:] {
 		n := pending[0]
-		if n == nil || slices.Contains(found, n) {
+		if n == nil || seen[n] {
 			continue
 		}
+		seen[n] = true
 		found = append(found, n)
-		pending = slices.Concat(pending, []*node{n.ref}, n.list["allOf"], n.list["anyOf"], n.list["oneOf"])
+		pending = append(pending, n.ref)
+		pending = append(pending, slices.Concat(n.list["allOf"], n.list["anyOf"], n.list["oneOf"])...)
 	}
 	return found
 }

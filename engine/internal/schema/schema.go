@@ -6,12 +6,14 @@
 package schema
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/awf/awf/engine/internal/nesting"
 	"github.com/awf/awf/internal/wfaproto"
 )
 
@@ -21,6 +23,8 @@ const maxViolations = 50
 type Schema struct {
 	source json.RawMessage
 	root   *node
+
+	usesUnevaluated bool
 }
 
 // Compile compiles a schema that refers to nothing outside itself. An empty source gives nil.
@@ -28,34 +32,42 @@ func Compile(source json.RawMessage) (*Schema, error) {
 	if len(source) == 0 {
 		return nil, nil
 	}
-	root, err := compileText(string(source))
+	s, err := compileText(string(source))
 	if err != nil {
 		return nil, fmt.Errorf("bad schema: %w", err)
 	}
-	return &Schema{source: source, root: root}, nil
+	s.source = source
+	return s, nil
 }
 
-func compileText(source string) (*node, error) {
+func compileText(source string) (*Schema, error) {
+	if err := nesting.Check(source); err != nil {
+		return nil, err
+	}
 	document, err := decode(source)
 	if err != nil {
 		return nil, err
 	}
-	root, err := compile(document)
+	s, err := compile(document)
 	if err != nil {
 		return nil, err
 	}
 
 	// Checking any value, even null, reveals a root that refers only to itself.
-	if slices.Contains(root.evaluate(nil, "", nil).violations, violation{message: selfReference}) {
+	violations, err := s.check(context.Background(), nil)
+	if err != nil {
+		return nil, err
+	}
+	if slices.Contains(violations, violation{message: selfReference}) {
 		return nil, errors.New(selfReference)
 	}
-	return root, nil
+	return s, nil
 }
 
 func (s *Schema) String() string { return string(s.source) }
 
-// Check returns input as canonical JSON, or what is wrong with it.
-func (s *Schema) Check(input wfaproto.Input) (value json.RawMessage, violations []string) {
+// Check returns input as canonical JSON, or what is wrong with it. It gives up when ctx ends.
+func (s *Schema) Check(ctx context.Context, input wfaproto.Input) (value json.RawMessage, violations []string) {
 	text := input.Text + string(input.JSON)
 	var document any
 	switch {
@@ -65,6 +77,8 @@ func (s *Schema) Check(input wfaproto.Input) (value json.RawMessage, violations 
 		return encode(strings.TrimSuffix(text, "\n")), nil
 	case input.Fields != nil || strings.TrimSpace(text) == "":
 		document = s.fromFlags(input.Fields)
+	case nesting.Check(text) != nil:
+		return nil, []string{nesting.ErrTooDeep.Error()}
 	default:
 		var err error
 		document, err = decode(text)
@@ -73,11 +87,20 @@ func (s *Schema) Check(input wfaproto.Input) (value json.RawMessage, violations 
 		}
 	}
 
-	for _, v := range s.root.evaluate(document, "", nil).violations {
+	// Flags can make a value deeper than any of their words.
+	value = encode(document)
+	if err := nesting.Check(value); err != nil {
+		return nil, []string{err.Error()}
+	}
+	found, err := s.check(ctx, document)
+	if err != nil {
+		return nil, []string{err.Error()}
+	}
+	for _, v := range found {
 		violations = append(violations, v.String())
 	}
-	if violations == nil {
-		return encode(document), nil
+	if violations != nil {
+		return nil, violations
 	}
-	return nil, violations
+	return value, nil
 }

@@ -21,7 +21,7 @@ func TestEachViolationIsListedWithItsPath(t *testing.T) {
 		t.Fatal(err)
 	}
 	const text = `{"a/b": [19.99, 0.25, "1", 1e999999], "level": "high", "name": "éé", "extra": 1}`
-	_, got := s.Check(wfaproto.Input{Text: text})
+	_, got := s.Check(t.Context(), wfaproto.Input{Text: text})
 	want := []string{
 		"at /: missing property 'ok'",
 		"at /a~1b/1: got 0.25, but minimum is 0.5",
@@ -63,7 +63,7 @@ func TestFlagsTakeTheTypesOfChoices(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, violations := s.Check(wfaproto.Input{Fields: map[string][]string{"rev": {"123"}, "tags": {"a", "1"}}})
+	got, violations := s.Check(t.Context(), wfaproto.Input{Fields: map[string][]string{"rev": {"123"}, "tags": {"a", "1"}}})
 	if string(got) != `{"rev":"123","tags":["a","1"]}` {
 		t.Errorf("got %s, %q", got, violations)
 	}
@@ -76,7 +76,7 @@ func TestRecursiveChoicesEnd(t *testing.T) {
 		t.Fatal(err)
 	}
 	nested := strings.Repeat(`{"a":`, 100) + "1" + strings.Repeat("}", 100)
-	if _, violations := s.Check(wfaproto.Input{Text: nested}); len(violations) != 1 {
+	if _, violations := s.Check(t.Context(), wfaproto.Input{Text: nested}); len(violations) != 1 {
 		t.Errorf("got %q", violations)
 	}
 }
@@ -153,7 +153,7 @@ func TestVerdictsAreThoseOfTheReferenceLibrary(t *testing.T) {
 		}
 		reference := compiler.MustCompile("awf:schema")
 		for _, value := range rapid.SliceOfN(values(2), 10, 10).Draw(t, "values") {
-			_, violations := ours.Check(wfaproto.Input{JSON: encode(value)})
+			_, violations := ours.Check(t.Context(), wfaproto.Input{JSON: encode(value)})
 			if verdict := reference.Validate(value); (verdict == nil) != (violations == nil) {
 				t.Fatalf("%s against %s: got %q, want %v", encode(value), source, violations, verdict)
 			}
@@ -171,7 +171,7 @@ func FuzzSchema(f *testing.F) {
 			return
 		}
 		for _, in := range []wfaproto.Input{{Text: input}, {Fields: map[string][]string{"n": {input}}}} {
-			if value, violations := s.Check(in); json.Valid(value) == (len(violations) > 0) {
+			if value, violations := s.Check(t.Context(), in); json.Valid(value) == (len(violations) > 0) {
 				t.Errorf("got both or neither: %s, %q", value, violations)
 			}
 		}

@@ -60,14 +60,21 @@ func as[T any](value any) (T, error) {
 	return typed, nil
 }
 
-// maxExponent keeps a few bytes, such as 1e999999, from becoming a huge number.
-const maxExponent = 1000
+const (
+	// maxExponent keeps a few bytes, such as 1e999999, from becoming a huge number.
+	maxExponent = 1000
+	// maxNumberLength bounds exact arithmetic, whose time is quadratic.
+	maxNumberLength = 10_000
+)
 
 // number returns the exact value of a JSON number.
 func number(value any) (*big.Rat, error) {
 	text, err := as[json.Number](value)
 	if err != nil {
 		return nil, err
+	}
+	if len(text) > maxNumberLength {
+		return nil, errors.New("the number is longer than 10,000 characters")
 	}
 	_, power, _ := strings.Cut(strings.ToLower(string(text)), "e")
 	if exponent, _ := strconv.Atoi(power); -maxExponent <= exponent && exponent <= maxExponent {
@@ -81,28 +88,6 @@ func number(value any) (*big.Rat, error) {
 func isInteger(value any) bool {
 	exact, err := number(value)
 	return err == nil && exact.IsInt()
-}
-
-// equalityKey returns a string that is the same for equal values, such as 1 and 1.0, and for no others.
-func equalityKey(value any) string {
-	var parts []string
-	switch value := value.(type) {
-	case json.Number:
-		if exact, err := number(value); err == nil {
-			return exact.RatString()
-		}
-	case []any:
-		for _, item := range value {
-			parts = append(parts, equalityKey(item))
-		}
-		return "[" + strings.Join(parts, ",") + "]"
-	case map[string]any:
-		for _, name := range slices.Sorted(maps.Keys(value)) {
-			parts = append(parts, strconv.Quote(name)+equalityKey(value[name]))
-		}
-		return "{" + strings.Join(parts, ",") + "}"
-	}
-	return string(encode(value))
 }
 
 // eachItem converts the items of a JSON array, and stops at the first error.
@@ -137,12 +122,3 @@ func eachMember[T any](object any, convert func(name string, member any) (T, err
 	}
 	return converted, nil
 }
-
-// These convert between a name and its token in a JSON pointer.
-var (
-	escaper   = strings.NewReplacer("~", "~0", "/", "~1")
-	unescaper = strings.NewReplacer("~1", "/", "~0", "~")
-)
-
-// child extends a JSON pointer.
-func child(pointer, token string) string { return pointer + "/" + escaper.Replace(token) }
