@@ -13,6 +13,7 @@ import (
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/transport/internal/bootstrap"
+	"github.com/awf/awf/transport/internal/login"
 	"github.com/awf/awf/transport/internal/program"
 	"github.com/awf/awf/transport/internal/prompt"
 	"github.com/awf/awf/transport/internal/sshconfig"
@@ -58,6 +59,8 @@ func (r *openSSHRoute) run(request string, args ...string) (command, error) {
 	// ssh uses the first value that it gets for an option, so these undo what a
 	// configuration sets up for interactive logins.
 	args = append(args, "-T", "-x", "-e", "none")
+	// Only what ssh prints tells a refusal from an outage, so it must not be quiet.
+	args = append(args, "-o", "LogLevel=INFO")
 	for _, option := range r.host.Overrides() {
 		args = append(args, "-o", option)
 	}
@@ -114,8 +117,8 @@ func (c openSSHCommand) Explain(err error, output string) error {
 	}
 
 	lines := strings.FieldsFunc(output, func(r rune) bool { return r == '\r' || r == '\n' })
-	return hint.With(fmt.Errorf("ssh failed: %s", text.Escape(strings.Join(lines, "; "))),
-		"see why with: %s true", text.Escape(text.Quote(c.verboseArgv...)))
+	err = fmt.Errorf("ssh failed: %s", text.Escape(strings.Join(lines, "; ")))
+	return hint.With(login.MarkRefusal(err, output), "see why with: %s true", text.Escape(text.Quote(c.verboseArgv...)))
 }
 
 func hasOpenSSH() bool {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/text"
+	"github.com/awf/awf/transport/internal/login"
 	"github.com/awf/awf/transport/internal/program"
 	"github.com/awf/awf/transport/internal/watchdog"
 )
@@ -80,10 +81,10 @@ func (r *viaRoute) close() {}
 type viaCommand struct{ *program.Program }
 
 // Explain implements [bootstrap.Explainer]. It adds advice about --via to err.
-func (c viaCommand) Explain(err error, _ string) error {
+func (c viaCommand) Explain(err error, output string) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return hint.With(err, "if the command waits in a queue, allow longer with -o ConnectTimeout=SECONDS; "+
 			"it must not buffer its output")
 	}
-	return hint.With(err, "%s", viaAdvice)
+	return hint.With(login.MarkRefusal(err, output), "%s", viaAdvice)
 }

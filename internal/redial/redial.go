@@ -45,6 +45,9 @@ type Options struct {
 	Notices io.Writer
 	// GiveUp, unless zero, is how long one call of [Link.Conn] tries to reconnect.
 	GiveUp time.Duration
+	// Held, unless nil, reports whether a connection can be opened without a login.
+	// That is allowed even during the pause after a refusal.
+	Held func(context.Context) bool
 }
 
 // Link is a series of connections to one target, of which at most one is open. It
@@ -62,6 +65,7 @@ type Link[C Conn] struct {
 	dialing  *semaphore.Weighted
 	openedAt time.Time
 	pause    time.Duration
+	refusal  refusal
 	outage   *outage // nil unless the loss of latest has been noticed
 }
 
@@ -89,6 +93,7 @@ func (l *Link[C]) Current() (conn C, live bool) {
 }
 
 // TryConn returns the live connection. If there is none it makes one attempt, at once.
+// During the pause after a refusal it returns that refusal instead.
 func (l *Link[C]) TryConn(ctx context.Context) (conn C, err error) {
 	ctx, cancel := l.untilClosed(ctx)
 	defer cancel()
@@ -100,6 +105,9 @@ func (l *Link[C]) TryConn(ctx context.Context) (conn C, err error) {
 		return conn, nil
 	}
 	l.noticeLoss()
+	if err := l.checkRefusal(ctx); err != nil {
+		return conn, err
+	}
 	return l.dial(ctx)
 }
 
@@ -177,6 +185,9 @@ func (l *Link[C]) dialIfDue(ctx context.Context) (conn C, down *outage) {
 		return conn, nil
 	}
 	l.noticeLoss()
+	if err := l.checkRefusal(ctx); err != nil {
+		return conn, &outage{nextAttempt: l.refusal.until, lastFailure: l.refusal.err}
+	}
 	if time.Now().Before(l.outage.nextAttempt) {
 		return conn, new(*l.outage)
 	}
@@ -211,9 +222,13 @@ func (l *Link[C]) noticeLoss() {
 
 func (l *Link[C]) dial(ctx context.Context) (C, error) {
 	conn, err := l.open(ctx)
+	if IsRefused(err) {
+		l.noticeRefusal(err)
+	}
 	if err != nil {
 		return conn, err
 	}
+	l.refusal = refusal{}
 	l.latest.Store(&conn)
 	l.openedAt = time.Now()
 	if l.outage != nil {
@@ -223,14 +238,32 @@ func (l *Link[C]) dial(ctx context.Context) (C, error) {
 	return conn, nil
 }
 
+// noticeRefusal starts the pause. In an outage it gives the reason at once, because
+// the user will probably have to act.
+func (l *Link[C]) noticeRefusal(err error) {
+	if l.outage != nil && l.refusal.err == nil {
+		l.outage.explained = true
+		l.say(fmt.Sprintf("trying again in %v: %s", RefusalPause, text.Escape(err.Error())))
+	}
+	l.refusal.record(err)
+}
+
+// checkRefusal returns the last refusal if it forbids an attempt now.
+func (l *Link[C]) checkRefusal(ctx context.Context) error {
+	err := l.refusal.check()
+	if err != nil && l.opts.Held != nil && l.opts.Held(ctx) {
+		return nil
+	}
+	return err
+}
+
 // afterPause returns the time of the next attempt. The jitter keeps the clients of a
 // restarted server from all coming back at once.
 func (l *Link[C]) afterPause() time.Time {
 	return time.Now().Add(l.pause - rand.N(l.pause/4+1))
 }
 
-// explainLongOutage gives the reason once the pause is at its longest. By then the
-// cause may be no outage at all, but a changed host key or a revoked login.
+// explainLongOutage gives the reason once the pause is at its longest.
 func (l *Link[C]) explainLongOutage() {
 	if l.pause == longestPause && !l.outage.explained {
 		l.outage.explained = true

@@ -16,6 +16,7 @@ const maxBanner = 4 << 10
 type banner struct {
 	mu      sync.Mutex
 	pending []byte
+	recent  []byte       // shown or not
 	display func(string) // nil while the text is hidden
 }
 
@@ -23,6 +24,7 @@ func (b *banner) Write(p []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.pending = text.Tail(append(b.pending, p...), maxBanner, 0)
+	b.recent = text.Tail(append(b.recent, p...), maxBanner, 0)
 	b.flush()
 	return len(p), nil
 }
@@ -43,6 +45,13 @@ func (b *banner) String() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return strings.TrimSpace(string(b.pending))
+}
+
+// all returns the text, whether it has been shown or not.
+func (b *banner) all() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return string(b.recent)
 }
 
 // flush displays the pending text, unless it is hidden. The caller must hold b.mu.

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/redial"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/transport/internal/sshconfig"
 )
@@ -31,10 +32,14 @@ func unreachableError(host *sshconfig.Host, err error) error {
 		"check that the host is up and that its SSH server listens on port %d (-p names another)", host.Port)
 }
 
-// explain turns the error of a failed handshake into one for the user.
+// explain turns the error of a failed handshake into one for the user. It marks as
+// a refusal each failure that another login would only repeat.
 func (a *attempt) explain(err error) error {
 	if worded, ok := errors.AsType[finalError](err); ok {
-		return worded.error
+		if need, ok := errors.AsType[NeedsOpenSSH](worded.error); ok {
+			return need
+		}
+		return redial.Refused(worded.error)
 	}
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
 		// ssh has algorithms that x/crypto lacks, and a user may have added SHA-1.
@@ -44,7 +49,7 @@ func (a *attempt) explain(err error) error {
 				return NeedsOpenSSH(offered)
 			}
 		}
-		return mismatchError(mismatch)
+		return redial.Refused(mismatchError(mismatch))
 	}
 
 	step := *a.step.Load()
@@ -53,17 +58,26 @@ func (a *attempt) explain(err error) error {
 	switch {
 	case isDisconnect(err) && len(a.offered) > 0:
 		err = fmt.Errorf("the server ended the login as %s (%s); tried %s", a.host.User, reason, keyNames(a.offered))
-		return hint.With(err, "offer only the right key, with -i FILE -o IdentitiesOnly=yes")
+		return hint.With(redial.Refused(err), "offer only the right key, with -i FILE -o IdentitiesOnly=yes")
 	case isDisconnect(err) || a.link.failure() == nil:
 		if a.link.firstLine() != "" {
 			reason = fmt.Sprintf("it said %q", a.link.firstLine())
 		}
-		return hint.With(fmt.Errorf("SSH failed while waiting for %s: %s", step, reason),
-			"check that an SSH server listens on port %d, and what its log says", a.host.Port)
+		err = fmt.Errorf("SSH failed while waiting for %s: %s", step, reason)
+		if step != greeting {
+			err = redial.Refused(err)
+		}
+		return hint.With(err, "check that an SSH server listens on port %d, and what its log says", a.host.Port)
 	case step == authenticating:
-		return hint.With(errors.New("the connection was lost while authenticating"), "the server's log may say why")
+		err = errors.New("the connection was lost while authenticating")
+		if len(a.offered)+a.passwords+a.rounds > 1 {
+			// Some servers hang up without a word once they have refused a few tries.
+			err = redial.Refused(err)
+		}
+		return hint.With(err, "the server's log may say why")
 	case a.host.ProxyCommand != "":
 		err = fmt.Errorf("the ProxyCommand ended while waiting for %s: %s", step, cmp.Or(said, "it said nothing"))
+		err = MarkRefusal(err, a.banner.all())
 		return hint.With(err, "this should print an SSH greeting: %s", text.Escape(a.host.ProxyCommand))
 	}
 	err = fmt.Errorf("%w before %s", errDropped, step)

@@ -3,9 +3,11 @@ package login
 import (
 	"context"
 	"sync"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/awf/awf/internal/redial"
 	"github.com/awf/awf/transport/internal/sshconfig"
 )
 
@@ -19,11 +21,12 @@ type Pool struct {
 
 // jumpLogin is a login to a jump host, made by the first caller that needs it.
 type jumpLogin struct {
-	ready     chan struct{} // closed once client, err and abandoned are set
-	client    *Client
-	err       error
-	abandoned bool // the caller that dialled was cancelled, so err says nothing about the host
-	users     int  // counts the callers and the pool itself; protected by Pool.mu
+	ready        chan struct{} // closed once the fields other than users are set
+	client       *Client
+	err          error
+	abandoned    bool      // the caller that dialled was cancelled, so err says nothing about the host
+	refusedUntil time.Time // until when err, a refusal, stands in for a new login
+	users        int       // counts the callers and the pool itself; protected by Pool.mu
 }
 
 // Close forgets the keys and lets go of the logins. The pool stays usable.
@@ -63,8 +66,9 @@ func (p *Pool) resolve(ctx context.Context, list, configFile string) (sshconfig.
 }
 
 // share returns the live login under key, or makes one with dial. Callers that
-// arrive meanwhile get the same outcome, so a password is asked for once. The caller
-// must call release when it has finished with the login.
+// arrive meanwhile get the same outcome, so a password is asked for once. So do
+// those that arrive in the pause after a refusal, or each host behind a jump host would
+// add a failed login. The caller must call release when it has finished with the login.
 func (p *Pool) share(
 	ctx context.Context, key string, dial func() (*Client, error),
 ) (client *Client, release func(), err error) {
@@ -73,6 +77,9 @@ func (p *Pool) share(
 		if first {
 			shared.client, shared.err = dial()
 			shared.abandoned = shared.err != nil && ctx.Err() != nil
+			if redial.IsRefused(shared.err) && !shared.abandoned {
+				shared.refusedUntil = time.Now().Add(redial.RefusalPause)
+			}
 			close(shared.ready)
 		}
 
@@ -86,12 +93,18 @@ func (p *Pool) share(
 			return shared.client, sync.OnceFunc(func() { p.release(shared) }), nil
 		}
 
-		p.evict(key, shared)
-		p.release(shared)
-		if shared.err != nil && (first || !shared.abandoned) {
+		if time.Now().Before(shared.refusedUntil) {
+			p.release(shared)
 			return nil, nil, shared.err
 		}
-		// The login has died since it was made, or another caller abandoned it. Try again.
+
+		p.evict(key, shared)
+		p.release(shared)
+		outdated := shared.abandoned || redial.IsRefused(shared.err)
+		if shared.err != nil && (first || !outdated) {
+			return nil, nil, shared.err
+		}
+		// The login has died, another caller abandoned it, or the pause is over. Try again.
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/redial"
 	"github.com/awf/awf/transport"
 )
 
@@ -43,7 +44,7 @@ func Main(open Opener) (exitCode int) {
 			launcher := reporter{control: control, slot: req.Slot}
 			s, err := req.connect(wanted, open, &pool, launcher)
 			if err != nil {
-				launcher.send(holdReply{Failure: err.Error(), Hint: hint.Of(err)})
+				launcher.send(holdReply{Failure: err.Error(), Hint: hint.Of(err), Refused: redial.IsRefused(err)})
 				return
 			}
 			sockets.Go(func() { s.serve(ctx) })

@@ -12,6 +12,7 @@ import (
 
 	"github.com/awf/awf/cmd/awf/internal/connflags"
 	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/redial"
 )
 
 // holdRequest asks a holder to log in to a target and hold the connection.
@@ -33,6 +34,8 @@ type holdReply struct {
 	Slot          slot
 	Notice        string
 	Failure, Hint string
+	// Refused says that the failure is a refusal, as [redial.IsRefused] has it.
+	Refused bool
 }
 
 // launch is a holder that still takes requests.
@@ -125,6 +128,9 @@ func (w *waiter) deliver(reply holdReply) {
 	var err error
 	if reply.Failure != "" {
 		err = hint.With(errors.New(reply.Failure), "%s", reply.Hint)
+	}
+	if reply.Refused {
+		err = redial.Refused(err)
 	}
 	select {
 	case w.outcome <- err:
