@@ -34,7 +34,8 @@ const metacharacters = "'\"`$;&|<>(){}*?!#,"
 
 // ParseTarget parses "local", "[user@]host", "[user@][address]" or
 // "ssh://[user@]host[:port][/path]". In the last, the user and the path may be
-// percent-encoded, and a path that begins with "/~" starts at home.
+// percent-encoded, and a path that begins with "/~" starts at home. An alias may hold
+// slashes, as "prod/web1" does; in the ssh:// form each is written "%2F".
 func ParseTarget(s string) (Target, error) {
 	target, err := parseTarget(s)
 	if err != nil {
@@ -84,7 +85,7 @@ func parseTarget(s string) (Target, error) {
 	}
 	if t.Port != 0 {
 		return Target{}, hint.With(errors.New("a port needs the ssh:// form"),
-			"write %s", text.Quote("ssh://"+t.Name()))
+			"write %s", text.Quote("ssh://"+strings.ReplaceAll(t.Name(), "/", "%2F")))
 	}
 	return t, t.checkNames()
 }
@@ -95,6 +96,9 @@ func parseURL(s string) (Target, error) {
 	t, err := parseAuthority(authority)
 	if err != nil {
 		return Target{}, err
+	}
+	if !isIPv6(t.Host) {
+		t.Host = strings.NewReplacer("%2F", "/", "%2f", "/").Replace(t.Host)
 	}
 	if t.User, err = url.PathUnescape(t.User); err != nil {
 		return Target{}, err
@@ -157,13 +161,26 @@ func (t Target) checkNames() error {
 		return errors.New(`a name may not start with "-"`)
 	case strings.Contains(t.Host, ":") && !isIPv6(t.Host):
 		return errors.New("the host is neither a name nor an address")
+	case strings.Contains(t.Host, "/") && !isNestedAlias(t.Host):
+		return errors.New("it is a path, not a name")
 	case strings.HasSuffix(t.User, `\`): // ssh allows one elsewhere, as in DOMAIN\user
 		return errors.New("the user may not end with a backslash")
 	}
-	if err := checkCharacters(t.Host, metacharacters+`\/[]~`); err != nil {
+	if err := checkCharacters(t.Host, metacharacters+`\[]~`); err != nil {
 		return err
 	}
 	return checkCharacters(t.User, metacharacters+"/[]~:")
+}
+
+// isNestedAlias reports whether host is made of names with a slash between each two.
+// Such a host stays inside any directory in whose path ssh's %n or %h puts it.
+func isNestedAlias(host string) bool {
+	for part := range strings.SplitSeq(host, "/") {
+		if part == "" || part == "." || part == ".." || part[0] == '-' || strings.Contains(part, ":") {
+			return false
+		}
+	}
+	return true
 }
 
 // checkCharacters returns an error for the first character of s that is blank,

@@ -17,6 +17,8 @@ func TestParseTarget(t *testing.T) {
 		{"me@local", Target{User: "me", Host: "local"}, "me@local"},
 		{"ssh://local", Target{Host: "local"}, "local"},
 		{"gpu_1.example", Target{Host: "gpu_1.example"}, "gpu_1.example"},
+		{"me@prod/web1", Target{User: "me", Host: "prod/web1"}, "me@prod/web1"},
+		{"ssh://prod%2Fweb1:22/srv", Target{Host: "prod/web1", Port: 22, Dir: "/srv"}, "prod/web1:22"},
 		{"me@corp@h", Target{User: "me@corp", Host: "h"}, "me@corp@h"},
 		{`CORP\me@h`, Target{User: `CORP\me`, Host: "h"}, `CORP\me@h`},
 		{"me@[::1]", Target{User: "me", Host: "::1"}, "me@[::1]"},
@@ -40,7 +42,8 @@ func TestParseTargetRefuses(t *testing.T) {
 		"", "@h", "me@", "-oProxyCommand=x", "me@-h", "-l@h", "ssh://-h", "ssh://%2dl@h", "ssh://",
 		"a b", "h\n", "h\x1b[2J", "h\xff", "h\u202e",
 		"h;id", "$(id)", "`id`@h", "a|b", "h*", `a\b`, `me\@h`, "ssh://a%3bb@h",
-		"h:22", "h:/srv", "h/srv", "a:b:22", "[::1", "[h]", "web[1-3]", "ssh://me:secret@h",
+		"h:22", "h:/srv", "a:b:22", "[::1", "[h]", "web[1-3]", "ssh://me:secret@h",
+		"/h", "h/", "./h", "../h", "a/../../h", "a//h", "a/-h", "a/b@h", "ssh://..%2Fh", "fe80::1%a/b",
 		"ssh://h:", "ssh://h:0", "ssh://h:65536", "ssh://h:+22", "ssh://h/%zz", "ssh://h/%00", "http://h",
 	} {
 		got, err := ParseTarget(in)
