@@ -13,10 +13,11 @@ import (
 )
 
 var doctorCommand = &cli.Command{
-	Name:     "doctor",
-	Summary:  "Find out why a connection fails, or is slow",
-	Usage:    []string{"TARGET [FLAGS]"},
-	Details:  "\nIt times each step of connecting, and names the fix for the one that fails.",
+	Name:    "doctor",
+	Summary: "Find out why a connection fails, or is slow",
+	Usage:   []string{"TARGET [FLAGS]"},
+	Details: "\nIt times each step of connecting, and names the fix for the one that fails. It also\n" +
+		"lists the settings of your SSH configuration that awf leaves out.",
 	Examples: []cli.Example{{Purpose: "Check a host", Line: "awf doctor web1"}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
 		asJSON := cli.JSONFlag(flags)

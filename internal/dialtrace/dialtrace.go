@@ -30,3 +30,18 @@ func Enter(ctx context.Context, step Step) {
 		observer(step)
 	}
 }
+
+type leftOutKey struct{}
+
+// ObserveLeftOut returns a context under which each [LeaveOut] calls observer.
+func ObserveLeftOut(ctx context.Context, observer func(keywords []string)) context.Context {
+	return context.WithValue(ctx, leftOutKey{}, observer)
+}
+
+// LeaveOut tells the context's observer, if it has one, which of the target's
+// ssh_config keywords have no effect. Each call replaces the one before.
+func LeaveOut(ctx context.Context, keywords []string) {
+	if observer, _ := ctx.Value(leftOutKey{}).(func([]string)); observer != nil {
+		observer(keywords)
+	}
+}

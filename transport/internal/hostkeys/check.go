@@ -73,8 +73,13 @@ func (c *Checker) Prefer(algorithms []string) []string {
 // suspect: such a server must get no password and no agent. A revoked key is
 // refused even then, although OpenSSH would let it through too.
 func (c *Checker) Check(remote net.Addr, key ssh.PublicKey) (suspect bool, err error) {
-	if err := c.checkRevokedHostKeys(key); err != nil {
-		return false, err
+	if err := CheckSize(key, c.host.RequiredRSASize); err != nil {
+		return false, shortError(err)
+	}
+	for _, file := range c.host.RevokedHostKeys {
+		if err := checkRevocationList(file, key); err != nil {
+			return false, err
+		}
 	}
 	if c.isExemptLoopback(remote) {
 		return false, nil

@@ -230,9 +230,12 @@ func TestOddNameIsNotRecordedAsAPattern(t *testing.T) {
 
 func TestRevokedHostKeys(t *testing.T) {
 	key := newKey(t).PublicKey()
-	c := load("web", 22, os.DevNull, sshconfig.Off)
-	c.host.RevokedHostKeys = write(t, filepath.Join(t.TempDir(), "revoked"), testhost.KeyLine(key))
-	if _, err := c.Check(nil, key); !errors.Is(err, ErrRevoked) {
-		t.Errorf("got %v, want %v", err, ErrRevoked)
+	revoking := write(t, filepath.Join(t.TempDir(), "revoked"), testhost.KeyLine(key))
+	for _, files := range [][]string{{revoking}, {os.DevNull, revoking}, {revoking, os.DevNull}} {
+		c := load("web", 22, os.DevNull, sshconfig.Off)
+		c.host.RevokedHostKeys = files
+		if _, err := c.Check(nil, key); !errors.Is(err, ErrRevoked) {
+			t.Errorf("%q: got %v, want %v", files, err, ErrRevoked)
+		}
 	}
 }

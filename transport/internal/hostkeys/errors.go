@@ -16,6 +16,7 @@ var (
 	ErrUnknown = errors.New("unknown host key")
 	ErrChanged = errors.New("host key has changed")
 	ErrRevoked = errors.New("host key is revoked")
+	ErrShort   = errors.New("host key is too short")
 )
 
 func (c *Checker) unknownError(key ssh.PublicKey, certificateErr error) error {
@@ -38,6 +39,11 @@ func (c *Checker) changedError(key ssh.PublicKey, recorded entry) error {
 func revokedError(key ssh.PublicKey, place string) error {
 	return hint.With(fmt.Errorf("%w: %s, by %s", ErrRevoked, describe(key), place),
 		"the key may have been stolen; ask the host's administrator to replace it")
+}
+
+func shortError(reason error) error {
+	return hint.With(fmt.Errorf("%w: %w", ErrShort, reason),
+		"ask the host's administrator for a longer key, or choose another of its keys with -o HostKeyAlgorithms=NAME")
 }
 
 func describe(key ssh.PublicKey) string { return key.Type() + " " + ssh.FingerprintSHA256(key) }

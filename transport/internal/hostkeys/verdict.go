@@ -73,13 +73,9 @@ func (c *Checker) checkCertificate(cert *ssh.Certificate) error {
 	return new(ssh.CertChecker).CheckCert(c.bareName, cert)
 }
 
-// checkRevokedHostKeys refuses a key that the RevokedHostKeys file lists. Like
+// checkRevocationList refuses a key that a RevokedHostKeys file lists. Like
 // OpenSSH, it refuses every key if it cannot read that file.
-func (c *Checker) checkRevokedHostKeys(key ssh.PublicKey) error {
-	file := c.host.RevokedHostKeys
-	if file == "" {
-		return nil
-	}
+func checkRevocationList(file string, key ssh.PublicKey) error {
 	list, err := os.ReadFile(file)
 	if err != nil {
 		return fmt.Errorf("cannot read RevokedHostKeys: %w", err)

@@ -14,23 +14,26 @@ import (
 const curve25519Alias = "curve25519-sha256@libssh.org"
 
 // algorithms returns a client configuration that offers what the host's lists
-// allow and x/crypto has, fastest first.
+// allow and x/crypto has, in the lists' order. Only ciphers that the user has left
+// in ssh's order are reordered, for speed.
 func algorithms(host *sshconfig.Host) (*ssh.ClientConfig, error) {
 	good, weak := ssh.SupportedAlgorithms(), ssh.InsecureAlgorithms()
 
 	allKex := slices.Concat(good.KeyExchanges, weak.KeyExchanges, []string{curve25519Alias})
-	kex, err := usable("KexAlgorithms", host.KexAlgorithms, allKex, ssh.KeyExchangeCurve25519, curve25519Alias)
+	kex, err := usable(host, "KexAlgorithms", host.KexAlgorithms, allKex)
 	if err != nil {
 		return nil, err
 	}
 
-	allCiphers := slices.Concat(good.Ciphers, weak.Ciphers)
-	ciphers, err := usable("Ciphers", host.Ciphers, allCiphers, ssh.CipherAES128GCM, ssh.CipherAES256GCM)
+	ciphers, err := usable(host, "Ciphers", host.Ciphers, slices.Concat(good.Ciphers, weak.Ciphers))
 	if err != nil {
 		return nil, err
 	}
+	if !host.Orders("Ciphers") {
+		ciphers = moveToFront(ciphers, ssh.CipherAES128GCM, ssh.CipherAES256GCM)
+	}
 
-	macs, err := usable("MACs", withoutStockSHA1(host.MACs), slices.Concat(good.MACs, weak.MACs))
+	macs, err := usable(host, "MACs", host.MACs, slices.Concat(good.MACs, weak.MACs))
 	if err != nil {
 		// The AEAD ciphers work without a MAC.
 		ciphers = slices.DeleteFunc(ciphers, needsMAC)
@@ -39,7 +42,8 @@ func algorithms(host *sshconfig.Host) (*ssh.ClientConfig, error) {
 		}
 	}
 
-	hostKeys, err := usable("HostKeyAlgorithms", host.HostKeyAlgorithms, slices.Concat(good.HostKeys, weak.HostKeys))
+	allHostKeys := slices.Concat(good.HostKeys, weak.HostKeys)
+	hostKeys, err := usable(host, "HostKeyAlgorithms", host.HostKeyAlgorithms, allHostKeys)
 	if err != nil {
 		return nil, err
 	}
@@ -51,13 +55,14 @@ func algorithms(host *sshconfig.Host) (*ssh.ClientConfig, error) {
 
 func needsMAC(cipher string) bool { return !strings.HasSuffix(cipher, "@openssh.com") }
 
-// usable returns the configured algorithms that are available, with those among
-// fastest first. If there are none it fails, because x/crypto would take an empty
-// list to mean its defaults.
-func usable(keyword string, configured, available []string, fastest ...string) ([]string, error) {
+// usable returns the configured algorithms that are available, without the weak ones
+// that the user has not named. If there are none it fails, because x/crypto would
+// take an empty list to mean its defaults.
+func usable(host *sshconfig.Host, keyword string, configured, available []string) ([]string, error) {
 	var list []string
-	for _, name := range slices.Concat(fastest, configured) {
-		if slices.Contains(configured, name) && slices.Contains(available, name) && !slices.Contains(list, name) {
+	for _, name := range configured {
+		wanted := !isWeak(name) || host.Lists(keyword, name)
+		if wanted && slices.Contains(available, name) && !slices.Contains(list, name) {
 			list = append(list, name)
 		}
 	}
@@ -68,13 +73,17 @@ func usable(keyword string, configured, available []string, fastest ...string) (
 	return list, nil
 }
 
-// withoutStockSHA1 drops SHA-1 from OpenSSH's stock list of MACs, known by its
-// first entry. It is the only stock list to have any; a user's own is kept whole.
-func withoutStockSHA1(macs []string) []string {
-	if len(macs) == 0 || macs[0] != "umac-64-etm@openssh.com" {
-		return macs
-	}
-	return slices.DeleteFunc(slices.Clone(macs), func(name string) bool { return strings.Contains(name, "sha1") })
+// isWeak reports whether an algorithm rests on SHA-1, or is otherwise known to be unsafe.
+func isWeak(name string) bool {
+	weak := ssh.InsecureAlgorithms()
+	return strings.Contains(name, "sha1") || slices.Contains(weak.Ciphers, name) || slices.Contains(weak.HostKeys, name)
+}
+
+// moveToFront returns list with those of first that it holds at its start.
+func moveToFront(list []string, first ...string) []string {
+	front := slices.DeleteFunc(slices.Clone(first), func(name string) bool { return !slices.Contains(list, name) })
+	rest := slices.DeleteFunc(slices.Clone(list), func(name string) bool { return slices.Contains(first, name) })
+	return append(front, rest...)
 }
 
 // restrict limits signer to the signature algorithms that accepted allows, and

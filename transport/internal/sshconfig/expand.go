@@ -29,6 +29,9 @@ func (a account) expandTilde(path string) string {
 	return path
 }
 
+// connectionHash is the key under which settings hold what ssh makes of %C, if it was asked.
+const connectionHash = "%C"
+
 // expander fills in the tokens of ssh_config(5).
 type expander struct {
 	host *Host
@@ -84,13 +87,15 @@ func (x expander) tokens() map[string]string {
 	local, _ := os.Hostname() // empty is the best stand-in
 	short, _, _ := strings.Cut(local, ".")
 	port := strconv.Itoa(h.Port)
+	jump := lastJumpHost(h.settings.optional("proxyjump"))
+	hash := fmt.Sprintf("%x", sha1.Sum([]byte(local+h.HostName+port+h.User+jump)))
 	return map[string]string{
 		"%%": "%",
-		"%C": fmt.Sprintf("%x", sha1.Sum([]byte(local+h.HostName+port+h.User))),
+		"%C": cmp.Or(h.settings.first(connectionHash), hash),
 		"%d": x.me.home,
 		"%h": h.HostName,
 		"%i": strconv.Itoa(os.Getuid()),
-		"%j": h.ProxyJump,
+		"%j": jump,
 		"%k": cmp.Or(h.HostKeyAlias, h.Name),
 		"%L": short,
 		"%l": local,

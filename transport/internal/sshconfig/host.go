@@ -89,7 +89,8 @@ type Host struct {
 	HostKeyAlias                     string
 	UserKnownHostsFiles              []string
 	GlobalKnownHostsFiles            []string
-	RevokedHostKeys                  string
+	RevokedHostKeys                  []string
+	RequiredRSASize                  int // in bits, for host keys and the user's alike
 	StrictHostKeyChecking            Strictness
 	HashKnownHosts                   bool
 	NoHostAuthenticationForLocalhost bool
@@ -102,6 +103,7 @@ type Host struct {
 	CASignatureAlgorithms    []string
 
 	settings settings
+	written  settings // the lists of algorithms, as the user wrote them
 }
 
 // Addr returns the host's address, for net.Dial.

@@ -11,20 +11,35 @@ import (
 // ResolveJump returns the configuration of the last host in a ProxyJump list. As
 // in ssh, the hosts before it become its own ProxyJump.
 func ResolveJump(ctx context.Context, list, configFile string) (*Host, error) {
-	flags := Flags{ConfigFile: configFile}
-	if comma := strings.LastIndexByte(list, ','); comma >= 0 {
-		flags.Jump, list = list[:comma], list[comma+1:]
-	}
-	var user string
-	name := strings.TrimSuffix(strings.TrimPrefix(list, "ssh://"), "/")
-	if at := strings.LastIndexByte(name, '@'); at >= 0 {
-		user, name = name[:at], name[at+1:]
-	}
+	before, user, name := splitJump(list)
+	flags := Flags{ConfigFile: configFile, Jump: before}
 	if host, port, err := net.SplitHostPort(name); err == nil {
 		if flags.Port, err = strconv.Atoi(port); err != nil {
 			return nil, errors.New("it is not [user@]host[:port]")
 		}
 		name = host
 	}
-	return Resolve(ctx, user, strings.Trim(name, "[]"), flags)
+	return resolveFor(ctx, toJump, user, strings.Trim(name, "[]"), flags)
+}
+
+// lastJumpHost returns the name of the last host in a ProxyJump list, without its user and port.
+func lastJumpHost(list string) string {
+	_, _, address := splitJump(list)
+	if host, _, err := net.SplitHostPort(address); err == nil {
+		return host
+	}
+	return strings.Trim(address, "[]")
+}
+
+// splitJump splits a ProxyJump list into the hosts before the last, and the last one's
+// user and host[:port].
+func splitJump(list string) (before, user, address string) {
+	if comma := strings.LastIndexByte(list, ','); comma >= 0 {
+		before, list = list[:comma], list[comma+1:]
+	}
+	address = strings.TrimSuffix(strings.TrimPrefix(list, "ssh://"), "/")
+	if at := strings.LastIndexByte(address, '@'); at >= 0 {
+		user, address = address[:at], address[at+1:]
+	}
+	return before, user, address
 }

@@ -26,7 +26,7 @@ func (h *Host) BeyondNative() (setting string, essential bool) {
 			return keyword, true
 		}
 	}
-	if list, _ := os.ReadFile(h.RevokedHostKeys); bytes.HasPrefix(list, []byte("SSHKRL")) {
+	if slices.ContainsFunc(h.RevokedHostKeys, isBinaryRevocationList) {
 		return "a binary RevokedHostKeys list", true
 	}
 	for _, keyword := range optionalKeywords {
@@ -38,6 +38,11 @@ func (h *Host) BeyondNative() (setting string, essential bool) {
 		return "a FIDO key file", false
 	}
 	return "", false
+}
+
+func isBinaryRevocationList(file string) bool {
+	list, _ := os.ReadFile(file)
+	return bytes.HasPrefix(list, []byte("SSHKRL"))
 }
 
 // isFIDOKey reports whether file holds the handle of a hardware key. It looks at

@@ -82,7 +82,7 @@ func editAlgorithms(defaults []string, value string) []string {
 	if value == "" {
 		return defaults
 	}
-	names := strings.Split(strings.TrimLeft(value, "+^-"), ",")
+	names := algorithmsIn(value)
 	switch value[0] {
 	case '+':
 		return slices.Concat(defaults, names)

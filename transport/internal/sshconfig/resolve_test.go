@@ -98,7 +98,7 @@ func TestFlagsMeanTheSameWithoutSSH(t *testing.T) {
 			t.Setenv("PATH", "")
 			got := resolve(t, "ann", "Web", flags)
 			for _, h := range []*Host{got, want} {
-				h.settings, h.Ciphers, h.KexAlgorithms, h.MACs = nil, nil, nil, nil
+				h.settings, h.written, h.Ciphers, h.KexAlgorithms, h.MACs = nil, nil, nil, nil, nil
 				h.HostKeyAlgorithms, h.PubkeyAcceptedAlgorithms, h.CASignatureAlgorithms = nil, nil, nil
 				if len(h.GlobalKnownHostsFiles) == 2 {
 					h.GlobalKnownHostsFiles = nil // the defaults depend on how ssh was built

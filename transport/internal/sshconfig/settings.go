@@ -74,7 +74,8 @@ func (s settings) host(name string, me account) (*Host, error) {
 		HostKeyAlias:                     strings.ToLower(s.first("hostkeyalias")),
 		UserKnownHostsFiles:              d.paths("userknownhostsfile", me),
 		GlobalKnownHostsFiles:            d.paths("globalknownhostsfile", me),
-		RevokedHostKeys:                  me.expandTilde(s.optional("revokedhostkeys")),
+		RevokedHostKeys:                  d.paths("revokedhostkeys", me),
+		RequiredRSASize:                  d.rsaSize(),
 		StrictHostKeyChecking:            choose(&d, "stricthostkeychecking", strictnesses),
 		HashKnownHosts:                   choose(&d, "hashknownhosts", booleans),
 		NoHostAuthenticationForLocalhost: choose(&d, "nohostauthenticationforlocalhost", booleans),
@@ -104,8 +105,7 @@ func (s settings) host(name string, me account) (*Host, error) {
 	return h, nil
 }
 
-// expandInto sets the fields of h whose tokens ssh -G leaves unexpanded. ProxyJump
-// comes first, because the others may refer to it as %j.
+// expandInto sets the fields of h whose tokens ssh -G leaves unexpanded.
 func (s settings) expandInto(h *Host, me account) (err error) {
 	x := expander{host: h, me: me}
 	if h.ProxyJump, err = x.command(s.optional("proxyjump")); err != nil {
@@ -187,6 +187,15 @@ func (d *decoder) number(keyword string, least, most int) int {
 		d.reject(keyword)
 	}
 	return n
+}
+
+// rsaSize returns RequiredRSASize, which can only raise the least size that ssh accepts.
+func (d *decoder) rsaSize() int {
+	const least = 1024
+	if d.first("requiredrsasize") == "" {
+		return least
+	}
+	return max(d.number("requiredrsasize", 0, math.MaxInt32), least)
 }
 
 func (d *decoder) duration(keyword string) time.Duration {

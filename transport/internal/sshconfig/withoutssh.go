@@ -40,6 +40,10 @@ func resolveWithoutSSH(user, name string, flags Flags) (*Host, error) {
 	if h.UserKnownHostsFiles, err = x.paths(h.UserKnownHostsFiles); err != nil {
 		return nil, fmt.Errorf("bad SSH configuration: %w", err)
 	}
+	if h.RevokedHostKeys, err = x.paths(h.RevokedHostKeys); err != nil {
+		return nil, fmt.Errorf("bad SSH configuration: %w", err)
+	}
+	h.written = writtenAlgorithms(flags.Options, nil)
 	if h.Unread, err = unreadFile(flags.ConfigFile, me); err != nil {
 		return nil, err
 	}

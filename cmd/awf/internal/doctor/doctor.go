@@ -25,6 +25,8 @@ type Report struct {
 	Target string `json:"target"`
 	OK     bool   `json:"ok"`
 	Steps  []Step `json:"steps"`
+	// LeftOut holds the ssh_config keywords that are set for the target, and that awf does not act on.
+	LeftOut []string `json:"left_out"`
 }
 
 // Step is one step and its outcome.
@@ -39,6 +41,8 @@ type Step struct {
 func Examine(ctx context.Context, target string, open func(context.Context) (envs.ExecutionEnv, error)) Report {
 	var c clock
 	c.enter(dialtrace.Config)
+	leftOut := []string{}
+	ctx = dialtrace.ObserveLeftOut(ctx, func(keywords []string) { leftOut = keywords })
 	env, err := open(dialtrace.Observe(ctx, c.enter))
 	if err == nil {
 		defer env.Close()
@@ -53,7 +57,7 @@ func Examine(ctx context.Context, target string, open func(context.Context) (env
 		failed.Error = strings.TrimPrefix(err.Error(), target+": ")
 		failed.Hint = hint.Of(err)
 	}
-	return Report{Target: target, OK: err == nil, Steps: c.steps[:c.current+1]}
+	return Report{Target: target, OK: err == nil, Steps: c.steps[:c.current+1], LeftOut: leftOut}
 }
 
 // clock adds up the time of each step, which a retry may enter again.
@@ -91,5 +95,8 @@ func (r Report) Print(w io.Writer) {
 		if step.Hint != "" {
 			fmt.Fprintf(w, "fix: %s\n", text.Escape(step.Hint))
 		}
+	}
+	if len(r.LeftOut) > 0 {
+		fmt.Fprintf(w, "awf leaves out these SSH settings: %s\n", strings.Join(r.LeftOut, ", "))
 	}
 }
