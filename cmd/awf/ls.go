@@ -34,7 +34,7 @@ func setupLs(flags *pflag.FlagSet) cli.Action {
 		if err := call.Expect("TARGET:PATH"); err != nil {
 			return err
 		}
-		at, err := connection.ParsePlace(call.Args[0])
+		at, err := conn.ParsePlace(call.Args[0])
 		if err != nil {
 			return err
 		}

@@ -18,6 +18,14 @@ const notInAlias = "*?!'`$;&|<>(){}\\"
 // outright. It is for suggestions: what cannot be read is left out, and only ssh
 // decides what a name means. An empty path stands for the user's own file.
 func Aliases(path string) []string {
+	return slices.DeleteFunc(hostEntries(path), func(entry string) bool {
+		return strings.ContainsAny(entry, notInAlias)
+	})
+}
+
+// hostEntries returns, sorted, the names and patterns on the Host lines of an
+// ssh_config file and its includes.
+func hostEntries(path string) []string {
 	home, _ := os.UserHomeDir()
 	if path == "" {
 		path = filepath.Join(home, ".ssh", "config")
@@ -51,7 +59,7 @@ func (r *aliasReader) read(path string, depth int) {
 		keyword := strings.ToLower(words[0])
 		for _, argument := range words[1:] {
 			switch {
-			case keyword == "host" && !strings.ContainsAny(argument, notInAlias):
+			case keyword == "host":
 				r.names = append(r.names, argument)
 			case keyword == "include":
 				r.include(argument, depth+1)

@@ -1,6 +1,13 @@
 package targets
 
-import "strings"
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
 
 // SplitLocation splits "TARGET:PATH" as scp does. Without a colon before the first
 // slash, s is a path on "local". In "ssh://host:port/path" the path is part of the
@@ -14,6 +21,32 @@ func SplitLocation(s string) (target, path string) {
 		return s[:colon], s[colon+1:]
 	}
 	return "local", s
+}
+
+// SplitNestedAlias splits a word such as "prod/web1:path", which [SplitLocation] takes
+// for a local path. It does so only if the word cannot be one, because there is no
+// "prod" here, and if a Host entry with a slash in configFile covers the alias.
+func SplitNestedAlias(s, configFile string) (target, path string, ok bool) {
+	target, path, hasColon := strings.Cut(s, ":")
+	first, _, hasSlash := strings.Cut(target, "/")
+	if !hasColon || !hasSlash || first == "" {
+		return "", "", false
+	}
+	if _, err := os.Lstat(first); !errors.Is(err, fs.ErrNotExist) {
+		return "", "", false
+	}
+
+	// In ssh's patterns, unlike those of filepath, a wildcard matches a slash.
+	flatten := strings.NewReplacer("/", " ").Replace
+	alias := target[strings.LastIndexByte(first, '@')+1:]
+	covers := func(entry string) bool {
+		matched, _ := filepath.Match(flatten(entry), flatten(alias)) // a malformed pattern covers nothing
+		return matched && strings.Contains(entry, "/")
+	}
+	if !slices.ContainsFunc(hostEntries(configFile), covers) {
+		return "", "", false
+	}
+	return target, path, true
 }
 
 // splitURL splits "ssh://host:port:path" at the colon after the port. Any other URL

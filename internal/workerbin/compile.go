@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/proc"
 	"github.com/awf/awf/internal/text"
 )
 
@@ -65,8 +65,8 @@ func Compile(ctx context.Context, dir, output, build, goos, goarch string) error
 	// A go command that is killed leaves its work directory behind. Beside the
 	// output, the caller's cleanup removes it.
 	cmd.Env = append(cmd.Env, "GOTMPDIR="+filepath.Dir(output))
-	cmd.WaitDelay = time.Second
-	printed, err := cmd.CombinedOutput()
+	stdout, stderr, err := proc.Output(cmd)
+	printed := slices.Concat(stdout, stderr)
 	switch {
 	case err == nil:
 		return nil

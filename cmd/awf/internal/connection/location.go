@@ -3,7 +3,9 @@ package connection
 import (
 	"cmp"
 	"context"
+	"os"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -19,8 +21,12 @@ type Place struct{ Target, Path string }
 
 // ParsePlace parses a TARGET:PATH word or a local path. It moves the directory of an
 // ssh:// target into Path, so that places on one machine have the same Target.
-func ParsePlace(word string) (Place, error) {
+func (d *Dialer) ParsePlace(word string) (Place, error) {
 	name, path := targets.SplitLocation(word)
+	configFile := cmp.Or(d.Options.ConfigFile, os.Getenv("AWF_SSH_CONFIG"))
+	if alias, rest, ok := targets.SplitNestedAlias(word, configFile); ok {
+		name, path = alias, rest
+	}
 	target, err := transport.ParseTarget(name)
 	switch {
 	case err != nil:
@@ -28,7 +34,7 @@ func ParsePlace(word string) (Place, error) {
 	case word == "":
 		return Place{}, cli.Usagef("a path is empty")
 	case target.Dir != "":
-		name = "ssh://" + target.Name()
+		name = "ssh://" + strings.ReplaceAll(target.Name(), "/", "%2F")
 	}
 	return Place{Target: name, Path: cmp.Or(path, target.Dir, ".")}, nil
 }
@@ -72,7 +78,7 @@ func (d *Dialer) locate(ctx context.Context, call *cli.Call, places ...Place) ([
 func (d *Dialer) LocateWords(ctx context.Context, call *cli.Call, words []string) ([]envs.Location, error) {
 	var places []Place
 	for _, word := range words {
-		place, err := ParsePlace(word)
+		place, err := d.ParsePlace(word)
 		if err != nil {
 			return nil, err
 		}

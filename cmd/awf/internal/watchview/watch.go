@@ -28,7 +28,7 @@ type Job struct {
 
 // Run watches the TARGET:PATH words of call until ctx is done or a machine fails.
 func (j *Job) Run(ctx context.Context, call *cli.Call, conn *connection.Dialer) error {
-	machines, err := j.machines(call.Args)
+	machines, err := j.machines(conn, call.Args)
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ type machine struct {
 }
 
 // machines groups TARGET:PATH words by their target, in the order of first mention.
-func (j *Job) machines(words []string) ([]*machine, error) {
+func (j *Job) machines(conn *connection.Dialer, words []string) ([]*machine, error) {
 	if len(words) == 0 {
 		return nil, cli.Usagef("missing TARGET:PATH")
 	}
@@ -74,7 +74,7 @@ func (j *Job) machines(words []string) ([]*machine, error) {
 	var machines []*machine
 	byName := map[string]*machine{}
 	for _, word := range words {
-		at, err := connection.ParsePlace(word)
+		at, err := conn.ParsePlace(word)
 		if err != nil {
 			return nil, err
 		}
