@@ -215,9 +215,11 @@ func (d *decoder) list(keyword string) []string {
 }
 
 func (d *decoder) paths(keyword string, me account) []string {
-	paths := slices.DeleteFunc(slices.Clone(d.settings[keyword]), isNone)
-	for i, p := range paths {
-		paths[i] = me.expandTilde(p)
+	var paths []string
+	for _, path := range d.settings[keyword] {
+		if !isNone(path) {
+			paths = append(paths, me.expandTilde(path))
+		}
 	}
 	return paths
 }
