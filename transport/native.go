@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"strings"
 	"time"
 
@@ -29,6 +30,7 @@ func dialNative(ctx context.Context, host *sshconfig.Host, opts Options, fallbac
 	dialer := login.Dialer{
 		ConfigFile: opts.ConfigFile,
 		Fallback:   fallback,
+		Keychain:   runtime.GOOS == "darwin" && opts.Prompt == nil,
 		Notices:    opts.Notices,
 		Log:        opts.Log,
 	}

@@ -75,7 +75,7 @@ func (r *openSSHRoute) run(request string, args ...string) (command, error) {
 	if err != nil {
 		return nil, err
 	}
-	return openSSHCommand{Program: p, verboseArgv: sshArgv(r.target, r.flags, "-v")}, nil
+	return openSSHCommand{Program: p, host: r.host, verboseArgv: sshArgv(r.target, r.flags, "-v")}, nil
 }
 
 func (r *openSSHRoute) start(_ context.Context, argv []string) (command, error) {
@@ -103,6 +103,7 @@ func (r *openSSHRoute) close() {}
 // openSSHCommand is a running ssh.
 type openSSHCommand struct {
 	*program.Program
+	host        *sshconfig.Host
 	verboseArgv []string // the command line to suggest when ssh fails
 }
 
@@ -117,7 +118,20 @@ func (c openSSHCommand) Explain(err error, output string) error {
 	}
 
 	lines := strings.FieldsFunc(output, func(r rune) bool { return r == '\r' || r == '\n' })
+	for _, line := range lines {
+		rest, unresolved := strings.CutPrefix(line, "ssh: Could not resolve hostname ")
+		if unresolved {
+			name, reason, _ := strings.Cut(text.Escape(rest), ": ")
+			return login.UnresolvedError(name, reason)
+		}
+	}
+
 	err = fmt.Errorf("ssh failed: %s", text.Escape(strings.Join(lines, "; ")))
+	// Behind a proxy, ssh has the same words for every failure of the proxy.
+	direct := c.host.ProxyCommand == "" && c.host.ProxyJump == ""
+	if direct && strings.Contains(output, "kex_exchange_identification: ") {
+		err = login.Busy(err, c.host)
+	}
 	return hint.With(login.MarkRefusal(err, output), "see why with: %s true", text.Escape(text.Quote(c.verboseArgv...)))
 }
 

@@ -52,8 +52,8 @@ type Client string
 
 // The SSH clients.
 const (
-	// ClientAuto is ClientNative, unless the host's configuration needs something
-	// that only OpenSSH has.
+	// ClientAuto is ClientNative, unless the host's name, configuration or keys
+	// need something that only OpenSSH has.
 	ClientAuto    Client = ""
 	ClientNative  Client = "native"
 	ClientOpenSSH Client = "openssh"

@@ -68,7 +68,8 @@ func withRoute(ctx context.Context, target Target, opts Options, use func(route,
 	}
 	defer r.close()
 
-	if err := use(r, opts); err != nil {
+	err = login.Retry(ctx, opts.Log, func() error { return use(r, opts) })
+	if err != nil {
 		return fmt.Errorf("%s: %w", target.Name(), err)
 	}
 	return nil

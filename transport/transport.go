@@ -9,10 +9,12 @@ package transport
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 
 	"github.com/awf/awf/internal/dialtrace"
 	"github.com/awf/awf/transport/internal/bootstrap"
+	"github.com/awf/awf/transport/internal/login"
 )
 
 // Workers supplies the workers of one build.
@@ -34,7 +36,15 @@ func Dial(ctx context.Context, target Target, workers Workers, opts Options) (*C
 	}
 
 	dialtrace.Enter(ctx, dialtrace.Install)
-	stream, err := bootstrap.Start(ctx, r.start, workers, opts.bootstrap(r))
+	// The system's ssh connects only now, so only now can it find the host busy or unknown.
+	var stream *bootstrap.Conn
+	err = login.Retry(ctx, opts.Log, func() (err error) {
+		stream, err = bootstrap.Start(ctx, r.start, workers, opts.bootstrap(r))
+		return err
+	})
+	if errors.Is(err, login.ErrUnresolved) {
+		dialtrace.Enter(ctx, dialtrace.Connect)
+	}
 	if err != nil {
 		r.close()
 		return nil, fmt.Errorf("%s: %w", target.Name(), err)

@@ -44,7 +44,7 @@ func TestPromptsUseTheTerminal(t *testing.T) {
 		must(t, err)
 	}
 	start := func(variables ...string) *process {
-		p := m.awf(t, "exec", m.target, "-o", "BatchMode=no", "--", "cat")
+		p := m.awf(t, "exec", m.target, "--ssh", "native", "-o", "BatchMode=no", "--", "cat")
 		p.Env = append(p.Env, variables...)
 		p.Stdin, p.ExtraFiles = strings.NewReader("input"), []*os.File{terminal}
 		p.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true, Ctty: 3}
@@ -80,7 +80,7 @@ func TestPromptsUseAskpass(t *testing.T) {
 		[]byte("#!/bin/sh\ncase $1 in Passphrase*) echo open sesame ;; *) echo yes ;; esac\n"), 0o700))
 	m.env = append(m.env, "SSH_ASKPASS="+askpass)
 	m.script(t, "true").exits(255) // the configuration says BatchMode
-	_, log := m.awf(t, "exec", m.target, "-v", "-o", "BatchMode=no", "--", "true").exits(0)
+	_, log := m.awf(t, "exec", m.target, "-v", "--ssh", "native", "-o", "BatchMode=no", "--", "true").exits(0)
 	if strings.Contains(log, "sesame") {
 		t.Errorf("the secret is in the log: %s", log)
 	}
@@ -89,13 +89,8 @@ func TestPromptsUseAskpass(t *testing.T) {
 func TestAgentAndVariablesArePassedOn(t *testing.T) {
 	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{Config: []string{"AcceptEnv AWF_*"}})
-	socket := filepath.Join(filepath.Dir(m.host.ConfigFile), "agent")
-	agent := m.command(t, testhost.Need(t, "ssh-agent"), "-D", "-a", socket)
-	_, err := bufio.NewReader(agent.startPiped()).ReadString('\n')
-	must(t, err)
-	defer agent.Wait() //nolint:errcheck // It is killed.
-	defer agent.signal(syscall.SIGTERM)
-	m.env = append(m.env, "SSH_AUTH_SOCK="+socket, "AWF_SENT=sent")
+	m.startSSHAgent(t)
+	m.env = append(m.env, "AWF_SENT=sent")
 	m.command(t, "ssh-add", m.host.IdentityFile).exits(0)
 
 	const script = `echo "$AWF_SET,$AWF_SENT"; ssh-add -l 2>&1 | cut -c1-40`

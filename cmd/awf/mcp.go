@@ -51,6 +51,7 @@ func setupMCP(flags *pflag.FlagSet) cli.Action {
 		opts.Open = func(ctx context.Context, target string) (envs.ExecutionEnv, error) {
 			return conn.Open(ctx, call, target)
 		}
+		opts.IsHeld = func(ctx context.Context, target string) bool { return conn.IsHeld(ctx, call, target) }
 		return mcpserver.Serve(ctx, call.Stdin, call.Stdout, opts)
 	}
 }

@@ -2,11 +2,13 @@ package remote
 
 import (
 	"context"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/internal/redial"
 )
 
 // A lane is a further connection to the same machine, over which a copy sends a part of
@@ -15,12 +17,26 @@ import (
 const maxLanes = 3
 
 type lanes struct {
-	open func(context.Context) (envs.ExecutionEnv, error)
-	free *semaphore.Weighted
+	open    func(context.Context) (envs.ExecutionEnv, error)
+	free    *semaphore.Weighted
+	refusal atomic.Pointer[error]
 }
 
 func newLanes(open func(context.Context) (envs.ExecutionEnv, error)) *lanes {
 	return &lanes{open: open, free: semaphore.NewWeighted(maxLanes)}
+}
+
+// dial opens a lane, unless a login has been refused before. A copy can do without
+// lanes, and more failed logins could get the address banned.
+func (l *lanes) dial(ctx context.Context) (envs.ExecutionEnv, error) {
+	if refusal := l.refusal.Load(); refusal != nil {
+		return nil, *refusal
+	}
+	lane, err := l.open(ctx)
+	if redial.IsRefused(err) {
+		l.refusal.Store(&err)
+	}
+	return lane, err
 }
 
 // HasLanes reports whether WithLane may be called.
@@ -38,7 +54,7 @@ func (e *env) WithLane(ctx context.Context, use func(context.Context, envs.Execu
 		return err
 	}
 	defer e.lanes.free.Release(1)
-	lane, err := e.lanes.open(op)
+	lane, err := e.lanes.dial(op)
 	if err != nil {
 		return err
 	}

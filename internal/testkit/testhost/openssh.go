@@ -76,13 +76,6 @@ func (h *Host) writeServerConfig(t testing.TB, opts Options) (path string) {
 	if sftp, ok := find("sftp-server"); ok && !strings.Contains(strings.Join(opts.Config, "\n"), "Subsystem") {
 		lines = append(lines, "Subsystem sftp "+sftp)
 	}
-	// From 9.8 on, sshd shuts out an address after a few failed logins.
-	// Older versions refuse the option that turns this off.
-	probe := exec.CommandContext(t.Context(), Need(t, "sshd"),
-		"-t", "-f", os.DevNull, "-h", h.hostKeyFile, "-o", "PerSourcePenalties=no")
-	if probe.Run() == nil {
-		lines = append(lines, "PerSourcePenalties no")
-	}
 	path = filepath.Join(h.dir, "sshd_config")
 	writeLines(t, path, lines...)
 	return path

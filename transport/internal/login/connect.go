@@ -28,12 +28,16 @@ func (a *attempt) connect(ctx context.Context) (net.Conn, error) {
 		network = "tcp6"
 	}
 	// Only with a timeout of its own does the dialer move on from a silent address.
-	dialer := net.Dialer{Timeout: stepLimit(a.host)}
+	dialer := net.Dialer{Timeout: stepLimit(a.host), Resolver: a.resolver}
 	conn, err := dialer.DialContext(ctx, network, a.host.Addr())
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) {
 		// The watchdog has the same limit, and its error names the step and the fix.
 		<-ctx.Done()
 		return nil, err
+	}
+	if _, unresolved := errors.AsType[*net.DNSError](err); unresolved && a.Fallback {
+		// Go reads the hosts file and asks DNS. The C library may have more sources, such as mDNS.
+		return nil, NeedsOpenSSH("a name that is neither in DNS nor in the hosts file")
 	}
 	if err != nil {
 		return nil, unreachableError(a.host, err)

@@ -6,24 +6,16 @@ package login
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"math/rand/v2"
+	"net"
 	"time"
 
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/transport/internal/sshconfig"
 	"github.com/awf/awf/transport/internal/watchdog"
-)
-
-const (
-	// A busy sshd drops new connections at random (MaxStartups). These allow it
-	// about three seconds to admit us.
-	maxAttempts = 7
-	firstPause  = 50 * time.Millisecond
 )
 
 // Dialer logs in to hosts. The zero value works, and it is safe for concurrent use.
@@ -35,6 +27,9 @@ type Dialer struct {
 	// Fallback makes a login that takes OpenSSH itself fail with [NeedsOpenSSH],
 	// rather than try what is left.
 	Fallback bool
+	// Keychain says that the system's ssh can find passphrases by itself, as Apple's
+	// does. With Fallback, a locked key is then left to it.
+	Keychain bool
 	// Ask and Confirm replace the questions on the terminal.
 	Ask     func(ctx context.Context, host, question string, echo bool) (string, error)
 	Confirm func(ctx context.Context, host, keyType, fingerprint string) (bool, error)
@@ -43,17 +38,8 @@ type Dialer struct {
 	Log     *slog.Logger
 
 	minAuthLimit time.Duration
+	resolver     *net.Resolver // nil for the default
 }
-
-// NeedsOpenSSH names what only OpenSSH's own client can do for a login.
-type NeedsOpenSSH string
-
-func (n NeedsOpenSSH) Error() string {
-	return "its SSH configuration uses " + string(n) + ", which takes the system's ssh"
-}
-
-// Hint names the fix.
-func (NeedsOpenSSH) Hint() string { return "install OpenSSH's client, and leave out --ssh native" }
 
 // Dial connects to host, checks its key and authenticates, with a time limit on
 // each step. Once it returns, ctx has no effect on the client. Errors are one
@@ -94,6 +80,12 @@ func (d *Dialer) dial(ctx context.Context, chain []*sshconfig.Host) (*Client, er
 		return nil, NeedsOpenSSH(need)
 	}
 
+	keys := loadKeyring(ctx, host, stepLimit(host))
+	defer keys.close()
+	if need := d.keysForOpenSSH(ctx, host, keys); need != "" {
+		return nil, need
+	}
+
 	var via *Client
 	release := func() {}
 	if host.ProxyJump != "" {
@@ -102,36 +94,18 @@ func (d *Dialer) dial(ctx context.Context, chain []*sshconfig.Host) (*Client, er
 			return nil, err
 		}
 	}
-	client, err := d.retry(ctx, host, via)
+	var client *Client
+	err := Retry(ctx, d.Log.With("host", host.Name), func() (err error) {
+		a := attempt{Dialer: d, host: host, via: via, keys: keys}
+		client, err = a.run(ctx)
+		return err
+	})
 	if err != nil {
 		release()
 		return nil, err
 	}
 	client.release = release
 	return client, nil
-}
-
-// retry logs in to host, through via unless that is nil. It tries again, after a
-// growing pause, if the server drops the connection before authentication.
-func (d *Dialer) retry(ctx context.Context, host *sshconfig.Host, via *Client) (*Client, error) {
-	keys := loadKeyring(ctx, host, stepLimit(host))
-	defer keys.close()
-
-	pause := firstPause
-	for n := 1; ; n++ {
-		a := attempt{Dialer: d, host: host, via: via, keys: keys}
-		client, err := a.run(ctx)
-		if !errors.Is(err, errDropped) || n == maxAttempts {
-			return client, err
-		}
-		d.Log.Debug("dropped before authentication; trying again", "host", host.Name, "attempt", n)
-		select {
-		case <-time.After(pause/2 + rand.N(pause)):
-			pause *= 2
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		}
-	}
 }
 
 func (d *Dialer) notify(host *sshconfig.Host, message string) {

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 
 	"golang.org/x/crypto/ssh"
 
@@ -16,20 +18,33 @@ import (
 	"github.com/awf/awf/transport/internal/sshconfig"
 )
 
-// errDropped reports a connection that the server closed before authentication.
-// It is the one failure that is retried, since no key has been offered yet.
-var errDropped = errors.New("the server closed the connection")
+// ErrUnresolved reports a host's name for which no address was found.
+var ErrUnresolved = errors.New("cannot resolve")
 
 // maxNamed is how many keys an error names.
 const maxNamed = 8
 
+// UnresolvedError says that a name has no address, and why. Both must be safe to print.
+func UnresolvedError(name, reason string) error {
+	return hint.With(fmt.Errorf("%w %s: %s", ErrUnresolved, name, reason),
+		"check the name's spelling, or give its address as HostName in your SSH configuration")
+}
+
 func unreachableError(host *sshconfig.Host, err error) error {
 	if dns, ok := errors.AsType[*net.DNSError](err); ok {
-		return hint.With(fmt.Errorf("cannot resolve %s: %s", text.Escape(host.HostName), dns.Err),
-			"check the name's spelling, or give its address as HostName in your SSH configuration")
+		return UnresolvedError(text.Escape(host.HostName), dns.Err)
 	}
-	return hint.With(fmt.Errorf("cannot connect to %s: %w", text.Escape(host.Addr()), rootCause(err)),
-		"check that the host is up and that its SSH server listens on port %d (-p names another)", host.Port)
+	err = fmt.Errorf("cannot connect to %s: %w", text.Escape(host.Addr()), rootCause(err))
+	return hint.With(err, "%s", unreachableAdvice(runtime.GOOS, host.Port, err))
+}
+
+// unreachableAdvice returns the likeliest fix for a connection that failed on the system goos.
+func unreachableAdvice(goos string, port int, err error) string {
+	if goos == "darwin" && errors.Is(err, syscall.EHOSTUNREACH) {
+		return "check that the host is up; if it is on your own network, allow the app that runs awf in " +
+			"System Settings > Privacy & Security > Local Network, or try --ssh openssh"
+	}
+	return fmt.Sprintf("check that the host is up and that its SSH server listens on port %d (-p names another)", port)
 }
 
 // explain turns the error of a failed handshake into one for the user. It marks as
@@ -84,8 +99,16 @@ func (a *attempt) explain(err error) error {
 	if said != "" {
 		err = fmt.Errorf("%w; it said: %s", err, said)
 	}
+	if step == greeting && soundsBusy(a.link.firstLine()) {
+		err = Busy(err, a.host)
+	}
 	return hint.With(err,
 		"it may be too busy (MaxStartups) or be barring this address, or port %d may not be SSH", a.host.Port)
+}
+
+// soundsBusy reports whether line is what some version of sshd says as it turns a client away.
+func soundsBusy(line string) bool {
+	return line == "" || line == "Exceeded MaxStartups" || line == "Not allowed at this time"
 }
 
 func mismatchError(mismatch *ssh.AlgorithmNegotiationError) error {
@@ -147,6 +170,8 @@ func (a *attempt) refusalAdvice(typed, takesKey, takesSecret bool) string {
 	switch {
 	case typed:
 		return "check the user name and the password"
+	case a.keys.restricted != "":
+		return "only the system's ssh can use a key from ssh-add -h: install it, and leave out --ssh native"
 	case strings.HasPrefix(a.keys.locked, "-"):
 		return "give the key to your agent: " + text.Quote("ssh-add", "./"+a.keys.locked)
 	case a.keys.locked != "":

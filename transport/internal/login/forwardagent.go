@@ -2,11 +2,16 @@ package login
 
 import (
 	"net"
+	"time"
 
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/awf/awf/transport/internal/watchdog"
 )
 
-// forwardAgent lets the host open connections to the agent at socket.
+// forwardAgent lets the host open connections to the agent at socket. It gets none of
+// the restricted keys, not even one that is added later.
 func (c *Client) forwardAgent(socket string) {
 	c.ForwardsAgent = true
 	offers := c.HandleChannelOpen("auth-agent@openssh.com")
@@ -21,16 +26,29 @@ func (c *Client) forwardAgent(socket string) {
 }
 
 func (c *Client) serveAgent(offer ssh.NewChannel, socket string) {
-	agent, err := net.Dial("unix", socket)
+	conn, err := dialForwardedAgent(socket)
 	if err != nil {
 		_ = offer.Reject(ssh.ConnectionFailed, "the agent does not answer")
 		return
 	}
 	channel, requests, err := offer.Accept()
 	if err != nil {
-		agent.Close()
+		conn.Close()
 		return
 	}
 	c.running.Go(func() { ssh.DiscardRequests(requests) })
-	c.splice(agent, channel)
+	c.splice(conn, channel)
+}
+
+// dialForwardedAgent returns a connection to the agent that is fit to hand to a host.
+func dialForwardedAgent(socket string) (net.Conn, error) {
+	conn, err := net.Dial("unix", socket)
+	if err != nil {
+		return nil, err
+	}
+	timeout := time.AfterFunc(watchdog.DefaultLimit, func() { conn.Close() })
+	defer timeout.Stop()
+	// An agent that refuses has no restricted keys, and a closed connection fails at its next use.
+	_ = hideRestrictedKeys(agent.NewClient(serialAgent{ReadWriter: conn}))
+	return conn, nil
 }

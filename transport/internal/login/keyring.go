@@ -21,6 +21,8 @@ import (
 	"github.com/awf/awf/transport/internal/sshconfig"
 )
 
+var errRestricted = errors.New("the agent restricts it to certain hosts")
+
 // key is a way to sign, and the name by which errors refer to it.
 type key struct {
 	name   string
@@ -34,13 +36,16 @@ type keyring struct {
 	skipped     []string     // what could not be used, and why
 	locked      string       // a key file that could not be unlocked
 	unsupported string       // a key file in a format that x/crypto cannot read
+	encrypted   string       // a key file that would have to be unlocked
+	restricted  string       // a key that was left out because it is restricted
 	opaque      []*lockedKey // encrypted keys whose public halves are unknown
 	unlock      func(file string, content []byte) (ssh.Signer, error)
 
-	accepted  []string // PubkeyAcceptedAlgorithms
-	agent     net.Conn
-	agentKeys []key
-	waited    atomic.Bool // the agent seems to have waited for the user
+	accepted       []string // PubkeyAcceptedAlgorithms
+	agent          net.Conn
+	agentKeys      []key
+	restrictedKeys []*agent.Key // those of agentKeys that are restricted
+	waited         atomic.Bool  // the agent seems to have waited for the user
 }
 
 // loadKeyring gathers the configured keys, their certificates, then the rest of
@@ -55,6 +60,9 @@ func loadKeyring(ctx context.Context, host *sshconfig.Host, limit time.Duration)
 		if err := r.openAgent(ctx, host.IdentityAgent, limit); err != nil {
 			r.skip("the agent", err)
 		}
+	}
+	if len(r.agentKeys) > 0 {
+		r.restrictedKeys = restrictedKeys(ctx, host.IdentityAgent, limit)
 	}
 
 	var files []key
@@ -164,6 +172,7 @@ func (r *keyring) readKey(file string) (ssh.Signer, error) {
 		return nil, errors.New("only the system's ssh can read its format")
 	}
 	if isEncrypted {
+		r.encrypted = file
 		return &lockedKey{ring: r, file: file, content: content, public: public}, nil
 	}
 	return nil, err
@@ -204,6 +213,10 @@ func (r *keyring) addCertificate(file string, files []key) error {
 	if !ok {
 		return errors.New("its private key is not available")
 	}
+	if r.isRestricted(private) {
+		r.restricted = file
+		return errRestricted
+	}
 	signer, err := ssh.NewCertSigner(cert, private)
 	if err != nil {
 		return err
@@ -217,12 +230,24 @@ func (r *keyring) add(k key) {
 	if _, repeated := findKey(r.keys, k.signer.PublicKey()); repeated {
 		return
 	}
+	if r.isRestricted(k.signer) {
+		r.restricted = k.name
+		r.skip(k.name, errRestricted)
+		return
+	}
 	signer, ok := restrict(k.signer, r.accepted)
 	if !ok {
 		r.skip(k.name, errors.New("not allowed by PubkeyAcceptedAlgorithms"))
 		return
 	}
 	r.keys = append(r.keys, key{name: k.name, signer: signer})
+}
+
+// isRestricted reports whether signer is one of the agent's restricted keys. A file that
+// holds the same key can sign by itself.
+func (r *keyring) isRestricted(signer ssh.Signer) bool {
+	inAgent := slices.ContainsFunc(r.agentKeys, func(k key) bool { return k.signer == signer })
+	return inAgent && holds(r.restrictedKeys, signer.PublicKey())
 }
 
 func (r *keyring) skip(name string, err error) {

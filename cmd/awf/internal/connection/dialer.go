@@ -87,6 +87,11 @@ func (d *Dialer) OpenWith(ctx context.Context, target string, opts awf.Options) 
 	return env, err
 }
 
+// IsHeld reports whether [Dialer.Open] would find a live held connection to target.
+func (d *Dialer) IsHeld(ctx context.Context, call *cli.Call, target string) bool {
+	return held.IsLive(ctx, target, d.Resolve(call).Transport)
+}
+
 // persistence returns how long AWF_PERSIST wants connections held, or zero.
 func persistence() (time.Duration, error) {
 	idle, err := text.ParseDuration(cmp.Or(os.Getenv("AWF_PERSIST"), "0"))

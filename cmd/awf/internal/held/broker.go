@@ -70,6 +70,24 @@ func (b *Broker) Hold(ctx context.Context, r Request) (status Status, err error)
 	return status, err
 }
 
+// IsLive reports whether a connection to target is held now, so that opening it takes no login.
+func IsLive(ctx context.Context, target string, opts transport.Options) bool {
+	parsed, err := transport.ParseTarget(target)
+	if err != nil {
+		return false
+	}
+	s, err := slotOf(parsed.Name(), connflags.FlagsOf(opts))
+	if err != nil {
+		return false
+	}
+	conn, _, err := s.dial(ctx, hello{Purpose: toLook})
+	if err != nil {
+		return false
+	}
+	conn.Close()
+	return true
+}
+
 // provide calls try until it works: at once, after waiting for any other command's
 // login, and after a login of its own.
 func (b *Broker) provide(ctx context.Context, target transport.Target, r Request, try func(slot) error) error {

@@ -31,15 +31,18 @@ type connection struct {
 	scope envs.ExecutionEnv
 }
 
-func newHost(name, dir string, open func(context.Context, string) (envs.ExecutionEnv, error)) *host {
+func newHost(name string, server Options) *host {
 	dial := func(ctx context.Context) (*connection, error) {
-		env, err := open(ctx, name)
+		env, err := server.Open(ctx, name)
 		if err != nil {
 			return nil, err
 		}
-		return &connection{ExecutionEnv: env, scope: env.Scope(dir)}, nil
+		return &connection{ExecutionEnv: env, scope: env.Scope(server.Dir)}, nil
 	}
 	opts := redial.Options{Lost: envs.ErrConnectionLost, Name: name, GiveUp: redialFor}
+	if server.IsHeld != nil {
+		opts.Held = func(ctx context.Context) bool { return server.IsHeld(ctx, name) }
+	}
 	return &host{name: name, link: redial.New(dial, opts)}
 }
 

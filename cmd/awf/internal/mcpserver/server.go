@@ -34,6 +34,8 @@ type Options struct {
 	Targets []string
 	// Open connects to one of them. It must not prompt.
 	Open func(ctx context.Context, target string) (envs.ExecutionEnv, error)
+	// IsHeld, unless nil, reports whether Open would need no login.
+	IsHeld func(ctx context.Context, target string) bool
 	// Dir is where relative paths start on each, by default the environment's.
 	Dir string
 	// ReadOnly offers only the tools that change nothing.
@@ -61,7 +63,7 @@ type server struct {
 func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
 	s := &server{Options: opts}
 	for _, target := range opts.Targets {
-		s.hosts = append(s.hosts, newHost(target, opts.Dir, opts.Open))
+		s.hosts = append(s.hosts, newHost(target, opts))
 	}
 	// Closing the hosts ends the calls under way, which Run waits for.
 	disconnect := sync.OnceFunc(s.disconnect)
