@@ -147,6 +147,8 @@ func hasLiveMaster(ctx context.Context, target Target, host *sshconfig.Host, fla
 	}
 	ctx, cancel := context.WithTimeout(ctx, watchdog.DefaultLimit)
 	defer cancel()
-	check := sshArgv(target, flags, "-O", "check")
+	// With no command, ssh would use the settings for a shell, which may name another socket.
+	socket := strings.ReplaceAll(host.ControlPath, "%", "%%")
+	check := sshArgv(target, flags, "-O", "check", "-S", socket)
 	return exec.CommandContext(ctx, check[0], check[1:]...).Run() == nil
 }

@@ -86,18 +86,23 @@ func openUserRoute(ctx context.Context, target Target, opts Options) (route, err
 	if err != nil {
 		return nil, err
 	}
-	if opts.SSH == ClientOpenSSH {
+	useOpenSSH := func() (route, error) {
+		dialtrace.LeaveOut(ctx, host.LeftOutByOpenSSH())
 		return newOpenSSHRoute(target, host, flags)
+	}
+	if opts.SSH == ClientOpenSSH {
+		return useOpenSSH()
 	}
 
 	canFallBack := opts.SSH == ClientAuto && hasOpenSSH()
 	fallBack := func(reason string) (route, error) {
 		opts.Log.Debug("using the system's ssh", "for", reason)
-		return newOpenSSHRoute(target, host, flags)
+		return useOpenSSH()
 	}
 	if canFallBack && hasLiveMaster(ctx, target, host, flags) {
 		return fallBack("a live ControlMaster")
 	}
+	dialtrace.LeaveOut(ctx, host.LeftOutByNative())
 	r, err := dialNative(ctx, host, opts, canFallBack)
 	if need, ok := errors.AsType[login.NeedsOpenSSH](err); ok && canFallBack {
 		return fallBack(string(need))

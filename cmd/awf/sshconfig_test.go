@@ -26,3 +26,16 @@ func TestAnAliasWithASlash(t *testing.T) {
 		wantAll(t, stdout, "hello\n")
 	}
 }
+
+func TestDoctorListsWhatIsLeftOut(t *testing.T) {
+	t.Parallel()
+	m := openSSHMachine(t, testhost.Options{})
+	doctor := func(flags ...string) string {
+		args := append([]string{"doctor", m.target, "-o", "ForwardX11=yes", "-o", "Compression=yes"}, flags...)
+		stdout, _ := m.awf(t, args...).exits(0)
+		return stdout
+	}
+	wantAll(t, doctor(), "awf leaves out these SSH settings: ForwardX11, Compression\n")
+	wantAll(t, doctor("--json"), `"left_out":["ForwardX11","Compression"]`)
+	wantAll(t, doctor("--json", "--ssh", "openssh"), `"left_out":["ForwardX11"]`)
+}

@@ -10,6 +10,9 @@ import (
 // CheckSize refuses an RSA key, or a certificate for one, that has fewer bits than
 // required. ssh holds the user's keys to the same rule as a host's.
 func CheckSize(key ssh.PublicKey, required int) error {
+	if keyTypeOf(key.Type()) != ssh.KeyAlgoRSA {
+		return nil
+	}
 	// An agent's keys are opaque until they are parsed.
 	parsed, err := ssh.ParsePublicKey(key.Marshal())
 	if err != nil {

@@ -89,7 +89,18 @@ func writeShortRSAKey(t *testing.T) (string, ssh.PublicKey) {
 func TestRequiredRSASizeForAHostKey(t *testing.T) {
 	file, _ := writeShortRSAKey(t)
 	h := testhost.OpenSSH(t, testhost.Options{Config: []string{"HostKey " + file}})
-	options := []string{"HostKeyAlgorithms=rsa-sha2-256", "StrictHostKeyChecking=no", "UserKnownHostsFile=" + os.DevNull}
-	connect(t, configure(t, h, slices.Concat(options, []string{"RequiredRSASize=1024"})...))
-	refuse(t, configure(t, h, slices.Concat(options, []string{"RequiredRSASize=1025"})...), "1024 bits", "RequiredRSASize")
+	requiring := func(bits string) *sshconfig.Host {
+		return configure(t, h, "RequiredRSASize="+bits,
+			"HostKeyAlgorithms=rsa-sha2-256", "StrictHostKeyChecking=no", "UserKnownHostsFile="+os.DevNull)
+	}
+	connect(t, requiring("1024"))
+	refuse(t, requiring("1025"), "1024 bits", "RequiredRSASize")
+}
+
+func TestRequiredRSASizeForTheUsersKey(t *testing.T) {
+	file, public := writeShortRSAKey(t)
+	authorized := write(t, t.TempDir()+"/authorized_keys", testhost.KeyLine(public))
+	h := testhost.OpenSSH(t, testhost.Options{Config: []string{"AuthorizedKeysFile " + authorized}})
+	connect(t, configure(t, h, "IdentityFile="+file))
+	refuse(t, configure(t, h, "IdentityFile="+file, "RequiredRSASize=2048"), "permission denied", "1024 bits")
 }

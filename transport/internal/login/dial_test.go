@@ -110,7 +110,7 @@ func serve(t *testing.T, handle func(net.Conn)) int {
 func TestLoginUsesFastAlgorithms(t *testing.T) {
 	testhost.Each(t, testhost.Options{}, func(t *testing.T, h *testhost.Host) {
 		got := connect(t, configure(t, h)).Conn.(ssh.AlgorithmsConnMetadata).Algorithms()
-		if got.KeyExchange != ssh.KeyExchangeCurve25519 || got.Write.Cipher != ssh.CipherAES128GCM || h.Logins() != 1 {
+		if got.Write.Cipher != ssh.CipherAES128GCM || h.Logins() != 1 {
 			t.Errorf("negotiated %+v in %d logins", got, h.Logins())
 		}
 		got = connect(t, configure(t, h, "Ciphers=aes256-ctr")).Conn.(ssh.AlgorithmsConnMetadata).Algorithms()

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
+	"github.com/awf/awf/transport/internal/hostkeys"
 	"github.com/awf/awf/transport/internal/sshconfig"
 )
 
@@ -41,17 +42,18 @@ type keyring struct {
 	opaque      []*lockedKey // encrypted keys whose public halves are unknown
 	unlock      func(file string, content []byte) (ssh.Signer, error)
 
-	accepted       []string // PubkeyAcceptedAlgorithms
-	agent          net.Conn
-	agentKeys      []key
-	restrictedKeys []*agent.Key // those of agentKeys that are restricted
-	waited         atomic.Bool  // the agent seems to have waited for the user
+	accepted        []string // PubkeyAcceptedAlgorithms
+	requiredRSASize int
+	agent           net.Conn
+	agentKeys       []key
+	restrictedKeys  []*agent.Key // those of agentKeys that are restricted
+	waited          atomic.Bool  // the agent seems to have waited for the user
 }
 
 // loadKeyring gathers the configured keys, their certificates, then the rest of
 // the agent's. Whatever fails is left out and noted, for another key may do.
 func loadKeyring(ctx context.Context, host *sshconfig.Host, limit time.Duration) *keyring {
-	r := &keyring{accepted: host.PubkeyAcceptedAlgorithms}
+	r := &keyring{accepted: host.PubkeyAcceptedAlgorithms, requiredRSASize: host.RequiredRSASize}
 	if !host.PubkeyAuthentication {
 		r.skip("keys", errors.New("PubkeyAuthentication is off"))
 		return r
@@ -228,6 +230,10 @@ func (r *keyring) addCertificate(file string, files []key) error {
 // add appends k to the keys to offer, unless it is there already or is not allowed.
 func (r *keyring) add(k key) {
 	if _, repeated := findKey(r.keys, k.signer.PublicKey()); repeated {
+		return
+	}
+	if err := hostkeys.CheckSize(k.signer.PublicKey(), r.requiredRSASize); err != nil {
+		r.skip(k.name, err)
 		return
 	}
 	if r.isRestricted(k.signer) {

@@ -4,13 +4,13 @@ package prompt
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"strings"
 	"time"
 
+	"github.com/awf/awf/internal/proc"
 	"github.com/awf/awf/internal/tty"
 )
 
@@ -65,10 +65,8 @@ func Ask(ctx context.Context, question string, echo bool) (string, error) {
 }
 
 func runAskpass(ctx context.Context, program, question string) (string, error) {
-	cmd := exec.CommandContext(ctx, program, question)
-	cmd.WaitDelay = time.Second
-	out, err := cmd.Output()
-	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+	out, _, err := proc.Output(exec.CommandContext(ctx, program, question))
+	if err != nil {
 		return "", fmt.Errorf("SSH_ASKPASS gave no answer: %w", err)
 	}
 	answer, _, _ := strings.Cut(string(out), "\n")

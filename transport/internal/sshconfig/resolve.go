@@ -9,8 +9,6 @@ import (
 	"os/user"
 	"slices"
 	"strings"
-
-	"github.com/awf/awf/internal/dialtrace"
 )
 
 // A purpose is the kind of SSH session that a host is wanted for. A configuration
@@ -26,12 +24,7 @@ const (
 // It asks ssh, because nothing else reads Match and Include correctly. Where there
 // is no ssh it uses the flags and OpenSSH's defaults, and sets Host.Unread.
 func Resolve(ctx context.Context, user, host string, flags Flags) (*Host, error) {
-	h, err := resolveFor(ctx, toExec, user, host, flags)
-	if err != nil {
-		return nil, err
-	}
-	dialtrace.LeaveOut(ctx, h.LeftOutByNative())
-	return h, nil
+	return resolveFor(ctx, toExec, user, host, flags)
 }
 
 func resolveFor(ctx context.Context, use purpose, user, host string, flags Flags) (*Host, error) {
