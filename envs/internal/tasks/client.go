@@ -12,7 +12,7 @@ import (
 )
 
 // settlePause is the time between tries while a task's supervisor does not answer but its
-// lock is not yet free. Nothing else in a client polls.
+// lock is not yet free.
 const settlePause = 10 * time.Millisecond
 
 // subscribe sends a request whose answer is a stream. The stream is closed when ctx
@@ -54,11 +54,17 @@ func (s Store) call(ctx context.Context, id string, r request) error {
 	}
 	defer conn.Close()
 
+	// A request that is sent to a suspended supervisor would be carried out whenever it resumes.
+	if !dir.responds(ctx) {
+		return dir.silenceError("nothing was sent")
+	}
 	var answer reply
-	_, err = conn.Call(ctx, r, &answer)
+	silent := dir.whileResponsive(ctx, func(ctx context.Context) { _, err = conn.Call(ctx, r, &answer) })
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case err != nil && silent:
+		return dir.silenceError("it may yet carry out the request")
 	case err != nil && len(r.Data) > 0:
 		return failure(envs.ErrInvalid, "it ended meanwhile, and may have taken some or all of the input")
 	case answer.Kind != "":
@@ -99,13 +105,13 @@ func (s Store) Stop(ctx context.Context, id string) (envs.Task, error) {
 		err = nil // it may be running all the same
 	}
 	for tries := 0; err == nil; tries++ {
-		conn, hangUp, callErr := dir.subscribe(ctx, "stop")
-		if callErr == nil {
-			_, _ = io.Copy(io.Discard, conn)
-			hangUp()
-		}
+		var callErr error
+		silent := dir.whileResponsive(ctx, func(ctx context.Context) { callErr = dir.requestStop(ctx) })
 		if alive, _ := disk.Locked(dir.path(lockFile)); !alive {
 			return dir.load()
+		}
+		if silent {
+			return task, dir.silenceError("the task will be stopped if it resumes")
 		}
 		err = pause(ctx)
 		if tries == maxTries {
@@ -113,6 +119,17 @@ func (s Store) Stop(ctx context.Context, id string) (envs.Task, error) {
 		}
 	}
 	return task, err
+}
+
+// requestStop asks the supervisor to stop the task, and waits until it hangs up or ctx ends.
+func (d taskDir) requestStop(ctx context.Context) error {
+	conn, hangUp, err := d.subscribe(ctx, "stop")
+	if err != nil {
+		return err
+	}
+	defer hangUp()
+	_, _ = io.Copy(io.Discard, conn)
+	return nil
 }
 
 // An observer looks at a task, and reports whether it has seen enough.
