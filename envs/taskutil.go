@@ -48,8 +48,9 @@ func RunTask(ctx context.Context, env Tasks, spec TaskSpec, wait time.Duration) 
 	return snapshot, nil
 }
 
-// FindTask returns the id that name stands for: an id, the label of a task (the
-// newest that has it), or the start of just one id.
+// FindTask returns the id that name stands for. In this order, name is an id, a task's
+// label, the start of just one id, or the name of a kept shell. A label that several
+// tasks share means the running one if just one is running, and otherwise the newest.
 func FindTask(ctx context.Context, env Tasks, name string) (string, error) {
 	if isTaskID(name) {
 		return name, nil
@@ -58,23 +59,49 @@ func FindTask(ctx context.Context, env Tasks, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	var labelled, shells []Task
 	var prefixed []string
 	for _, task := range slices.Backward(tasks) {
-		if task.Label == name && name != "" {
-			return task.ID, nil
+		switch {
+		case task.Label != name || name == "":
+		case isKeptShell(task):
+			shells = append(shells, task)
+		default:
+			labelled = append(labelled, task)
 		}
 		if strings.HasPrefix(task.ID, name) && len(name) > len("b_") {
 			prefixed = append(prefixed, task.ID)
 		}
 	}
-	switch len(prefixed) {
-	case 0:
-		return "", &Error{Kind: ErrNotFound, Err: fmt.Errorf("no task has the id or label %q", name)}
-	case 1:
+	switch {
+	case len(labelled) > 0:
+		return runningOrNewest(labelled), nil
+	case len(prefixed) == 1:
 		return prefixed[0], nil
+	case len(shells) > 0:
+		return runningOrNewest(shells), nil
+	case len(prefixed) == 0:
+		return "", &Error{Kind: ErrNotFound, Err: fmt.Errorf("no task has the id or label %q", name)}
 	}
 	err = fmt.Errorf("%q starts %d ids, among them %s and %s", name, len(prefixed), prefixed[0], prefixed[1])
 	return "", &Error{Kind: ErrInvalid, Err: err}
+}
+
+// isKeptShell reports whether a task has the form that "awf shell --keep" gives it.
+func isKeptShell(task Task) bool { return task.Terminal && task.Key == "shell:"+task.Label }
+
+// runningOrNewest returns the id of the only running task, or else that of the first.
+func runningOrNewest(newestFirst []Task) string {
+	var running []string
+	for _, task := range newestFirst {
+		if task.State == TaskRunning {
+			running = append(running, task.ID)
+		}
+	}
+	if len(running) == 1 {
+		return running[0]
+	}
+	return newestFirst[0].ID
 }
 
 // isTaskID reports whether name has the form of a whole [Task.ID].

@@ -12,7 +12,16 @@ import (
 
 // onTask returns the action of a command that takes TARGET and ID. Call it after
 // declaring the command's own flags.
-func onTask(flags *pflag.FlagSet, action func(ctx context.Context, h *taskview.Host, id string) error) cli.Action {
+func onTask(flags *pflag.FlagSet, action taskAction) cli.Action {
+	return onFoundTask(flags, (*taskview.Host).Find, action)
+}
+
+type taskAction func(ctx context.Context, h *taskview.Host, id string) error
+
+// onFoundTask is [onTask] with the command's own way to turn ID into a task's id.
+func onFoundTask(
+	flags *pflag.FlagSet, find func(*taskview.Host, context.Context, string) (string, error), action taskAction,
+) cli.Action {
 	conn := connection.Flags(flags)
 	return func(ctx context.Context, call *cli.Call) error {
 		target, err := connection.ExpectTarget(call, "ID")
@@ -23,7 +32,7 @@ func onTask(flags *pflag.FlagSet, action func(ctx context.Context, h *taskview.H
 		if err != nil {
 			return err
 		}
-		id, err := host.Find(ctx, call.Args[1])
+		id, err := find(host, ctx, call.Args[1])
 		if err != nil {
 			return err
 		}
@@ -32,4 +41,5 @@ func onTask(flags *pflag.FlagSet, action func(ctx context.Context, h *taskview.H
 }
 
 // taskNames is the help of every command that takes a task's ID.
-const taskNames = "\nID is a task's id, the start of one, or a label, which names its newest task."
+const taskNames = "\nID is a task's id, the start of one, or a label. A shared label names the\n" +
+	"running task if just one runs, and otherwise the newest."

@@ -99,7 +99,8 @@ var taskAttachCommand = &cli.Command{
 		Line:    "awf task attach dev top",
 	}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
-		return onTask(flags, func(ctx context.Context, h *taskview.Host, id string) error {
+		find := (*taskview.Host).FindTerminal
+		return onFoundTask(flags, find, func(ctx context.Context, h *taskview.Host, id string) error {
 			return h.Attach(ctx, id)
 		})
 	},

@@ -50,7 +50,9 @@ func setupTaskList(flags *pflag.FlagSet) cli.Action {
 		if *asJSON {
 			hosts.Layout = fleet.Plain
 		}
-		return hosts.Run(ctx, call, conn, list)
+		return hosts.Run(ctx, call, conn, func(ctx context.Context, call *cli.Call, target string) error {
+			return connection.WithJSONFailure(call, target, list(ctx, call, target), *asJSON)
+		})
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"regexp"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -45,6 +46,28 @@ type viewer struct {
 	live atomic.Pointer[envs.ExecutionEnv]
 	// size is that of the user's terminal. It is sent again after each reconnection.
 	size atomic.Pointer[envs.TerminalSize]
+}
+
+// FindTerminal is [Host.Find], except that a label means the newest running terminal that has
+// it, if there is one. So no task that cannot be attached to hides one that can.
+func (h *Host) FindTerminal(ctx context.Context, name string) (string, error) {
+	var tasks []envs.Task
+	err := h.Once(ctx, func(env envs.ExecutionEnv) (err error) {
+		tasks, err = env.ListTasks(ctx, "")
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	if slices.ContainsFunc(tasks, func(task envs.Task) bool { return task.ID == name }) {
+		return name, nil
+	}
+	for _, task := range slices.Backward(tasks) {
+		if task.Label == name && task.Terminal && task.State == envs.TaskRunning {
+			return task.ID, nil
+		}
+	}
+	return h.Find(ctx, name)
 }
 
 // Attach connects the user's terminal to a task's, until either is done.
