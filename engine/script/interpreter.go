@@ -8,7 +8,11 @@ import (
 	"go.starlark.net/starlark"
 
 	"github.com/awf/awf/engine"
+	"github.com/awf/awf/engine/script/internal/quiet"
 )
+
+// Starlark has been initialized by now.
+func init() { quiet.End() }
 
 // interpreter runs the script code of one run. Only the thread that holds mu may touch Starlark
 // values, and it releases mu during each blocking call.

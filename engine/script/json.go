@@ -13,6 +13,9 @@ import (
 
 // toJSON encodes a value, or fails if it is not plain data. The error calls the value what.
 func toJSON(thread *starlark.Thread, what string, value starlark.Value) (json.RawMessage, error) {
+	if err := checkEncodable(value); err != nil {
+		return nil, fmt.Errorf("%s is refused: %w", what, err)
+	}
 	encoded, err := starlark.Call(thread, starlarkjson.Module.Members["encode"], starlark.Tuple{value}, nil)
 	if err != nil {
 		return nil, hint.With(fmt.Errorf("%s is not data: %v", what, err),
@@ -38,10 +41,22 @@ func toExactJSON(thread *starlark.Thread, what string, value starlark.Value) (js
 // isText reports whether every string in a value is UTF-8. The value must hold no cycle, which
 // is so of any value that [toJSON] has accepted.
 func isText(value starlark.Value) bool {
-	var parts []starlark.Value
+	if text, ok := value.(starlark.String); ok {
+		return utf8.ValidString(string(text))
+	}
+	for _, part := range partsOf(value) {
+		if !isText(part) {
+			return false
+		}
+	}
+	return true
+}
+
+// partsOf returns the keys, items or fields that a value holds.
+func partsOf(value starlark.Value) (parts []starlark.Value) {
 	switch v := value.(type) {
-	case starlark.String:
-		return utf8.ValidString(string(v))
+	case starlark.Tuple:
+		return v
 	case starlark.IterableMapping:
 		for _, item := range v.Items() {
 			parts = append(parts, item...)
@@ -56,15 +71,11 @@ func isText(value starlark.Value) bool {
 			parts = append(parts, field)
 		}
 	}
-	for _, part := range parts {
-		if !isText(part) {
-			return false
-		}
-	}
-	return true
+	return parts
 }
 
-// fromJSON decodes a value. Empty input gives None.
+// fromJSON decodes a value that the engine has accepted. Empty input gives None. It sets no
+// limit of its own on depth, so that whatever an earlier release has saved can be read.
 func fromJSON(thread *starlark.Thread, encoded json.RawMessage) (starlark.Value, error) {
 	if len(encoded) == 0 {
 		return starlark.None, nil
