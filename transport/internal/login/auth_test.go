@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -97,6 +98,10 @@ func TestPassword(t *testing.T) {
 }
 
 func TestKeyThenSecondFactor(t *testing.T) {
+	said, _ := exec.Command(testhost.Need(t, "sshd"), "-t", "-f", os.DevNull, "-o", "UsePAM=yes").CombinedOutput()
+	if strings.Contains(string(said), "Unsupported option") {
+		t.Skip("this sshd was built without PAM")
+	}
 	h, host := passwordHost(t, "UsePAM yes", "KbdInteractiveAuthentication yes",
 		"AuthenticationMethods publickey,keyboard-interactive")
 	if asked := wantLogin(t, host, "", password); asked[0] != "("+h.User+"@127.0.0.1) Password: " {
