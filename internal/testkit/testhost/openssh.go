@@ -47,6 +47,14 @@ func OpenSSH(t testing.TB, opts Options) *Host {
 	return nil
 }
 
+// OneShotServer returns a ProxyCommand that runs a new sshd, configured as that of
+// [OpenSSH], for one connection. It is for a test that fails many logins on purpose,
+// which one lasting sshd would answer with a ban.
+func (h *Host) OneShotServer(t testing.TB) string {
+	t.Helper()
+	return text.Quote(Need(t, "sshd"), "-i", "-f", filepath.Join(h.dir, "sshd_config"), "-E", os.DevNull)
+}
+
 func (h *Host) writeServerConfig(t testing.TB, opts Options) (path string) {
 	t.Helper()
 	// sshd starts commands in the account's real home, whatever HOME says.

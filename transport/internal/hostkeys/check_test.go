@@ -55,6 +55,7 @@ func load(name string, port int, file string, policy sshconfig.Strictness) *Chec
 func sshVerdict(t *testing.T, h *testhost.Host, file string) error {
 	t.Helper()
 	out, _ := exec.CommandContext(t.Context(), testhost.Need(t, "ssh"), "-F", h.ConfigFile,
+		"-o", "ProxyCommand="+h.OneShotServer(t),
 		"-o", "UserKnownHostsFile="+file,
 		"-o", "StrictHostKeyChecking=yes",
 		"-o", "PubkeyAuthentication=no",
