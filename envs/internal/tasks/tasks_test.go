@@ -213,3 +213,29 @@ func TestMacFindsItsTasksUnderAnyHostName(t *testing.T) {
 		t.Errorf("another node lists %d tasks: %v", len(tasks), err)
 	}
 }
+
+func TestStartDoesNotLookAtEarlierTasks(t *testing.T) {
+	s := Store{dir: t.TempDir()}
+	allocations := func() float64 {
+		return testing.AllocsPerRun(1, func() {
+			spec := envs.TaskSpec{Command: envs.Command{Script: "true"}, Label: "test", Key: t.TempDir()}
+			must(t, Check(&spec, envs.Info{}))
+			task, err := s.Start(spec, proc.Spec{Path: "/bin/sh", Argv: []string{"sh", "-c", ":"}, Dir: "/"}, proc.Executable())
+			must(t, err)
+			_, err = s.Stop(t.Context(), task.ID)
+			must(t, err)
+		})
+	}
+	first := allocations()
+	const earlier = 800
+	for i := range earlier {
+		id := fmt.Sprintf("b_%08x", i)
+		must(t, os.Mkdir(string(s.task(id)), 0o700))
+		must(t, os.Symlink(id, s.owner("cli").path(keysDir, fileName(id))))
+		must(t, touch(s.owner("cli").path(notesDir, id)))
+	}
+	// Even to list their names would take an allocation for each.
+	if later := allocations(); later >= first+earlier {
+		t.Errorf("a start made %v allocations at first, and %v after %d tasks", first, later, earlier)
+	}
+}
