@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/awf/awf/envs"
@@ -20,9 +21,12 @@ const redialFor = 10 * time.Minute
 type connection struct {
 	to   Destination
 	link *redial.Link[*scopedEnv]
+	// reached says that a connection has been made at least once.
+	reached atomic.Bool
 }
 
 func newConnection(to Destination, open func(context.Context, Destination) (envs.ExecutionEnv, error)) *connection {
+	c := &connection{to: to}
 	dial := func(ctx context.Context) (*scopedEnv, error) {
 		if open == nil {
 			return nil, fmt.Errorf("%s: %w: engine.Options has no Open", to.Target, envs.ErrUnsupported)
@@ -31,9 +35,11 @@ func newConnection(to Destination, open func(context.Context, Destination) (envs
 		if err != nil {
 			return nil, err
 		}
+		c.reached.Store(true)
 		return &scopedEnv{ExecutionEnv: root, scopes: map[string]envs.ExecutionEnv{}}, nil
 	}
-	return &connection{to: to, link: redial.New(dial, redial.Options{Lost: envs.ErrConnectionLost, GiveUp: redialFor})}
+	c.link = redial.New(dial, redial.Options{Lost: envs.ErrConnectionLost, GiveUp: redialFor})
+	return c
 }
 
 // scope returns the live environment with dir as its working directory. If there is
@@ -57,6 +63,38 @@ func (c *connection) retry(ctx context.Context, dir string, call func(envs.Execu
 		return fmt.Errorf("%s: %w", c.to.Target, err)
 	}
 	return nil
+}
+
+// dropIfSilent starts to watch the connection during a slow call. If the machine does not answer
+// a simple request within the limit, it closes the connection, so that the next call dials again.
+func (c *connection) dropIfSilent(ctx context.Context, limit time.Duration) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for sleep(ctx, time.Second) == nil {
+			env, live := c.link.Current()
+			if live && !answers(ctx, env, limit) && ctx.Err() == nil {
+				env.Close()
+			}
+		}
+	})
+	return func() {
+		cancel()
+		watching.Wait()
+	}
+}
+
+func answers(ctx context.Context, env envs.ExecutionEnv, limit time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	_, err := env.Stat(ctx, "/", envs.StatOptions{})
+	return err == nil || ctx.Err() == nil
+}
+
+// lost reports whether there has been a connection, and there is none now.
+func (c *connection) lost() bool {
+	_, live := c.link.Current()
+	return c.reached.Load() && !live
 }
 
 func (c *connection) close() { c.link.Close() }

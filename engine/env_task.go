@@ -17,45 +17,41 @@ type Task struct {
 
 // StartTask starts a task that the run owns. Without a key it is stopped when the
 // attempt ends. With one it is found again if it is queued, running or has
-// succeeded, and its stage is not being redone; otherwise it starts anew. The label is optional.
+// succeeded, and its stage has not been forgotten; otherwise it starts anew. It is an error
+// to find a task that this attempt has asked for with another command. The label is optional.
 func (r *Run) StartTask(ctx context.Context, env *Env, spec envs.TaskSpec) (*Task, error) {
-	spec.Owner, spec.Command.Login = r.journal.record.Owner, spec.Command.Login || env.opts.Login
-	spec.Label = cmp.Or(spec.Label, text.Label(cmp.Or(spec.Command.Script, text.Quote(spec.Command.Argv...))))
+	spec.Owner = r.journal.record.Owner
+	spec.Command.Login = spec.Command.Login || env.opts.Login
+	spec.Label = cmp.Or(spec.Label, text.Label(commandLine(spec.Command)))
+	item, _ := ctx.Value(itemName{}).(string)
+	starting := Event{Type: EventTaskStarting, Name: spec.Key, Text: spec.Label, Item: item, Destination: &env.conn.to}
+
 	var task envs.Task
 	err := env.Do(ctx, func(machine envs.ExecutionEnv) (err error) {
-		if spec.Key != "" {
-			err = r.discardSpent(ctx, machine, taskKey{env.conn.to, spec.Key})
+		start := func() (envs.Task, error) {
+			if err := r.journal.commit(starting); err != nil {
+				return envs.Task{}, err
+			}
+			return machine.StartTask(ctx, spec)
 		}
-		if err == nil {
-			err = r.journal.commit(Event{
-				Type: EventTaskStarting, Name: spec.Key, Text: spec.Label, Destination: &env.conn.to,
-			})
-		}
-		if err == nil {
-			task, err = machine.StartTask(ctx, spec)
+		if spec.Key == "" {
+			task, err = start()
+		} else {
+			task, err = r.keyedTasks.findOrStart(ctx, env.conn.to, machine, spec, start)
 		}
 		return err
 	})
 	if err != nil {
 		return nil, err
-	} else if task.Warning != "" {
+	}
+	if task.Warning != "" {
 		r.Log("warning: " + env.Target() + ": " + task.Warning)
 	}
 	return &Task{env, task.ID}, nil
 }
 
-// discardSpent frees a key whose task did not succeed, or is to be redone.
-func (r *Run) discardSpent(ctx context.Context, machine envs.Tasks, key taskKey) error {
-	var redo bool
-	r.journal.read(func(h *history) { redo = h.redone[key] })
-	tasks, err := machine.ListTasks(ctx, r.journal.record.Owner)
-	for _, task := range tasks {
-		if task.Key == key.key && (redo || task.State == envs.TaskDone && task.Outcome != envs.TaskSucceeded) {
-			return machine.DiscardTask(ctx, task.ID, envs.DiscardTaskOptions{})
-		}
-	}
-	return err
-}
+// commandLine returns a command as [envs.Task] shows it.
+func commandLine(cmd envs.Command) string { return cmp.Or(cmd.Script, text.Quote(cmd.Argv...)) }
 
 // ID returns the task's id on its machine.
 func (t *Task) ID() string { return t.id }

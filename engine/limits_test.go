@@ -26,3 +26,24 @@ func TestEventsAreBounded(t *testing.T) {
 		t.Errorf("past the limit: %v", refusal)
 	}
 }
+
+func TestSavedValuesAreBounded(t *testing.T) {
+	for depth, refused := range map[int]bool{1000: false, 1001: true, 20000: true} {
+		nested := func(context.Context) (json.RawMessage, error) {
+			return json.RawMessage(strings.Repeat("[", depth) + strings.Repeat("]", depth)), nil
+		}
+		var stageErr error
+		result := engine.Execute(t.Context(), func(ctx context.Context, run *engine.Run) (json.RawMessage, error) {
+			_, stageErr = run.Stage(ctx, "s", nested)
+			return nested(ctx)
+		}, engine.Options{Root: t.TempDir()})
+		for _, err := range []error{stageErr, result.Err} {
+			if (err != nil) != refused || refused && !strings.Contains(err.Error(), "1,000 deep") {
+				t.Errorf("at the depth %d: %v", depth, err)
+			}
+		}
+		if _, err := result.Record.Status(); err != nil {
+			t.Errorf("at the depth %d, the record: %v", depth, err)
+		}
+	}
+}

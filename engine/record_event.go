@@ -22,6 +22,8 @@ const (
 	EventStagesForgotten EventType = "stages-forgotten"
 	EventItemSaved       EventType = "item-saved"
 	EventItemFailed      EventType = "item-failed"
+	EventItemsForgotten  EventType = "items-forgotten"
+	EventItemsRenamed    EventType = "items-renamed"
 	EventTaskStarting    EventType = "task-starting"
 	EventTasksStopped    EventType = "tasks-stopped"
 
@@ -60,9 +62,11 @@ type Event struct {
 	Text    string          `json:"text,omitempty"`
 	Value   json.RawMessage `json:"value,omitempty"`
 
-	Item        string             `json:"item,omitempty"` // the item that received a mailbox event
+	Item        string             `json:"item,omitempty"` // the item that took an event or started a task
 	Items       int                `json:"items,omitempty"`
 	Stages      []string           `json:"stages,omitempty"`
+	Names       []string           `json:"names,omitempty"`   // the items that are forgotten
+	Renamed     map[string]string  `json:"renamed,omitempty"` // new names of items, by their former ones
 	Destination *Destination       `json:"destination,omitempty"`
 	Sessions    map[string]Session `json:"sessions,omitempty"`
 	Message     *Message           `json:"message,omitempty"`

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 )
 
@@ -9,13 +10,19 @@ import (
 type history struct {
 	status Status
 	// stages holds the stages that were started and are not forgotten, in order.
-	stages []*stageHistory
-	// redone holds the keyed tasks of forgotten stages. A task's value is true if
-	// [Options.FromStage] covered its stage, and it must then start anew.
+	stages       []*stageHistory
+	stagesByName map[string]*stageHistory
+	// takenBy names the stage that last took each entry of the mailbox.
+	takenBy map[string]string
+
+	// redone holds the keyed tasks of forgotten stages and items, which must start anew.
 	redone map[taskKey]bool
+	// claimed holds the keyed tasks that the latest attempt has asked for. They are not
+	// redone, since its workflow may be using them.
+	claimed map[taskKey]bool
 
 	// These hold what a killed attempt may have left on machines.
-	unkeyedTasks map[Destination]bool
+	unkeyedTasks map[Destination][]string // by their labels
 	agentDirs    map[string]Destination
 }
 
@@ -26,12 +33,11 @@ type stageHistory struct {
 	harnessSessions map[string]Session
 	items           map[string]json.RawMessage
 	itemsID         string // tells one list of items from another
-	tasks           []taskKey
-	received        []receipt
+	// An item's name is "" in these two if the stage has no items. In tasks it is also ""
+	// if the log does not say.
+	tasks    map[string][]taskKey // by item
+	received map[string]string    // the item that took each entry of the mailbox
 }
-
-// A receipt says that a stage, or one of its items, took an entry from the mailbox.
-type receipt struct{ entryID, item string }
 
 type taskKey struct {
 	at  Destination
@@ -44,17 +50,27 @@ const outcomeRedo = "redo"
 func newHistory() *history {
 	return &history{
 		status:       Status{Ending: Running},
+		stagesByName: map[string]*stageHistory{},
+		takenBy:      map[string]string{},
 		redone:       map[taskKey]bool{},
-		unkeyedTasks: map[Destination]bool{},
+		claimed:      map[taskKey]bool{},
+		unkeyedTasks: map[Destination][]string{},
 		agentDirs:    map[string]Destination{},
 	}
 }
 
-func (h *history) stage(name string) *stageHistory {
-	if i := slices.IndexFunc(h.stages, func(s *stageHistory) bool { return s.name == name }); i >= 0 {
-		return h.stages[i]
+// stage returns nil unless the stage was started and is not forgotten.
+func (h *history) stage(name string) *stageHistory { return h.stagesByName[name] }
+
+func (h *history) addStage(name string) {
+	s := &stageHistory{
+		name:     name,
+		items:    map[string]json.RawMessage{},
+		tasks:    map[string][]taskKey{},
+		received: map[string]string{},
 	}
-	return nil
+	h.stages = append(h.stages, s)
+	h.stagesByName[name] = s
 }
 
 // apply adds one event, whether it was just logged or is being replayed.
@@ -71,6 +87,7 @@ func (h *history) apply(e Event) {
 		h.status.Ending = Running
 		h.status.Value = nil
 		h.status.Reason = ""
+		clear(h.claimed)
 	case EventAttemptEnded:
 		h.status.Ending = Ending(e.Outcome)
 		h.status.Value = e.Value
@@ -80,16 +97,21 @@ func (h *history) apply(e Event) {
 
 	case EventStageStarted:
 		if h.stage(e.Stage) == nil {
-			h.stages = append(h.stages, &stageHistory{name: e.Stage, items: map[string]json.RawMessage{}})
+			h.addStage(e.Stage)
 		}
 	case EventStagesForgotten:
-		h.forget(e.Stages, e.Outcome == outcomeRedo)
+		h.forgetStages(e.Stages)
+	case EventItemsForgotten:
+		h.forgetItems(e.Stage, e.Names)
+	case EventReceived:
+		h.takenBy[e.ID] = e.Stage
 
 	case EventTaskStarting:
 		if e.Name == "" {
-			h.unkeyedTasks[at] = true
+			h.unkeyedTasks[at] = append(h.unkeyedTasks[at], e.Text)
 		} else {
 			delete(h.redone, taskKey{at: at, key: e.Name})
+			h.claimed[taskKey{at: at, key: e.Name}] = true
 		}
 	case EventTasksStopped:
 		delete(h.unkeyedTasks, at)
@@ -110,9 +132,12 @@ func (s *stageHistory) apply(e Event, at Destination) {
 	case EventStageStarted:
 		s.saved = false
 		s.itemsID = e.ID
-		s.received = slices.DeleteFunc(s.received, func(r receipt) bool { return !s.keeps(r) })
+		maps.DeleteFunc(s.received, func(_, item string) bool { return !s.keeps(item) })
 	case EventReceived:
-		s.received = append(s.received, receipt{entryID: e.ID, item: e.Item})
+		s.received[e.ID] = e.Item
+	case EventItemsRenamed:
+		s.itemsID = e.ID
+		s.renameItems(e.Renamed)
 	case EventItemSaved:
 		s.items[e.Name] = e.Value
 	case EventStageSaved:
@@ -121,35 +146,76 @@ func (s *stageHistory) apply(e Event, at Destination) {
 		s.harnessSessions = e.Sessions
 	case EventTaskStarting:
 		if e.Name != "" {
-			s.tasks = append(s.tasks, taskKey{at: at, key: e.Name})
+			s.tasks[e.Item] = append(s.tasks[e.Item], taskKey{at: at, key: e.Name})
+		}
+	}
+}
+
+// renameItems moves what the stage holds of some items to their new names.
+func (s *stageHistory) renameItems(renamed map[string]string) {
+	for former, name := range renamed {
+		if value := s.items[former]; value != nil {
+			s.items[name] = value
+			delete(s.items, former)
+		}
+		if tasks := s.tasks[former]; tasks != nil {
+			s.tasks[name] = tasks
+			delete(s.tasks, former)
+		}
+	}
+	for entryID, item := range s.received {
+		if name, ok := renamed[item]; ok {
+			s.received[entryID] = name
 		}
 	}
 }
 
 // usedUp reports whether a saved stage or item has taken this entry of the mailbox.
 func (h *history) usedUp(entryID string) bool {
-	return slices.ContainsFunc(h.stages, func(s *stageHistory) bool {
-		return slices.ContainsFunc(s.received, func(r receipt) bool { return r.entryID == entryID && s.keeps(r) })
-	})
+	s := h.stage(h.takenBy[entryID])
+	if s == nil {
+		return false
+	}
+	item, taken := s.received[entryID]
+	return taken && s.keeps(item)
 }
 
-// keeps reports whether the stage or the item that took an entry has been saved.
-func (s *stageHistory) keeps(r receipt) bool {
-	return s.saved || r.item != "" && s.items[r.item] != nil
+// keeps reports whether the stage, or this item of it, has been saved.
+func (s *stageHistory) keeps(item string) bool {
+	return s.saved || item != "" && s.items[item] != nil
 }
 
-func (h *history) forget(names []string, redo bool) {
-	h.stages = slices.DeleteFunc(h.stages, func(s *stageHistory) bool {
-		forgotten := slices.Contains(names, s.name)
-		for _, task := range s.tasks {
-			if _, known := h.redone[task]; forgotten && !known {
-				h.redone[task] = false
-			}
+func (h *history) forgetStages(names []string) {
+	for _, name := range names {
+		s := h.stage(name)
+		if s == nil {
+			continue
 		}
-		return forgotten
-	})
-	// Stages that were forgotten earlier came after all that are left, so a redo covers them.
-	for task := range h.redone {
-		h.redone[task] = h.redone[task] || redo
+		for _, tasks := range s.tasks {
+			h.redo(tasks)
+		}
+		delete(h.stagesByName, name)
+	}
+	h.stages = slices.DeleteFunc(h.stages, func(s *stageHistory) bool { return h.stage(s.name) == nil })
+}
+
+func (h *history) forgetItems(stage string, names []string) {
+	s := h.stage(stage)
+	if s == nil {
+		return
+	}
+	s.saved = false
+	for _, name := range names {
+		h.redo(s.tasks[name])
+		delete(s.tasks, name)
+		delete(s.items, name)
+	}
+}
+
+func (h *history) redo(tasks []taskKey) {
+	for _, task := range tasks {
+		if !h.claimed[task] {
+			h.redone[task] = true
+		}
 	}
 }

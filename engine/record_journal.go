@@ -27,6 +27,7 @@ type journal struct {
 	mu      sync.Mutex
 	history *history
 	stage   string // the stage under way, or ""
+	missed  int    // how many notes the log has refused since it last took an event
 
 	// appended counts the events that must reach the disk.
 	appended atomic.Int64
@@ -129,25 +130,66 @@ func (j *journal) sync() error {
 	return nil
 }
 
-// note logs an event that nothing depends on. If the log cannot take it, the next commit
-// will fail too, and report that.
-func (j *journal) note(e Event) { _, _ = j.write(e) }
+// note logs an event that nothing depends on. If the log cannot take it, as on a full disk,
+// it is reported all the same, after a warning.
+func (j *journal) note(e Event) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	e = j.stamp(e)
+	err := j.store(e)
+	if err != nil {
+		if j.missed == 0 {
+			j.report(j.warning("%v; until it can be written again, what follows is shown but not kept", err))
+		}
+		j.missed++
+	}
+	j.report(e)
+}
 
 func (j *journal) write(e Event) (Event, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	e = j.stamp(e)
+	if err := j.store(e); err != nil {
+		return e, err
+	}
+	j.report(e)
+	return e, nil
+}
+
+// stamp says when and where an event happened. Like the three methods that follow, it needs mu.
+func (j *journal) stamp(e Event) Event {
 	e.Time = time.Now().UTC()
 	e.Attempt = j.attempt
 	e.Stage = cmp.Or(e.Stage, j.stage)
-	if err := j.log.Write(e, false); err != nil {
-		return e, recordError(err)
-	}
+	return e
+}
 
+func (j *journal) warning(format string, args ...any) Event {
+	return j.stamp(Event{Type: EventLog, Text: "warning: " + fmt.Sprintf(format, args...)})
+}
+
+// store adds an event to the log, and marks the gap that any missed notes have left.
+func (j *journal) store(e Event) error {
+	if err := j.log.Write(e, false); err != nil {
+		return recordError(err)
+	}
+	if j.missed == 0 {
+		return nil
+	}
+	// The mark follows the event, so that it is written only once there is room for more than itself.
+	gap := j.warning("the log could not be written for a while, and lacks %d of the run's events", j.missed)
+	if err := j.log.Write(gap, false); err == nil {
+		j.missed = 0
+	}
+	return nil
+}
+
+func (j *journal) report(e Event) {
 	j.history.apply(e)
 	if j.onEvent != nil {
 		j.onEvent(e)
 	}
-	return e, nil
 }
 
 func recordError(err error) error { return fmt.Errorf("cannot keep the run's record: %w", err) }

@@ -140,5 +140,8 @@ func (m *mailbox) take(name, item string) (json.RawMessage, error) {
 		return nil, err
 	}
 	m.unread = slices.Delete(m.unread, i, i+1)
-	return asSaved(entry.Value, nil)
+	if len(entry.Value) == 0 {
+		return json.RawMessage("null"), nil
+	}
+	return entry.Value, nil
 }

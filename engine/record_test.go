@@ -4,8 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/awf/awf/engine/internal/jsonl"
 )
 
 func constant(value string) func(context.Context) (json.RawMessage, error) {
@@ -79,5 +82,86 @@ func TestARunThatCouldNotBeCreatedDoesNotExist(t *testing.T) {
 	}
 	if result := Execute(t.Context(), nothing, opts); result.Ending != Completed {
 		t.Errorf("the same id, once the way is clear: %+v", result)
+	}
+}
+
+func TestAStageThatChangesItsKindIsForgotten(t *testing.T) {
+	opts := Options{Root: t.TempDir()}
+	attempt := func(workflow Workflow) string {
+		result := Execute(t.Context(), workflow, opts)
+		opts.Continue = true
+		return string(result.Value)
+	}
+	each := func(value string) Workflow {
+		return func(ctx context.Context, run *Run) (json.RawMessage, error) {
+			return run.Each(ctx, "s", []string{"a"}, 0, func(ctx context.Context, _ int) (json.RawMessage, error) {
+				return constant(value)(ctx)
+			})
+		}
+	}
+	plain := func(ctx context.Context, run *Run) (json.RawMessage, error) {
+		return run.Stage(ctx, "s", constant("2"))
+	}
+	if got := attempt(each("1")) + attempt(plain) + attempt(each("3")); got != "[1]2[3]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestLinesThatTheLogRefusesAreStillReported(t *testing.T) {
+	var shown, kept []string
+	collect := func(lines *[]string, e Event) {
+		if e.Type == EventLog {
+			*lines = append(*lines, e.Text)
+		}
+	}
+	result := Execute(t.Context(), func(_ context.Context, run *Run) (json.RawMessage, error) {
+		// A closed file refuses writes as a full disk does.
+		working := run.journal.log
+		closed, err := (&jsonl.Reader[Event]{Path: t.TempDir() + "/log"}).Append()
+		if err != nil {
+			return nil, err
+		}
+		closed.Close()
+
+		run.journal.log = closed
+		run.Log("one")
+		run.Log("two")
+		run.journal.log = working
+		run.Log("three")
+		return nil, nil
+	}, Options{Root: t.TempDir(), OnEvent: func(e Event) { collect(&shown, e) }})
+
+	if len(shown) != 4 || !strings.HasPrefix(shown[0], "warning: ") || strings.Join(shown[1:], " ") != "one two three" {
+		t.Errorf("shown: %q", shown)
+	}
+	err := result.Record.Events(t.Context(), false, func(e Event) error {
+		collect(&kept, e)
+		return nil
+	})
+	if err != nil || len(kept) != 2 || kept[0] != "three" || !strings.Contains(kept[1], "lacks 2") {
+		t.Errorf("kept: %q, %v", kept, err)
+	}
+}
+
+// BenchmarkStages runs stages, reuses them, and then redoes them after a new one.
+func BenchmarkStages(b *testing.B) {
+	for _, n := range []int{1000, 4000, 16000} {
+		b.Run(strconv.Itoa(n), func(b *testing.B) {
+			for b.Loop() {
+				opts := Options{Root: b.TempDir()}
+				for _, first := range []int{1, 1, 0} {
+					result := Execute(b.Context(), func(ctx context.Context, run *Run) (_ json.RawMessage, err error) {
+						for i := first; i <= n && err == nil; i++ {
+							_, err = run.Stage(ctx, strconv.Itoa(i), constant("1"))
+						}
+						return nil, err
+					}, opts)
+					if result.Err != nil {
+						b.Fatal(result.Err)
+					}
+					opts.Continue = true
+				}
+			}
+		})
 	}
 }

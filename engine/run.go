@@ -20,6 +20,7 @@ type Run struct {
 	state      *runState
 	mailbox    *mailbox
 	env, local *Env
+	keyedTasks *keyedTasks
 	agentConns unixsock.ConnLimit
 
 	// ctx is cancelled once the workflow has returned. The goroutines in background then end.
@@ -29,9 +30,10 @@ type Run struct {
 	// stopWorkflow cancels the workflow's own context, for a tool that returns a [StopError].
 	stopWorkflow context.CancelCauseFunc
 
-	// These two are guarded by the journal's mutex.
+	// These three are guarded by the journal's mutex.
 	reached  map[string]bool // the stages that this attempt has been through, and whether each is saved
 	caughtUp bool            // a stage has had to run, so no later one can be reused
+	stale    []string        // the stages that this outdates, until the log says that they are forgotten
 
 	mu              sync.Mutex
 	connections     map[Destination]*connection
@@ -44,6 +46,7 @@ func newRun(ctx context.Context, opts Options, j *journal) *Run {
 		journal:         j,
 		state:           newRunState(j),
 		mailbox:         newMailbox(j),
+		keyedTasks:      newKeyedTasks(j),
 		reached:         map[string]bool{},
 		connections:     map[Destination]*connection{},
 		harnessSessions: map[string]Session{},
@@ -132,7 +135,7 @@ func (r *Run) close() {
 		}
 	}
 
-	ctx, cancel := context.WithTimeout(context.Background(), cleanupLimit)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*cleanupLimit)
 	defer cancel()
 	r.cleanUpMachines(ctx)
 	r.closeConnections()

@@ -2,22 +2,32 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/text"
 )
 
-// cleanupLimit bounds one step of cleaning up a machine, once it is connected.
-const cleanupLimit = 15 * time.Second
+const (
+	// cleanupLimit bounds one step of cleaning up a machine, once it is connected. It also bounds
+	// dialling again and repeating the step, if the connection is lost.
+	cleanupLimit = 15 * time.Second
+	// silenceLimit is how long a machine may take to answer before the clean-up dials again.
+	silenceLimit = 5 * time.Second
+	// labelsShown is how many tasks a warning names.
+	labelsShown = 5
+)
 
 // cleanUpMachines stops the run's tasks that have no key, stops its agents, and removes
 // their directories. It runs at the end of an attempt, and again at the start of the next,
 // in case the earlier one was killed or cut off. What it cannot reach stays in the history.
 func (r *Run) cleanUpMachines(ctx context.Context) {
-	var unkeyedTasks map[Destination]bool
+	var unkeyedTasks map[Destination][]string
 	var agentDirs map[string]Destination
 	r.journal.read(func(h *history) {
 		unkeyedTasks = maps.Clone(h.unkeyedTasks)
@@ -25,53 +35,82 @@ func (r *Run) cleanUpMachines(ctx context.Context) {
 	})
 
 	var running sync.WaitGroup
-	for at := range unkeyedTasks {
-		running.Go(func() {
-			if r.cleanUp(ctx, at, "the run's tasks", r.stopUnkeyedTasks) {
-				r.journal.note(Event{Type: EventTasksStopped, Destination: &at})
-			}
-		})
+	for at, labels := range unkeyedTasks {
+		running.Go(func() { r.cleanUpTasks(ctx, at, labels) })
 	}
 	for dir, at := range agentDirs {
-		remove := func(ctx context.Context, env envs.ExecutionEnv) error {
-			return removeAgentDir(ctx, env, dir)
-		}
-		running.Go(func() {
-			if r.cleanUp(ctx, at, dir, remove) {
-				r.journal.note(Event{Type: EventAgentRemoved, Name: dir})
-			}
-		})
+		running.Go(func() { r.cleanUpAgent(ctx, at, dir) })
 	}
 	running.Wait()
 }
 
-// cleanUp runs one step on a machine, and reports whether it succeeded. It logs a failure.
-func (r *Run) cleanUp(
-	ctx context.Context, at Destination, what string, step func(context.Context, envs.ExecutionEnv) error,
-) bool {
-	err := r.envAt(at, OpenOptions{}).Do(ctx, func(env envs.ExecutionEnv) error {
+func (r *Run) cleanUpTasks(ctx context.Context, at Destination, labels []string) {
+	err := r.cleanUp(ctx, at, r.stopUnkeyedTasks)
+	if err == nil {
+		r.journal.note(Event{Type: EventTasksStopped, Destination: &at})
+		return
+	}
+
+	// The latest tasks are the likeliest to be running.
+	hidden := max(len(labels)-labelsShown, 0)
+	names := "`" + strings.Join(labels[hidden:], "`, `") + "`"
+	if hidden > 0 {
+		names += fmt.Sprintf(" and %d more", hidden)
+	}
+	r.Log(fmt.Sprintf("warning: could not stop the run's tasks on %s, so %s may still be running: %v\n"+
+		"continuing the run stops them; to see them: awf task list %s",
+		at.Target, names, err, text.Quote(at.Target, "--owner", r.journal.record.Owner)))
+}
+
+func (r *Run) cleanUpAgent(ctx context.Context, at Destination, dir string) {
+	err := r.cleanUp(ctx, at, func(ctx context.Context, env envs.ExecutionEnv) error {
+		return removeAgentDir(ctx, env, dir)
+	})
+	if err == nil {
+		r.journal.note(Event{Type: EventAgentRemoved, Name: dir})
+		return
+	}
+	r.Log(fmt.Sprintf("warning: could not stop an agent on %s and remove %s, which continuing the run will do: %v",
+		at.Target, dir, err))
+}
+
+// cleanUp runs one step on a machine. The step must be safe to repeat, as it is after a lost connection.
+func (r *Run) cleanUp(ctx context.Context, at Destination, step func(context.Context, envs.ExecutionEnv) error) error {
+	machine := r.envAt(at, OpenOptions{})
+	stopWatching := machine.conn.dropIfSilent(ctx, silenceLimit)
+	err := machine.Do(ctx, func(env envs.ExecutionEnv) error {
 		ctx, cancel := context.WithTimeout(ctx, cleanupLimit)
 		defer cancel()
 		return step(ctx, env)
 	})
-	if err != nil {
-		r.Log(fmt.Sprintf("could not clear away %s, which the next attempt will do: %v", what, err))
+	stopWatching()
+	if err == nil || !machine.conn.lost() {
+		return err
 	}
-	return err == nil
+
+	ctx, cancel := context.WithTimeout(ctx, cleanupLimit)
+	defer cancel()
+	retryErr := machine.conn.retry(ctx, "", func(env envs.ExecutionEnv) error { return step(ctx, env) })
+	if retryErr != nil && ctx.Err() != nil {
+		return err // It says more than that the time is up.
+	}
+	return retryErr
 }
 
+// stopUnkeyedTasks tries to stop every task, even if some cannot be stopped.
 func (r *Run) stopUnkeyedTasks(ctx context.Context, env envs.ExecutionEnv) error {
 	tasks, err := env.ListTasks(ctx, r.journal.record.Owner)
 	if err != nil {
 		return err
 	}
-	return Parallel(ctx, len(tasks), 0, func(ctx context.Context, i int) error {
-		task := tasks[i]
+	errs := make([]error, len(tasks))
+	var stopping sync.WaitGroup
+	for i, task := range tasks {
 		active := task.State == envs.TaskRunning || task.State == envs.TaskQueued
-		if task.Key != "" || !active {
-			return nil
+		if task.Key == "" && active {
+			stopping.Go(func() { _, errs[i] = env.StopTask(ctx, task.ID) })
 		}
-		_, err := env.StopTask(ctx, task.ID)
-		return err
-	})
+	}
+	stopping.Wait()
+	return errors.Join(errs...)
 }

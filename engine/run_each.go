@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -31,26 +30,22 @@ func (r *Run) Each(
 	ctx context.Context, name string, items []string, limit int,
 	fn func(ctx context.Context, i int) (json.RawMessage, error),
 ) (json.RawMessage, error) {
-	itemsID := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", items)))
-	start := Event{Type: EventStageStarted, Stage: name, ID: itemsID, Items: len(items)}
-	return r.stage(ctx, start, func(ctx context.Context) (json.RawMessage, error) {
-		return r.runItems(ctx, name, uniqueNames(items), limit, fn)
-	})
+	named := make([]Item, len(items))
+	for i, item := range items {
+		named[i] = Item{Name: item}
+	}
+	return r.EachItem(ctx, name, named, limit, fn)
 }
 
-// uniqueNames returns the names that items are saved under. A repeated item gets a tab and
-// its count added.
-func uniqueNames(items []string) []string {
-	names := make([]string, len(items))
-	seen := map[string]int{}
-	for i, item := range items {
-		seen[item]++
-		names[i] = item
-		if seen[item] > 1 {
-			names[i] = fmt.Sprintf("%s\t%d", item, seen[item])
-		}
-	}
-	return names
+// EachItem is [Run.Each] for items that are not all known by a lasting name.
+func (r *Run) EachItem(
+	ctx context.Context, name string, items []Item, limit int,
+	fn func(ctx context.Context, i int) (json.RawMessage, error),
+) (json.RawMessage, error) {
+	list := newItemList(items)
+	return r.stage(ctx, name, list, func(ctx context.Context) (json.RawMessage, error) {
+		return r.runItems(ctx, name, list.names, limit, fn)
+	})
 }
 
 func (r *Run) runItems(

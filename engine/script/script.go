@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"unicode/utf8"
 
 	starlarkjson "go.starlark.net/lib/json"
 	"go.starlark.net/resolve"
@@ -61,12 +62,27 @@ func compile(path string) (*syntax.File, *starlark.Program, error) {
 	}
 	// The scanner copes with CRLF and tabs, but not with a byte order mark.
 	source = bytes.TrimPrefix(source, []byte("\ufeff"))
+	if err := checkNoNUL(path, source); err != nil {
+		return nil, nil, err
+	}
 	file, program, err := starlark.SourceProgramOptions(dialect, path, source, predeclared.Has)
 	if _, ok := errors.AsType[syntax.Error](err); ok {
 		err = hint.With(err,
 			"workflows are Starlark: like Python, without import, try, class, f-strings or 'is'")
 	}
 	return file, program, err
+}
+
+// checkNoNUL refuses a NUL byte, which the scanner would take for the end of the file.
+func checkNoNUL(path string, source []byte) error {
+	before, _, found := bytes.Cut(source, []byte{0})
+	if !found {
+		return nil
+	}
+	line := bytes.Count(before, []byte("\n")) + 1
+	column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1
+	err := syntax.Error{Pos: syntax.MakePosition(&path, int32(line), int32(column)), Msg: "unexpected NUL byte"}
+	return hint.With(err, `remove it, or in a string write \x00; the file must be text in UTF-8`)
 }
 
 // main runs the file's top level and then its main function, and encodes what that returns.

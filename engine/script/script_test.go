@@ -24,6 +24,7 @@ var library = map[string]string{
 	"lib/a.star":      "load('b.star', 'seen')\nseen.append('a')\nshared = seen",
 	"lib/b.star":      "\ufeffseen = []",
 	"lib/cycle.star":  "load('../main.star', 'main')\nx = 1",
+	"lib/nul.star":    "x = 1\n# é\x00\nx = 2",
 	"lib/broken.star": "x = 1\ny = x // 0",
 }
 
@@ -67,6 +68,8 @@ func TestLanguage(t *testing.T) {
 func TestErrors(t *testing.T) {
 	for _, c := range []struct{ source, want string }{
 		{"\xff\xfed\x00", "UTF-16"},
+		{"def main(wf):\n # \x00\n fail()", "main.star:2:4: unexpected NUL byte"},
+		{"load('lib/nul.star', 'x')\ndef main(wf): pass", "lib/nul.star:2:4: unexpected NUL byte"},
 		{"main = 1", "main is not a function"},
 		{"def main(): pass", "accepts no arguments"},
 		{"load('lib/cycle.star', 'x')\ndef main(wf): pass", "lib/cycle.star:1:1: cannot load ../main.star: the files load each other"},

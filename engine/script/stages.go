@@ -35,15 +35,14 @@ func (in *interpreter) each(c call) (starlark.Value, error) {
 	var iterable starlark.Iterable
 	var fn starlark.Callable
 	var limit limitArg
-	if err := c.unpack("name", &name, "items", &iterable, "fn", &fn, "limit??", &limit); err != nil {
+	var key starlark.Callable
+	if err := c.unpack("name", &name, "items", &iterable, "fn", &fn, "limit??", &limit, "key??", &key); err != nil {
 		return nil, err
 	}
 	items := slices.Collect(starlark.Elements(iterable))
-
-	// An item is identified by its value, not its position, so the list may change between attempts.
-	names := make([]string, len(items))
-	for i, item := range items {
-		names[i] = item.String()
+	names, err := nameItems(c.thread, items, key)
+	if err != nil {
+		return nil, err
 	}
 
 	runItem := func(ctx context.Context, i int) (json.RawMessage, error) {
@@ -52,12 +51,12 @@ func (in *interpreter) each(c call) (starlark.Value, error) {
 			if err != nil {
 				return nil, err
 			}
-			return toExactJSON(thread, "the value of item "+names[i], value)
+			return toExactJSON(thread, "the value of item "+names[i].Name, value)
 		})
 	}
 	var saved json.RawMessage
-	err := in.block(func(ctx context.Context) (err error) {
-		saved, err = in.run.Each(ctx, name, names, int(limit), runItem)
+	err = in.block(func(ctx context.Context) (err error) {
+		saved, err = in.run.EachItem(ctx, name, names, int(limit), runItem)
 		return err
 	})
 	if err != nil {

@@ -46,6 +46,14 @@ func newOpaque[T any](typeName string, value T, members starlark.StringDict) opa
 
 func (o opaque[T]) Type() string { return o.Name }
 
+// String shows the key of an agent or a participant, which tells it from the others.
+func (o opaque[T]) String() string {
+	if key, ok := o.Members["key"].(starlark.String); ok {
+		return "<" + o.Name + " " + string(key) + ">"
+	}
+	return o.Module.String()
+}
+
 // record returns a value with fixed fields.
 func record(name string, fields starlark.StringDict) starlark.Value {
 	return starlarkstruct.FromStringDict(starlark.String(name), fields)

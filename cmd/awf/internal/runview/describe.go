@@ -36,6 +36,8 @@ func Describe(e engine.Event) (line string, notable bool) {
 		line = join(fmt.Sprintf("stage %s: %.80s %s", e.Stage, e.Name, outcome), e.Text)
 	case engine.EventStagesForgotten:
 		line = "to be redone: " + strings.Join(e.Stages, ", ")
+	case engine.EventItemsForgotten:
+		line = "stage " + e.Stage + ": the list has changed, so items with no name are redone"
 	case engine.EventOperationStarted:
 		line = e.Agent + ": working on: " + text.Label(e.Text)
 	case engine.EventOperationEnded:

@@ -25,7 +25,7 @@ type Summary struct {
 	Attempts int             `json:"attempts"`
 	Stages   []string        `json:"stages"`
 	Value    json.RawMessage `json:"value"`
-	Error    string          `json:"error,omitempty"`
+	Error    *string         `json:"error"`
 	Usage    engine.Usage    `json:"usage"`
 	Created  time.Time       `json:"created"`
 	Updated  time.Time       `json:"updated"`
@@ -38,6 +38,10 @@ func Summarize(r *engine.Record) Summary {
 		status.Ending = "unreadable"
 		status.Reason = err.Error()
 	}
+	var reason *string
+	if status.Reason != "" {
+		reason = &status.Reason
+	}
 	return Summary{
 		Workflow: r.Workflow,
 		ID:       r.ID,
@@ -48,7 +52,7 @@ func Summarize(r *engine.Record) Summary {
 		Attempts: status.Attempts,
 		Stages:   append([]string{}, status.Stages...), // JSON shows none as [], not null.
 		Value:    status.Value,
-		Error:    status.Reason,
+		Error:    reason,
 		Usage:    status.Usage,
 		Created:  r.Created,
 		Updated:  status.Updated,
@@ -99,7 +103,11 @@ func Show(call *cli.Call, root, name string, asJSON bool) error {
 		fmt.Fprintf(call.Stdout, "%-10s %s\n", label, text.Escape(cmp.Or(value, "-")))
 	}
 	row("run", s.Workflow+"/"+s.ID)
-	row("state", join(string(s.State), s.Error))
+	state := string(s.State)
+	if s.Error != nil {
+		state = join(state, *s.Error)
+	}
+	row("state", state)
 	row("target", s.Target)
 	row("arguments", text.Quote(s.Args...))
 	row("attempts", fmt.Sprint(s.Attempts, usage(s.Usage)))
