@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"strings"
+	"time"
 )
 
 // Location is a file or a tree in an environment.
@@ -18,14 +19,14 @@ type Location struct {
 type CopyOptions struct {
 	// Filter leaves parts of the source out, and protects them at the destination.
 	Filter
-	// Delete removes what the source lacks, unless any of the source could not be read.
+	// Delete removes what the source lacks, unless any entry fails.
 	Delete bool
 	// Checksum makes Sync compare content, in place of size and time.
 	Checksum bool
 	// NoPerms leaves permissions to the destination: what exists keeps its mode, and what
 	// is new follows the umask. Sync then takes no difference in mode for a change.
 	NoPerms bool
-	// DryRun reports the changes without making them.
+	// DryRun reports the changes, and the failures that can be foreseen, without making them.
 	DryRun bool
 	// OnChange is called for each entry that is copied, deleted or skipped, or that fails.
 	// OnProgress is given the bytes of content so far and in all. Their calls never overlap.
@@ -63,13 +64,15 @@ func Sync(ctx context.Context, from, to Location, opts CopyOptions) (CopyReport,
 
 // copier is one call of [Copy] or [Sync]. It works in these steps:
 //
-//  1. It lists both sides (copy_list.go), and plans (copy_plan.go) what to send
-//     (copy_compare.go) and what to delete (copy_delete.go).
-//  2. It deletes what is in the way of something new.
+//  1. It lists both sides (copy_list.go), and finds what they share (copy_overlap.go)
+//     and what they only spell differently (copy_spelling.go).
+//  2. It plans (copy_plan.go) what to send (copy_compare.go) and what to delete
+//     (copy_delete.go). A dry run then foresees the rest (copy_dryrun.go).
 //  3. It sends directories, links and small files as one stream (copy_stream.go).
 //  4. It sends each large file (copy_large.go) by blocks (copy_blocks.go), perhaps
 //     over several connections (copy_lanes.go).
-//  5. It deletes the rest, and restores the times of directories.
+//  5. Unless something has failed, it replaces the directories that are in the way of
+//     a file (copy_obstacle.go), and deletes. It restores the times of directories.
 //
 // The failure of one entry goes to the tally (copy_report.go), and the copy goes on.
 type copier struct {
@@ -77,15 +80,19 @@ type copier struct {
 	opts     CopyOptions
 	// skipUnchanged is true for Sync.
 	skipUnchanged bool
-	tally         *copyTally
+	// repeated is true for a pass of a [Syncer], whose history outlasts the pass.
+	repeated bool
+	history  *syncHistory
+	tally    *copyTally
 }
 
 func newCopier(from, to Location, opts CopyOptions) *copier {
 	return &copier{
-		from:  newSide(from),
-		to:    newSide(to),
-		opts:  opts,
-		tally: &copyTally{onChange: opts.OnChange, onProgress: opts.OnProgress, copied: map[string]bool{}},
+		from:    newSide(from),
+		to:      newSide(to),
+		opts:    opts,
+		history: &syncHistory{},
+		tally:   &copyTally{onChange: opts.OnChange, onProgress: opts.OnProgress, copied: map[string]bool{}},
 	}
 }
 
@@ -95,38 +102,21 @@ func (c *copier) run(ctx context.Context) (CopyReport, error) {
 		return c.tally.report, err
 	}
 	if c.opts.DryRun {
-		c.recordDryRun(p)
-	} else if err := c.execute(ctx, p); err != nil {
+		err = c.recordDryRun(ctx, p)
+	} else {
+		err = c.execute(ctx, p)
+	}
+	if err != nil {
 		return c.tally.report, err
 	}
 	return c.tally.report, c.tally.failure()
 }
 
-// recordDryRun records the changes that execute would make.
-func (c *copier) recordDryRun(p *copyPlan) {
-	for _, entry := range p.changed {
-		change := Change{Path: entry.Path, Action: ActionCopied}
-		if entry.Kind() == KindFile {
-			change.Size = entry.Size
-		}
-		c.tally.record(change)
-	}
-	if c.tally.sourceFailed {
-		return
-	}
-	for _, entry := range p.deleteLast {
-		c.tally.record(Change{Path: entry, Action: ActionDeleted})
-	}
-}
-
 // execute carries out the plan. It returns only an error that ends the whole copy.
 func (c *copier) execute(ctx context.Context, p *copyPlan) error {
-	if len(p.deleteFirst) > 0 && !c.tally.sourceFailed {
-		if err := c.sendStream(ctx, p, p.pathsToSend(isDir), p.deleteFirst); err != nil {
-			return err
-		}
+	if err := c.respell(ctx, p.respellings); err != nil {
+		return err
 	}
-
 	if err := c.sendStream(ctx, p, p.pathsToSend(isStreamed), nil); err != nil {
 		return err
 	}
@@ -134,17 +124,33 @@ func (c *copier) execute(ctx context.Context, p *copyPlan) error {
 	if err := c.copyLargeFiles(ctx, large); err != nil {
 		return err
 	}
+	if err := c.replaceObstacles(ctx, p); err != nil {
+		return err
+	}
 
-	// Only now is it known whether all of the source could be read.
-	remove := p.deleteLast
-	if c.tally.sourceFailed {
+	// What would be deleted may be the only copy of what has failed to arrive.
+	remove := p.deletions
+	if c.tally.hasFailed() {
 		remove = nil
 	}
-	if len(large) == 0 && len(remove) == 0 {
+	if len(large) == 0 && len(p.obstacles) == 0 && len(remove) == 0 {
 		return nil
 	}
 	// Sending the directories again restores their times, which large files and deletions change.
 	return c.sendStream(ctx, p, p.pathsToSend(isDir), remove)
+}
+
+// recordFailure records that an entry failed at the destination.
+func (c *copier) recordFailure(entry string, err error) {
+	c.tally.record(Change{Path: entry, Action: ActionFailed, Err: c.to.withHost(err)})
+}
+
+// cleanupTimeout is how long undoing a step may take once the copy has been cancelled.
+const cleanupTimeout = 10 * time.Second
+
+// cleanupContext returns a context for undoing a step, which outlasts ctx for a while.
+func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 }
 
 // side is the source or the destination of a copy.

@@ -2,6 +2,7 @@ package envs
 
 import (
 	"context"
+	"io/fs"
 	"slices"
 	"time"
 
@@ -31,12 +32,12 @@ func (c *copier) findUnchanged(ctx context.Context, source, existing *listing) (
 			unchanged[i] = old.Target == entry.Target
 		case KindDir:
 			// A root that exists keeps its own mode.
-			unchanged[i] = entry.Path == "." || c.sameAttributes(old, entry.FileInfo)
+			unchanged[i] = entry.Path == "." || c.canKeepDir(old, entry.FileInfo)
 		case KindFile:
 			if !c.mayHaveSameContent(old, entry.FileInfo) {
 				continue
 			}
-			if !c.opts.Checksum && c.sameAttributes(old, entry.FileInfo) {
+			if !c.mustCompareContent(old, entry.FileInfo) && c.sameAttributes(old, entry.FileInfo) {
 				unchanged[i] = true
 				continue
 			}
@@ -59,6 +60,13 @@ func (c *copier) mayHaveSameContent(old, source FileInfo) bool {
 	return old.Size == source.Size && (c.opts.Checksum || sameTime(old, source))
 }
 
+// mustCompareContent reports whether size and time leave the matter open. If the times agree
+// only to the second, the destination may have dropped the rest, or the source may have
+// been edited within that second.
+func (c *copier) mustCompareContent(old, source FileInfo) bool {
+	return c.opts.Checksum || !old.ModTime.Equal(source.ModTime)
+}
+
 // sameTime allows for a destination whose file system keeps only whole seconds.
 func sameTime(old, source FileInfo) bool {
 	return old.ModTime.Equal(source.ModTime) || old.ModTime.Equal(source.ModTime.Truncate(time.Second))
@@ -68,20 +76,31 @@ func (c *copier) sameAttributes(old, source FileInfo) bool {
 	return (c.opts.NoPerms || old.Mode == source.Mode) && sameTime(old, source)
 }
 
+// canKeepDir reports whether sending a directory would leave it as it is. It keeps a
+// set-group-id bit that it has inherited, and another user's keeps its mode and its time.
+func (c *copier) canKeepDir(old, source FileInfo) bool {
+	source.Mode |= old.Mode & fs.ModeSetgid
+	return c.sameAttributes(old, source) || !c.to.mayChmod(old)
+}
+
 // tryToKeep reports whether the destination's file old can stay in place of entry.
 // If only its mode or time is wrong, tryToKeep corrects them.
 func (c *copier) tryToKeep(ctx context.Context, old FileInfo, entry Entry) (kept bool, err error) {
-	if c.opts.Checksum {
+	if c.mustCompareContent(old, entry.FileInfo) {
 		same, err := c.sameContent(ctx, entry.Path)
 		if err != nil || !same {
 			return false, err
 		}
 	}
 	if c.sameAttributes(old, entry.FileInfo) {
+		if !c.opts.DryRun && !old.ModTime.Equal(entry.ModTime) {
+			// Where the exact time can be kept, it spares the next sync the comparison.
+			_ = c.to.Chtimes(ctx, c.to.abs(entry.Path), time.Time{}, entry.ModTime)
+		}
 		return true, nil
 	}
 	if c.opts.DryRun {
-		return false, nil
+		return c.to.mayChmod(old), nil
 	}
 	wanted := entry.FileInfo
 	if c.opts.NoPerms {

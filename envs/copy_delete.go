@@ -3,7 +3,6 @@ package envs
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"path"
 	"strings"
@@ -16,19 +15,14 @@ import (
 // The destination's own ignore files have been applied to its listing already. The source's
 // protect too, and are applied here, because they may differ or lie above the source's root.
 func (c *copier) planDeletions(ctx context.Context, p *copyPlan, existing *listing) error {
-	if p.source.hasAllOf(existing) {
-		return nil // This spares the round trips that read the ignore files.
-	}
 	ignoreFiles := &ignoreFileReader{ctx: ctx, from: c.from, source: p.source}
 	rootRules, err := ignoreFiles.rootRules(c.opts.Filter)
 	if err != nil {
 		return err
 	}
 
-	resumable := map[string]bool{}    // the partial files that this copy will go on with
-	changedLower := map[string]bool{} // the changed paths, in lower case
+	resumable := map[string]bool{} // the partial files that this copy will go on with
 	for _, entry := range p.changed {
-		changedLower[strings.ToLower(entry.Path)] = true
 		if isLargeFile(entry) {
 			resumable[c.partialPath(entry.Path, entry.Path)] = true
 		}
@@ -36,8 +30,9 @@ func (c *copier) planDeletions(ctx context.Context, p *copyPlan, existing *listi
 
 	// rules holds the directories from which entries may be deleted. All others are protected.
 	rules := map[string]*ignore.Dir{".": rootRules}
-	// displaced holds the directories that a file or a link will replace, and those beneath them.
-	displaced := map[string]bool{}
+	// obstacleOf gives the obstacle that a directory is, or lies in.
+	obstacleOf := map[string]*obstacle{}
+	var obstacles []*obstacle
 
 	for _, entry := range existing.entries[1:] {
 		dir, name := path.Dir(entry.Path), path.Base(entry.Path)
@@ -50,12 +45,13 @@ func (c *copier) planDeletions(ctx context.Context, p *copyPlan, existing *listi
 		}
 
 		if isDir(entry) {
-			replaced := inSource && wanted.Kind() != KindDir
-			displaced[entry.Path] = displaced[dir] || replaced
 			rules[entry.Path] = rules[dir].Enter(name)
-			if replaced && !c.canSend(ctx, p, entry.Path, wanted) {
-				delete(rules, entry.Path) // It must not be emptied for something that will not come.
-			}
+			obstacleOf[entry.Path] = obstacleOf[dir]
+		}
+		if isDir(entry) && inSource && wanted.Kind() != KindDir {
+			o := &obstacle{entry: Entry{Path: entry.Path, FileInfo: wanted}}
+			obstacleOf[entry.Path] = o
+			obstacles = append(obstacles, o)
 		}
 		if inSource {
 			continue
@@ -65,26 +61,69 @@ func (c *copier) planDeletions(ctx context.Context, p *copyPlan, existing *listi
 			continue
 		}
 
-		// Where names ignore case, deleting the old spelling of a renamed entry last
-		// would delete what has just been copied.
-		inTheWay := displaced[dir] || changedLower[strings.ToLower(entry.Path)]
-		if inTheWay && !c.opts.DryRun {
-			p.deleteFirst = append(p.deleteFirst, entry.Path)
-		} else {
-			p.deleteLast = append(p.deleteLast, entry.Path)
+		if o := obstacleOf[dir]; o != nil {
+			o.holds = append(o.holds, entry.Path)
+			continue
 		}
+		p.deletions = append(p.deletions, entry.Path)
 		p.markParents(entry.Path)
 	}
-	return ignoreFiles.fatal
+	if ignoreFiles.fatal != nil {
+		return ignoreFiles.fatal
+	}
+	return c.planObstacles(ctx, p, obstacles)
 }
 
-// canSend reports whether an entry of the source that is no directory can be expected to arrive.
-func (c *copier) canSend(ctx context.Context, p *copyPlan, entry string, info FileInfo) bool {
-	if info.Kind() != KindFile {
-		return p.isChanged[entry]
+// planObstacles adds to the plan the obstacles that can go as a whole, for an entry that is
+// sent. One that holds something protected is left as it is, and that entry fails.
+func (c *copier) planObstacles(ctx context.Context, p *copyPlan, obstacles []*obstacle) error {
+	for _, o := range obstacles {
+		if len(o.holds) == 0 || !p.isChanged[o.entry.Path] {
+			continue
+		}
+		stays, err := c.findStaying(ctx, p.existing, append([]string{o.entry.Path}, o.holds...))
+		if err != nil {
+			return err
+		}
+		if len(stays) == 0 {
+			p.obstacles = append(p.obstacles, *o)
+			p.isHindered[o.entry.Path] = true
+		}
 	}
-	_, err := c.from.Read(ctx, c.from.abs(entry), io.Discard, ReadOptions{Length: 1})
-	return err == nil
+	return nil
+}
+
+// findStaying returns the directories among paths that hold, or may hold, something that
+// is not among paths. Deleting the paths leaves these, and the directories above them.
+func (c *copier) findStaying(ctx context.Context, existing *listing, paths []string) (map[string]bool, error) {
+	doomed := map[string]bool{}
+	for _, entry := range paths {
+		doomed[entry] = true
+	}
+
+	stays := map[string]bool{}
+	for _, top := range paths {
+		if !existing.hasDir(top) || doomed[path.Dir(top)] {
+			continue
+		}
+		summary, err := c.to.Walk(ctx, c.to.abs(top), WalkOptions{}, func(e Entry) error {
+			entry := path.Join(top, e.Path)
+			if !doomed[entry] && doomed[path.Dir(entry)] {
+				stays[path.Dir(entry)] = true
+			}
+			return nil
+		})
+		if isFatal(err) {
+			return nil, c.to.withHost(err)
+		}
+		if err != nil {
+			stays[top] = true
+		}
+		for _, missed := range summary.Unreadable {
+			stays[path.Join(top, missed.Path)] = true
+		}
+	}
+	return stays, nil
 }
 
 // holdsUnlisted reports whether the destination's dir holds something, other than .git,

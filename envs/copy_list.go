@@ -103,14 +103,6 @@ func (l *listing) hasAllOf(other *listing) bool {
 	return true
 }
 
-// contains returns where the root of other lies within l, if it does. It compares times
-// too, because two machines of the same name may have the same paths.
-func (l *listing) contains(other *listing) (inner string, ok bool) {
-	inner, below := strings.CutPrefix(other.canonical, strings.TrimSuffix(l.canonical, "/")+"/")
-	found, listed := l.find(inner)
-	return inner, below && listed && found.ModTime.Equal(other.root().ModTime)
-}
-
 // removeTree takes dir, and all beneath it, out of the listing.
 func (l *listing) removeTree(dir string) {
 	l.entries = slices.DeleteFunc(l.entries, func(e Entry) bool {

@@ -20,16 +20,19 @@ func isStreamed(e Entry) bool  { return !isLargeFile(e) }
 
 // copyPlan is what a copy has to do. Its paths are relative to the roots.
 type copyPlan struct {
-	source *listing
+	source, existing *listing
 	// changed holds the entries to send, and isChanged their paths.
 	changed   []Entry
 	isChanged map[string]bool
 	// changedBelow holds the directories beneath which something changes. They are sent
 	// too, so that they are writable during the change and get their times back after it.
 	changedBelow map[string]bool
-	// deleteFirst and deleteLast hold what only the destination has. The entries of
-	// deleteFirst are in the way of something that is sent.
-	deleteFirst, deleteLast []string
+	// deletions holds what only the destination has, apart from what obstacles hold.
+	deletions []string
+	// isHindered holds the paths of the obstacles. What replaces them is sent apart from the rest.
+	obstacles   []obstacle
+	isHindered  map[string]bool
+	respellings []respelling
 }
 
 // pathsToSend returns, in the source's order, the changed entries and the directories
@@ -38,7 +41,7 @@ func (p *copyPlan) pathsToSend(keep func(Entry) bool) []string {
 	var paths []string
 	for _, entry := range p.source.entries {
 		needed := p.isChanged[entry.Path] || isDir(entry) && p.changedBelow[entry.Path]
-		if needed && keep(entry) {
+		if needed && keep(entry) && !p.isHindered[entry.Path] {
 			paths = append(paths, entry.Path)
 		}
 	}
@@ -49,7 +52,7 @@ func (p *copyPlan) pathsToSend(keep func(Entry) bool) []string {
 func (p *copyPlan) largeFiles() []Entry {
 	var large []Entry
 	for _, entry := range p.changed {
-		if isLargeFile(entry) {
+		if isLargeFile(entry) && !p.isHindered[entry.Path] {
 			large = append(large, entry)
 		}
 	}
@@ -76,9 +79,30 @@ func (c *copier) makePlan(ctx context.Context) (*copyPlan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.resolveOverlap(source, existing); err != nil {
+	p := &copyPlan{
+		source:       source,
+		existing:     existing,
+		isChanged:    map[string]bool{},
+		changedBelow: map[string]bool{},
+		isHindered:   map[string]bool{},
+	}
+	mayDelete := c.opts.Delete
+	if mayDelete && c.repeated {
+		mayDelete, err = c.checkRoots(ctx, source)
+		if err != nil {
+			return nil, err
+		}
+	}
+	identical, err := c.resolveOverlap(ctx, source, existing)
+	if err != nil {
 		return nil, err
 	}
+	if identical {
+		// The listings differ if a program is at work there, which is no reason to change anything.
+		c.tally.report.Unchanged = len(source.entries)
+		return p, nil
+	}
+
 	if c.to.Info().User == "root" {
 		// Another user's set-id program must not become root's.
 		for i, entry := range source.entries {
@@ -89,12 +113,37 @@ func (c *copier) makePlan(ctx context.Context) (*copyPlan, error) {
 		c.recordUnreadable(missed.Path, missed.Kind, errors.New(missed.Message))
 	}
 
-	unchanged, err := c.findUnchanged(ctx, source, existing)
+	respellings, err := c.matchSpellings(ctx, source, existing)
 	if err != nil {
 		return nil, err
 	}
-	p := &copyPlan{source: source, isChanged: map[string]bool{}, changedBelow: map[string]bool{}}
-	for i, entry := range source.entries {
+	if mayDelete {
+		p.respellings = respellings
+	}
+	if err := c.planSends(ctx, p); err != nil {
+		return nil, err
+	}
+
+	switch {
+	case !isDir(source.root()) || source.hasAllOf(existing):
+	case mayDelete:
+		err = c.planDeletions(ctx, p, existing)
+	case c.opts.Delete && len(source.entries) == 1:
+		c.warnOfEmptySource()
+	}
+	return p, err
+}
+
+// planSends adds to the plan the entries of the source that the destination needs.
+func (c *copier) planSends(ctx context.Context, p *copyPlan) error {
+	unchanged, err := c.findUnchanged(ctx, p.source, p.existing)
+	if err != nil {
+		return err
+	}
+	for _, r := range p.respellings {
+		unchanged[p.source.index[r.entry]] = false
+	}
+	for i, entry := range p.source.entries {
 		switch kind := entry.Kind(); {
 		case unchanged[i]:
 			c.tally.report.Unchanged++
@@ -111,13 +160,7 @@ func (c *copier) makePlan(ctx context.Context) (*copyPlan, error) {
 			c.tally.record(Change{Path: entry.Path, Action: ActionSkipped, Err: c.from.withHost(reason)})
 		}
 	}
-
-	if c.opts.Delete && isDir(source.root()) {
-		if err := c.planDeletions(ctx, p, existing); err != nil {
-			return nil, err
-		}
-	}
-	return p, nil
+	return nil
 }
 
 // listBothSides lists the source and the destination at once. A destination that does
@@ -125,7 +168,7 @@ func (c *copier) makePlan(ctx context.Context) (*copyPlan, error) {
 func (c *copier) listBothSides(ctx context.Context) (source, existing *listing, err error) {
 	var destination errgroup.Group
 	destination.Go(func() (err error) {
-		recursive := c.skipUnchanged || c.opts.Delete
+		recursive := c.skipUnchanged || c.opts.Delete || c.opts.DryRun
 		existing, err = c.to.list(ctx, c.opts.Filter, recursive)
 		return err
 	})
@@ -139,21 +182,4 @@ func (c *copier) listBothSides(ctx context.Context) (source, existing *listing, 
 		return nil, nil, c.to.withHost(destinationErr)
 	}
 	return source, existing, nil
-}
-
-// resolveOverlap deals with one root that lies within the other. A destination inside
-// the source is left out of the source. A source inside the destination is an error
-// if the copy would delete it.
-func (c *copier) resolveOverlap(source, existing *listing) error {
-	if len(existing.entries) == 0 || c.from.Info().Hostname != c.to.Info().Hostname {
-		return nil
-	}
-	if inner, within := source.contains(existing); within {
-		source.removeTree(inner)
-		return nil
-	}
-	if _, within := existing.contains(source); within && c.opts.Delete {
-		return c.to.withHost(invalidDestination(c.to.root, "it holds the source, which would be deleted"))
-	}
-	return nil
 }

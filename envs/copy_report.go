@@ -2,6 +2,7 @@ package envs
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 )
 
@@ -14,18 +15,23 @@ type copyTally struct {
 	mu     sync.Mutex
 	report CopyReport
 	// copied keeps a directory, which is part of several streams, from counting twice.
-	copied       map[string]bool
-	firstFailure error
-	// sourceFailed says that part of the source could not be read. Nothing may be
-	// deleted then, because the source may well have it.
-	sourceFailed          bool
+	copied                map[string]bool
+	firstFailure          error
 	bytesDone, bytesTotal int64
+	// aside is the hidden path of the directory that is being deleted, and asideOf its former one.
+	aside, asideOf string
 }
 
 // record counts the outcome of one entry and tells the caller of it.
 func (t *copyTally) record(change Change) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if change.Path == t.aside && change.Action == ActionDeleted {
+		return // It counts as replaced.
+	}
+	if below, ok := strings.CutPrefix(change.Path, t.aside+"/"); ok && t.aside != "" {
+		change.Path = t.asideOf + "/" + below
+	}
 	switch change.Action {
 	case ActionCopied:
 		if t.copied[change.Path] {
@@ -51,10 +57,27 @@ func (t *copyTally) record(change Change) {
 
 // recordSourceFailure records that an entry could not be read.
 func (t *copyTally) recordSourceFailure(entry string, err error) {
-	t.mu.Lock()
-	t.sourceFailed = true
-	t.mu.Unlock()
 	t.record(Change{Path: entry, Action: ActionFailed, Err: err})
+}
+
+// reportAs makes what is deleted below the path aside be reported below the path original.
+func (t *copyTally) reportAs(aside, original string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.aside, t.asideOf = aside, original
+}
+
+// hasFailed reports whether any entry has failed, on either side.
+func (t *copyTally) hasFailed() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.report.Failed > 0
+}
+
+func (t *copyTally) wasCopied(entry string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.copied[entry]
 }
 
 // addProgress counts bytes of content that have been sent, or need not be.

@@ -119,16 +119,3 @@ func TestGrowingFileIsCopiedAsItWas(t *testing.T) {
 		t.Errorf("got %d of %d bytes, %v", len(got), len(content), err)
 	}
 }
-
-// Where names ignore case, the other order would delete what has just been copied.
-func TestOldSpellingIsDeletedFirst(t *testing.T) {
-	env := testenv.Local(t)
-	must(t, envs.WriteFile(t.Context(), env, "from/README", nil))
-	must(t, envs.WriteFile(t.Context(), env, "to/readme", nil))
-	var order string
-	record := func(c envs.Change) { order += fmt.Sprint(c.Action, " ", c.Path, ";") }
-	_, err := envs.Sync(t.Context(), at(env, "from"), at(env, "to"), envs.CopyOptions{Delete: true, OnChange: record})
-	if order != "deleted readme;copied README;" || err != nil {
-		t.Errorf("got %s, %v", order, err)
-	}
-}

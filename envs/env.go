@@ -69,6 +69,8 @@ type Info struct {
 	User     string
 	Home     string
 	TempDir  string
+	// UID is the number of the user.
+	UID uint32
 	// Dir is the scope's working directory.
 	Dir string
 	// Shell is the user's login shell.

@@ -94,6 +94,8 @@ type FileInfo struct {
 	Target string
 	// ID is the same under every name of the file.
 	ID FileID
+	// Created is zero unless [StatOptions.Created] asked for it and the file system keeps it.
+	Created time.Time `cbor:",omitzero"`
 }
 
 // FileID tells a file from the others that exist on its machine at that time. A file on
@@ -123,6 +125,11 @@ func (f FileInfo) Kind() FileKind {
 type StatOptions struct {
 	// Follow describes what a last link leads to, not the link.
 	Follow bool
+	// Created asks for the time at which the file was made.
+	Created bool
+	// Writable makes the call fail, with [ErrPermissionDenied], unless the user may write
+	// to what the path leads to.
+	Writable bool
 }
 
 // ReadOptions adjusts [Files.Read].

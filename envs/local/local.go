@@ -70,6 +70,7 @@ func describe(variables []string) envs.Info {
 		variables = os.Environ()
 	}
 	info := envs.Info{ID: "local", OS: runtime.GOOS, Arch: runtime.GOARCH, Env: variables}
+	info.UID = uint32(os.Geteuid())
 	info.Hostname, _ = os.Hostname()
 	info.User = cmp.Or(info.Getenv("USER"), info.Getenv("LOGNAME"))
 	info.Home = info.Getenv("HOME")

@@ -24,10 +24,17 @@ func (e *env) Stat(ctx context.Context, path string, opts envs.StatOptions) (inf
 			stat = os.Stat
 		}
 		found, err := stat(path)
-		if err == nil {
-			info = fileInfo(path, found)
+		if err != nil {
+			return err
 		}
-		return err
+		info = fileInfo(path, found)
+		if opts.Created {
+			info.Created = createdAt(path, found)
+		}
+		if opts.Writable {
+			return checkWritable(path)
+		}
+		return nil
 	})
 	return info, err
 }

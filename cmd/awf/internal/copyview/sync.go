@@ -12,15 +12,15 @@ import (
 
 // Sync makes the destination hold what the source holds, and prints a summary.
 func (j *Job) Sync(ctx context.Context, from, to envs.Location) error {
-	return j.sync(ctx, from, to, true)
+	return j.sync(ctx, envs.Sync, from, to, true)
 }
 
 // sync makes one pass. It prints a summary if something changed, or with evenIfIdle if
 // the pass succeeded.
-func (j *Job) sync(ctx context.Context, from, to envs.Location, evenIfIdle bool) error {
+func (j *Job) sync(ctx context.Context, pass copyFunc, from, to envs.Location, evenIfIdle bool) error {
 	var r envs.CopyReport
 	err := j.withBar(path.Base(envs.Abs(from.Env, from.Path)), func() (err error) {
-		r, err = j.run(ctx, envs.Sync, from, to)
+		r, err = j.run(ctx, pass, from, to)
 		return err
 	})
 	if j.JSON || j.Quiet || j.Options.DryRun {
@@ -34,7 +34,8 @@ func (j *Job) sync(ctx context.Context, from, to envs.Location, evenIfIdle bool)
 	return err
 }
 
-// Watch syncs at once and after each change, until ctx is done or a machine is lost.
+// Watch syncs at once and after each change, until ctx is done, a machine is lost, or
+// deleting is no longer safe.
 func (j *Job) Watch(ctx context.Context, from, to envs.Location) error {
 	// Watching starts first, so that nothing changes unseen during a pass.
 	target := envs.WatchTarget{Path: from.Path, Recursive: true, Exclude: j.unwatchedNames()}
@@ -44,13 +45,14 @@ func (j *Job) Watch(ctx context.Context, from, to envs.Location) error {
 	}
 	defer watcher.Close()
 
+	var syncer envs.Syncer
 	for first := true; ; first = false {
-		err := j.sync(ctx, from, to, first)
+		err := j.sync(ctx, syncer.Sync, from, to, first)
 		if ctx.Err() != nil {
 			return context.Cause(ctx) // even if the pass finished in time
 		}
 		// A silent error stands for files that failed, which the next pass tries again.
-		if !cli.Silent(err) {
+		if !cli.Silent(err) || syncer.Stopped() {
 			return err
 		}
 		if _, err := watcher.Next(ctx); err != nil {

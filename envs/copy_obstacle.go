@@ -1,0 +1,121 @@
+package envs
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+)
+
+// obstacle is a directory of the destination that is to be deleted, with all that it
+// holds, because the source has a file or a link of its name.
+type obstacle struct {
+	// entry is the source's.
+	entry Entry
+	// holds has each directory before what it holds.
+	holds []string
+}
+
+// replaceObstacles replaces one obstacle after another, as long as nothing has failed.
+// It returns only an error that ends the whole copy.
+func (c *copier) replaceObstacles(ctx context.Context, p *copyPlan) error {
+	for _, o := range p.obstacles {
+		if c.tally.hasFailed() {
+			c.recordObstacleStays(o)
+			continue
+		}
+		if err := c.replaceObstacle(ctx, p, o); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *copier) recordObstacleStays(o obstacle) {
+	reason := errors.New("a directory is in its way, and nothing is deleted after a failure")
+	err := &Error{Kind: ErrIsDirectory, Op: "copy to", Path: c.to.abs(o.entry.Path), Err: reason}
+	c.tally.record(Change{Path: o.entry.Path, Action: ActionSkipped, Err: c.to.withHost(err)})
+}
+
+// replaceObstacle deletes the directory only once the entry that replaces it has arrived.
+func (c *copier) replaceObstacle(ctx context.Context, p *copyPlan, o obstacle) error {
+	parents := parentsOf(o.entry.Path)
+	err := c.withSetAside(ctx, o.entry.Path, func(aside string) (arrived bool, err error) {
+		if isLargeFile(o.entry) {
+			err = c.copyLargeFiles(ctx, []Entry{o.entry})
+		} else {
+			err = c.sendStream(ctx, p, append(slices.Clip(parents), o.entry.Path), nil)
+		}
+		if !c.tally.wasCopied(o.entry.Path) {
+			return false, err
+		}
+		if err != nil {
+			return true, err
+		}
+
+		remove := []string{aside}
+		for _, held := range o.holds {
+			remove = append(remove, aside+strings.TrimPrefix(held, o.entry.Path))
+		}
+		c.tally.reportAs(aside, o.entry.Path)
+		return true, c.sendStream(ctx, p, parents, remove)
+	})
+	if err == nil || isFatal(err) {
+		return err
+	}
+	c.tally.record(Change{Path: o.entry.Path, Action: ActionFailed, Err: err})
+	return nil
+}
+
+// withSetAside gives an entry of the destination a hidden name in its directory, and calls
+// use with that path. Unless use reports that it is done with it, the entry is put back.
+func (c *copier) withSetAside(ctx context.Context, entry string, use func(aside string) (done bool, err error)) error {
+	dir := path.Dir(entry)
+	restoreMode := c.to.grantAccess(ctx, c.to.abs(dir))
+	defer restoreMode()
+
+	aside := path.Join(dir, ".awf-"+strings.ToLower(rand.Text())+".old")
+	if err := c.to.Rename(ctx, c.to.abs(entry), c.to.abs(aside)); err != nil {
+		return c.to.withHost(err)
+	}
+	done, useErr := use(aside)
+	if done {
+		return useErr
+	}
+
+	ctx, cancel := cleanupContext(ctx)
+	defer cancel()
+	restoreAgain := c.to.grantAccess(ctx, c.to.abs(dir)) // A stream may have restored the mode.
+	defer restoreAgain()
+	if err := c.to.Rename(ctx, c.to.abs(aside), c.to.abs(entry)); err != nil {
+		return c.to.withHost(fmt.Errorf("%s is left at %s: %w", c.to.abs(entry), c.to.abs(aside), err))
+	}
+	return useErr
+}
+
+// grantAccess gives its owner full access to dir, until restore is called. It ignores
+// failures, because the change that follows reports them better.
+func (s side) grantAccess(ctx context.Context, dir string) (restore func()) {
+	info, err := s.Stat(ctx, dir, StatOptions{Follow: true})
+	if err != nil || info.Mode&0o700 == 0o700 {
+		return func() {}
+	}
+	if err := s.Chmod(ctx, dir, info.Mode|0o700); err != nil {
+		return func() {}
+	}
+	return func() { _ = s.Chmod(ctx, dir, info.Mode) }
+}
+
+// parentsOf returns the directories above an entry, starting with the root.
+func parentsOf(entry string) []string {
+	var parents []string
+	for entry != "." {
+		entry = path.Dir(entry)
+		parents = append(parents, entry)
+	}
+	slices.Reverse(parents)
+	return parents
+}
