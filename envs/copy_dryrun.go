@@ -31,8 +31,8 @@ func (c *copier) recordDryRun(ctx context.Context, p *copyPlan) error {
 			d.dirChecks[entry.Path] = sync.OnceValue(func() error { return d.checkDir(ctx, entry) })
 		}
 	}
-	if isDir(p.source.root()) {
-		if err := d.checkRootDir(ctx); err != nil {
+	if isDir(p.source.root()) && len(p.existing.entries) == 0 {
+		if err := d.checkNew(ctx, c.to.root); err != nil {
 			return c.to.withHost(err)
 		}
 	}
@@ -158,17 +158,6 @@ func (d *dryRun) checkEntry(ctx context.Context, entry Entry) error {
 		return nil // A file that cannot be replaced is written in place.
 	}
 	return err
-}
-
-// checkRootDir returns why the destination's root could not be a directory.
-func (d *dryRun) checkRootDir(ctx context.Context) error {
-	if len(d.plan.existing.entries) > 0 {
-		if !isDir(d.plan.existing.root()) {
-			return d.refusal(".", ErrNotDirectory, "not a directory")
-		}
-		return nil
-	}
-	return d.checkNew(ctx, d.to.root)
 }
 
 // checkRootFile returns why the destination would refuse a source that is no directory.

@@ -74,7 +74,7 @@ func (o *overlap) refuseToDeleteSource(ctx context.Context) error {
 	root := o.source.root()
 	rootPath := foldName(o.source.canonical)
 	sourceDirs := map[FileID]Entry{}
-	for _, entry := range o.source.entries {
+	for _, entry := range o.source.entries[1:] {
 		if isDir(entry) {
 			sourceDirs[entry.ID] = entry
 		}
@@ -85,21 +85,23 @@ func (o *overlap) refuseToDeleteSource(ctx context.Context) error {
 			continue
 		}
 		extra := !o.source.hasDir(dir.Path)
+		var suspects []Entry
 		// Some file systems, such as those in FUSE, number a directory anew under each of its names.
-		likeRoot := dir.ID.Inode == root.ID.Inode || extra && strings.HasSuffix(rootPath, "/"+foldName(dir.Path))
-		suspect, sameID := sourceDirs[dir.ID]
-		if likeRoot {
-			suspect = root
-		} else if !extra || !sameID || !o.sameBoot() {
-			continue
+		if dir.ID.Inode == root.ID.Inode || extra && strings.HasSuffix(rootPath, "/"+foldName(dir.Path)) {
+			suspects = append(suspects, root)
+		}
+		if mounted, sameID := sourceDirs[dir.ID]; sameID && extra && o.sameBoot() {
+			suspects = append(suspects, mounted)
 		}
 
-		same, err := o.isSameDir(ctx, suspect, dir)
-		if err != nil {
-			return err
-		}
-		if same {
-			return o.to.withHost(invalidDestination(o.to.root, "it holds the source, which would be deleted"))
+		for _, suspect := range suspects {
+			same, err := o.isSameDir(ctx, suspect, dir)
+			if err != nil {
+				return err
+			}
+			if same {
+				return o.to.withHost(invalidDestination(o.to.root, "it holds the source, which would be deleted"))
+			}
 		}
 	}
 	return nil

@@ -79,6 +79,10 @@ func (c *copier) makePlan(ctx context.Context) (*copyPlan, error) {
 	if err != nil {
 		return nil, err
 	}
+	if isDir(source.root()) && len(existing.entries) > 0 && !isDir(existing.root()) {
+		reason := fmt.Errorf("a %s is in the way of this directory", existing.root().Kind())
+		return nil, c.to.withHost(&Error{Kind: ErrNotDirectory, Op: "copy to", Path: c.to.root, Err: reason})
+	}
 	p := &copyPlan{
 		source:       source,
 		existing:     existing,
