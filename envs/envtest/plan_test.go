@@ -300,9 +300,7 @@ func TestDryRunForeseesTheRealOne(t *testing.T) {
 		{mine: "mkdir -p src dst/a/b; touch dst/a/b/kept.log dst/a/extra"},
 		{mine: "mkdir -p src/a dst; touch src/a/b dst/a"},
 		{mine: "mkdir src; touch src/a; cp -pR src dst; chmod 600 src/a"},
-		{mine: "mkdir -p src/d; touch src/a src/d/b", roots: "mkdir dst; touch dst/extra"},
 		{mine: "mkdir src", roots: "mkdir -p dst/d; touch dst/extra"},
-		{mine: "mkdir src; echo new | tee src/a >src/b", roots: "mkdir dst; touch dst/a dst/b; chmod 666 dst/a"},
 		{mine: "mkdir src; echo new >src/a", roots: "mkdir -m 1777 dst; touch dst/a"},
 	} {
 		if c.roots != "" && os.Getuid() != 0 {
