@@ -1,0 +1,22 @@
+package main
+
+import "testing"
+
+func TestATaskIsStoppedAfterTheLinkIsCut(t *testing.T) {
+	t.Parallel()
+	eachHost(t, func(t *testing.T, m *machine) {
+		m.put(t, "w.star", `
+def main(wf):
+    wf.env.task("echo $$ >task; exec sleep 600")
+    wf.local.write("started", "yes\n")
+    while not wf.local.exists("cut"):
+        wf.sleep("5ms")`)
+		p := m.run(t).start()
+		m.line(t, "started")
+		task := m.number(t, "task")
+		m.host.Cut()
+		m.put(t, "cut", "")
+		p.exits(0)
+		awaitGone(t, task)
+	})
+}
