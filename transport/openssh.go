@@ -25,6 +25,8 @@ type openSSHRoute struct {
 	target Target
 	flags  sshconfig.Flags
 	host   *sshconfig.Host
+	// verbose has ssh say at which step a connection ended. It is set once that matters.
+	verbose bool
 }
 
 func newOpenSSHRoute(target Target, host *sshconfig.Host, flags sshconfig.Flags) (route, error) {
@@ -60,7 +62,11 @@ func (r *openSSHRoute) run(request string, args ...string) (command, error) {
 	// configuration sets up for interactive logins.
 	args = append(args, "-T", "-x", "-e", "none")
 	// Only what ssh prints tells a refusal from an outage, so it must not be quiet.
-	args = append(args, "-o", "LogLevel=INFO")
+	level := "INFO"
+	if r.verbose {
+		level = "VERBOSE"
+	}
+	args = append(args, "-o", "LogLevel="+level)
 	for _, option := range r.host.Overrides() {
 		args = append(args, "-o", option)
 	}
@@ -75,7 +81,7 @@ func (r *openSSHRoute) run(request string, args ...string) (command, error) {
 	if err != nil {
 		return nil, err
 	}
-	return openSSHCommand{Program: p, host: r.host, verboseArgv: sshArgv(r.target, r.flags, "-v")}, nil
+	return openSSHCommand{Program: p, route: r, verboseArgv: sshArgv(r.target, r.flags, "-v")}, nil
 }
 
 func (r *openSSHRoute) start(_ context.Context, argv []string) (command, error) {
@@ -103,7 +109,7 @@ func (r *openSSHRoute) close() {}
 // openSSHCommand is a running ssh.
 type openSSHCommand struct {
 	*program.Program
-	host        *sshconfig.Host
+	route       *openSSHRoute
 	verboseArgv []string // the command line to suggest when ssh fails
 }
 
@@ -127,12 +133,26 @@ func (c openSSHCommand) Explain(err error, output string) error {
 	}
 
 	err = fmt.Errorf("ssh failed: %s", text.Escape(strings.Join(lines, "; ")))
-	// Behind a proxy, ssh has the same words for every failure of the proxy.
-	direct := c.host.ProxyCommand == "" && c.host.ProxyJump == ""
-	if direct && strings.Contains(output, "kex_exchange_identification: ") {
-		err = login.Busy(err, c.host)
-	}
+	err = c.route.markBusy(err, output)
 	return hint.With(login.MarkRefusal(err, output), "see why with: %s true", text.Escape(text.Quote(c.verboseArgv...)))
+}
+
+// markBusy returns err, marked by [login.Busy] if ssh's output shows that the server may
+// have turned it away.
+func (r *openSSHRoute) markBusy(err error, output string) error {
+	// Behind a proxy, ssh has the same words for every failure of the proxy.
+	if r.host.ProxyCommand != "" || r.host.ProxyJump != "" {
+		return err
+	}
+	if strings.Contains(output, "kex_exchange_identification: ") {
+		return login.Busy(err, r.host)
+	}
+	// Newer versions of ssh name the step only if they are verbose, so one more try must tell.
+	if !r.verbose && strings.HasPrefix(output, "Connection closed by ") {
+		r.verbose = true
+		return login.Busy(err, r.host)
+	}
+	return err
 }
 
 func hasOpenSSH() bool {

@@ -96,12 +96,12 @@ func TestSystemSSHWaitsForABusyServer(t *testing.T) {
 	defer log.Close()
 	p.Stderr = log
 	p.start()
-	eventually(t, "ssh has been turned away", func() bool {
+	eventually(t, "ssh has been turned away three times", func() bool {
 		logged, _ := os.ReadFile(logFile)
 		if strings.Contains(string(logged), "hint: ") {
 			t.Fatalf("awf gave up:\n%s", logged)
 		}
-		return strings.Contains(string(logged), "trying again")
+		return strings.Count(string(logged), "trying again") >= 3
 	})
 	m.host.Cut()
 	p.exits(0)
