@@ -1,6 +1,9 @@
 package envtest_test
 
 import (
+	"flag"
+	"runtime"
+	"strconv"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -12,6 +15,11 @@ import (
 
 func TestMain(m *testing.M) {
 	testenv.BeHelper()
+	// The cases mostly wait, so more can run at once than there are cores. The command line overrides this.
+	err := flag.Set("test.parallel", strconv.Itoa(max(8, runtime.GOMAXPROCS(0))))
+	if err != nil {
+		panic(err)
+	}
 	goleak.VerifyTestMain(m)
 }
 
