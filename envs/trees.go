@@ -14,11 +14,14 @@ type Filter struct {
 	// A pattern that starts with "!" takes back earlier ones in this list.
 	Exclude []string
 	// Gitignore leaves out what git would ignore, and .git itself. It needs
-	// neither git nor a repository. The index is not read, so a file that is
-	// tracked in spite of a rule is left out too.
+	// neither git nor a repository. A file that git tracks is not ignored.
 	Gitignore bool
 	// SkipHidden leaves out names that start with a dot.
 	SkipHidden bool
+	// Include holds patterns like those of Exclude, for what to keep although git
+	// ignores it or a directory above it. It does not bring back .git, or what
+	// Exclude or SkipHidden leave out.
+	Include []string
 }
 
 // Entry is a file within a tree.

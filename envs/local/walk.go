@@ -69,7 +69,13 @@ func (w *treeWalk) prepare(info envs.Info, root string, filter envs.Filter, patt
 	}
 	w.root = root
 
-	opts := ignore.Options{Exclude: filter.Exclude, Gitignore: filter.Gitignore, SkipHidden: filter.SkipHidden}
+	opts := ignore.Options{
+		Exclude:    filter.Exclude,
+		Gitignore:  filter.Gitignore,
+		Include:    filter.Include,
+		SkipHidden: filter.SkipHidden,
+		OnBadIndex: w.noteBadIndex,
+	}
 	if filter.Gitignore {
 		// If the root is a link, the ignore files above the directory that it leads to apply.
 		root, err = canonical(root)
@@ -97,7 +103,22 @@ func readIgnoreFile(path string, flag int) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
+	if name := filepath.Base(path); name == "index" || strings.HasPrefix(name, "sharedindex.") {
+		return io.ReadAll(io.LimitReader(file, ignore.MaxIndexSize+1))
+	}
 	return io.ReadAll(io.LimitReader(file, maxIgnoreFile))
+}
+
+// noteBadIndex records that the walk may leave out files that git tracks.
+func (w *treeWalk) noteBadIndex(err error) {
+	kind := envs.ErrInvalid
+	switch {
+	case errors.Is(err, ignore.ErrIndexTooLarge):
+		kind = envs.ErrTooLarge
+	case errors.Is(err, fs.ErrPermission):
+		kind = envs.KindOf(err)
+	}
+	w.skip(".git", fault.New(kind, "%v", err))
 }
 
 // run visits the entries that the filter keeps and the glob matches.
@@ -124,7 +145,7 @@ func (w *treeWalk) descend(
 		if err := fault.Done(ctx); err != nil {
 			return err
 		}
-		if filter.Skips(entry.Name(), entry.IsDir()) {
+		if !w.keeps(ctx, prefix, entry, filter) {
 			continue
 		}
 		path := prefix + entry.Name()
@@ -147,7 +168,23 @@ func (w *treeWalk) descend(
 			return err
 		}
 	}
-	return nil
+	return fault.Done(ctx)
+}
+
+// keeps reports whether an entry belongs to the tree. An ignored directory does if something
+// in it does, or if it cannot be searched: descend then reports that.
+func (w *treeWalk) keeps(ctx context.Context, prefix string, entry fs.DirEntry, filter *ignore.Dir) bool {
+	verdict := filter.Judge(entry.Name(), entry.IsDir())
+	if verdict != ignore.Search || ctx.Err() != nil {
+		return verdict == ignore.Keep
+	}
+	path := prefix + entry.Name()
+	below, err := sortedEntries(w.abs(path), openNoFollow)
+	if err != nil {
+		return !errors.Is(err, fs.ErrNotExist)
+	}
+	inner := filter.Enter(entry.Name())
+	return slices.ContainsFunc(below, func(e fs.DirEntry) bool { return w.keeps(ctx, path+"/", e, inner) })
 }
 
 func sortedEntries(path string, flag int) ([]fs.DirEntry, error) {

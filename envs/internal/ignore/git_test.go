@@ -67,9 +67,10 @@ func (r *repository) rules(most int) string {
 }
 
 func (r *repository) init(dir string) {
-	r.run(dir, "init", "--quiet", "--template=")
+	r.run(dir, "init", "--quiet", "--template=", "--object-format="+r.pick("sha1", "sha256"))
 	r.run(dir, "config", "core.ignoreCase", "false")
 	r.write(dir+"/.git/info/exclude", r.rules(2))
+	r.track(dir)
 }
 
 func (r *repository) fill(dir string, depth int) {
@@ -87,11 +88,39 @@ func (r *repository) fill(dir string, depth int) {
 	}
 }
 
-// untracked asks git, and asks again within each nested repository.
-func (r *repository) untracked(dir string) (files []string) {
-	for _, name := range strings.FieldsFunc(r.run(dir, "ls-files", "-z", "--others", "--exclude-standard"), func(c rune) bool { return c == 0 }) {
-		if strings.HasSuffix(name, "/") {
-			files = append(files, r.untracked(path.Join(dir, name))...)
+func (r *repository) lsFiles(dir string, args ...string) []string {
+	output := r.run(dir, append([]string{"ls-files", "-z"}, args...)...)
+	return strings.FieldsFunc(output, func(c rune) bool { return c == 0 })
+}
+
+// track adds some files by force, ignored or not, and leaves the index in one of its forms.
+func (r *repository) track(dir string) {
+	some := func(files []string, oneIn int) []string {
+		return slices.DeleteFunc(files, func(name string) bool {
+			return strings.HasSuffix(name, "/") || r.IntN(oneIn) > 0
+		})
+	}
+	git := func(command string, files ...string) {
+		fmt.Fprintf(&r.listing, "%s: git %s %q\n", dir, command, files)
+		r.run(dir, slices.Concat([]string{"--literal-pathspecs"}, strings.Fields(command), files)...)
+	}
+	git("config splitIndex.maxPercentChange 100")
+	git("add --force --", some(r.lsFiles(dir, "--others"), 3)...)
+	git("update-index --index-version " + r.pick("2", "4") + r.pick("", " --split-index"))
+	git("update-index --force-remove --", some(r.lsFiles(dir), 3)...)
+	// This needs the flags that version 3 adds.
+	git("add --force "+r.pick("", "--intent-to-add")+" --", some(r.lsFiles(dir, "--others"), 8)...)
+}
+
+// keptByGit asks git, and asks again within each nested repository or submodule.
+func (r *repository) keptByGit(dir string) (files []string) {
+	for _, name := range r.lsFiles(dir, "--cached", "--others", "--exclude-standard") {
+		info, err := os.Lstat(dir + "/" + name)
+		if err != nil {
+			r.Fatal(err)
+		}
+		if info.IsDir() {
+			files = append(files, r.keptByGit(path.Join(dir, name))...)
 		} else {
 			files = append(files, dir+"/"+name)
 		}
@@ -114,7 +143,7 @@ func (r *repository) keptBy(rules *ignore.Dir, dir string) (files []string) {
 	}
 	for _, entry := range entries {
 		switch name := entry.Name(); {
-		case rules.Skips(name, entry.IsDir()):
+		case rules.Judge(name, entry.IsDir()) == ignore.Skip:
 		case entry.IsDir():
 			files = append(files, r.keptBy(rules.Enter(name), dir+"/"+name)...)
 		default:
@@ -126,7 +155,7 @@ func (r *repository) keptBy(rules *ignore.Dir, dir string) (files []string) {
 
 // agree compares the verdicts on the files below root, and returns git's.
 func (r *repository) agree(root string) []string {
-	got, want := r.kept(root), r.untracked(root)
+	got, want := r.kept(root), r.keptByGit(root)
 	for _, file := range slices.Concat(got, want) {
 		if ours := slices.Contains(got, file); ours != slices.Contains(want, file) {
 			r.Fatalf("from %q, %q is kept: %v, but not so by git\n%s", root, file, ours, &r.listing)
@@ -152,8 +181,10 @@ func TestAgreesWithGit(t *testing.T) {
 			r.write(r.home+"/.gitconfig", r.pick("", "[core]\n\texcludesFile = ~/mine # note\n", `[Core] excludesfile = "~/mine"`))
 			r.fill(top, 0)
 			r.init(top)
-			if files := r.agree(top); len(files) > 0 {
-				r.agree(path.Dir(r.pick(files...)))
+			r.agree(top)
+			// No directory above a file that git would add is ignored, so each can be a root.
+			if files := r.lsFiles(top, "--others", "--exclude-standard"); len(files) > 0 {
+				r.agree(path.Dir(top + "/" + r.pick(files...)))
 			}
 		})
 	}
@@ -167,7 +198,42 @@ func TestLinkedWorktreeSharesExcludes(t *testing.T) {
 	r.write(r.home+"/main/.git/info/exclude", "/sub/private\n")
 	r.write(r.home+"/linked/sub/private", "")
 	r.write(r.home+"/linked/sub/public", "")
-	if files := r.agree(r.home + "/linked/sub"); len(files) != 1 {
+	r.write(r.home+"/linked/sub/forced/private", "")
+	r.write(r.home+"/linked/.gitignore", "forced\n")
+	r.run(r.home+"/linked", "add", "--force", "sub/forced")
+	if files := r.agree(r.home + "/linked/sub"); len(files) != 2 {
 		t.Errorf("kept %q", files)
+	}
+}
+
+func TestSubmoduleInAnIgnoredDirectory(t *testing.T) {
+	r := &repository{T: t, git: testhost.Need(t, "git"), home: t.TempDir()}
+	r.write(r.home+"/.gitconfig", "[user]\nname = test\nemail = test@example.com\n[protocol]\nallow = always\n")
+	r.write(r.home+"/lib/.gitignore", "*.o\n")
+	r.write(r.home+"/lib/forced.o", "")
+	r.run(r.home+"/lib", "init", "--quiet")
+	r.run(r.home+"/lib", "add", "--force", ".")
+	r.run(r.home+"/lib", "commit", "-m", "start")
+
+	top := r.home + "/app"
+	r.write(top+"/.gitignore", "vendor\n")
+	r.run(top, "init", "--quiet")
+	r.run(top, "submodule", "add", "--force", r.home+"/lib", "vendor/lib")
+	for _, name := range []string{"other", "lib/new.c", "lib/new.o"} {
+		r.write(top+"/vendor/"+name, "")
+	}
+	if files := r.agree(top); len(files) != 5 {
+		t.Errorf("kept %q", files)
+	}
+
+	root, err := ignore.Root(top, ignore.Options{Gitignore: true}, os.ReadFile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, want := root.Tracked(), r.lsFiles(top, "--recurse-submodules"); !slices.Equal(got, want) {
+		t.Errorf("tracked %q, want %q", got, want)
+	}
+	if files := ignore.RuleFiles(top, os.ReadFile); !slices.Contains(files, top+"/.git/modules/vendor/lib/index") {
+		t.Errorf("the submodule's index is not among %q", files)
 	}
 }

@@ -25,7 +25,7 @@ func skips(t *testing.T, opts ignore.Options, files map[string]string, path stri
 	}
 	for {
 		name, rest, isDir := strings.Cut(path, "/")
-		if skipped := dir.Skips(name, isDir); skipped || rest == "" {
+		if skipped := dir.Judge(name, isDir) == ignore.Skip; skipped || rest == "" {
 			return skipped
 		}
 		dir, path = dir.Enter(name), rest
@@ -48,6 +48,24 @@ func TestOutsideARepository(t *testing.T) {
 	opts := ignore.Options{Gitignore: true, GlobalIgnore: "/global", Exclude: []string{"excluded", "!ignored"}}
 	files := map[string]string{"/top/.gitignore": "*", "/global": "/personal", "/top/root/.gitignore": "ignored\n!excluded"}
 	for path, want := range map[string]bool{"other": false, "sub/ignored": true, "excluded": true, "personal": true, "sub/.git": true} {
+		if got := skips(t, opts, files, path); got != want {
+			t.Errorf("%s is skipped: %v", path, got)
+		}
+	}
+}
+
+func TestInclude(t *testing.T) {
+	opts := ignore.Options{
+		Gitignore: true,
+		Include:   []string{"/dist", "!*.map", "build/*/app", "/.git", "/cache/**/keep"},
+		Exclude:   []string{"secret"},
+	}
+	files := map[string]string{"/top/root/.gitignore": "dist\nbuild\ncache\n", "/top/root/build/.gitignore": "!*"}
+	for path, want := range map[string]bool{
+		"dist/a/b.js": false, "dist/a/b.map": true, "dist/secret": true, "sub/dist/": true, "a.map": false,
+		"build/arm/app": false, "build/arm/app.o": true, "build/arm/deep/": true, "build/other": true,
+		".git/": true, "dist/.git/": true, "cache/a/b/keep/c": false, "cache/a/b/c": true,
+	} {
 		if got := skips(t, opts, files, path); got != want {
 			t.Errorf("%s is skipped: %v", path, got)
 		}

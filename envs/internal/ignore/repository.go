@@ -2,59 +2,107 @@ package ignore
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"strings"
+	"sync"
 )
+
+// gitRules is what git goes by in one directory.
+type gitRules struct {
+	repository *repository
+	list       *ruleList
+	// inIgnoredDir says that all is ignored but what is tracked: no rule takes back a directory's content.
+	inIgnoredDir bool
+}
+
+func (g gitRules) ignores(names []string, isDir bool) bool {
+	matched := g.inIgnoredDir || g.list.ignores(names, isDir)
+	return matched && !g.repository.index().tracks(g.repository.relative(names), isDir)
+}
+
+// A repository is a working tree of git, or a tree outside any, which tracks nothing.
+type repository struct {
+	// depth is how many names the path of its top has.
+	depth int
+	index func() index
+}
+
+// relative returns a path as the index has it.
+func (r *repository) relative(names []string) string { return strings.Join(names[r.depth:], "/") }
+
+func (r *repository) tracksBelow(dir []string) bool { return len(r.index().below(r.relative(dir))) > 0 }
 
 // rootRules gathers the rules from the top of the repository down to the root.
 // Outside a repository the root stands for the top.
-func (t *tree) rootRules(root []string) *ruleList {
+func (t *tree) rootRules(root []string) gitRules {
 	for top := len(root); top >= 0; top-- {
-		if list, isTop := t.repositoryRules(root[:top]); isTop {
+		if rules, isTop := t.repositoryRules(root[:top]); isTop {
 			for depth := top; depth <= len(root); depth++ {
-				list = t.withGitignore(list, root[:depth])
+				rules = t.withGitignore(rules, root[:depth])
 			}
-			return list
+			return rules
 		}
 	}
-	return t.withGitignore(&ruleList{rules: t.global(), depth: len(root)}, root)
+	none := &repository{depth: len(root), index: func() index { return nil }}
+	return t.withGitignore(gitRules{repository: none, list: &ruleList{rules: t.global(), depth: len(root)}}, root)
+}
+
+// rulesBelow returns the rules in dir, given those in its parent.
+func (t *tree) rulesBelow(parent gitRules, dir []string) gitRules {
+	if parent.ignores(dir, true) {
+		return gitRules{repository: parent.repository, inIgnoredDir: true}
+	}
+	rules, isTop := t.repositoryRules(dir)
+	if !isTop {
+		rules = parent
+	}
+	return t.withGitignore(rules, dir)
 }
 
 // repositoryRules returns the rules that a repository starts with, if dir is the
 // top of one. Those of a repository around it do not reach in.
-func (t *tree) repositoryRules(dir []string) (list *ruleList, isTop bool) {
-	gitDir, isTop := t.gitDir(absolute(dir))
+func (t *tree) repositoryRules(dir []string) (rules gitRules, isTop bool) {
+	own, common, isTop := t.gitDirs(absolute(dir))
 	if !isTop {
-		return nil, false
+		return gitRules{}, false
 	}
 	global := &ruleList{rules: t.global(), depth: len(dir)}
-	rules := t.readRules(path.Join(gitDir, "info/exclude"))
-	return &ruleList{rules: rules, depth: len(dir), weaker: global}, true
+	list := &ruleList{rules: t.readRules(path.Join(common, "info/exclude")), depth: len(dir), weaker: global}
+	tracked := sync.OnceValue(func() index {
+		entries, err := readIndex(own, t.read)
+		if err != nil && t.OnBadIndex != nil {
+			t.OnBadIndex(fmt.Errorf("cannot tell what git tracks from %s/index: %w", own, err))
+		}
+		return entries
+	})
+	return gitRules{repository: &repository{depth: len(dir), index: tracked}, list: list}, true
 }
 
-// gitDir finds the directory with info/exclude. In a submodule or a linked
-// worktree, .git is a file that points to it.
-func (t *tree) gitDir(top string) (dir string, found bool) {
-	dir = path.Join(top, ".git")
-	pointer, err := t.read(dir)
+// gitDirs finds the directory with the index, and the one with info/exclude, which linked
+// worktrees share. In those and in a submodule, .git is a file that points to the first.
+func (t *tree) gitDirs(top string) (own, common string, found bool) {
+	own = path.Join(top, ".git")
+	pointer, err := t.read(own)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", false
+		return "", "", false
 	}
 	if err != nil {
 		// .git is not a readable file, so it should be the directory itself.
-		_, err = t.read(path.Join(dir, "HEAD"))
-		return dir, err == nil
+		_, err = t.read(path.Join(own, "HEAD"))
+		return own, own, err == nil
 	}
 	target, found := strings.CutPrefix(string(pointer), "gitdir: ")
 	if !found {
-		return "", false
+		return "", "", false
 	}
-	dir = follow(top, target)
-	if common, err := t.read(path.Join(dir, "commondir")); err == nil {
-		dir = follow(dir, string(common))
+	own = follow(top, target)
+	pointer, err = t.read(path.Join(own, "commondir"))
+	if err != nil {
+		return own, own, true
 	}
-	return dir, true
+	return own, follow(own, string(pointer)), true
 }
 
 // follow resolves a line that holds a path.
@@ -66,12 +114,12 @@ func follow(from, line string) string {
 	return path.Join(from, line)
 }
 
-func (t *tree) withGitignore(inherited *ruleList, dir []string) *ruleList {
+func (t *tree) withGitignore(inherited gitRules, dir []string) gitRules {
 	rules := t.readRules(path.Join(absolute(dir), ".gitignore"))
-	if len(rules) == 0 {
-		return inherited
+	if len(rules) > 0 {
+		inherited.list = &ruleList{rules: rules, depth: len(dir), weaker: inherited.list}
 	}
-	return &ruleList{rules: rules, depth: len(dir), weaker: inherited}
+	return inherited
 }
 
 func (t *tree) readRules(file string) []rule {

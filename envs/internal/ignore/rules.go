@@ -17,11 +17,27 @@ type ruleList struct {
 }
 
 func (l *ruleList) ignores(names []string, isDir bool) bool {
+	r := l.match(names, isDir)
+	return r != nil && !r.negated
+}
+
+// match returns the rule that decides about a path, or nil.
+func (l *ruleList) match(names []string, isDir bool) *rule {
 	for ; l != nil; l = l.weaker {
 		for i := len(l.rules) - 1; i >= 0; i-- {
 			if r := &l.rules[i]; r.matches(names[l.depth:], isDir) {
-				return !r.negated
+				return r
 			}
+		}
+	}
+	return nil
+}
+
+// reachesBelow reports whether a rule that is not negated may match something in dir.
+func (l *ruleList) reachesBelow(dir []string) bool {
+	for i := range l.rules {
+		if r := &l.rules[i]; !r.negated && r.reachesBelow(dir[l.depth:]) {
+			return true
 		}
 	}
 	return false
@@ -41,6 +57,21 @@ func (r *rule) matches(names []string, isDir bool) bool {
 		return matchPath(r.segments, names)
 	}
 	return r.segments[0].matches(names[len(names)-1])
+}
+
+func (r *rule) reachesBelow(dir []string) bool {
+	if !r.anchored {
+		return true
+	}
+	for i := range r.segments {
+		if i == len(dir) || r.segments[i].anyDepth {
+			return true
+		}
+		if !r.segments[i].matches(dir[i]) {
+			return false
+		}
+	}
+	return false
 }
 
 // parseFile drops malformed lines, which match nothing in git either.
