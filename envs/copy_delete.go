@@ -40,7 +40,11 @@ func (c *copier) planDeletions(ctx context.Context, p *copyPlan, existing *listi
 			continue
 		}
 		wanted, inSource := p.source.find(entry.Path)
-		if !inSource && rules[dir].Skips(name, isDir(entry)) {
+		verdict := ignore.Keep
+		if !inSource {
+			verdict = rules[dir].Judge(name, isDir(entry))
+		}
+		if verdict == ignore.Skip {
 			continue
 		}
 
@@ -53,7 +57,8 @@ func (c *copier) planDeletions(ctx context.Context, p *copyPlan, existing *listi
 			obstacleOf[entry.Path] = o
 			obstacles = append(obstacles, o)
 		}
-		if inSource {
+		// An ignored directory stays, even if something in it is deleted.
+		if inSource || verdict == ignore.Search {
 			continue
 		}
 		// Without its ignore file, the next copy would delete what that file protects.
@@ -152,7 +157,12 @@ type ignoreFileReader struct {
 // rootRules returns the rules of filter for the source's root. Those for the directories
 // beneath it are read as they are entered.
 func (r *ignoreFileReader) rootRules(filter Filter) (*ignore.Dir, error) {
-	opts := ignore.Options{Exclude: filter.Exclude, Gitignore: filter.Gitignore, SkipHidden: filter.SkipHidden}
+	opts := ignore.Options{
+		Exclude:    filter.Exclude,
+		Gitignore:  filter.Gitignore,
+		Include:    filter.Include,
+		SkipHidden: filter.SkipHidden,
+	}
 	if filter.Gitignore {
 		info := r.from.Info()
 		opts.GlobalIgnore = ignore.GlobalFile(info.Home, info.Getenv("XDG_CONFIG_HOME"), r.read)

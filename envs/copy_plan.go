@@ -185,5 +185,5 @@ func (c *copier) listBothSides(ctx context.Context) (source, existing *listing, 
 	if destinationErr != nil && KindOf(destinationErr) != ErrNotFound {
 		return nil, nil, c.to.withHost(destinationErr)
 	}
-	return source, existing, nil
+	return source, existing, c.listIgnored(ctx, source, existing)
 }

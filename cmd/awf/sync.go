@@ -22,6 +22,7 @@ differs are sent. A trailing slash changes nothing: DST gets what SRC holds.`,
 			Purpose: "Keep a host's copy of a checkout current",
 			Line:    "awf sync . dev:app --gitignore --delete --watch",
 		},
+		{Purpose: "Send an ignored directory too", Line: "awf sync . dev:app --gitignore --include /dist"},
 		{Purpose: "See what would change", Line: "awf sync site web1:/srv/site --delete --dry-run"},
 	},
 	Setup: setupSync,
@@ -34,6 +35,8 @@ func setupSync(flags *pflag.FlagSet) cli.Action {
 	flags.StringArrayVar(&job.Options.Exclude, "exclude", nil,
 		"leave out what matches `GLOB`, as in .gitignore; may be repeated")
 	flags.BoolVar(&job.Options.Gitignore, "gitignore", false, "leave out what git ignores, and .git")
+	flags.StringArrayVar(&job.Options.Include, "include", nil,
+		"with --gitignore, keep what matches `GLOB` even if git ignores it; may be repeated")
 	flags.BoolVar(&job.Options.Checksum, "checksum", false, "compare content, not size and time")
 	flags.BoolVarP(&job.Options.DryRun, "dry-run", "n", false, "list the changes and make none")
 	watch := flags.Bool("watch", false, "sync again after each change of SRC")
@@ -44,6 +47,9 @@ func setupSync(flags *pflag.FlagSet) cli.Action {
 	return func(ctx context.Context, call *cli.Call) error {
 		if err := call.Expect("SRC", "DST"); err != nil {
 			return err
+		}
+		if len(job.Options.Include) > 0 && !job.Options.Gitignore {
+			return cli.Usagef("--include needs --gitignore; to take back an --exclude, add --exclude '!GLOB'")
 		}
 		places, err := conn.LocateWords(ctx, call, call.Args)
 		if err != nil {

@@ -20,6 +20,7 @@ func (in *interpreter) copy(c call) (starlark.Value, error) {
 		"exclude??", (*wordsArg)(&opts.Exclude),
 		"gitignore?", &opts.Gitignore,
 		"delete?", &opts.Delete,
+		"include??", (*wordsArg)(&opts.Include),
 	)
 	if err != nil {
 		return nil, err

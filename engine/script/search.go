@@ -16,6 +16,7 @@ const defaultSearchLimit = 100_000
 type searchArgs struct {
 	exclude   wordsArg
 	gitignore bool
+	include   wordsArg
 	hidden    bool
 	limit     int
 }
@@ -29,11 +30,12 @@ func (a *searchArgs) unpack(c call, own ...any) error {
 		"gitignore?", &a.gitignore,
 		"hidden?", &a.hidden,
 		"limit??", &a.limit,
+		"include??", &a.include,
 	)...)
 }
 
 func (a *searchArgs) filter() envs.Filter {
-	return envs.Filter{Exclude: a.exclude, Gitignore: a.gitignore, SkipHidden: !a.hidden}
+	return envs.Filter{Exclude: a.exclude, Gitignore: a.gitignore, Include: a.include, SkipHidden: !a.hidden}
 }
 
 func (e *envValue) glob(c call) (starlark.Value, error) {

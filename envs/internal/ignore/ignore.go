@@ -125,9 +125,6 @@ func (d *Dir) Judge(name string, isDir bool) Verdict {
 	return Skip
 }
 
-// Skips reports whether to leave out an entry of d, with all that it may hold.
-func (d *Dir) Skips(name string, isDir bool) bool { return d.Judge(name, isDir) == Skip }
-
 // excludes reports whether an entry is left out for a reason that nothing takes back.
 func (t *tree) excludes(names []string, isDir bool) bool {
 	isHidden := strings.HasPrefix(names[len(names)-1], ".")

@@ -38,8 +38,11 @@ func (j *Job) sync(ctx context.Context, pass copyFunc, from, to envs.Location, e
 // deleting is no longer safe.
 func (j *Job) Watch(ctx context.Context, from, to envs.Location) error {
 	// Watching starts first, so that nothing changes unseen during a pass.
-	target := envs.WatchTarget{Path: from.Path, Recursive: true, Exclude: j.unwatchedNames()}
-	watcher, err := from.Env.Watch(ctx, []envs.WatchTarget{target}, envs.WatchOptions{})
+	targets, err := j.watchTargets(ctx, from)
+	if err != nil {
+		return named(from, err)
+	}
+	watcher, err := from.Env.Watch(ctx, targets, envs.WatchOptions{})
 	if err != nil {
 		return named(from, err)
 	}
@@ -59,6 +62,22 @@ func (j *Job) Watch(ctx context.Context, from, to envs.Location) error {
 			return named(from, err)
 		}
 	}
+}
+
+// watchTargets returns the source, and the files that decide what git ignores in it.
+func (j *Job) watchTargets(ctx context.Context, from envs.Location) ([]envs.WatchTarget, error) {
+	targets := []envs.WatchTarget{{Path: from.Path, Recursive: true, Exclude: j.unwatchedNames()}}
+	if !j.Options.Gitignore {
+		return targets, nil
+	}
+	files, err := envs.GitignoreFiles(ctx, from.Env, from.Path)
+	if envs.KindOf(err) == envs.ErrNotFound {
+		return targets, nil // The source may come later.
+	}
+	for _, file := range files {
+		targets = append(targets, envs.WatchTarget{Path: file})
+	}
+	return targets, err
 }
 
 // unwatchedNames returns the excluded patterns that a watch can leave out too. A watch
