@@ -70,7 +70,8 @@ func Sync(ctx context.Context, from, to Location, opts CopyOptions) (CopyReport,
 //     (copy_delete.go). A dry run then foresees the rest (copy_dryrun.go).
 //  3. It sends directories, links and small files as one stream (copy_stream.go).
 //  4. It sends each large file (copy_large.go) by blocks (copy_blocks.go), perhaps
-//     over several connections (copy_lanes.go).
+//     over several connections (copy_lanes.go). It repeats these two steps (copy_order.go)
+//     for names that the destination may take for one (copy_twins.go).
 //  5. Unless something has failed, it replaces the directories that are in the way of
 //     a file (copy_obstacle.go), and deletes. It restores the times of directories.
 //
@@ -84,15 +85,18 @@ type copier struct {
 	repeated bool
 	history  *syncHistory
 	tally    *copyTally
+	// withheld holds the entries that have failed or must wait. Nothing at or below them is sent.
+	withheld map[string]bool
 }
 
 func newCopier(from, to Location, opts CopyOptions) *copier {
 	return &copier{
-		from:    newSide(from),
-		to:      newSide(to),
-		opts:    opts,
-		history: &syncHistory{},
-		tally:   &copyTally{onChange: opts.OnChange, onProgress: opts.OnProgress, copied: map[string]bool{}},
+		withheld: map[string]bool{},
+		from:     newSide(from),
+		to:       newSide(to),
+		opts:     opts,
+		history:  &syncHistory{},
+		tally:    &copyTally{onChange: opts.OnChange, onProgress: opts.OnProgress, copied: map[string]bool{}},
 	}
 }
 
@@ -117,11 +121,7 @@ func (c *copier) execute(ctx context.Context, p *copyPlan) error {
 	if err := c.respell(ctx, p.respellings); err != nil {
 		return err
 	}
-	if err := c.sendStream(ctx, p, p.pathsToSend(isStreamed), nil); err != nil {
-		return err
-	}
-	large := p.largeFiles()
-	if err := c.copyLargeFiles(ctx, large); err != nil {
+	if err := c.sendChanges(ctx, p); err != nil {
 		return err
 	}
 	if err := c.replaceObstacles(ctx, p); err != nil {
@@ -133,7 +133,7 @@ func (c *copier) execute(ctx context.Context, p *copyPlan) error {
 	if c.tally.hasFailed() {
 		remove = nil
 	}
-	if len(large) == 0 && len(p.obstacles) == 0 && len(remove) == 0 {
+	if len(p.largeFiles()) == 0 && len(p.obstacles) == 0 && len(remove) == 0 {
 		return nil
 	}
 	// Sending the directories again restores their times, which large files and deletions change.

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/awf/awf/envs/internal/partial"
 )
 
 // A large file is compared in blocks, and sent in spans: runs of neighbouring blocks
@@ -22,30 +24,26 @@ const (
 	spansPerLane = 2
 )
 
-type span struct{ offset, length int64 }
-
-func (s span) end() int64 { return s.offset + s.length }
-
-// blockCopy is the copy of one large file. Its methods mark the source's failures
+// blockCopy fills the partial file of one large file. Its methods mark the source's failures
 // with [sourceError].
 type blockCopy struct {
 	*copier
 	lanes lanePool
-	entry Entry
-	// These paths are absolute. The content goes from source to partial, which is then renamed to target.
-	source, partial, target string
-	blockSize               int64
+	entry string
+	// version is the state of the source that is copied. What is appended to it meanwhile is left out.
+	version   partial.Version
+	partial   partial.Opened
+	blockSize int64
 }
 
-// run sends the blocks that the partial file lacks, verifies it, and puts it in place.
+// run sends the blocks that the partial file lacks, and verifies it.
 func (b *blockCopy) run(ctx context.Context) error {
-	// The source is summed while its blocks travel. What is appended to it meanwhile is left out.
+	if b.version.Size == 0 {
+		return nil
+	}
+	// The source is summed while its blocks travel.
 	ctx, cancel := context.WithCancel(ctx)
-	sourceCRCs := sync.OnceValues(func() ([]Digest, error) {
-		opts := HashOptions{BlockSize: b.blockSize, Length: b.entry.Size, CRC: true}
-		digests, err := b.from.Hash(ctx, b.source, opts)
-		return digests, asSourceError(err)
-	})
+	sourceCRCs := sync.OnceValues(func() ([]Digest, error) { return b.sumSource(ctx) })
 	var summing sync.WaitGroup
 	summing.Go(func() { _, _ = sourceCRCs() })
 	defer summing.Wait()
@@ -58,35 +56,43 @@ func (b *blockCopy) run(ctx context.Context) error {
 	if err := b.sendSpans(ctx, b.missingSpans(want, have)); err != nil {
 		return err
 	}
-	if err := b.flushAndVerify(ctx, sourceCRCs); err != nil {
-		return err
+	return b.flushAndVerify(ctx, func() ([]Digest, error) { return b.confirmSource(ctx, sourceCRCs) })
+}
+
+func (b *blockCopy) sumSource(ctx context.Context) ([]Digest, error) {
+	opts := HashOptions{BlockSize: b.blockSize, Length: b.version.Size, CRC: true}
+	digests, err := b.from.Hash(ctx, b.from.abs(b.entry), opts)
+	return digests, asSourceError(err)
+}
+
+// confirmSource returns the sums that the partial file must have, once all has been read. If the source
+// has been touched it is summed again, because a rewrite may have overtaken both earlier readings.
+func (b *blockCopy) confirmSource(ctx context.Context, sourceCRCs func() ([]Digest, error)) ([]Digest, error) {
+	digests, err := sourceCRCs()
+	if err != nil {
+		return nil, err
 	}
-	if err := b.to.setAttributes(ctx, b.partial, b.entry.FileInfo); err != nil {
-		return err
+	now, err := b.sourceVersion(ctx, b.entry, &b.version)
+	if err != nil || b.version.Untouched(now) {
+		return digests, err
 	}
-	return b.renameIntoPlace(ctx)
+	return b.sumSource(ctx)
 }
 
 // hashForResume returns the SHA-256 of each block of the source and of the partial file that
-// an earlier copy left, or nothing if there is no such file that can be used. The file may
+// an earlier copy left, or nothing if that is empty. The file may
 // hold another version of the source, which a CRC is too weak to rule out.
 func (b *blockCopy) hashForResume(ctx context.Context) (want, have []Digest, err error) {
-	info, err := b.to.Stat(ctx, b.partial, StatOptions{})
-	switch {
-	case KindOf(err) == ErrNotFound:
+	if b.partial.Size == 0 {
 		return nil, nil, nil
-	case err != nil:
-		return nil, nil, err
-	case info.Kind() != KindFile || info.Size > b.entry.Size:
-		return nil, nil, b.to.Remove(ctx, b.partial, RemoveOptions{})
 	}
 
 	var source errgroup.Group
 	source.Go(func() (err error) {
-		want, err = b.from.Hash(ctx, b.source, HashOptions{BlockSize: b.blockSize, Length: b.entry.Size})
+		want, err = b.from.Hash(ctx, b.from.abs(b.entry), HashOptions{BlockSize: b.blockSize, Length: b.version.Size})
 		return err
 	})
-	have, err = b.to.Hash(ctx, b.partial, HashOptions{BlockSize: b.blockSize})
+	have, err = b.to.Hash(ctx, b.partial.Path, HashOptions{BlockSize: b.blockSize})
 	sourceErr := source.Wait()
 	if err != nil {
 		return nil, nil, err
@@ -96,29 +102,29 @@ func (b *blockCopy) hashForResume(ctx context.Context) (want, have []Digest, err
 
 // missingSpans returns the parts of the file that the partial one lacks, and counts the
 // others as progress.
-func (b *blockCopy) missingSpans(want, have []Digest) []span {
-	var spans []span
-	blocks := int((b.entry.Size-1)/b.blockSize + 1)
+func (b *blockCopy) missingSpans(want, have []Digest) []partial.Span {
+	var spans []partial.Span
+	blocks := int((b.version.Size-1)/b.blockSize + 1)
 	for i := range blocks {
 		offset := int64(i) * b.blockSize
-		length := min(b.blockSize, b.entry.Size-offset)
+		length := min(b.blockSize, b.version.Size-offset)
 		if i < len(want) && i < len(have) && want[i] == have[i] {
 			b.tally.addProgress(length)
 			continue
 		}
 
 		last := len(spans) - 1
-		if last >= 0 && spans[last].end() == offset && spans[last].length < maxBlocksPerSpan*b.blockSize {
-			spans[last].length += length
+		if last >= 0 && spans[last].End() == offset && spans[last].Length < maxBlocksPerSpan*b.blockSize {
+			spans[last].Length += length
 		} else {
-			spans = append(spans, span{offset: offset, length: length})
+			spans = append(spans, partial.Span{Offset: offset, Length: length})
 		}
 	}
 	return spans
 }
 
 // sendSpans sends each span on the next lane that is free.
-func (b *blockCopy) sendSpans(ctx context.Context, spans []span) error {
+func (b *blockCopy) sendSpans(ctx context.Context, spans []partial.Span) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, s := range spans {
 		l := b.lanes.take()
@@ -130,24 +136,30 @@ func (b *blockCopy) sendSpans(ctx context.Context, spans []span) error {
 	return group.Wait()
 }
 
-func (b *blockCopy) sendSpan(ctx context.Context, l lane, s span) error {
+func (b *blockCopy) sendSpan(ctx context.Context, l lane, s partial.Span) error {
+	counted := &progressWriter{tally: b.tally, left: s.Length}
 	read := func(w io.Writer) error {
-		counted := progressWriter{w: w, tally: b.tally}
-		_, err := l.from.Read(ctx, b.source, counted, ReadOptions{Offset: s.offset, Length: s.length})
+		counted.w = w
+		opts := ReadOptions{Query: &partial.Query{Since: &b.version, Span: s}}
+		_, err := l.from.Read(ctx, b.from.abs(b.entry), counted, opts)
 		return asSourceError(err)
 	}
 	write := func(r io.Reader) error {
-		return l.to.Write(ctx, b.partial, r, WriteOptions{How: WriteAt, Offset: s.offset, Mode: 0o600})
+		return l.to.Write(ctx, b.partial.Path, r, WriteOptions{Patch: &partial.Patch{Span: s, Size: b.version.Size}})
 	}
-	return pipe(read, write)
+	if err := pipe(read, write); err != nil {
+		return err
+	}
+	b.tally.addProgress(counted.left) // The holes were not sent.
+	return nil
 }
 
 // flushAndVerify syncs the partial file to disk, and meanwhile reads it back to compare
 // its blocks with the source's.
 func (b *blockCopy) flushAndVerify(ctx context.Context, sourceCRCs func() ([]Digest, error)) error {
 	var flushing errgroup.Group
-	flushing.Go(func() error { return b.to.Flush(ctx, b.partial) })
-	have, hashErr := b.to.Hash(ctx, b.partial, HashOptions{BlockSize: b.blockSize, CRC: true})
+	flushing.Go(func() error { return b.to.Flush(ctx, b.partial.Path) })
+	have, hashErr := b.to.Hash(ctx, b.partial.Path, HashOptions{BlockSize: b.blockSize, CRC: true})
 	want, sourceErr := sourceCRCs()
 	flushErr := flushing.Wait()
 
@@ -160,32 +172,22 @@ func (b *blockCopy) flushAndVerify(ctx context.Context, sourceCRCs func() ([]Dig
 		return sourceErr
 	case !slices.Equal(want, have):
 		changed := errors.New("it, or its copy, changed while it was being copied")
-		return asSourceError(&Error{Kind: ErrInvalid, Op: "read", Path: b.source, Err: changed})
+		return asSourceError(&Error{Kind: ErrInvalid, Op: "read", Path: b.from.abs(b.entry), Err: changed})
 	}
 	return nil
 }
 
-// renameIntoPlace gives the partial file its final name. Within a tree it may replace an
-// empty directory.
-func (b *blockCopy) renameIntoPlace(ctx context.Context) error {
-	err := b.to.Rename(ctx, b.partial, b.target)
-	if KindOf(err) != ErrExists || b.entry.Path == "." {
-		return err
-	}
-	if removeErr := b.to.Remove(ctx, b.target, RemoveOptions{}); removeErr != nil {
-		return err
-	}
-	return b.to.Rename(ctx, b.partial, b.target)
-}
-
-// progressWriter counts what is written through it as the copy's progress.
+// progressWriter counts what is written through it as the copy's progress, up to a limit.
 type progressWriter struct {
 	w     io.Writer
 	tally *copyTally
+	left  int64
 }
 
-func (p progressWriter) Write(data []byte) (int, error) {
+func (p *progressWriter) Write(data []byte) (int, error) {
 	n, err := p.w.Write(data)
-	p.tally.addProgress(int64(n))
+	counted := min(int64(n), p.left)
+	p.left -= counted
+	p.tally.addProgress(counted)
 	return n, err
 }

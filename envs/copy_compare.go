@@ -3,6 +3,7 @@ package envs
 import (
 	"context"
 	"io/fs"
+	"path"
 	"slices"
 	"time"
 
@@ -32,6 +33,8 @@ func (c *copier) findUnchanged(ctx context.Context, source, existing *listing) (
 			unchanged[i] = old.Target == entry.Target
 		case KindDir:
 			// A root that exists keeps its own mode.
+			parent, _ := existing.find(path.Dir(entry.Path))
+			entry.Mode |= old.Mode & parent.Mode & fs.ModeSetgid // An inherited bit is kept too.
 			unchanged[i] = entry.Path == "." || c.canKeepDir(old, entry.FileInfo)
 		case KindFile:
 			if !c.mayHaveSameContent(old, entry.FileInfo) {

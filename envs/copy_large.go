@@ -2,19 +2,23 @@ package envs
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"path"
 	"strings"
+
+	"github.com/awf/awf/envs/internal/partial"
 )
 
 const (
 	// maxPartialStem is how many bytes of a file's name go into its partial file's, which
 	// must stay within the 255 that file systems allow.
 	maxPartialStem = 200
-	// maxLinks is how many symbolic links in a row are followed, as on Linux.
-	maxLinks = 40
+	// maxVersionSize is far more than the JSON of a version takes.
+	maxVersionSize = 4 << 10
 )
 
 // sourceError marks a failure as the source's. Any other is the destination's.
@@ -40,11 +44,11 @@ func (c *copier) copyLargeFiles(ctx context.Context, entries []Entry) error {
 	defer closeLanes()
 
 	for _, entry := range entries {
-		err := c.copyLargeFile(ctx, lanes, entry)
+		size, err := c.copyLargeFile(ctx, lanes, entry)
 		source, atSource := errors.AsType[sourceError](err)
 		switch {
 		case err == nil:
-			c.tally.record(Change{Path: entry.Path, Action: ActionCopied, Size: entry.Size})
+			c.tally.record(Change{Path: entry.Path, Action: ActionCopied, Size: size})
 		case isFatal(err) && atSource:
 			return c.from.withHost(source.error)
 		case isFatal(err):
@@ -58,33 +62,63 @@ func (c *copier) copyLargeFiles(ctx context.Context, entries []Entry) error {
 	return nil
 }
 
-// copyLargeFile copies one file by blocks. If the copy is cut off, its partial file
-// stays for the next copy to go on with.
-func (c *copier) copyLargeFile(ctx context.Context, lanes lanePool, entry Entry) error {
-	target, err := c.targetOf(ctx, entry.Path)
+// copyLargeFile copies one file as it is now, which may no longer be as it was listed, and returns
+// its size. If the copy is cut off, its partial file stays for the next copy to go on with.
+func (c *copier) copyLargeFile(ctx context.Context, lanes lanePool, entry Entry) (size int64, err error) {
+	version, err := c.sourceVersion(ctx, entry.Path, nil)
 	if err != nil {
+		return 0, err
+	}
+	if version.Size < entry.Size && version.ModTime.Equal(entry.ModTime) {
+		reason := errors.New("it holds less than its size says")
+		return 0, asSourceError(&Error{Kind: ErrInvalid, Op: "read", Path: c.from.abs(entry.Path), Err: reason})
+	}
+	c.tally.addTotal(version.Size - entry.Size)
+
+	var fillErr error
+	fill := func(ctx context.Context, opened partial.Opened) (whole bool, err error) {
+		b := &blockCopy{
+			copier:    c,
+			lanes:     lanes,
+			entry:     entry.Path,
+			version:   version,
+			partial:   opened,
+			blockSize: max(minBlockSize, version.Size/maxBlocks+1),
+		}
+		fillErr = b.run(ctx)
+		if isFatal(fillErr) {
+			return false, fillErr
+		}
+		// After any other failure no copy can resume this one, and the partial file may be what fills the disk.
+		return fillErr == nil, nil
+	}
+	name := path.Base(c.partialPath(entry.Path, c.to.abs(entry.Path)))
+	file := partial.File{Path: entry.Path, PartialName: name, Source: version}
+	opts := UnpackOptions{NoPerms: c.opts.NoPerms, Assembly: &partial.Assembly{File: file, Fill: fill}}
+	err = c.to.Unpack(ctx, c.to.root, strings.NewReader(""), opts)
+	if isFatal(fillErr) || err == nil {
+		return version.Size, fillErr
+	}
+	return version.Size, err
+}
+
+// sourceVersion describes the present state of a large file. With since, it fails if
+// the file has been replaced or rewritten since then.
+func (c *copier) sourceVersion(ctx context.Context, entry string, since *partial.Version) (partial.Version, error) {
+	var version partial.Version
+	ask := func(w io.Writer) error {
+		_, err := c.from.Read(ctx, c.from.abs(entry), w, ReadOptions{Query: &partial.Query{Since: since}})
 		return err
 	}
-	if entry.Path != "." {
-		restoreMode := c.to.makeWritable(ctx, path.Dir(target))
-		defer restoreMode()
+	decode := func(r io.Reader) error {
+		answer, err := io.ReadAll(io.LimitReader(r, maxVersionSize))
+		if err != nil {
+			return err
+		}
+		return json.Unmarshal(answer, &version)
 	}
-
-	b := &blockCopy{
-		copier:    c,
-		lanes:     lanes,
-		entry:     entry,
-		source:    c.from.abs(entry.Path),
-		partial:   c.partialPath(entry.Path, target),
-		target:    target,
-		blockSize: max(minBlockSize, entry.Size/maxBlocks+1),
-	}
-	err = b.run(ctx)
-	if err != nil && !isFatal(err) {
-		// No later copy can resume this one, and the partial file may be what fills the disk.
-		_ = c.to.Remove(ctx, b.partial, RemoveOptions{})
-	}
-	return err
+	err := pipe(ask, decode)
+	return version, asSourceError(err)
 }
 
 // partialPath names the hidden file, beside target, in which an entry is put together.
@@ -94,77 +128,4 @@ func (c *copier) partialPath(entry, target string) string {
 	stem := strings.ToValidUTF8(name[:min(len(name), maxPartialStem)], "")
 	sourceID := crc32.ChecksumIEEE([]byte(c.from.Info().Hostname + ":" + c.from.abs(entry)))
 	return fmt.Sprintf("%s.%s.%08x.awf-partial", dir, stem, sourceID)
-}
-
-// targetOf returns the absolute path that a large file is to have at the destination.
-//
-// It refuses a path that leads through a link below the root. Unlike Unpack, the calls
-// that write blocks follow links, and the source may have sent one in the stream.
-func (c *copier) targetOf(ctx context.Context, entry string) (string, error) {
-	if entry == "." {
-		return c.rootTarget(ctx)
-	}
-	root, err := c.to.Canonical(ctx, c.to.root)
-	if err != nil {
-		return "", err
-	}
-	target := path.Join(root, entry)
-	dir, err := c.to.Canonical(ctx, path.Dir(target))
-	if err != nil {
-		return "", err
-	}
-	if dir != path.Dir(target) {
-		return "", invalidDestination(target, "a link is in its path")
-	}
-	return target, nil
-}
-
-// rootTarget is targetOf for a copy of a single file. As Write does, it follows links,
-// even to a file that does not exist, and refuses anything but a regular file.
-func (c *copier) rootTarget(ctx context.Context) (string, error) {
-	target := c.to.root
-	for range maxLinks {
-		info, err := c.to.Stat(ctx, target, StatOptions{})
-		if KindOf(err) == ErrNotFound {
-			return target, nil
-		}
-		if err != nil {
-			return "", err
-		}
-
-		switch info.Kind() {
-		case KindFile:
-			return target, nil
-		case KindDir:
-			return "", &Error{Kind: ErrIsDirectory, Op: "copy to", Path: target}
-		case KindSymlink:
-			target = linkDestination(target, info.Target)
-		default:
-			return "", invalidDestination(target, fmt.Sprintf("is a %s, not a regular file", info.Kind()))
-		}
-	}
-	return "", invalidDestination(c.to.root, "too many links")
-}
-
-// linkDestination returns where a link that holds target leads. It does not clean the
-// path, which would change the meaning of ".." after another link.
-func linkDestination(link, target string) string {
-	if path.IsAbs(target) {
-		return target
-	}
-	dir, _ := path.Split(link)
-	return dir + target
-}
-
-// makeWritable gives its owner full access to dir, until restore is called. It ignores
-// failures, because the write that follows reports them better.
-func (s side) makeWritable(ctx context.Context, dir string) (restore func()) {
-	info, err := s.Stat(ctx, dir, StatOptions{})
-	if err != nil || info.Mode&0o700 == 0o700 {
-		return func() {}
-	}
-	if err := s.Chmod(ctx, dir, info.Mode|0o700); err != nil {
-		return func() {}
-	}
-	return func() { _ = s.Chmod(ctx, dir, info.Mode) }
 }

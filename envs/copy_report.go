@@ -80,6 +80,13 @@ func (t *copyTally) wasCopied(entry string) bool {
 	return t.copied[entry]
 }
 
+// addTotal corrects the bytes that the copy expects to send.
+func (t *copyTally) addTotal(bytes int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.bytesTotal += bytes
+}
+
 // addProgress counts bytes of content that have been sent, or need not be.
 func (t *copyTally) addProgress(bytes int64) {
 	t.mu.Lock()

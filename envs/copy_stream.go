@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/awf/awf/envs/internal/memlimit"
 )
@@ -12,6 +13,7 @@ import (
 // sendStream sends the entries at paths as one stream from Pack to Unpack, and then
 // deletes those in remove. It returns only an error that ends the whole copy.
 func (c *copier) sendStream(ctx context.Context, p *copyPlan, paths, remove []string) error {
+	paths = slices.DeleteFunc(paths, c.isWithheld)
 	if len(paths) == 0 {
 		return nil
 	}
@@ -33,7 +35,9 @@ func (c *copier) sendStream(ctx context.Context, p *copyPlan, paths, remove []st
 		return c.from.withHost(err)
 	}
 	unpack := func(r io.Reader) error {
-		opts := UnpackOptions{Remove: remove, Replace: c.skipUnchanged || c.opts.Delete, OnChange: onChange}
+		opts := UnpackOptions{
+			Remove: remove, Replace: c.skipUnchanged || c.opts.Delete, NoPerms: c.opts.NoPerms, OnChange: onChange,
+		}
 		err := c.to.Unpack(ctx, c.to.root, r, opts)
 		if err != nil {
 			cancel(nil)
@@ -45,6 +49,9 @@ func (c *copier) sendStream(ctx context.Context, p *copyPlan, paths, remove []st
 
 // recordUnpacked records a change that Unpack has reported, blaming the right side for a failure.
 func (c *copier) recordUnpacked(p *copyPlan, change Change) {
+	if change.Action == ActionFailed {
+		c.withheld[change.Path] = true
+	}
 	if failure, ok := errors.AsType[*Error](change.Err); ok && failure.Op == "pack" {
 		c.recordUnreadable(change.Path, failure.Kind, failure.Err)
 		return

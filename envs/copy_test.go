@@ -111,11 +111,11 @@ func (g growing) Stat(ctx context.Context, path string, opts envs.StatOptions) (
 	return info, envs.AppendFile(ctx, g.ExecutionEnv, path, []byte("more"))
 }
 
-func TestGrowingFileIsCopiedAsItWas(t *testing.T) {
+func TestGrowingFileIsCopied(t *testing.T) {
 	env := testenv.Local(t)
 	content := largeFile(t, env, "log")
 	_, err := envs.Copy(t.Context(), at(growing{env}, "log"), at(env, "copy"), envs.CopyOptions{})
-	if got, _ := envs.ReadFile(t.Context(), env, "copy"); !bytes.Equal(got, content) {
+	if got, _ := envs.ReadFile(t.Context(), env, "copy"); !bytes.HasPrefix(got, content) || err != nil {
 		t.Errorf("got %d of %d bytes, %v", len(got), len(content), err)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/awf/awf/envs/internal/partial"
 	"github.com/awf/awf/envs/internal/sealed"
 )
 
@@ -139,6 +140,8 @@ type ReadOptions struct {
 	// Limit, unless zero, makes a read of more bytes fail with [ErrTooLarge],
 	// before any is copied if the file's size already shows it.
 	Limit int64
+	// Query is how [Copy] reads a large file. Leave it nil.
+	Query *partial.Query
 }
 
 // OpenOptions adjusts [Files.Open].
@@ -200,6 +203,8 @@ type WriteOptions struct {
 	// Mode, unless zero, sets the permissions exactly. Otherwise a file keeps its
 	// own, and a new one gets 0666 less the umask.
 	Mode fs.FileMode
+	// Patch is how [Copy] fills a large file. Leave it nil.
+	Patch *partial.Patch
 }
 
 // MkdirOptions adjusts [Files.Mkdir].

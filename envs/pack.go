@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/awf/awf/envs/internal/partial"
 	"github.com/awf/awf/envs/internal/sealed"
 )
 
@@ -12,13 +13,14 @@ import (
 type Packing interface {
 	// Pack writes the tree at root to w: files, directories and links, with modes
 	// and times. Root itself, which is followed if it is a link and may be a
-	// file, is the entry ".". A file that cannot be read does not stop it: the
-	// stream carries the failure, and Unpack reports it.
+	// file, is the entry ".". A file that cannot be read, or is rewritten meanwhile,
+	// does not stop it: the stream carries the failure, and Unpack reports it.
 	Pack(ctx context.Context, root string, w io.Writer, opts PackOptions) error
 
 	// Unpack stores a stream from Pack at root, verifying each file's checksum and
 	// putting it in place atomically. Whatever the stream holds, nothing lands
-	// outside root. A root directory that exists keeps its mode.
+	// outside root. A root directory that exists keeps its mode. What lies below a
+	// directory that failed is left out, and not reported.
 	Unpack(ctx context.Context, root string, r io.Reader, opts UnpackOptions) error
 
 	sealed.Interface
@@ -42,6 +44,10 @@ type UnpackOptions struct {
 	// OnChange is called for each entry, one at a time. An entry that fails never stops
 	// the others; without OnChange, the first failure is returned at the end.
 	OnChange func(Change)
+	// NoPerms is as in [CopyOptions].
+	NoPerms bool
+	// Assembly is how [Copy] stores a large file. Leave it nil.
+	Assembly *partial.Assembly
 }
 
 // Action is what happened to an entry of a tree.

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/awf/awf/internal/disk"
 )
@@ -19,9 +20,12 @@ import (
 type draft struct {
 	*os.File
 	// path is the draft's own, within fsys.
-	fsys    namespace
-	path    string
-	renamed bool
+	fsys namespace
+	path string
+	// elsewhere says that the draft is not beside its destination, and cannot be renamed to it.
+	elsewhere bool
+	// keep stops discard from removing what is at path.
+	keep bool
 }
 
 // A namespace resolves paths. It is an [os.Root], which they cannot leave, or wholeFileSystem.
@@ -30,6 +34,7 @@ type namespace interface {
 	Lstat(path string) (fs.FileInfo, error)
 	Rename(from, to string) error
 	Remove(path string) error
+	Chtimes(path string, accessed, modified time.Time) error
 }
 
 // wholeFileSystem resolves paths as package os does.
@@ -41,6 +46,9 @@ func (wholeFileSystem) OpenFile(path string, flag int, mode fs.FileMode) (*os.Fi
 func (wholeFileSystem) Lstat(path string) (fs.FileInfo, error) { return os.Lstat(path) }
 func (wholeFileSystem) Rename(from, to string) error           { return os.Rename(from, to) }
 func (wholeFileSystem) Remove(path string) error               { return os.Remove(path) }
+func (wholeFileSystem) Chtimes(path string, accessed, modified time.Time) error {
+	return os.Chtimes(path, accessed, modified)
+}
 
 // hostname is part of a draft's name because locks may not reach across hosts.
 var hostname = sync.OnceValue(func() string {
@@ -55,27 +63,39 @@ func newDraft(fsys namespace, dir, name string, mode fs.FileMode) (*draft, error
 	id.Write([]byte(hostname() + "/" + name))
 	for slot := 0; ; slot++ {
 		d := &draft{fsys: fsys, path: fmt.Sprintf("%s/.awf-%016x-%d.tmp", dir, id.Sum64(), slot)}
-		err := d.open(os.O_CREATE|os.O_EXCL, mode)
-		if errors.Is(err, fs.ErrExist) && d.removeIfAbandoned() {
-			err = d.open(os.O_CREATE|os.O_EXCL, mode)
-		}
-		if errors.Is(err, fs.ErrExist) {
-			continue
-		}
+		created, err := d.create(mode)
 		if err != nil {
 			return nil, err
 		}
-
-		locked, err := disk.TryLock(d.File)
-		if err != nil {
-			return d, nil // Where locks do not work, no other writer can take it for abandoned.
-		}
-		// Another writer may have taken it for abandoned in the moment before it was locked.
-		if locked && d.isStillAtPath() {
+		if created {
 			return d, nil
 		}
-		d.Close()
 	}
+}
+
+// create makes and locks a new file at d's path, unless another writer has that path.
+func (d *draft) create(mode fs.FileMode) (created bool, err error) {
+	err = d.open(os.O_CREATE|os.O_EXCL, mode)
+	if errors.Is(err, fs.ErrExist) && d.removeIfAbandoned() {
+		err = d.open(os.O_CREATE|os.O_EXCL, mode)
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+
+	locked, err := disk.TryLock(d.File)
+	if err != nil {
+		return true, nil // Where locks do not work, no other writer can take it for abandoned.
+	}
+	// Another writer may have taken it for abandoned in the moment before it was locked.
+	if locked && d.isStillAtPath() {
+		return true, nil
+	}
+	d.Close()
+	return false, nil
 }
 
 func (d *draft) open(flag int, mode fs.FileMode) (err error) {
@@ -105,13 +125,13 @@ func (d *draft) isStillAtPath() bool {
 
 func (d *draft) renameTo(path string) error {
 	err := d.fsys.Rename(d.path, path)
-	d.renamed = err == nil
+	d.keep = err == nil
 	return err
 }
 
-// discard closes the draft, and removes it unless it was renamed.
+// discard closes the draft, and removes it unless it was renamed or is to be kept.
 func (d *draft) discard() {
-	if !d.renamed {
+	if !d.keep && d.isStillAtPath() {
 		_ = d.fsys.Remove(d.path) // If this fails, the next write removes it.
 	}
 	d.Close()

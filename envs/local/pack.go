@@ -9,6 +9,7 @@ import (
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/envs/internal/pack"
+	"github.com/awf/awf/envs/internal/partial"
 )
 
 func (e *env) Pack(ctx context.Context, root string, w io.Writer, opts envs.PackOptions) error {
@@ -81,10 +82,59 @@ func packEntry(ctx context.Context, stream *pack.Writer, root, path string) erro
 	stream.Begin(entry)
 	if file != nil {
 		defer file.Close()
-		_, readErr = fault.Copy(ctx, stream, file)
+		readErr = packContent(ctx, stream, file)
 	}
 	err := stream.End(fault.Wrap("", "", readErr))
 	return doneOr(ctx, err)
+}
+
+// packContent adds a file's content to the stream. It fails if the file was rewritten
+// meanwhile, but not if it has only grown.
+func packContent(ctx context.Context, stream *pack.Writer, file *os.File) error {
+	before, sparse, err := versionOf(file)
+	if err != nil {
+		return err
+	}
+	size := before.Size
+	if sparse && hasHole(file, size) {
+		err = packExtents(ctx, stream, file, size)
+	} else {
+		// The size is only a hint: the files in /proc and /sys report a false one.
+		size, err = fault.Copy(ctx, stream, file)
+	}
+	if err != nil {
+		return err
+	}
+
+	after, err := versionSince(file, before)
+	if err != nil || before.Untouched(after) {
+		return err
+	}
+	if size < before.Size {
+		return errSourceChanged
+	}
+	var again pack.Checksum
+	if err := readSpan(ctx, &again, file, partial.Span{Length: size}); err != nil {
+		return err
+	}
+	if again != stream.Checksum() {
+		return errSourceChanged
+	}
+	return nil
+}
+
+// packExtents adds a file's first size bytes to the stream, with holes as holes.
+func packExtents(ctx context.Context, stream *pack.Writer, file *os.File, size int64) error {
+	var done int64
+	for extent := range extents(file, 0, size) {
+		stream.Hole(extent.Offset - done)
+		if err := readSpan(ctx, stream, file, extent); err != nil {
+			return err
+		}
+		done = extent.End()
+	}
+	stream.Hole(size - done)
+	return nil
 }
 
 // openEntry describes an entry and, if it is a regular file, opens it. It follows a link

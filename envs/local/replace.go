@@ -1,52 +1,97 @@
 package local
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
 )
 
-// replaceOptions adjusts replace.
+// replaceOptions adjusts a replacement.
 type replaceOptions struct {
-	// mode is the file's new mode. With zero, a file keeps its own, and a new one gets the default.
-	mode fs.FileMode
+	// mode is the file's new mode. With keepMode a file keeps its own instead, and a new
+	// one gets the permissions of mode less the umask.
+	mode     fs.FileMode
+	keepMode bool
+	// modTime, unless zero, is the file's new time.
+	modTime time.Time
 	// evenReadOnly replaces a file whose permissions forbid writing.
 	evenReadOnly bool
 }
 
-// replace gives the file that path leads to the content that fill writes.
+// A replacement gives a file new content. It is the one way in which Write and Unpack do so,
+// whatever the size.
 //
 // The content first goes into a draft, so the file is not touched until all of it has
 // arrived. The draft is then renamed over the file or, where that would lose something
 // or cannot work, copied over it.
-func (e *env) replace(path string, opts replaceOptions, fill func(*os.File) error) error {
+type replacement struct {
+	replaceOptions
+	fsys namespace
+	path string
+	// inTree says that the file is an entry of a tree, not one that the caller has named.
+	// An entry replaces a link or an empty directory. It parts from its other hard links, which
+	// may lie outside the tree. It is not synced to disk: for a tree, that would take most of the time.
+	inTree bool
+	// old is what path holds, or nil.
+	old fs.FileInfo
+	// tempDir takes the draft if the file's own directory takes no new files.
+	tempDir string
+}
+
+// replaceFile prepares to replace the regular file that path leads to, or to create it.
+func (e *env) replaceFile(path string, opts replaceOptions) (*replacement, error) {
+	if err := checkFileName(path); err != nil {
+		return nil, err
+	}
 	path, old, err := followLinks(path)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if old == nil {
-		return createAtomically(path, opts.mode, fill)
+	if old != nil && !old.Mode().IsRegular() {
+		return nil, notRegular(old)
 	}
-	if !old.Mode().IsRegular() {
-		return notRegular(old)
+	if old != nil && !opts.evenReadOnly {
+		// A rename would get around the file's permissions.
+		if err := checkWritable(path); err != nil {
+			return nil, err
+		}
 	}
-	// A rename would get around the file's permissions.
-	if err := checkWritable(path); err != nil && !opts.evenReadOnly {
-		return err
-	}
+	return &replacement{
+		replaceOptions: opts, fsys: wholeFileSystem{}, path: path, old: old, tempDir: e.Info().TempDir,
+	}, nil
+}
 
-	dir, name := splitPath(path)
-	draft, err := newDraft(wholeFileSystem{}, dir, name, 0o600)
-	canRename := err == nil && canReplaceByRename(draft.File, path, old)
-	if kind := envs.KindOf(err); kind == envs.ErrPermissionDenied || kind == envs.ErrNotFound {
-		// The directory takes no new files: it is read-only, or part of /proc.
-		draft, err = newDraft(wholeFileSystem{}, e.Info().TempDir, name, 0o600)
+// replaceEntry prepares to replace whatever has a name in a directory of a tree.
+func (e *env) replaceEntry(dir *os.Root, name string, opts replaceOptions) *replacement {
+	r := &replacement{replaceOptions: opts, fsys: dir, path: name, inTree: true, tempDir: e.Info().TempDir}
+	r.old = r.current()
+	return r
+}
+
+// current returns what the path holds now, or nil.
+func (r *replacement) current() fs.FileInfo {
+	stat, err := r.fsys.Lstat(r.path)
+	if err != nil {
+		return nil
 	}
+	return stat
+}
+
+func (r *replacement) replacesFile() bool { return r.old != nil && r.old.Mode().IsRegular() }
+
+// followsUmask reports whether the file is to keep the mode with which its draft is created.
+func (r *replacement) followsUmask() bool { return r.keepMode && !r.replacesFile() }
+
+// run gives the file the content that fill writes.
+func (r *replacement) run(fill func(*os.File) error) error {
+	draft, err := r.newDraft()
 	if err != nil {
 		return err
 	}
@@ -54,52 +99,126 @@ func (e *env) replace(path string, opts replaceOptions, fill func(*os.File) erro
 	if err := fill(draft.File); err != nil {
 		return err
 	}
-
-	if canRename {
-		err := renameOver(path, draft, cmp.Or(opts.mode, old.Mode()))
-		if !isMountPoint(err) {
-			return err
-		}
-	}
-	return overwrite(path, draft.File, opts.mode)
+	return r.commit(draft)
 }
 
-// createAtomically is replace for a file that does not exist. It makes missing parents
-// last, so that a failure of fill leaves none behind.
-func createAtomically(path string, mode fs.FileMode, fill func(*os.File) error) error {
-	dir, name := splitPath(path)
-	draft, err := newDraft(wholeFileSystem{}, nearestExisting(dir), name, cmp.Or(mode.Perm(), 0o666))
+func (r *replacement) newDraft() (*draft, error) {
+	mode := fs.FileMode(0o600)
+	if r.followsUmask() {
+		mode = r.mode.Perm()
+	}
+	return r.placeDraft(func(fsys namespace, dir string) (*draft, error) {
+		return newDraft(fsys, dir, filepath.Base(r.path), mode)
+	})
+}
+
+// placeDraft calls open with the directory in which the draft belongs. Missing parents are
+// not made until the commit, so that a failure leaves none behind.
+func (r *replacement) placeDraft(open func(fsys namespace, dir string) (*draft, error)) (*draft, error) {
+	dir := "."
+	if !r.inTree {
+		dir, _ = splitPath(r.path)
+		dir = nearestExisting(dir)
+	}
+	draft, err := open(r.fsys, dir)
+	kind := envs.KindOf(err)
+	if !r.replacesFile() || kind != envs.ErrPermissionDenied && kind != envs.ErrNotFound {
+		return draft, err
+	}
+
+	// The directory takes no new files: it is read-only, or part of /proc.
+	draft, err = open(wholeFileSystem{}, r.tempDir)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer draft.discard()
-	if err := fill(draft.File); err != nil {
-		return err
-	}
+	draft.elsewhere = true
+	return draft, nil
+}
 
-	if mode != 0 {
-		if err := draft.Chmod(mode); err != nil {
+// commit puts a full draft in place.
+func (r *replacement) commit(draft *draft) error {
+	if !r.prepareRename(draft) {
+		return r.overwrite(draft.File)
+	}
+	if err := r.setAttributes(draft); err != nil {
+		return err
+	}
+	err := r.rename(draft)
+	if r.replacesFile() && isMountPoint(err) {
+		return r.overwrite(draft.File)
+	}
+	return err
+}
+
+// prepareRename gives the draft what it can of the old file's ownership, and reports
+// whether it is to be renamed over that file.
+func (r *replacement) prepareRename(draft *draft) bool {
+	switch {
+	case draft.elsewhere:
+		return false
+	case !r.replacesFile():
+		return true
+	case !r.inTree:
+		return canReplaceByRename(draft.File, r.path, r.old)
+	}
+	// Only root can give a file away. For others the group is all that can stay.
+	uid, gid := owner(r.old)
+	if draft.Chown(int(uid), int(gid)) != nil {
+		_ = draft.Chown(-1, int(gid))
+	}
+	return true
+}
+
+func (r *replacement) setAttributes(draft *draft) error {
+	if !r.followsUmask() {
+		mode := r.mode
+		if r.keepMode {
+			mode = r.old.Mode()
+		}
+		if err := draft.Chmod(mode & permissionBits); err != nil {
 			return err
 		}
 	}
-	if err := draft.Sync(); err != nil {
-		return err
+	if r.modTime.IsZero() {
+		return nil
 	}
-	if err := makeParents(path); err != nil {
-		return err
+	err := draft.fsys.Chtimes(draft.path, time.Time{}, r.modTime)
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) {
+		return nil // The file system keeps times of its own.
 	}
-	return draft.renameTo(path)
+	return err
 }
 
-// renameOver gives a full draft its mode, syncs it to disk, and renames it over the file at path.
-func renameOver(path string, draft *draft, mode fs.FileMode) error {
-	if err := draft.Chmod(mode); err != nil {
-		return err
+func (r *replacement) rename(draft *draft) error {
+	rename := func() error { return draft.renameTo(r.path) }
+	if r.inTree {
+		return renameOverEmptyDir(r.fsys, r.path, rename)
 	}
 	if err := draft.Sync(); err != nil {
 		return err
 	}
-	return draft.renameTo(path)
+	if r.old == nil {
+		if err := makeParents(r.path); err != nil {
+			return err
+		}
+	}
+	return rename()
+}
+
+// renameOverEmptyDir calls rename. If that fails because name is an empty directory, it
+// removes the directory and calls rename again.
+func renameOverEmptyDir(in namespace, name string, rename func() error) error {
+	renameErr := rename()
+	if renameErr == nil {
+		return nil
+	}
+	if stat, err := in.Lstat(name); err != nil || !stat.IsDir() {
+		return renameErr
+	}
+	if err := in.Remove(name); err != nil {
+		return fault.New(envs.ErrIsDirectory, "a directory that is not empty is in its way")
+	}
+	return rename()
 }
 
 // isMountPoint reports whether a rename failed because something is mounted on its target.
@@ -107,46 +226,58 @@ func isMountPoint(renameErr error) bool {
 	return errors.Is(renameErr, syscall.EBUSY) || errors.Is(renameErr, syscall.EXDEV)
 }
 
-// overwrite copies content over the file at path. It first writes the part that lies beyond
-// the old content, so that a full disk shows while the old content is still whole.
-func overwrite(path string, content *os.File, mode fs.FileMode) (err error) {
-	file, old, err := openRegular(path, os.O_WRONLY)
+// overwrite copies content over the old file, and gives that its mode and time.
+func (r *replacement) overwrite(content *os.File) (err error) {
+	file, err := r.fsys.OpenFile(r.path, os.O_WRONLY|openNoWait|openNoFollow, 0)
 	if err != nil {
 		return err
 	}
 	defer closeWritten(file, &err)
-	size, err := content.Seek(0, io.SeekEnd)
+	old, err := file.Stat()
 	if err != nil {
 		return err
 	}
+	if !old.Mode().IsRegular() {
+		return notRegular(old)
+	}
+	if err := copyOver(file, old.Size(), content); err != nil {
+		return err
+	}
 
-	copyRange := func(from, to int64) error {
-		_, err := io.Copy(io.NewOffsetWriter(file, from), io.NewSectionReader(content, from, to-from))
-		return err
-	}
-	shared := min(size, old.Size())
-	if err := copyRange(shared, size); err != nil {
-		_ = file.Truncate(old.Size()) // If this fails too, the first error says more.
-		return err
-	}
-	if err := copyRange(0, shared); err != nil {
-		return err
-	}
-	if size < old.Size() {
-		if err := file.Truncate(size); err != nil {
+	// A file of another user keeps its mode, and gets the present time.
+	if !r.keepMode {
+		if err := file.Chmod(r.mode & permissionBits); err != nil && !errors.Is(err, fs.ErrPermission) {
 			return err
 		}
 	}
-
-	if mode != 0 && mode != old.Mode() {
-		// A file of another user keeps its mode.
-		if err := file.Chmod(mode); err != nil && !errors.Is(err, fs.ErrPermission) {
-			return err
-		}
+	if !r.modTime.IsZero() {
+		_ = r.fsys.Chtimes(r.path, time.Time{}, r.modTime)
 	}
 	err = file.Sync()
 	if errors.Is(err, syscall.EINVAL) {
 		return nil // The files in /proc cannot be synced.
 	}
 	return err
+}
+
+// copyOver makes file, which has oldSize bytes, equal to content. It first writes the part that
+// lies beyond the old content, so that a full disk shows while the old content is still whole.
+func copyOver(file *os.File, oldSize int64, content *os.File) error {
+	size, err := content.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	shared := min(size, oldSize)
+	if err := copySparse(file, content, shared, size); err != nil {
+		_ = file.Truncate(oldSize) // If this fails too, the first error says more.
+		return err
+	}
+	if err := copySparse(file, content, 0, shared); err != nil {
+		return err
+	}
+	// The files in /proc cannot be truncated, and never need to be.
+	if size < oldSize || endsInHole(content, size) {
+		return file.Truncate(size)
+	}
+	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"path"
-	"time"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
@@ -14,6 +13,9 @@ import (
 
 func (e *env) Unpack(ctx context.Context, root string, r io.Reader, opts envs.UnpackOptions) error {
 	return e.onPath(ctx, "unpack", root, func(ctx context.Context, root string) error {
+		if opts.Assembly != nil {
+			return e.unpackLarge(ctx, root, opts)
+		}
 		stream, err := pack.NewReader(contextReader{ctx: ctx, r: fault.CallerReader{R: r}})
 		if err != nil {
 			return err
@@ -26,12 +28,12 @@ func (e *env) Unpack(ctx context.Context, root string, r io.Reader, opts envs.Un
 
 		changes := &changeReporter{root: root, onChange: opts.OnChange}
 		if first.Path == "." && !first.Mode.IsDir() {
-			size, failure := e.unpackSingleFile(stream, root, first)
+			size, failure := e.unpackSingleFile(stream, root, first, opts)
 			if stream.Err() == nil {
 				changes.report(envs.Change{Path: ".", Size: size, Err: failure})
 			}
 		} else {
-			u := &treeUnpacker{stream: stream, changes: changes, opts: opts}
+			u := &treeUnpacker{env: e, stream: stream, changes: changes, opts: opts}
 			err = u.run(ctx, root, first)
 		}
 
@@ -78,30 +80,33 @@ func (r *changeReporter) report(change envs.Change) {
 
 // unpackSingleFile stores a stream that is one file at root, as Write would. It refuses a
 // link, which would lead the next call on root to a place of the source's choosing.
-func (e *env) unpackSingleFile(stream *pack.Reader, root string, entry pack.Entry) (size int64, err error) {
+func (e *env) unpackSingleFile(
+	stream *pack.Reader, root string, entry pack.Entry, opts envs.UnpackOptions,
+) (size int64, err error) {
 	if !entry.Mode.IsRegular() {
-		if _, err := stream.Finish(io.Discard); err != nil {
+		if err := stream.Skip(); err != nil {
 			return 0, err
 		}
 		return 0, fault.New(envs.ErrInvalid, "the source is neither a file nor a directory")
 	}
-	if err := checkFileName(root); err != nil {
+	r, err := e.replaceFile(root, replaceOptionsFor(entry, opts))
+	if err != nil {
 		return 0, err
 	}
+	return unpackContent(stream, r)
+}
 
-	opts := replaceOptions{mode: entry.Mode, evenReadOnly: true}
-	err = e.replace(root, opts, func(file *os.File) (err error) {
+// unpackContent gives a file the content of the stream's current entry.
+func unpackContent(stream *pack.Reader, r *replacement) (size int64, err error) {
+	err = r.run(func(file *os.File) (err error) {
 		size, err = stream.Finish(file)
 		return err
 	})
-	if err != nil {
-		return size, err
-	}
+	return size, err
+}
 
-	// These fail on another user's file that was written in place, which is no failure of the copy.
-	_ = os.Chmod(root, entry.Mode)
-	_ = os.Chtimes(root, time.Time{}, entry.ModTime)
-	return size, nil
+func replaceOptionsFor(entry pack.Entry, opts envs.UnpackOptions) replaceOptions {
+	return replaceOptions{mode: entry.Mode, keepMode: opts.NoPerms, modTime: entry.ModTime, evenReadOnly: true}
 }
 
 // contextReader fails once ctx is done. It does not interrupt a Read that is blocked.

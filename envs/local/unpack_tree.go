@@ -3,13 +3,12 @@ package local
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
@@ -23,6 +22,7 @@ const permissionBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeStic
 // treeUnpacker stores the entries of a stream in a directory. It works through an
 // [os.Root], so no path or link in the stream can lead outside.
 type treeUnpacker struct {
+	env     *env
 	stream  *pack.Reader
 	changes *changeReporter
 	opts    envs.UnpackOptions
@@ -35,20 +35,25 @@ type treeUnpacker struct {
 	// dirs holds the directories stored so far. They get their modes and times last, because
 	// until then they must be writable, and each new entry changes their time.
 	dirs []pack.Entry
+	// dirModes holds the same directories' modes, by path.
+	dirModes map[string]fs.FileMode
+	// failed holds the directories that could not be stored, and those beneath them.
+	failed map[string]bool
+	// rootIsNew says that the root did not exist.
+	rootIsNew bool
 }
 
 // run stores first and the rest of the stream under root, and then removes what the options
 // name. The failure of one entry is reported, not returned. The caller must check the stream's Err.
 func (u *treeUnpacker) run(ctx context.Context, root string, first pack.Entry) error {
-	existing, err := os.Stat(root)
+	u.dirModes = map[string]fs.FileMode{}
+	u.failed = map[string]bool{}
+	_, err := os.Stat(root)
 	if err != nil {
+		u.rootIsNew = true
 		if err := os.MkdirAll(root, 0o777); err != nil {
 			return err
 		}
-	} else if existing.IsDir() && first.Path == "." {
-		// The root keeps its mode. It may be a home directory, and sshd refuses
-		// logins by key if others can write to that.
-		first.Mode = existing.Mode()
 	}
 
 	u.root, err = os.OpenRoot(root)
@@ -71,17 +76,27 @@ func (u *treeUnpacker) run(ctx context.Context, root string, first pack.Entry) e
 func (u *treeUnpacker) storeAll(first pack.Entry) error {
 	var dirBudget memlimit.Budget
 	for entry, more := first, true; more; entry, more = u.stream.Next() {
-		change := u.store(entry)
+		// The failure of a directory stands for all that it holds.
+		belowFailure := u.failed[path.Dir(entry.Path)]
+		var change envs.Change
+		if !belowFailure {
+			change = u.store(entry)
+		}
+		if entry.Mode.IsDir() && (belowFailure || change.Err != nil && change.Path == entry.Path) {
+			u.failed[entry.Path] = true
+		}
 
 		// A file that could not be stored has left its content unread.
-		_, err := u.stream.Finish(io.Discard)
+		err := u.stream.Skip()
 		if u.stream.Err() != nil {
 			return err
 		}
 		if entry.Mode.IsDir() && dirBudget.Spend(entry.Path) != nil {
 			return fault.New(envs.ErrTooLarge, "the tree has too many directories: copy it in parts")
 		}
-		u.changes.report(change)
+		if !belowFailure {
+			u.changes.report(change)
+		}
 	}
 	return nil
 }
@@ -90,7 +105,7 @@ func (u *treeUnpacker) storeAll(first pack.Entry) error {
 func (u *treeUnpacker) store(entry pack.Entry) envs.Change {
 	if !entry.Mode.IsRegular() {
 		// It has no content, but its end says whether the source could read it.
-		if _, err := u.stream.Finish(io.Discard); err != nil {
+		if err := u.stream.Skip(); err != nil {
 			return envs.Change{Path: entry.Path, Err: err}
 		}
 	}
@@ -106,7 +121,8 @@ func (u *treeUnpacker) store(entry pack.Entry) envs.Change {
 	change := envs.Change{Path: entry.Path}
 	switch kind := fileKind(entry.Mode); kind {
 	case envs.KindFile:
-		change.Size, change.Err = u.storeFile(name, entry)
+		r := u.env.replaceEntry(u.parent, name, replaceOptionsFor(entry, u.opts))
+		change.Size, change.Err = unpackContent(u.stream, r)
 	case envs.KindDir:
 		change.Err = u.storeDir(name, entry)
 	case envs.KindSymlink:
@@ -133,16 +149,38 @@ func (u *treeUnpacker) openParent(dir string) (err error) {
 	}
 	u.closeParent()
 	u.parentPath = dir
-
-	u.parent, err = u.root.OpenRoot(dir)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if mkdirErr := u.root.MkdirAll(dir, 0o777); mkdirErr != nil {
-		return err
-	}
-	u.parent, err = u.root.OpenRoot(dir)
+	u.parent, err = openDirWithin(u.root, dir)
 	return err
+}
+
+// openDirWithin opens a directory of a tree, which it creates if need be. It follows no link,
+// not even one that stays within the tree: that would lead to another entry's files.
+func openDirWithin(tree *os.Root, dir string) (*os.Root, error) {
+	current := tree
+	for name := range strings.SplitSeq(dir, "/") {
+		next, err := openSubdir(current, name)
+		if current != tree {
+			current.Close()
+		}
+		if err != nil {
+			return nil, err
+		}
+		current = next
+	}
+	return current, nil
+}
+
+func openSubdir(parent *os.Root, name string) (*os.Root, error) {
+	stat, err := parent.Lstat(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = parent.Mkdir(name, 0o777)
+	} else if err == nil && !stat.IsDir() {
+		err = fault.New(envs.ErrNotDirectory, "a %s is in its path", fileKind(stat.Mode()))
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	return parent.OpenRoot(name)
 }
 
 func (u *treeUnpacker) closeParent() {
@@ -150,28 +188,6 @@ func (u *treeUnpacker) closeParent() {
 		u.parent.Close()
 		u.parent = nil
 	}
-}
-
-// storeFile fills a draft and renames it to name. It does not sync the file to disk:
-// for a tree, that would take most of the time.
-func (u *treeUnpacker) storeFile(name string, entry pack.Entry) (size int64, err error) {
-	draft, err := newDraft(u.parent, ".", name, 0o600)
-	if err != nil {
-		return 0, err
-	}
-	defer draft.discard()
-
-	size, err = u.stream.Finish(draft.File)
-	if err != nil {
-		return size, err
-	}
-	if err := draft.Chmod(entry.Mode & permissionBits); err != nil {
-		return size, err
-	}
-	if err := u.parent.Chtimes(draft.path, time.Time{}, entry.ModTime); err != nil {
-		return size, err
-	}
-	return size, u.renameOverEmptyDir(name, func() error { return draft.renameTo(name) })
 }
 
 // storeLink makes the link under a temporary name, and renames it to name.
@@ -189,85 +205,18 @@ func (u *treeUnpacker) storeLink(name string, entry pack.Entry) error {
 		return err
 	}
 	setLinkTime(u.parent, link, entry.ModTime)
-	err = u.renameOverEmptyDir(name, func() error { return u.parent.Rename(link, name) })
+	err = renameOverEmptyDir(u.parent, name, func() error { return u.parent.Rename(link, name) })
 	if err != nil {
 		_ = u.parent.Remove(link)
 	}
 	return err
 }
 
-// renameOverEmptyDir calls rename. If that fails because name is an empty directory, it
-// removes the directory and calls rename again.
-func (u *treeUnpacker) renameOverEmptyDir(name string, rename func() error) error {
-	renameErr := rename()
-	if renameErr == nil {
-		return nil
-	}
-	if stat, err := u.parent.Lstat(name); err != nil || !stat.IsDir() {
-		return renameErr
-	}
-	if err := u.parent.Remove(name); err != nil {
-		return fault.New(envs.ErrIsDirectory, "a directory that is not empty is in its way")
-	}
-	return rename()
-}
-
-func (u *treeUnpacker) storeDir(name string, entry pack.Entry) error {
-	if err := u.ensureWritableDir(name); err != nil {
-		return err
-	}
-	u.dirs = append(u.dirs, pack.Entry{Path: entry.Path, Mode: entry.Mode, ModTime: entry.ModTime})
-	return nil
-}
-
-// ensureWritableDir makes name a directory to which its owner has full access.
-func (u *treeUnpacker) ensureWritableDir(name string) error {
-	stat, err := u.parent.Lstat(name)
-	if err != nil {
-		return u.parent.Mkdir(name, 0o700)
-	}
-	if stat.IsDir() {
-		return grantOwnerAccess(u.parent, name, stat.Mode())
-	}
-
-	if !u.opts.Replace {
-		return fault.New(envs.ErrNotDirectory, "a %s is in the way of this directory", fileKind(stat.Mode()))
-	}
-	if err := u.parent.Remove(name); err != nil {
-		return err
-	}
-	return u.parent.Mkdir(name, 0o700)
-}
-
-// grantOwnerAccess lets the owner of a directory, whose mode is given, read, change and enter it.
-func grantOwnerAccess(in *os.Root, dir string, mode fs.FileMode) error {
-	if mode&0o700 == 0o700 {
-		return nil
-	}
-	return in.Chmod(dir, mode&permissionBits|0o700)
-}
-
-// setDirAttributes gives the stored directories their times and modes. It does each one
-// before its parent, whose new mode may forbid entering.
-func (u *treeUnpacker) setDirAttributes() {
-	for _, dir := range slices.Backward(u.dirs) {
-		_ = u.root.Chtimes(dir.Path, time.Time{}, dir.ModTime) // Another user's directory keeps its time.
-
-		stat, err := u.root.Lstat(dir.Path)
-		if err != nil || !stat.IsDir() || stat.Mode() == dir.Mode {
-			continue
-		}
-		if err := u.root.Chmod(dir.Path, dir.Mode&permissionBits); err != nil {
-			u.changes.report(envs.Change{Path: dir.Path, Err: err})
-		}
-	}
-}
-
 // removeAll deletes the entries at paths, in which each directory comes before what it holds.
 func (u *treeUnpacker) removeAll(ctx context.Context, paths []string) {
 	for _, p := range paths {
 		if stat, err := u.root.Lstat(p); err == nil && stat.IsDir() {
-			_ = grantOwnerAccess(u.root, p, stat.Mode()) // If this fails, its entries report the failure.
+			grantOwnerAccess(u.root, p, stat.Mode()) // If this fails, its entries report the failure.
 		}
 	}
 

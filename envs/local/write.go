@@ -20,6 +20,9 @@ func (e *env) Write(ctx context.Context, path string, r io.Reader, opts envs.Wri
 		if err := checkFileName(path); err != nil {
 			return err
 		}
+		if opts.Patch != nil {
+			return applyPatch(ctx, path, fault.CallerReader{R: r}, *opts.Patch)
+		}
 
 		fill := func(file *os.File) error {
 			_, err := fault.Copy(ctx, file, fault.CallerReader{R: r})
@@ -27,7 +30,11 @@ func (e *env) Write(ctx context.Context, path string, r io.Reader, opts envs.Wri
 		}
 		switch opts.How {
 		case envs.WriteReplace:
-			return e.replace(path, replaceOptions{mode: opts.Mode}, fill)
+			r, err := e.replaceFile(path, replaceOptions{mode: cmp.Or(opts.Mode, 0o666), keepMode: opts.Mode == 0})
+			if err != nil {
+				return err
+			}
+			return r.run(fill)
 		case envs.WriteInPlace:
 			return writeInPlace(path, os.O_TRUNC, opts, fill)
 		case envs.WriteAppend:

@@ -18,7 +18,7 @@ import (
 )
 
 // Reader reads a stream of unknown origin, in bounded memory. For each entry, call
-// Next and then Finish.
+// Next and then Finish or Skip.
 type Reader struct {
 	zstd    *zstd.Decoder
 	r       *bufio.Reader
@@ -100,9 +100,26 @@ func (r *Reader) Next() (e Entry, ok bool) {
 	return e, r.err == nil
 }
 
+// Sink is the empty file that takes an entry's content. What is not written to it is a hole.
+type Sink interface {
+	io.WriterAt
+	Truncate(size int64) error
+}
+
+type discard struct{}
+
+func (discard) WriteAt(data []byte, _ int64) (int, error) { return len(data), nil }
+func (discard) Truncate(int64) error                      { return nil }
+
+// Skip is Finish for an entry whose content is not wanted.
+func (r *Reader) Skip() error {
+	_, err := r.Finish(discard{})
+	return err
+}
+
 // Finish copies a file's content to w, and returns nil only if the entry is
 // whole. It reads all of the entry even if w fails. A second call does nothing.
-func (r *Reader) Finish(w io.Writer) (size int64, err error) {
+func (r *Reader) Finish(w Sink) (size int64, err error) {
 	e := r.pending
 	r.pending = nil
 	if e == nil {
@@ -122,20 +139,29 @@ func (r *Reader) Finish(w io.Writer) (size int64, err error) {
 	return size, err
 }
 
-func (r *Reader) content(w io.Writer) (size int64, err error) {
-	var crc uint32
-	for left := r.number(); left > 0 && r.err == nil; {
-		data, readErr := r.r.Peek(int(min(left, buffer.Chunk)))
-		r.fail(readErr)
-		if err == nil {
-			_, err = w.Write(data)
+func (r *Reader) content(w Sink) (size int64, err error) {
+	var crc Checksum
+	for left := r.number(); left != 0 && r.err == nil; left = r.number() {
+		if left < 0 {
+			crc.addZeros(-left)
+			size -= left
+			if size < 0 {
+				r.fail(errors.New("a hole is too long"))
+			}
+			if err == nil {
+				err = w.Truncate(size)
+			}
 		}
-		crc = updateCRC(crc, data)
-		size += int64(len(data))
-		_, _ = r.r.Discard(len(data)) // This cannot fail after Peek.
-		left -= int64(len(data))
-		if left == 0 {
-			left = r.number()
+		for left > 0 && r.err == nil {
+			data, readErr := r.r.Peek(int(min(left, buffer.Chunk)))
+			r.fail(readErr)
+			if err == nil {
+				_, err = w.WriteAt(data, size)
+			}
+			crc.add(data)
+			size += int64(len(data))
+			_, _ = r.r.Discard(len(data)) // This cannot fail after Peek.
+			left -= int64(len(data))
 		}
 	}
 	if r.number() != int64(crc) && err == nil {

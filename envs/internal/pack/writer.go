@@ -9,12 +9,12 @@ import (
 	"github.com/awf/awf/envs"
 )
 
-// Writer writes a stream. For each entry, call Begin, then Write if it is a file, then End.
+// Writer writes a stream. For each entry, call Begin, then Write and Hole if it is a file, then End.
 // Once the underlying writer has failed, every call returns that error.
 type Writer struct {
 	zstd   *zstd.Encoder
 	isFile bool
-	crc    uint32
+	crc    Checksum
 	buf    []byte
 	err    error
 }
@@ -45,11 +45,22 @@ func (w *Writer) Begin(e Entry) {
 func (w *Writer) Write(content []byte) (int, error) {
 	if len(content) > 0 {
 		w.buf = binary.AppendVarint(w.buf, int64(len(content)))
-		w.crc = updateCRC(w.crc, content)
+		w.crc.add(content)
 		w.flush(content)
 	}
 	return len(content), w.err
 }
+
+// Hole adds length zeros to a file's content, which take no room in the stream or on disk.
+func (w *Writer) Hole(length int64) {
+	if length > 0 {
+		w.buf = binary.AppendVarint(w.buf, -length)
+		w.crc.addZeros(length)
+	}
+}
+
+// Checksum returns that of the file's content so far.
+func (w *Writer) Checksum() Checksum { return w.crc }
 
 // End finishes an entry, which is void if failure is not nil.
 func (w *Writer) End(failure error) error {

@@ -57,7 +57,7 @@ type Span struct{ Start, End int64 }
 type Times struct{ Accessed, Modified time.Time }
 
 // UnpackRequest is envs.UnpackOptions with a flag in place of the callback.
-type UnpackRequest struct{ Replace, Report bool }
+type UnpackRequest struct{ Replace, NoPerms, Report bool }
 
 // Unpacked is envs.Change on the wire.
 type Unpacked struct {

@@ -1,0 +1,136 @@
+package local
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/envs/internal/owners"
+	"github.com/awf/awf/envs/internal/pack"
+	"github.com/awf/awf/envs/internal/partial"
+)
+
+// unpackLarge carries out opts.Assembly.
+func (e *env) unpackLarge(ctx context.Context, root string, opts envs.UnpackOptions) error {
+	assembly := opts.Assembly
+	source := assembly.Source
+	entry := pack.Entry{Path: assembly.Path, Mode: source.Mode & permissionBits, ModTime: source.ModTime}
+	if os.Geteuid() == 0 {
+		entry.Mode = owners.ModeUnderRoot(entry.Mode, source.UID)
+	}
+	if entry.Path == "." {
+		r, err := e.replaceFile(root, replaceOptionsFor(entry, opts))
+		if err != nil {
+			return err
+		}
+		return assemble(ctx, r, "", assembly)
+	}
+	if !isWithinTree(entry) {
+		return fault.New(envs.ErrInvalid, "%q is not within the tree", entry.Path)
+	}
+	err := e.assembleEntry(ctx, root, entry, opts)
+	return fault.Wrap("unpack", path.Join(root, entry.Path), err)
+}
+
+func (e *env) assembleEntry(ctx context.Context, root string, entry pack.Entry, opts envs.UnpackOptions) error {
+	tree, err := os.OpenRoot(root)
+	if err != nil {
+		return err
+	}
+	defer tree.Close()
+	dir, err := openDirWithin(tree, path.Dir(entry.Path))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+
+	stat, err := dir.Lstat(".")
+	if err != nil {
+		return err
+	}
+	if grantOwnerAccess(dir, ".", stat.Mode()) {
+		defer func() { _ = dir.Chmod(".", stat.Mode()&permissionBits) }()
+	}
+	r := e.replaceEntry(dir, path.Base(entry.Path), replaceOptionsFor(entry, opts))
+	return assemble(ctx, r, root+"/"+path.Dir(entry.Path), opts.Assembly)
+}
+
+// assemble has a partial file filled, and commits it. Relative paths of r start at dir.
+func assemble(ctx context.Context, r *replacement, dir string, assembly *partial.Assembly) error {
+	var slots partialSlots
+	draft, err := r.placeDraft(func(fsys namespace, dir string) (*draft, error) {
+		slots = partialSlots{fsys: fsys, path: dir + "/" + path.Base(assembly.PartialName)}
+		return slots.take()
+	})
+	if err != nil {
+		return err
+	}
+	defer draft.discard()
+
+	opened := partial.Opened{Path: draft.path}
+	if !filepath.IsAbs(draft.path) {
+		opened.Path = dir + "/" + path.Base(draft.path)
+	}
+	opened.Size, err = limitSize(draft.File, assembly.Source.Size)
+	if err != nil {
+		return err
+	}
+	whole, err := assembly.Fill(ctx, opened)
+	if err != nil {
+		// A worker may learn of a lost link only after the next copy has done the job.
+		draft.keep = isSameFile(r.old, r.current())
+		return err
+	}
+	if !draft.isStillAtPath() {
+		return fault.New(envs.ErrNotFound, "its partial file was removed, perhaps by another copy that is under way")
+	}
+	if !whole {
+		return nil
+	}
+	if err := commitPartial(r, draft); err != nil {
+		return err
+	}
+	slots.removeAbandoned()
+	return nil
+}
+
+// limitSize cuts off what a file has beyond limit, and returns its size.
+func limitSize(file *os.File, limit int64) (int64, error) {
+	stat, err := file.Stat()
+	if err != nil {
+		return 0, err
+	}
+	if stat.Size() > limit {
+		return limit, file.Truncate(limit)
+	}
+	return stat.Size(), nil
+}
+
+// isSameFile is os.SameFile for files that may not exist.
+func isSameFile(a, b fs.FileInfo) bool {
+	return a == nil && b == nil || os.SameFile(a, b)
+}
+
+// commitPartial commits a draft that was not made by r, and has taken long to fill.
+func commitPartial(r *replacement, filled *draft) error {
+	r.old = r.current()
+	if r.followsUmask() {
+		// Only a new file shows what the umask and the directory's default ACL allow.
+		probe, err := r.newDraft()
+		if err != nil {
+			return err
+		}
+		stat, err := probe.Stat()
+		probe.discard()
+		if err != nil {
+			return err
+		}
+		r.mode = stat.Mode()
+		r.keepMode = false
+	}
+	return r.commit(filled)
+}
