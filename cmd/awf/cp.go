@@ -26,9 +26,12 @@ large file that was cut short resumes when you run the command again.`,
 	Setup: setupCp,
 }
 
+const noPermsUsage = "let existing files keep their modes, and new ones follow the umask"
+
 func setupCp(flags *pflag.FlagSet) cli.Action {
 	recursive := flags.BoolP("recursive", "r", false, "copy directories with all that they hold")
-	flags.BoolP("preserve", "p", true, "keep modes and times, as always; for scp's sake")
+	flags.BoolP("preserve", "p", true, "keep modes and times, as by default; for scp's sake")
+	noPerms := flags.Bool("no-perms", false, noPermsUsage)
 	quiet := flags.BoolP("quiet", "q", false, "show no progress")
 	asJSON := cli.JSONFlag(flags)
 	conn := connection.FlagsWithPort(flags, "P")
@@ -52,6 +55,7 @@ func setupCp(flags *pflag.FlagSet) cli.Action {
 			return err
 		}
 		job := &copyview.Job{Call: call, JSON: *asJSON, Quiet: *quiet}
+		job.Options.NoPerms = *noPerms
 		switch {
 		case fromStdin:
 			return job.FromStdin(ctx, places[last])

@@ -37,6 +37,7 @@ func setupSync(flags *pflag.FlagSet) cli.Action {
 	flags.BoolVar(&job.Options.Gitignore, "gitignore", false, "leave out what git ignores, and .git")
 	flags.StringArrayVar(&job.Options.Include, "include", nil,
 		"with --gitignore, keep what matches `GLOB` even if git ignores it; may be repeated")
+	flags.BoolVar(&job.Options.NoPerms, "no-perms", false, noPermsUsage)
 	flags.BoolVar(&job.Options.Checksum, "checksum", false, "compare content, not size and time")
 	flags.BoolVarP(&job.Options.DryRun, "dry-run", "n", false, "list the changes and make none")
 	watch := flags.Bool("watch", false, "sync again after each change of SRC")

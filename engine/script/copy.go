@@ -21,6 +21,7 @@ func (in *interpreter) copy(c call) (starlark.Value, error) {
 		"gitignore?", &opts.Gitignore,
 		"delete?", &opts.Delete,
 		"include??", (*wordsArg)(&opts.Include),
+		"no_perms?", &opts.NoPerms,
 	)
 	if err != nil {
 		return nil, err
