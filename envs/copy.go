@@ -72,8 +72,8 @@ func Sync(ctx context.Context, from, to Location, opts CopyOptions) (CopyReport,
 //  4. It sends each large file (copy_large.go) by blocks (copy_blocks.go), perhaps
 //     over several connections (copy_lanes.go). It repeats these two steps (copy_order.go)
 //     for names that the destination may take for one (copy_twins.go).
-//  5. Unless something has failed, it replaces the directories that are in the way of
-//     a file (copy_obstacle.go), and deletes. It restores the times of directories.
+//  5. Unless something has failed, it replaces what is in the way of another kind
+//     of entry (copy_obstacle.go), and deletes. It restores the times of directories.
 //
 // The failure of one entry goes to the tally (copy_report.go), and the copy goes on.
 type copier struct {

@@ -57,7 +57,7 @@ func (d *dryRun) recordReplacement(ctx context.Context, o obstacle) error {
 		d.recordObstacleStays(o)
 		return nil
 	}
-	if err := d.recordSends(ctx, []Entry{o.entry}); err != nil || d.tally.hasFailed() {
+	if err := d.recordSends(ctx, o.sends()); err != nil || d.tally.hasFailed() {
 		return err
 	}
 	return d.recordDeletions(ctx, o.holds)

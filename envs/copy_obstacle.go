@@ -10,13 +10,48 @@ import (
 	"strings"
 )
 
-// obstacle is a directory of the destination that is to be deleted, with all that it
-// holds, because the source has a file or a link of its name.
+// obstacle is a directory of the destination where the source has a file or a link, or a
+// file where it has a directory. It is deleted only once all that replaces it has arrived.
 type obstacle struct {
-	// entry is the source's.
+	// entry is the source's, and below is what that holds.
 	entry Entry
-	// holds has each directory before what it holds.
+	below []Entry
+	// holds is what the obstacle holds, with each directory before its content.
 	holds []string
+}
+
+// sends returns the entries that replace the obstacle.
+func (o obstacle) sends() []Entry { return append([]Entry{o.entry}, o.below...) }
+
+// paths returns the directories above the obstacle, and the entries that replace it as far as keep accepts them.
+func (o obstacle) paths(keep func(Entry) bool) []string {
+	paths := parentsOf(o.entry.Path)
+	for _, entry := range o.sends() {
+		if keep(entry) {
+			paths = append(paths, entry.Path)
+		}
+	}
+	return paths
+}
+
+// planFileObstacles adds to the plan the files that are in the way of a directory.
+func (p *copyPlan) planFileObstacles() {
+	indexOf := map[string]int{}
+	for _, entry := range p.changed {
+		old, exists := p.existing.find(entry.Path)
+		i, isBelow := indexOf[path.Dir(entry.Path)]
+		switch {
+		case isBelow:
+			p.obstacles[i].below = append(p.obstacles[i].below, entry)
+		case isDir(entry) && exists && old.Kind() == KindFile:
+			i = len(p.obstacles)
+			p.obstacles = append(p.obstacles, obstacle{entry: entry})
+		default:
+			continue
+		}
+		indexOf[entry.Path] = i
+		p.isHindered[entry.Path] = true
+	}
 }
 
 // replaceObstacles replaces one obstacle after another, as long as nothing has failed.
@@ -35,25 +70,23 @@ func (c *copier) replaceObstacles(ctx context.Context, p *copyPlan) error {
 }
 
 func (c *copier) recordObstacleStays(o obstacle) {
-	reason := errors.New("a directory is in its way, and nothing is deleted after a failure")
-	err := &Error{Kind: ErrIsDirectory, Op: "copy to", Path: c.to.abs(o.entry.Path), Err: reason}
+	reason := errors.New("something else is in its way, and nothing is deleted after a failure")
+	err := &Error{Kind: ErrExists, Op: "copy to", Path: c.to.abs(o.entry.Path), Err: reason}
 	c.tally.record(Change{Path: o.entry.Path, Action: ActionSkipped, Err: c.to.withHost(err)})
 }
 
-// replaceObstacle deletes the directory only once the entry that replaces it has arrived.
 func (c *copier) replaceObstacle(ctx context.Context, p *copyPlan, o obstacle) error {
-	parents := parentsOf(o.entry.Path)
 	err := c.withSetAside(ctx, o.entry.Path, func(aside string) (arrived bool, err error) {
-		if isLargeFile(o.entry) {
-			err = c.copyLargeFiles(ctx, []Entry{o.entry})
-		} else {
-			err = c.sendStream(ctx, p, append(slices.Clip(parents), o.entry.Path), nil)
+		err = c.sendStream(ctx, p, o.paths(isStreamed), nil)
+		if err == nil {
+			err = c.copyLargeFiles(ctx, slices.DeleteFunc(o.sends(), isStreamed))
 		}
-		if !c.tally.wasCopied(o.entry.Path) {
+		if err != nil || c.tally.hasFailed() {
+			// What has arrived makes way for the obstacle again. If it cannot, the rename says so.
+			ctx, cancel := cleanupContext(ctx)
+			defer cancel()
+			_ = c.to.Remove(ctx, c.to.abs(o.entry.Path), RemoveOptions{Recursive: true, MissingOK: true})
 			return false, err
-		}
-		if err != nil {
-			return true, err
 		}
 
 		remove := []string{aside}
@@ -61,7 +94,7 @@ func (c *copier) replaceObstacle(ctx context.Context, p *copyPlan, o obstacle) e
 			remove = append(remove, aside+strings.TrimPrefix(held, o.entry.Path))
 		}
 		c.tally.reportAs(aside, o.entry.Path)
-		return true, c.sendStream(ctx, p, parents, remove)
+		return true, c.sendStream(ctx, p, o.paths(isDir), remove)
 	})
 	if err == nil || isFatal(err) {
 		return err

@@ -29,7 +29,7 @@ type copyPlan struct {
 	changedBelow map[string]bool
 	// deletions holds what only the destination has, apart from what obstacles hold.
 	deletions []string
-	// isHindered holds the paths of the obstacles. What replaces them is sent apart from the rest.
+	// isHindered holds the paths of what replaces the obstacles, which is sent apart from the rest.
 	obstacles   []obstacle
 	isHindered  map[string]bool
 	respellings []respelling
@@ -134,6 +134,9 @@ func (c *copier) makePlan(ctx context.Context) (*copyPlan, error) {
 		err = c.planDeletions(ctx, p, existing)
 	case c.opts.Delete && len(source.entries) == 1:
 		c.warnOfEmptySource()
+	}
+	if c.opts.Delete {
+		p.planFileObstacles()
 	}
 	return p, err
 }

@@ -25,3 +25,30 @@ func TestSyncWatchFollowsChanges(t *testing.T) {
 		p.exits(130)
 	})
 }
+
+func TestSyncWatchStopsWhenTheSourceChangesDevice(t *testing.T) {
+	t.Parallel()
+	elsewhere, err := os.MkdirTemp("/dev/shm", "awf")
+	if err != nil {
+		t.Skip("there is no second file system to use")
+	}
+	t.Cleanup(func() { os.RemoveAll(elsewhere) })
+	eachMachine(t, func(t *testing.T, m *machine) {
+		dir := t.TempDir()
+		var here, there syscall.Stat_t
+		must(t, syscall.Stat(dir, &here))
+		must(t, syscall.Stat(elsewhere, &there))
+		if here.Dev == there.Dev {
+			t.Skip("there is no second file system to use")
+		}
+		must(t, os.Mkdir(dir+"/disk", 0o700))
+		must(t, os.WriteFile(dir+"/disk/file", []byte("1\n"), 0o600))
+		must(t, os.Symlink("disk", dir+"/src"))
+		p := m.awf(t, "sync", dir+"/src", m.target+":dst", "--watch", "--delete").start()
+		m.number(t, "dst/file")
+		must(t, os.Symlink(elsewhere, dir+"/next"))
+		must(t, os.Rename(dir+"/next", dir+"/src"))
+		p.exits(1)
+		m.number(t, "dst/file")
+	})
+}

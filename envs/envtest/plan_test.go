@@ -164,9 +164,12 @@ func TestClonesAreNotTakenForOneMachine(t *testing.T) {
 func TestNothingIsDeletedOnAFullDisk(t *testing.T) {
 	t.Parallel()
 	for _, size := range []string{"2000000", "17000000"} {
-		for _, name := range []string{"moved", "dir", "OLD"} {
+		for _, name := range []string{"moved", "dir", "OLD", "old/old"} {
 			here, small := testenv.Local(t), mounted(t)
-			sh(t, here, fmt.Sprintf("mkdir src; touch src/other; yes | head -c %s >src/%s", size, name))
+			sh(t, here, fmt.Sprintf("f=src/%s; mkdir -p ${f%%/*}; yes | head -c %s >$f", name, size))
+			if name != "old/old" {
+				sh(t, here, "touch src/other")
+			}
 			sh(t, small, "mkdir -p dst/dir/deep dst/other; touch dst/old dst/dir/deep/a dst/other/b")
 			report, err := syncDeleting(t, located(here, "src"), located(small, "dst"))
 			wantKind(t, err, envs.ErrNoSpace)
