@@ -105,7 +105,9 @@ func (c *copier) replaceObstacle(ctx context.Context, p *copyPlan, o obstacle) e
 
 // withSetAside gives an entry of the destination a hidden name in its directory, and calls
 // use with that path. Unless use reports that it is done with it, the entry is put back.
-func (c *copier) withSetAside(ctx context.Context, entry string, use func(aside string) (done bool, err error)) error {
+func (c *copier) withSetAside(
+	ctx context.Context, entry string, use func(aside string) (done bool, err error),
+) error {
 	dir := path.Dir(entry)
 	restoreMode := c.to.grantAccess(ctx, c.to.abs(dir))
 	defer restoreMode()

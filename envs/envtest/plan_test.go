@@ -95,7 +95,8 @@ func TestDestinationWithinTheSourceIsKnownUnderAnyName(t *testing.T) {
 	wantFiles(t, env, "src", "a backup/a")
 
 	before := sh(t, env, "ls -i bound")
-	report, err := envs.Copy(t.Context(), located(otherName{env}, "src/backup"), located(env, "bound"), envs.CopyOptions{})
+	from := located(otherName{env}, "src/backup")
+	report, err := envs.Copy(t.Context(), from, located(env, "bound"), envs.CopyOptions{})
 	if err != nil || report != (envs.CopyReport{Unchanged: 2}) || sh(t, env, "ls -i bound") != before {
 		t.Errorf("a directory was copied onto itself: %+v, %v", report, err)
 	}
@@ -304,6 +305,8 @@ func TestDryRunForeseesTheRealOne(t *testing.T) {
 		{mine: "mkdir -p src/a dst; touch src/a/b dst/a"},
 		{mine: "mkdir src; touch src/a; cp -pR src dst; chmod 600 src/a"},
 		{mine: "mkdir src", roots: "mkdir -p dst/d; touch dst/extra"},
+		{mine: "mkdir -p src/d; touch src/a src/d/b", roots: "mkdir dst; touch dst/extra"},
+		{mine: "mkdir src; echo new | tee src/a >src/b", roots: "mkdir dst; touch dst/a dst/b; chmod 666 dst/a"},
 		{mine: "mkdir src; echo new >src/a", roots: "mkdir -m 1777 dst; touch dst/a"},
 	} {
 		if c.roots != "" && os.Getuid() != 0 {
