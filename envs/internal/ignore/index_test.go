@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"strings"
 	"testing"
+
+	"github.com/awf/awf/internal/testkit/testhost"
 )
 
 // growingIndex returns an index of version 4 in which each path is the previous one and step.
@@ -18,6 +20,7 @@ func growingIndex(entries int, step string) []byte {
 }
 
 func TestIndexPastTheLimit(t *testing.T) {
+	testhost.SkipIfShort(t, "it fills 256 MiB")
 	// The paths of 724 such entries add up to just over the limit.
 	for _, content := range [][]byte{make([]byte, MaxIndexSize+1), growingIndex(724, strings.Repeat("a", 1024))} {
 		_, err := parseIndex(content)
