@@ -116,7 +116,8 @@ type openSSHCommand struct {
 // Explain implements [bootstrap.Explainer]. It replaces err if ssh itself failed.
 func (c openSSHCommand) Explain(err error, output string) error {
 	const sshFailed = 255 // any other exit code is the remote command's
-	if !c.ExitsSoon() {
+	// ssh has that code too when it is stopped at a time limit, or the remote shell is killed.
+	if output == "" || errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
 	if code, _ := c.Wait(); code != sshFailed {

@@ -49,6 +49,23 @@ func TestSystemSSH(t *testing.T) {
 	wantAll(t, stderr, "ssh failed: ", "Permission denied", "hint: see why with: ssh -v ")
 }
 
+// On a busy machine, ssh's words and its exit may come long after the end of its output.
+func TestSlowSystemSSHIsHeardOut(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for a slow program")
+	}
+	t.Parallel()
+	m := localMachine(t)
+	dir := t.TempDir()
+	script := "#!/bin/sh\ncase \" $* \" in *' -G '*) exec " + testhost.Need(t, "ssh") + " \"$@\";; esac\n" +
+		"exec >&-; sleep 1.5; echo the reason >&2; exit 255\n"
+	must(t, os.WriteFile(filepath.Join(dir, "ssh"), []byte(script), 0o700))
+	p := m.awf(t, "exec", "box.invalid", "-F", os.DevNull, "--ssh", "openssh", "--", "true")
+	p.Env = append(p.Env, "PATH="+dir+":"+os.Getenv("PATH"))
+	_, stderr := p.exits(255)
+	wantAll(t, stderr, "ssh failed: the reason")
+}
+
 // The terminal sends Ctrl-C to the whole process group, ssh included.
 func TestInterruptSparesSystemSSH(t *testing.T) {
 	t.Parallel()

@@ -14,7 +14,7 @@ import (
 // outputGrace is how long a command's children may go on writing after it has exited.
 const outputGrace = time.Second
 
-// maxPipeSize is the most that a pipe holds. It bounds what is read after outputGrace.
+// maxPipeSize is the most that a pipe holds. It bounds what is read after a deadline.
 const maxPipeSize = 1 << 20
 
 // Output runs cmd and returns all that it printed, even if it leaves behind a daemon
@@ -43,8 +43,8 @@ func Output(cmd *exec.Cmd) (stdout, stderr []byte, err error) {
 
 	var readers sync.WaitGroup
 	var stdoutErr, stderrErr error
-	readers.Go(func() { stdout, stdoutErr = readPipe(outReader) })
-	readers.Go(func() { stderr, stderrErr = readPipe(errReader) })
+	readers.Go(func() { stdout, stdoutErr = io.ReadAll(NewPipeReader(outReader)) })
+	readers.Go(func() { stderr, stderrErr = io.ReadAll(NewPipeReader(errReader)) })
 	err = cmd.Wait()
 
 	// Setting a deadline on a pipe fails only once it is closed.
@@ -58,25 +58,41 @@ func Output(cmd *exec.Cmd) (stdout, stderr []byte, err error) {
 	return stdout, stderr, errors.Join(stdoutErr, stderrErr)
 }
 
-// readPipe reads to the end of pipe. If its deadline comes first, it also reads what
-// the pipe holds by then.
-func readPipe(pipe *os.File) ([]byte, error) {
-	content, err := io.ReadAll(pipe)
-	if !errors.Is(err, os.ErrDeadlineExceeded) {
-		return content, err
-	}
-	raw, err := pipe.SyscallConn()
-	if err != nil {
-		return content, err
-	}
+// NewPipeReader returns a reader for which the pipe's read deadline is no error. It goes
+// on to read what the pipe holds by then, and so loses nothing however late it runs.
+func NewPipeReader(pipe *os.File) io.Reader {
+	return &pipeReader{pipe: pipe, held: io.LimitReader(heldReader{pipe}, maxPipeSize)}
+}
 
-	// The pipe does not block, and one read takes all that it holds.
-	rest := make([]byte, maxPipeSize)
+type pipeReader struct {
+	pipe *os.File
+	held io.Reader
+}
+
+func (r *pipeReader) Read(p []byte) (int, error) {
+	n, err := r.pipe.Read(p)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return r.held.Read(p)
+	}
+	return n, err
+}
+
+// A heldReader reads a pipe without waiting, and ends when it is empty.
+type heldReader struct{ pipe *os.File }
+
+func (r heldReader) Read(p []byte) (int, error) {
+	raw, err := r.pipe.SyscallConn()
+	if err != nil {
+		return 0, err
+	}
 	var n int
 	var readErr error
-	err = raw.Control(func(fd uintptr) { n, readErr = unix.Read(int(fd), rest) })
-	if errors.Is(readErr, unix.EAGAIN) {
-		readErr = nil
+	err = raw.Control(func(fd uintptr) { n, readErr = unix.Read(int(fd), p) })
+	switch {
+	case err != nil:
+		return 0, err
+	case n == 0 || errors.Is(readErr, unix.EAGAIN):
+		return 0, io.EOF
 	}
-	return append(content, rest[:max(n, 0)]...), errors.Join(err, readErr)
+	return max(n, 0), readErr
 }

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"io"
 	"os"
 	"os/exec"
 	"testing"
@@ -20,7 +21,7 @@ func TestAReaderThatComesLateLosesNothing(t *testing.T) {
 	if err := reader.SetReadDeadline(time.Unix(1, 0)); err != nil {
 		t.Fatal(err)
 	}
-	got, err := readPipe(reader)
+	got, err := io.ReadAll(NewPipeReader(reader))
 	if string(got) != "port 22\n" || err != nil {
 		t.Errorf("read %q, %v", got, err)
 	}

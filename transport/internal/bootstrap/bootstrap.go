@@ -31,7 +31,7 @@ type Process interface {
 // reported, as ssh and sudo do when they fail themselves.
 type Explainer interface {
 	// Explain gets the error so far and all that the host printed. It returns a
-	// better error, or err.
+	// better error, or err. The process has ended, or is being closed.
 	Explain(err error, output string) error
 }
 

@@ -19,6 +19,10 @@ var errWindows = hint.With(errors.New("the host runs Windows, which awf does not
 // endedError explains a stream that ended before the worker started.
 func (d *dialogue) endedError(cause error) error {
 	d.conn.awaitStderr()
+	// Only a process that has ended has said all that it will. The watchdog limits the wait.
+	Finish(d.conn.process)
+	_ = d.conn.Close()
+
 	output := d.output()
 	switch {
 	case cause != io.EOF:

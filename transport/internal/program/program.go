@@ -11,13 +11,12 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/awf/awf/internal/proc"
 )
 
 // exitGrace is how long a program may take to exit after EOF, and again after SIGTERM.
 const exitGrace = time.Second
-
-// stderrGrace is how long stderr stays readable after the program has exited.
-const stderrGrace = 20 * time.Millisecond
 
 // Program is a running program; Read and Write are its stdout and stdin. It keeps
 // our process group and terminal, where it may have to ask for a password.
@@ -63,8 +62,25 @@ func closeAll(files ...*os.File) {
 func (p *Program) Read(b []byte) (int, error)  { return p.stdout.Read(b) }
 func (p *Program) Write(b []byte) (int, error) { return p.stdin.Write(b) }
 
-// Stderr returns the program's stderr, which must be read.
-func (p *Program) Stderr() io.Reader { return p.stderr }
+// Stderr returns the program's stderr, which must be read to its end. After Close it ends
+// once all that the program wrote has been read, even if a child holds it open.
+func (p *Program) Stderr() io.Reader {
+	return stderrReader{pipe: p.stderr, reader: proc.NewPipeReader(p.stderr)}
+}
+
+// A stderrReader closes its pipe at the end.
+type stderrReader struct {
+	pipe   *os.File
+	reader io.Reader
+}
+
+func (r stderrReader) Read(b []byte) (int, error) {
+	n, err := r.reader.Read(b)
+	if err != nil {
+		r.pipe.Close()
+	}
+	return n, err
+}
 
 // CloseWrite sends EOF.
 func (p *Program) CloseWrite() error { return p.stdin.Close() }
@@ -96,8 +112,7 @@ func (p *Program) Close() error {
 			}
 		}
 		<-p.exited
-		// A child may hold stderr open, but what the program wrote can still be read.
-		time.AfterFunc(stderrGrace, func() { p.stderr.Close() })
+		_ = p.stderr.SetReadDeadline(time.Now()) // fails only if it has been read to its end
 	})
 	return nil
 }
