@@ -17,21 +17,24 @@ import (
 	"github.com/awf/awf/internal/disk"
 )
 
-// Accept records key in the user's first known_hosts file. As with ssh, a
-// failure to write is worth a warning and does not stop the login.
-func (c *Checker) Accept(key ssh.PublicKey) {
+// Accept records key in the user's first known_hosts file, and reports whether a later
+// login will find it there. As with ssh, a failure to write is worth a warning and does
+// not stop the login.
+func (c *Checker) Accept(key ssh.PublicKey) bool {
 	if len(c.host.UserKnownHostsFiles) == 0 {
-		return
+		return false
 	}
 	file := c.host.UserKnownHostsFiles[0]
+	if file == os.DevNull {
+		return false
+	}
 	key = plainKey(key)
 	if err := record(file, c.name, key, c.host.HashKnownHosts); err != nil {
 		c.notify("warning: cannot record the host key: " + err.Error())
-		return
+		return false
 	}
-	if file != os.DevNull {
-		c.notify("recorded its key, " + describe(key) + ", in " + file)
-	}
+	c.notify("recorded its key, " + describe(key) + ", in " + file)
+	return true
 }
 
 // record appends a line, unless another login has just done so. It never

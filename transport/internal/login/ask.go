@@ -68,7 +68,10 @@ func (a *attempt) confirmHostKey(remote net.Addr, key ssh.PublicKey, refusal err
 		if !accepted {
 			return refusal
 		}
-		a.known.Accept(key)
+		recorded := a.known.Accept(key)
+		if !recorded {
+			a.prompted = true // a second login would ask again
+		}
 		return nil
 	})
 }

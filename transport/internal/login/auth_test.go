@@ -191,6 +191,25 @@ func TestUnknownHostIsAskedAbout(t *testing.T) {
 	}
 }
 
+func TestConfirmedHostKeyNeedsTheUserOnlyIfNotRecorded(t *testing.T) {
+	h := testhost.InProcess(t, testhost.Options{})
+	write(t, h.KnownHosts, "")
+	dialer := Dialer{Confirm: func(context.Context, string, string, string) (bool, error) { return true, nil }}
+	for file, want := range map[string]bool{h.KnownHosts: false, os.DevNull: true, t.TempDir(): true} {
+		host := configure(t, h, "BatchMode=no")
+		host.StrictHostKeyChecking = sshconfig.Ask
+		host.UserKnownHostsFiles = []string{file}
+		client, err := dialer.Dial(t.Context(), host)
+		if err != nil {
+			t.Fatal(err)
+		}
+		client.Close()
+		if client.Prompted != want {
+			t.Errorf("with %s, Prompted is %v", file, client.Prompted)
+		}
+	}
+}
+
 func TestKerberosTicketHandsOverToOpenSSH(t *testing.T) {
 	h := testhost.OpenSSH(t, testhost.Options{Config: []string{"GSSAPIAuthentication yes"}})
 	write(t, h.AuthorizedKeys, "")
