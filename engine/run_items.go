@@ -18,7 +18,7 @@ type Item struct {
 	// known by its position, and is redone if the length of the list changes.
 	ByPosition bool
 	// FormerName, unless empty, is the Name that an earlier version of the caller gave the item.
-	// A value that was saved under it is reused only if the whole list seems to be the same.
+	// It did not tell the item from others, so what was saved under it is forgotten.
 	FormerName string
 }
 
@@ -27,6 +27,8 @@ type itemList struct {
 	id, formerID       string
 	names, formerNames []string
 	byPosition         bool // true of any of the items
+	// ambiguous says that other lists have the same formerID, such as this one in another order.
+	ambiguous bool
 }
 
 // positionSuffix matches the end of the name of an item that is known by its position.
@@ -39,6 +41,9 @@ func newItemList(items []Item) *itemList {
 	for i, item := range items {
 		names[i] = item.Name
 		formerNames[i] = cmp.Or(item.FormerName, item.Name)
+		if formerNames[i] != item.Name {
+			list.ambiguous = true
+		}
 		if item.ByPosition {
 			names[i] = fmt.Sprintf("%s (%d of %d)", item.Name, i+1, len(items))
 			list.byPosition = true
@@ -114,7 +119,7 @@ func (r *Run) renameItems(stage string, list *itemList) error {
 		past := h.stage(stage)
 		former = past != nil && past.itemsID == list.formerID
 	})
-	if !former || list.formerID == list.id {
+	if !former || list.ambiguous || list.formerID == list.id {
 		return nil
 	}
 	return r.journal.commit(Event{Type: EventItemsRenamed, ID: list.id, Renamed: list.renamed()})

@@ -88,36 +88,29 @@ func TestBadKeysOfItems(t *testing.T) {
 	}
 }
 
-// The record is what the first release made of testdata/format1/crew.star. It gave all agents one name.
+// The record is what the first release made of testdata/format1/crew.star. It gave all agents one name,
+// so it cannot say which of them a value belongs to.
 func TestItemsOfFormat1(t *testing.T) {
 	const body = `
 def work(agent): return "new " + agent.key
 return [
     wf.each("steps", [lambda: "new 1", lambda: "new 2"], lambda step: step()),
-    wf.each("pairs", [(ann, "x"), (bob, "x")], lambda pair: work(pair[0])),
+    wf.each("pairs", PAIRS, lambda pair: work(pair[0])),
     wf.each("crew", CREW, work),
 ]`
-	const reused = `[["old 1","old 2"],["old ann","old bob"],`
-	type step struct{ crew, want string }
-	for _, steps := range [][]step{
-		{
-			{"[ann, bob, dan]", `["old ann","old bob","new dan"]]`},
-			{"[cat, bob, ann]", `["new cat","old bob","old ann"]]`},
-		},
-		{
-			{"[cat, ann, bob, dan]", `["new cat","new ann","new bob","new dan"]]`},
-			{"[cat, ann, bob]", `["new cat","new ann","new bob"]]`},
-		},
+	const reused = `[["old 1","old 2"],`
+	for _, c := range []struct{ pairs, crew, want string }{
+		{`[(bob, "x"), (ann, "x")]`, "[bob, ann, dan]", `["new bob","new ann"],["new bob","new ann","new dan"]]`},
+		{`[(cat, "x"), (bob, "x")]`, "[cat, ann]", `["new cat","new bob"],["new cat","new ann"]]`},
 	} {
 		root := t.TempDir()
 		if err := os.CopyFS(root, os.DirFS("testdata/format1")); err != nil {
 			t.Fatal(err)
 		}
 		attempt := attempts(t, engine.Options{Root: root, Name: "crew", ID: "half", Continue: true})
-		for _, s := range steps {
-			if got := attempt(strings.Replace(body, "CREW", s.crew, 1)); got != reused+s.want {
-				t.Errorf("%s: got %s, want %s", s.crew, got, reused+s.want)
-			}
+		got := attempt(strings.NewReplacer("PAIRS", c.pairs, "CREW", c.crew).Replace(body))
+		if got != reused+c.want {
+			t.Errorf("%s: got %s, want %s", c.crew, got, reused+c.want)
 		}
 	}
 }

@@ -37,7 +37,7 @@ func Describe(e engine.Event) (line string, notable bool) {
 	case engine.EventStagesForgotten:
 		line = "to be redone: " + strings.Join(e.Stages, ", ")
 	case engine.EventItemsForgotten:
-		line = "stage " + e.Stage + ": the list has changed, so items with no name are redone"
+		line = "stage " + e.Stage + ": items that cannot be matched with their saved values are redone"
 	case engine.EventOperationStarted:
 		line = e.Agent + ": working on: " + text.Label(e.Text)
 	case engine.EventOperationEnded:
