@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/awf/awf/engine/internal/nesting"
 	"github.com/awf/awf/engine/internal/schema"
 	"github.com/awf/awf/internal/wfaproto"
 )
@@ -163,10 +162,6 @@ func (op *operation) runTool(tool *Tool, call *toolCall) wfaproto.Response {
 	if len(shown) > maxToolData {
 		err = fmt.Errorf("it ran, but its output of %d bytes is over the limit of %d KiB",
 			len(shown), maxToolData>>10)
-	}
-
-	if nesting.Check(output) != nil {
-		err = fmt.Errorf("it ran, but its output is refused: %w", nesting.ErrTooDeep)
 	}
 
 	ended := Event{Type: EventToolEnded, Agent: op.agent.key, ID: op.id, Name: call.name}

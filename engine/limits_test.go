@@ -25,6 +25,11 @@ func TestEventsAreBounded(t *testing.T) {
 	if !ok || refusal.Code != "too-large" || !strings.Contains(refusal.Reason, "256 KiB") {
 		t.Errorf("past the limit: %v", refusal)
 	}
+	_, _, err := record.Emit("n", json.RawMessage(strings.Repeat("[", 1001)+strings.Repeat("]", 1001)), "")
+	refusal, ok = errors.AsType[*engine.Refusal](err)
+	if !ok || refusal.Code != "too-large" || !strings.Contains(refusal.Reason, "1,000 deep") {
+		t.Errorf("too deep: %v", err)
+	}
 }
 
 func TestSavedValuesAreBounded(t *testing.T) {

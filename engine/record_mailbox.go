@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/awf/awf/engine/internal/jsonl"
+	"github.com/awf/awf/engine/internal/nesting"
 	"github.com/awf/awf/internal/disk"
 )
 
@@ -35,6 +36,9 @@ type mailboxEntry struct {
 // is dropped, and reported as repeated.
 func (r *Record) Emit(name string, value json.RawMessage, id string) (_ string, repeated bool, err error) {
 	value, err = asSaved(value, nil)
+	if errors.Is(err, nesting.ErrTooDeep) {
+		return "", false, &Refusal{Code: "too-large", Reason: err.Error()}
+	}
 	if err != nil {
 		return "", false, err
 	}

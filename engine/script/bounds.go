@@ -8,8 +8,10 @@ import (
 	starlarkjson "go.starlark.net/lib/json"
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
+	"go.starlark.net/syntax"
 
 	"github.com/awf/awf/engine/internal/nesting"
+	"github.com/awf/awf/internal/hint"
 )
 
 // Starlark's functions that read or write a whole value recurse without a bound, and cannot
@@ -21,14 +23,14 @@ const (
 	maxParts = 50_000_000
 	// maxPrintedDepth is deeper than any value that a run has saved.
 	maxPrintedDepth = 10_000
+	// maxSyntaxDepth bounds a chain such as a + b + c, which the parser does not count as nesting.
+	maxSyntaxDepth = 100_000
 )
 
 var (
 	errTooManyParts   = errors.New("it has more than 50 million parts")
 	errTooDeepToPrint = errors.New("it is nested more than 10,000 deep")
 )
-
-func init() { maps.Copy(predeclared, boundedBuiltins()) }
 
 // boundedBuiltins returns the json module, and what replaces Starlark's functions that print.
 func boundedBuiltins() starlark.StringDict {
@@ -85,6 +87,33 @@ func checkEncodable(value starlark.Value) error {
 
 func checkPrintable(value starlark.Value) error {
 	return (&walk{tooDeep: errTooDeepToPrint}).visit(value, maxPrintedDepth)
+}
+
+// checkSyntaxDepth refuses a file that would overflow the stack of Starlark's compiler.
+func checkSyntaxDepth(file *syntax.File) error {
+	depths := []int{0} // of the nodes that are being visited
+	tooDeep := false
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if node == nil {
+			depths = depths[:len(depths)-1]
+			return true
+		}
+		depth := depths[len(depths)-1] + 1
+		if comprehension, ok := node.(*syntax.Comprehension); ok {
+			depth += len(comprehension.Clauses)
+		}
+		if depth > maxSyntaxDepth {
+			tooDeep = true
+			return false
+		}
+		depths = append(depths, depth)
+		return true
+	})
+	if tooDeep {
+		err := fmt.Errorf("%s has a chain of 100,000 or more operators, calls or clauses", file.Path)
+		return hint.With(err, "split it into several statements, or use a loop")
+	}
+	return nil
 }
 
 // A walk measures a value as it would be written out.

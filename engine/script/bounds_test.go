@@ -38,6 +38,7 @@ def main(wf): return `
 		`str(cycle())`:                                      "",
 		`str(deep(10000, lambda x: (x,)))`:                  "",
 		`str(deep(10001))`:                                  "str: it is nested more than 10,000 deep",
+		`wf.log(deep(10001))`:                               "log: it is nested more than 10,000 deep",
 		`print(1, {deep(10000, lambda x: (x,)): "as key"})`: "10,000 deep",
 	} {
 		err := execute(t, prelude+expression).Err
@@ -51,9 +52,24 @@ func TestValueThatRepeatsItsPartsIsRefused(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it counts every part")
 	}
-	err := execute(t, "def main(wf): return ((0,) * 9999,) * 5000").Err
-	if err == nil || !strings.Contains(err.Error(), "50 million parts") {
-		t.Errorf("got %v", err)
+	for _, use := range []string{"large", "wf.each('s', [large], len)"} {
+		err := execute(t, "large = ((0,) * 9999,) * 5000\ndef main(wf): return "+use).Err
+		if err == nil || !strings.Contains(err.Error(), "50 million parts") {
+			t.Errorf("%s: got %v", use, err)
+		}
+	}
+}
+
+func TestLongChainsAreRefused(t *testing.T) {
+	const head = "def main(wf):\n while True: return "
+	if err := execute(t, head+"1"+strings.Repeat("*1", maxSyntaxDepth-10)).Err; err != nil {
+		t.Error(err)
+	}
+	for _, link := range []string{"*1", ".a", "()", " if 1"} {
+		err := execute(t, head+"[0 for _ in wf"+strings.Repeat(link, maxSyntaxDepth)+"]").Err
+		if err == nil || !strings.Contains(err.Error(), "a chain of 100,000") {
+			t.Errorf("%s: got %.200v", link, err)
+		}
 	}
 }
 

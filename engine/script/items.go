@@ -85,8 +85,11 @@ type inspection struct {
 	seen   map[starlark.Value]bool
 }
 
-// inspect looks through a value. It fails if the value is too deep to print.
+// inspect looks through a value. It fails if the value is too deep or too large to print.
 func inspect(value starlark.Value) (*inspection, error) {
+	if err := checkPrintable(value); err != nil {
+		return nil, err
+	}
 	found := &inspection{seen: map[starlark.Value]bool{}}
 	return found, found.visit(value, 0)
 }

@@ -35,7 +35,7 @@ func (in *interpreter) initialize(
 ) (starlark.StringDict, error) {
 	path = filepath.Clean(path)
 	in.modules[path] = nil
-	globals, err := program.Init(thread, predeclared)
+	globals, err := program.Init(thread, predeclared())
 	if err != nil {
 		return nil, err
 	}

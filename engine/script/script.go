@@ -7,13 +7,12 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 	"unicode/utf8"
 
-	starlarkjson "go.starlark.net/lib/json"
 	"go.starlark.net/resolve"
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
@@ -30,7 +29,8 @@ var dialect = &syntax.FileOptions{
 	GlobalReassign:  true,
 }
 
-var predeclared = starlark.StringDict{"json": starlarkjson.Module}
+// predeclared returns the names that every file has, besides Starlark's own.
+var predeclared = sync.OnceValue(boundedBuiltins)
 
 // Load reads and checks a workflow's file. None of it runs until the workflow does.
 func Load(path string) (engine.Workflow, error) {
@@ -65,11 +65,15 @@ func compile(path string) (*syntax.File, *starlark.Program, error) {
 	if err := checkNoNUL(path, source); err != nil {
 		return nil, nil, err
 	}
-	file, program, err := starlark.SourceProgramOptions(dialect, path, source, predeclared.Has)
-	if _, ok := errors.AsType[syntax.Error](err); ok {
-		err = hint.With(err,
+	file, err := dialect.Parse(path, source, 0)
+	if err != nil {
+		return nil, nil, hint.With(err,
 			"workflows are Starlark: like Python, without import, try, class, f-strings or 'is'")
 	}
+	if err := checkSyntaxDepth(file); err != nil {
+		return nil, nil, err
+	}
+	program, err := starlark.FileProgram(file, predeclared().Has)
 	return file, program, err
 }
 

@@ -3,6 +3,7 @@ package script
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"go.starlark.net/starlark"
@@ -42,6 +43,9 @@ func (in *interpreter) log(c call) (starlark.Value, error) {
 	var value starlark.Value
 	if err := c.unpack("text", &value); err != nil {
 		return nil, err
+	}
+	if err := checkPrintable(value); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.name, err)
 	}
 	message, ok := starlark.AsString(value)
 	if !ok {
