@@ -140,12 +140,11 @@ func (b *blockCopy) sendSpan(ctx context.Context, l lane, s partial.Span) error 
 	counted := &progressWriter{tally: b.tally, left: s.Length}
 	read := func(w io.Writer) error {
 		counted.w = w
-		opts := ReadOptions{Query: &partial.Query{Since: &b.version, Span: s}}
-		_, err := l.from.Read(ctx, b.from.abs(b.entry), counted, opts)
+		err := l.from.ReadSpan(ctx, b.from.abs(b.entry), counted, partial.Query{Since: b.version, Span: s})
 		return asSourceError(err)
 	}
 	write := func(r io.Reader) error {
-		return l.to.Write(ctx, b.partial.Path, r, WriteOptions{Patch: &partial.Patch{Span: s, Size: b.version.Size}})
+		return l.to.WriteSpan(ctx, b.partial.Path, r, partial.Patch{Span: s, Size: b.version.Size})
 	}
 	if err := pipe(read, write); err != nil {
 		return err

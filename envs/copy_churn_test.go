@@ -18,7 +18,7 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/testenv"
-	"github.com/awf/awf/internal/testkit/foldfs"
+	"github.com/awf/awf/envs/internal/testenv/foldfs"
 )
 
 // A version is the content of a file at some time: one byte, which no other file has, repeated.

@@ -47,6 +47,10 @@ func (c *copier) planDeletions(ctx context.Context, p *copyPlan, existing *listi
 		if verdict == ignore.Skip {
 			continue
 		}
+		if !inSource && isSetAside(name) {
+			c.recordLeftAside(entry.Path)
+			continue
+		}
 
 		if isDir(entry) {
 			rules[entry.Path] = rules[dir].Enter(name)

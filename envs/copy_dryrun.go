@@ -57,7 +57,11 @@ func (d *dryRun) recordReplacement(ctx context.Context, o obstacle) error {
 		d.recordObstacleStays(o)
 		return nil
 	}
-	if err := d.recordSends(ctx, o.sends()); err != nil || d.tally.hasFailed() {
+	d.tally.holdCopies()
+	err := d.recordSends(ctx, o.sends())
+	arrived := err == nil && !d.tally.hasFailed()
+	d.tally.settleCopies(arrived)
+	if !arrived {
 		return err
 	}
 	return d.recordDeletions(ctx, o.holds)
@@ -249,11 +253,7 @@ func (d *dryRun) refusal(entry string, kind ErrorKind, reason string) error {
 
 // checkWritable returns an error unless file exists and the user may write to it.
 func (s side) checkWritable(ctx context.Context, file string) error {
-	_, err := s.Stat(ctx, file, StatOptions{Follow: true, Writable: true})
-	if failure, ok := errors.AsType[*Error](err); ok {
-		return &Error{Kind: failure.Kind, Op: "write to", Path: failure.Path, Err: failure.Err}
-	}
-	return err
+	return s.CopyCalls().CheckWritable(ctx, file)
 }
 
 // mayChmod reports whether the user has an owner's rights over a file.

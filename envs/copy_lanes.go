@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/awf/awf/envs/internal/copying"
 )
 
 // An SSH channel has at most 2 MiB in flight, so on a long link only further
@@ -17,7 +19,7 @@ const (
 )
 
 // laneOpener is an environment that may be able to open further connections to its machine.
-// A caller's wrapper around an environment lacks these methods, so no data bypasses the wrapper.
+// A caller's wrapper around an environment lacks these methods, so no connection is opened behind its back.
 type laneOpener interface {
 	HasLanes() bool
 	WithLane(ctx context.Context, use func(context.Context, ExecutionEnv)) error
@@ -25,7 +27,7 @@ type laneOpener interface {
 
 // A lane is a connection to the source and one to the destination, over which blocks
 // travel. A side that needs no further connections is the same in every lane.
-type lane struct{ from, to Files }
+type lane struct{ from, to copying.Calls }
 
 // lanePool holds each lane once for every further span that it can carry at the moment.
 type lanePool chan lane
@@ -44,7 +46,7 @@ func (p lanePool) add(l lane) {
 // no error. The caller must call closeAll.
 func (c *copier) openLanes(ctx context.Context, bytes int64) (pool lanePool, closeAll func()) {
 	pool = make(lanePool, (1+extraLanes)*spansPerLane)
-	pool.add(lane{from: c.from, to: c.to})
+	pool.add(lane{from: c.from.CopyCalls(), to: c.to.CopyCalls()})
 	if bytes < minBytesForLanes {
 		return pool, func() {}
 	}
@@ -71,7 +73,7 @@ func (c *copier) openLanes(ctx context.Context, bytes int64) (pool lanePool, clo
 func (p lanePool) keepLaneOpen(ctx context.Context, from, to laneEnd) {
 	from.withConnection(ctx, func(ctx context.Context, source ExecutionEnv) {
 		to.withConnection(ctx, func(ctx context.Context, destination ExecutionEnv) {
-			p.add(lane{from: source, to: destination})
+			p.add(lane{from: source.CopyCalls(), to: destination.CopyCalls()})
 			<-ctx.Done()
 		})
 	})

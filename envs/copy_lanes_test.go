@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/copying"
+	"github.com/awf/awf/envs/internal/partial"
 	"github.com/awf/awf/envs/internal/testenv"
 	"github.com/awf/awf/envs/remote"
 )
@@ -31,9 +33,18 @@ func (d distant) Stat(ctx context.Context, path string, opts envs.StatOptions) (
 	return d.ExecutionEnv.Stat(ctx, path, opts)
 }
 
-func (d distant) Write(ctx context.Context, path string, content io.Reader, opts envs.WriteOptions) error {
+func (d distant) CopyCalls() copying.Calls {
+	return distantCalls{d.ExecutionEnv.CopyCalls(), d.beforeWrite}
+}
+
+type distantCalls struct {
+	copying.Calls
+	beforeWrite func()
+}
+
+func (d distantCalls) WriteSpan(ctx context.Context, path string, r io.Reader, patch partial.Patch) error {
 	d.beforeWrite()
-	return d.ExecutionEnv.Write(ctx, path, content, opts)
+	return d.Calls.WriteSpan(ctx, path, r, patch)
 }
 
 func TestLargeFileOnALongLinkTakesMoreConnections(t *testing.T) {

@@ -2,24 +2,18 @@ package envs
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"io"
 	"path"
 	"strings"
 
 	"github.com/awf/awf/envs/internal/partial"
 )
 
-const (
-	// maxPartialStem is how many bytes of a file's name go into its partial file's, which
-	// must stay within the 255 that file systems allow.
-	maxPartialStem = 200
-	// maxVersionSize is far more than the JSON of a version takes.
-	maxVersionSize = 4 << 10
-)
+// maxStem is how many bytes of a file's name go into that of a hidden file beside it,
+// which must stay within the 255 that file systems allow.
+const maxStem = 200
 
 // sourceError marks a failure as the source's. Any other is the destination's.
 type sourceError struct{ error }
@@ -93,9 +87,8 @@ func (c *copier) copyLargeFile(ctx context.Context, lanes lanePool, entry Entry)
 		return fillErr == nil, nil
 	}
 	name := path.Base(c.partialPath(entry.Path, c.to.abs(entry.Path)))
-	file := partial.File{Path: entry.Path, PartialName: name, Source: version}
-	opts := UnpackOptions{NoPerms: c.opts.NoPerms, Assembly: &partial.Assembly{File: file, Fill: fill}}
-	err = c.to.Unpack(ctx, c.to.root, strings.NewReader(""), opts)
+	file := partial.File{Path: entry.Path, PartialName: name, Source: version, NoPerms: c.opts.NoPerms}
+	err = c.to.CopyCalls().Assemble(ctx, c.to.root, file, fill)
 	if isFatal(fillErr) || err == nil {
 		return version.Size, fillErr
 	}
@@ -105,19 +98,7 @@ func (c *copier) copyLargeFile(ctx context.Context, lanes lanePool, entry Entry)
 // sourceVersion describes the present state of a large file. With since, it fails if
 // the file has been replaced or rewritten since then.
 func (c *copier) sourceVersion(ctx context.Context, entry string, since *partial.Version) (partial.Version, error) {
-	var version partial.Version
-	ask := func(w io.Writer) error {
-		_, err := c.from.Read(ctx, c.from.abs(entry), w, ReadOptions{Query: &partial.Query{Since: since}})
-		return err
-	}
-	decode := func(r io.Reader) error {
-		answer, err := io.ReadAll(io.LimitReader(r, maxVersionSize))
-		if err != nil {
-			return err
-		}
-		return json.Unmarshal(answer, &version)
-	}
-	err := pipe(ask, decode)
+	version, err := c.from.CopyCalls().Version(ctx, c.from.abs(entry), since)
 	return version, asSourceError(err)
 }
 
@@ -125,7 +106,11 @@ func (c *copier) sourceVersion(ctx context.Context, entry string, since *partial
 // The name depends on the source, so that two copies to one place cannot mix their blocks.
 func (c *copier) partialPath(entry, target string) string {
 	dir, name := path.Split(target)
-	stem := strings.ToValidUTF8(name[:min(len(name), maxPartialStem)], "")
 	sourceID := crc32.ChecksumIEEE([]byte(c.from.Info().Hostname + ":" + c.from.abs(entry)))
-	return fmt.Sprintf("%s.%s.%08x.awf-partial", dir, stem, sourceID)
+	return fmt.Sprintf("%s.%s.%08x.awf-partial", dir, stemOf(name), sourceID)
+}
+
+// stemOf returns as much of a name as fits into that of a hidden file.
+func stemOf(name string) string {
+	return strings.ToValidUTF8(name[:min(len(name), maxStem)], "")
 }

@@ -23,15 +23,21 @@ type obstacle struct {
 // sends returns the entries that replace the obstacle.
 func (o obstacle) sends() []Entry { return append([]Entry{o.entry}, o.below...) }
 
-// paths returns the directories above the obstacle, and the entries that replace it as far as keep accepts them.
-func (o obstacle) paths(keep func(Entry) bool) []string {
-	paths := parentsOf(o.entry.Path)
-	for _, entry := range o.sends() {
-		if keep(entry) {
-			paths = append(paths, entry.Path)
-		}
+// plan returns a plan that sends only what replaces the obstacle, which is part of whole.
+func (o obstacle) plan(whole *copyPlan) *copyPlan {
+	source := &listing{index: map[string]int{}}
+	for _, dir := range parentsOf(o.entry.Path) {
+		info, _ := whole.source.find(dir)
+		source.entries = append(source.entries, Entry{Path: dir, FileInfo: info})
 	}
-	return paths
+	source.entries = append(source.entries, o.sends()...)
+	source.reindex()
+
+	p := newCopyPlan(source, whole.existing)
+	for _, entry := range o.sends() {
+		p.addChanged(entry)
+	}
+	return p
 }
 
 // planFileObstacles adds to the plan the files that are in the way of a directory.
@@ -62,7 +68,7 @@ func (c *copier) replaceObstacles(ctx context.Context, p *copyPlan) error {
 			c.recordObstacleStays(o)
 			continue
 		}
-		if err := c.replaceObstacle(ctx, p, o); err != nil {
+		if err := c.replaceObstacle(ctx, o.plan(p), o); err != nil {
 			return err
 		}
 	}
@@ -75,13 +81,14 @@ func (c *copier) recordObstacleStays(o obstacle) {
 	c.tally.record(Change{Path: o.entry.Path, Action: ActionSkipped, Err: c.to.withHost(err)})
 }
 
+// replaceObstacle carries out p, which is the obstacle's own plan.
 func (c *copier) replaceObstacle(ctx context.Context, p *copyPlan, o obstacle) error {
 	err := c.withSetAside(ctx, o.entry.Path, func(aside string) (arrived bool, err error) {
-		err = c.sendStream(ctx, p, o.paths(isStreamed), nil)
-		if err == nil {
-			err = c.copyLargeFiles(ctx, slices.DeleteFunc(o.sends(), isStreamed))
-		}
-		if err != nil || c.tally.hasFailed() {
+		c.tally.holdCopies()
+		err = c.sendChanges(ctx, p)
+		arrived = err == nil && !c.tally.hasFailed()
+		c.tally.settleCopies(arrived)
+		if !arrived {
 			// What has arrived makes way for the obstacle again. If it cannot, the rename says so.
 			ctx, cancel := cleanupContext(ctx)
 			defer cancel()
@@ -94,7 +101,7 @@ func (c *copier) replaceObstacle(ctx context.Context, p *copyPlan, o obstacle) e
 			remove = append(remove, aside+strings.TrimPrefix(held, o.entry.Path))
 		}
 		c.tally.reportAs(aside, o.entry.Path)
-		return true, c.sendStream(ctx, p, o.paths(isDir), remove)
+		return true, c.sendStream(ctx, p, p.pathsToSend(isDir), remove)
 	})
 	if err == nil || isFatal(err) {
 		return err
@@ -112,7 +119,7 @@ func (c *copier) withSetAside(
 	restoreMode := c.to.grantAccess(ctx, c.to.abs(dir))
 	defer restoreMode()
 
-	aside := path.Join(dir, ".awf-"+strings.ToLower(rand.Text())+".old")
+	aside := path.Join(dir, ".awf-"+strings.ToLower(rand.Text())+"-"+stemOf(path.Base(entry))+".old")
 	if err := c.to.Rename(ctx, c.to.abs(entry), c.to.abs(aside)); err != nil {
 		return c.to.withHost(err)
 	}
@@ -129,6 +136,18 @@ func (c *copier) withSetAside(
 		return c.to.withHost(fmt.Errorf("%s is left at %s: %w", c.to.abs(entry), c.to.abs(aside), err))
 	}
 	return useErr
+}
+
+// isSetAside reports whether a name is one that withSetAside gives.
+func isSetAside(name string) bool {
+	return strings.HasPrefix(name, ".awf-") && strings.HasSuffix(name, ".old")
+}
+
+// recordLeftAside tells the caller of something that a copy has set aside and never put back.
+func (c *copier) recordLeftAside(entry string) {
+	reason := errors.New("an interrupted copy set it aside, and it may be the only copy: rename or remove it")
+	err := &Error{Kind: ErrExists, Op: "keep", Path: c.to.abs(entry), Err: reason}
+	c.tally.record(Change{Path: entry, Action: ActionSkipped, Err: c.to.withHost(err)})
 }
 
 // grantAccess gives its owner full access to dir, until restore is called. It ignores

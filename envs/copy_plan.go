@@ -35,6 +35,16 @@ type copyPlan struct {
 	respellings []respelling
 }
 
+func newCopyPlan(source, existing *listing) *copyPlan {
+	return &copyPlan{
+		source:       source,
+		existing:     existing,
+		isChanged:    map[string]bool{},
+		changedBelow: map[string]bool{},
+		isHindered:   map[string]bool{},
+	}
+}
+
 // pathsToSend returns, in the source's order, the changed entries and the directories
 // above any change, as far as keep accepts them.
 func (p *copyPlan) pathsToSend(keep func(Entry) bool) []string {
@@ -83,13 +93,7 @@ func (c *copier) makePlan(ctx context.Context) (*copyPlan, error) {
 		reason := fmt.Errorf("a %s is in the way of this directory", existing.root().Kind())
 		return nil, c.to.withHost(&Error{Kind: ErrNotDirectory, Op: "copy to", Path: c.to.root, Err: reason})
 	}
-	p := &copyPlan{
-		source:       source,
-		existing:     existing,
-		isChanged:    map[string]bool{},
-		changedBelow: map[string]bool{},
-		isHindered:   map[string]bool{},
-	}
+	p := newCopyPlan(source, existing)
 	mayDelete := c.opts.Delete
 	if mayDelete && c.repeated {
 		mayDelete, err = c.checkRoots(ctx, source)

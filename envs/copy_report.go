@@ -20,6 +20,9 @@ type copyTally struct {
 	bytesDone, bytesTotal int64
 	// aside is the hidden path of the directory that is being deleted, and asideOf its former one.
 	aside, asideOf string
+	// held keeps, while holding is true, the entries that have been copied but may yet be taken back.
+	held    []Change
+	holding bool
 }
 
 // record counts the outcome of one entry and tells the caller of it.
@@ -32,12 +35,23 @@ func (t *copyTally) record(change Change) {
 	if below, ok := strings.CutPrefix(change.Path, t.aside+"/"); ok && t.aside != "" {
 		change.Path = t.asideOf + "/" + below
 	}
-	switch change.Action {
-	case ActionCopied:
+	if change.Action == ActionCopied {
 		if t.copied[change.Path] {
 			return
 		}
 		t.copied[change.Path] = true
+		if t.holding {
+			t.held = append(t.held, change)
+			return
+		}
+	}
+	t.count(change)
+}
+
+// count is the part of record that the caller sees. It needs the mutex.
+func (t *copyTally) count(change Change) {
+	switch change.Action {
+	case ActionCopied:
 		t.report.Copied++
 		t.report.Bytes += change.Size
 	case ActionDeleted:
@@ -53,6 +67,28 @@ func (t *copyTally) record(change Change) {
 	if t.onChange != nil {
 		t.onChange(change)
 	}
+}
+
+// holdCopies keeps the entries that are copied from being counted, until settleCopies.
+func (t *copyTally) holdCopies() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.holding = true
+}
+
+// settleCopies counts the entries that were held back if they stay, and otherwise forgets them.
+func (t *copyTally) settleCopies(stay bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, change := range t.held {
+		if stay {
+			t.count(change)
+		} else {
+			delete(t.copied, change.Path)
+		}
+	}
+	t.held = nil
+	t.holding = false
 }
 
 // recordSourceFailure records that an entry could not be read.

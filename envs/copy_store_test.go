@@ -15,8 +15,10 @@ import (
 	"testing"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/copying"
+	"github.com/awf/awf/envs/internal/partial"
 	"github.com/awf/awf/envs/internal/testenv"
-	"github.com/awf/awf/internal/testkit/foldfs"
+	"github.com/awf/awf/envs/internal/testenv/foldfs"
 )
 
 const smallSize, largeSize = 4 << 20, 17 << 20
@@ -56,8 +58,17 @@ func (m meddling) Pack(ctx context.Context, root string, w io.Writer, opts envs.
 	return m.ExecutionEnv.Pack(ctx, root, meddlingWriter{w, m.meddle}, opts)
 }
 
-func (m meddling) Read(ctx context.Context, file string, w io.Writer, opts envs.ReadOptions) (int64, error) {
-	return m.ExecutionEnv.Read(ctx, file, meddlingWriter{w, m.meddle}, opts)
+func (m meddling) CopyCalls() copying.Calls {
+	return meddlingCalls{m.ExecutionEnv.CopyCalls(), m.meddle}
+}
+
+type meddlingCalls struct {
+	copying.Calls
+	meddle func()
+}
+
+func (m meddlingCalls) ReadSpan(ctx context.Context, file string, w io.Writer, query partial.Query) error {
+	return m.Calls.ReadSpan(ctx, file, meddlingWriter{w, m.meddle}, query)
 }
 
 // early calls meddle between the listing and the reading of content.
@@ -68,9 +79,9 @@ func (e early) Pack(ctx context.Context, root string, w io.Writer, opts envs.Pac
 	return e.ExecutionEnv.Pack(ctx, root, w, opts)
 }
 
-func (e early) Read(ctx context.Context, file string, w io.Writer, opts envs.ReadOptions) (int64, error) {
+func (e early) CopyCalls() copying.Calls {
 	e.meddle()
-	return e.ExecutionEnv.Read(ctx, file, w, opts)
+	return e.ExecutionEnv.CopyCalls()
 }
 
 func writeOver(file string, content []byte, offset int) error {

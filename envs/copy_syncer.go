@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"path"
+
+	"github.com/awf/awf/envs/internal/copying"
 )
 
 // Syncer repeats [Sync] from one source to one destination, as after each change. With
 // Delete, it keeps a source that has gone away from emptying the destination:
 //
-//   - If a root is on another device than at first, as after an unmount, the Syncer stops.
+//   - If a root, or a mount point in the source, is on another device than at first, as
+//     after an unmount, the Syncer stops.
 //   - If the source has been replaced by an empty directory, nothing is deleted until that
 //     holds something. OnChange is told once, of a skipped ".".
 //
@@ -27,19 +30,27 @@ func (s *Syncer) Sync(ctx context.Context, from, to Location, opts CopyOptions) 
 	c.skipUnchanged = true
 	c.repeated = true
 	c.history = &s.history
-	return c.run(ctx)
+	report, err := c.run(ctx)
+	if KindOf(err) == ErrNotFound && c.isSourceUnmounted(ctx) {
+		s.history.stopped = c.from.movedError(".")
+		return report, s.history.stopped
+	}
+	return report, err
 }
 
-// Stopped reports whether a root has moved to another device. Every further pass fails.
+// Stopped reports whether a directory has moved to another device. Every further pass fails.
 func (s *Syncer) Stopped() bool { return s.history.stopped != nil }
 
 // syncHistory is what a pass knows from the passes before it.
 type syncHistory struct {
-	// source is the source's root as last trusted, and destination the destination's root
-	// at first, or the directory that was to hold it. Both are nil before the first pass.
-	source, destination *FileInfo
-	warnedOfEmpty       bool
-	stopped             error
+	// source is the source's root as last trusted. It is nil before the first pass.
+	source *copying.Identity
+	// destinationDevice is that of the destination's root at first, or of the directory that was to hold it.
+	destinationDevice uint64
+	// mounts gives the device of each mount point in the source, by its path.
+	mounts        map[string]uint64
+	warnedOfEmpty bool
+	stopped       error
 	// sameDirs holds the directories that both sides are known to share.
 	sameDirs map[dirPair]bool
 }
@@ -54,7 +65,7 @@ func (h *syncHistory) noteSameDir(pair dirPair, same bool) {
 // checkRoots compares the roots with those of earlier passes, and reports whether this pass
 // may delete. It looks at them after the listing, to see what happened during that too.
 func (c *copier) checkRoots(ctx context.Context, source *listing) (mayDelete bool, err error) {
-	from, err := c.from.Stat(ctx, c.from.root, StatOptions{Follow: true, Created: true})
+	from, err := c.from.CopyCalls().Identify(ctx, c.from.root)
 	if err != nil {
 		return false, c.from.withHost(err)
 	}
@@ -64,15 +75,18 @@ func (c *copier) checkRoots(ctx context.Context, source *listing) (mayDelete boo
 	}
 
 	h := c.history
+	listed := source.root().ID
 	if h.source == nil {
-		listed := source.root().FileInfo
-		listed.Created = from.Created
-		h.source, h.destination = &listed, &to
+		h.source = &copying.Identity{Device: listed.Device, Inode: listed.Inode, Created: from.Created}
+		h.destinationDevice = to.ID.Device
 	}
-	if from.ID.Device != h.source.ID.Device {
-		h.stopped = c.from.movedError()
-	} else if to.ID.Device != h.destination.ID.Device {
-		h.stopped = c.to.movedError()
+	switch lost := h.trackMounts(source); {
+	case from.Device != h.source.Device:
+		h.stopped = c.from.movedError(".")
+	case to.ID.Device != h.destinationDevice:
+		h.stopped = c.to.movedError(".")
+	case lost != "":
+		h.stopped = c.from.movedError(lost)
 	}
 	if h.stopped != nil {
 		return false, h.stopped
@@ -81,20 +95,43 @@ func (c *copier) checkRoots(ctx context.Context, source *listing) (mayDelete boo
 	if len(source.entries) > 1 || !isDir(source.root()) {
 		h.source = &from
 		h.warnedOfEmpty = false
-		return from.ID == source.root().ID, nil
+		return listed == FileID{Device: from.Device, Inode: from.Inode}, nil
 	}
-	return isKnownToBe(from, *h.source), nil
+	return from.IsKnownToBe(*h.source), nil
 }
 
-// isKnownToBe reports whether two descriptions are of one file. An ID does not show that,
-// because a new directory often gets the inode number of the one just removed.
-func isKnownToBe(a, b FileInfo) bool {
-	return a.ID == b.ID && !a.Created.IsZero() && a.Created.Equal(b.Created)
+// trackMounts remembers the mount points in a listing of the source. It returns one from an earlier
+// listing that is now on another device, or has gone as those of removable disks do, or else "".
+func (h *syncHistory) trackMounts(source *listing) (lost string) {
+	for dir, device := range h.mounts {
+		if info, listed := source.find(dir); !listed || info.ID.Device != device {
+			return dir
+		}
+	}
+	h.mounts = map[string]uint64{}
+	for _, entry := range source.entries {
+		if !isDir(entry) {
+			continue
+		}
+		if parent, _ := source.find(path.Dir(entry.Path)); parent.ID.Device != entry.ID.Device {
+			h.mounts[entry.Path] = entry.ID.Device
+		}
+	}
+	return ""
 }
 
-func (s side) movedError() error {
-	reason := errors.New("it is now on another device, as after a mount or an unmount, so the sync stops")
-	return s.withHost(&Error{Kind: ErrInvalid, Op: "sync", Path: s.root, Err: reason})
+// isSourceUnmounted reports whether what is left of the source's path is on another device than the source was.
+func (c *copier) isSourceUnmounted(ctx context.Context) bool {
+	if c.history.source == nil {
+		return false
+	}
+	_, above, err := c.from.nearestExisting(ctx, c.from.root)
+	return err == nil && above.ID.Device != c.history.source.Device
+}
+
+func (s side) movedError(entry string) error {
+	reason := errors.New("it is no longer on the same device, as after a mount or an unmount, so the sync stops")
+	return s.withHost(&Error{Kind: ErrInvalid, Op: "sync", Path: s.abs(entry), Err: reason})
 }
 
 // warnOfEmptySource tells the caller, once, why nothing is deleted.

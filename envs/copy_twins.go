@@ -29,7 +29,7 @@ func (c *copier) withholdTwins(p *copyPlan) twins {
 	waiting := twins{}
 	for _, group := range groups {
 		for _, entry := range group {
-			if len(group) > 1 && p.isChanged[entry] {
+			if len(group) > 1 && p.isChanged[entry] && !p.isHindered[entry] {
 				waiting[entry] = group
 				c.withheld[entry] = true
 			}

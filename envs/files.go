@@ -7,7 +7,6 @@ import (
 	"iter"
 	"time"
 
-	"github.com/awf/awf/envs/internal/partial"
 	"github.com/awf/awf/envs/internal/sealed"
 )
 
@@ -95,8 +94,6 @@ type FileInfo struct {
 	Target string
 	// ID is the same under every name of the file.
 	ID FileID
-	// Created is zero unless [StatOptions.Created] asked for it and the file system keeps it.
-	Created time.Time `cbor:",omitzero"`
 }
 
 // FileID tells a file from the others that exist on its machine at that time. A file on
@@ -126,11 +123,6 @@ func (f FileInfo) Kind() FileKind {
 type StatOptions struct {
 	// Follow describes what a last link leads to, not the link.
 	Follow bool
-	// Created asks for the time at which the file was made.
-	Created bool
-	// Writable makes the call fail, with [ErrPermissionDenied], unless the user may write
-	// to what the path leads to.
-	Writable bool
 }
 
 // ReadOptions adjusts [Files.Read].
@@ -140,8 +132,6 @@ type ReadOptions struct {
 	// Limit, unless zero, makes a read of more bytes fail with [ErrTooLarge],
 	// before any is copied if the file's size already shows it.
 	Limit int64
-	// Query is how [Copy] reads a large file. Leave it nil.
-	Query *partial.Query
 }
 
 // OpenOptions adjusts [Files.Open].
@@ -203,8 +193,6 @@ type WriteOptions struct {
 	// Mode, unless zero, sets the permissions exactly. Otherwise a file keeps its
 	// own, and a new one gets 0666 less the umask.
 	Mode fs.FileMode
-	// Patch is how [Copy] fills a large file. Leave it nil.
-	Patch *partial.Patch
 }
 
 // MkdirOptions adjusts [Files.Mkdir].

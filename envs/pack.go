@@ -4,7 +4,7 @@ import (
 	"context"
 	"io"
 
-	"github.com/awf/awf/envs/internal/partial"
+	"github.com/awf/awf/envs/internal/copying"
 	"github.com/awf/awf/envs/internal/sealed"
 )
 
@@ -22,6 +22,10 @@ type Packing interface {
 	// outside root. A root directory that exists keeps its mode. What lies below a
 	// directory that failed is left out, and not reported.
 	Unpack(ctx context.Context, root string, r io.Reader, opts UnpackOptions) error
+
+	// CopyCalls is not for callers, and may change in any release. Through it [Copy] and [Sync]
+	// move large files, which therefore pass none of the other methods of a wrapper.
+	CopyCalls() copying.Calls
 
 	sealed.Interface
 }
@@ -46,8 +50,6 @@ type UnpackOptions struct {
 	OnChange func(Change)
 	// NoPerms is as in [CopyOptions].
 	NoPerms bool
-	// Assembly is how [Copy] stores a large file. Leave it nil.
-	Assembly *partial.Assembly
 }
 
 // Action is what happened to an entry of a tree.

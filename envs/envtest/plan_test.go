@@ -11,7 +11,7 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/testenv"
-	"github.com/awf/awf/internal/testkit/foldfs"
+	"github.com/awf/awf/envs/internal/testenv/foldfs"
 )
 
 func located(env envs.ExecutionEnv, path string) envs.Location {
@@ -203,6 +203,88 @@ func TestSyncerStopsWhenARootIsUnmounted(t *testing.T) {
 	}
 }
 
+func TestSyncerStopsWhenAMountAboveOrInTheSourceGoes(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ source, unmount, kept string }{
+		{"media/usb/dir", "umount media/usb", "a"},
+		{"media", "umount media/usb", "usb/dir/a"},
+		{"media", "umount media/usb; rmdir media/usb; touch media/other", "usb/dir/a"},
+	} {
+		env := mounted(t)
+		sh(t, env, "mkdir -p media/usb; mount -t tmpfs none media/usb; mkdir media/usb/dir; touch media/usb/dir/a")
+		var syncer envs.Syncer
+		pass := func() error {
+			_, err := syncer.Sync(t.Context(), located(env, c.source), located(env, "dst"), envs.CopyOptions{Delete: true})
+			return err
+		}
+		must(t, pass())
+		must(t, pass())
+		sh(t, env, c.unmount)
+		wantKind(t, pass(), envs.ErrInvalid)
+		wantFiles(t, env, "dst", c.kept)
+		if !syncer.Stopped() {
+			t.Errorf("%v: it goes on", c)
+		}
+	}
+}
+
+func TestReplacementThatIsTakenBackIsNotReportedAsCopied(t *testing.T) {
+	t.Parallel()
+	here, small := testenv.Local(t), mounted(t)
+	sh(t, here, "mkdir -p src/x; touch src/x/a; yes | head -c 2000000 >src/x/b")
+	sh(t, small, "mkdir dst; touch dst/x")
+	report, err := syncDeleting(t, located(here, "src"), located(small, "dst"))
+	wantKind(t, err, envs.ErrNoSpace)
+	wantFiles(t, small, "dst", "x")
+	if report.Copied != 0 || report.Failed != 1 {
+		t.Errorf("got %+v", report)
+	}
+}
+
+func TestTwinsInADirectoryThatReplacesAFile(t *testing.T) {
+	t.Parallel()
+	here := testenv.Local(t)
+	folding := here.Scope(foldfs.Dir(t))
+	sh(t, here, "mkdir -p src/x; touch src/x/A src/x/a")
+	sh(t, folding, "mkdir dst; touch dst/x")
+	if sh(t, here, "ls src/x") != "A\na\n" {
+		t.Skip("the source's file system folds names too")
+	}
+	_, err := syncDeleting(t, located(here, "src"), located(folding, "dst"))
+	wantKind(t, err, envs.ErrExists)
+	wantFiles(t, folding, "dst", "x")
+
+	sh(t, here, "mkdir dst; touch dst/x")
+	_, err = syncDeleting(t, located(here, "src"), located(here, "dst"))
+	must(t, err)
+	wantFiles(t, here, "dst", "x/A x/a")
+}
+
+// lostAfterRename is a machine whose link is lost after its first rename.
+type lostAfterRename struct{ envs.ExecutionEnv }
+
+func (l lostAfterRename) Rename(ctx context.Context, from, to string) error {
+	defer l.Close()
+	return l.ExecutionEnv.Rename(ctx, from, to)
+}
+
+func TestWhatAnInterruptedCopySetAsideIsNotDeleted(t *testing.T) {
+	t.Parallel()
+	env := testenv.Local(t)
+	sh(t, env, "mkdir -p src dst/x; touch src/x; echo only >dst/x/data")
+	_, err := syncDeleting(t, located(env, "src"), located(lostAfterRename{env.Scope(".")}, "dst"))
+	if err == nil {
+		t.Fatal("the copy was not interrupted")
+	}
+
+	sh(t, env, "mv src/x src/y")
+	report, err := syncDeleting(t, located(env, "src"), located(env, "dst"))
+	must(t, err)
+	if got := sh(t, env, "cat dst/.awf-*-x.old/data"); got != "only\n" || report.Skipped != 1 {
+		t.Errorf("it holds %q after %+v", got, report)
+	}
+}
+
 func TestSyncerWaitsForAReplacedSourceToFill(t *testing.T) {
 	t.Parallel()
 	env := testenv.Remote(t)
@@ -222,7 +304,7 @@ func TestSyncerWaitsForAReplacedSourceToFill(t *testing.T) {
 	after("true", "a", 0)
 	after("touch src/b", "b", 0)
 
-	root, err := env.Stat(t.Context(), "src", envs.StatOptions{Created: true})
+	root, err := env.CopyCalls().Identify(t.Context(), "src")
 	must(t, err)
 	if root.Created.IsZero() {
 		t.Skip("this file system cannot tell an emptied directory from a new one")

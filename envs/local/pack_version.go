@@ -67,3 +67,31 @@ func sampleOf(file *os.File, size int64) (uint32, error) {
 	_, err := io.Copy(sum, ends)
 	return sum.Sum32(), err
 }
+
+// describeSource returns the whole version of an open source file.
+func describeSource(file *os.File) (partial.Version, error) {
+	version, _, err := versionOf(file)
+	if err != nil {
+		return version, err
+	}
+	stat, err := file.Stat()
+	if err != nil {
+		return version, err
+	}
+	version.Mode = stat.Mode()
+	version.Sample, err = sampleOf(file, version.Size)
+	return version, err
+}
+
+// confirmSource is versionSince that also compares the samples.
+func confirmSource(file *os.File, before partial.Version) (partial.Version, error) {
+	now, err := versionSince(file, before)
+	if err != nil {
+		return now, err
+	}
+	now.Sample, err = sampleOf(file, before.Size)
+	if err == nil && now.Sample != before.Sample {
+		return now, errSourceChanged
+	}
+	return now, err
+}

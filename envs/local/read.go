@@ -14,9 +14,6 @@ import (
 
 func (e *env) Read(ctx context.Context, path string, w io.Writer, opts envs.ReadOptions) (copied int64, err error) {
 	err = e.onPath(ctx, "read", path, func(ctx context.Context, path string) error {
-		if opts.Query != nil {
-			return answerQuery(ctx, path, fault.CallerWriter{W: w}, *opts.Query)
-		}
 		copied, err = readRange(ctx, path, w, opts)
 		return err
 	})

@@ -3,7 +3,6 @@ package local
 import (
 	"context"
 	"encoding/binary"
-	"encoding/json"
 	"io"
 	"os"
 	"slices"
@@ -15,47 +14,6 @@ import (
 
 // A span of a large file travels as a series of extents, each a big-endian [partial.Span] and
 // then its bytes. What lies between them is a hole. An empty extent ends the series.
-
-// answerQuery writes what a query asks about the source file at path.
-func answerQuery(ctx context.Context, path string, w io.Writer, query partial.Query) error {
-	file, stat, err := openRegular(path, os.O_RDONLY)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-
-	if query.Since == nil {
-		return describeSource(w, file, stat.Mode())
-	}
-	now, err := versionSince(file, *query.Since)
-	if err != nil {
-		return err
-	}
-	now.Sample, err = sampleOf(file, query.Since.Size)
-	if err != nil {
-		return err
-	}
-	if now.Sample != query.Since.Sample {
-		return errSourceChanged
-	}
-	if query.Span.Length == 0 {
-		return json.NewEncoder(w).Encode(now)
-	}
-	return writeExtents(ctx, w, file, query.Span)
-}
-
-func describeSource(w io.Writer, file *os.File, mode os.FileMode) error {
-	version, _, err := versionOf(file)
-	if err != nil {
-		return err
-	}
-	version.Mode = mode
-	version.Sample, err = sampleOf(file, version.Size)
-	if err != nil {
-		return err
-	}
-	return json.NewEncoder(w).Encode(version)
-}
 
 func writeExtents(ctx context.Context, w io.Writer, file *os.File, span partial.Span) error {
 	_, sparse, err := versionOf(file)

@@ -28,12 +28,6 @@ func (e *env) Stat(ctx context.Context, path string, opts envs.StatOptions) (inf
 			return err
 		}
 		info = fileInfo(path, found)
-		if opts.Created {
-			info.Created = createdAt(path, found)
-		}
-		if opts.Writable {
-			return checkWritable(path)
-		}
 		return nil
 	})
 	return info, err

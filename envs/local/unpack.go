@@ -13,9 +13,6 @@ import (
 
 func (e *env) Unpack(ctx context.Context, root string, r io.Reader, opts envs.UnpackOptions) error {
 	return e.onPath(ctx, "unpack", root, func(ctx context.Context, root string) error {
-		if opts.Assembly != nil {
-			return e.unpackLarge(ctx, root, opts)
-		}
 		stream, err := pack.NewReader(contextReader{ctx: ctx, r: fault.CallerReader{R: r}})
 		if err != nil {
 			return err
@@ -89,7 +86,7 @@ func (e *env) unpackSingleFile(
 		}
 		return 0, fault.New(envs.ErrInvalid, "the source is neither a file nor a directory")
 	}
-	r, err := e.replaceFile(root, replaceOptionsFor(entry, opts))
+	r, err := e.replaceFile(root, replaceOptionsFor(entry, opts.NoPerms))
 	if err != nil {
 		return 0, err
 	}
@@ -105,8 +102,8 @@ func unpackContent(stream *pack.Reader, r *replacement) (size int64, err error) 
 	return size, err
 }
 
-func replaceOptionsFor(entry pack.Entry, opts envs.UnpackOptions) replaceOptions {
-	return replaceOptions{mode: entry.Mode, keepMode: opts.NoPerms, modTime: entry.ModTime, evenReadOnly: true}
+func replaceOptionsFor(entry pack.Entry, noPerms bool) replaceOptions {
+	return replaceOptions{mode: entry.Mode, keepMode: noPerms, modTime: entry.ModTime, evenReadOnly: true}
 }
 
 // contextReader fails once ctx is done. It does not interrupt a Read that is blocked.

@@ -14,16 +14,21 @@ import (
 	"github.com/awf/awf/envs/internal/partial"
 )
 
-// unpackLarge carries out opts.Assembly.
-func (e *env) unpackLarge(ctx context.Context, root string, opts envs.UnpackOptions) error {
-	assembly := opts.Assembly
+// assembly is a large file, and the way to fill it.
+type assembly struct {
+	partial.File
+	fill partial.Fill
+}
+
+// unpackLarge stores a large file at or below root.
+func (e *env) unpackLarge(ctx context.Context, root string, assembly assembly) error {
 	source := assembly.Source
 	entry := pack.Entry{Path: assembly.Path, Mode: source.Mode & permissionBits, ModTime: source.ModTime}
 	if os.Geteuid() == 0 {
 		entry.Mode = owners.ModeUnderRoot(entry.Mode, source.UID)
 	}
 	if entry.Path == "." {
-		r, err := e.replaceFile(root, replaceOptionsFor(entry, opts))
+		r, err := e.replaceFile(root, replaceOptionsFor(entry, assembly.NoPerms))
 		if err != nil {
 			return err
 		}
@@ -32,11 +37,11 @@ func (e *env) unpackLarge(ctx context.Context, root string, opts envs.UnpackOpti
 	if !isWithinTree(entry) {
 		return fault.New(envs.ErrInvalid, "%q is not within the tree", entry.Path)
 	}
-	err := e.assembleEntry(ctx, root, entry, opts)
+	err := e.assembleEntry(ctx, root, entry, assembly)
 	return fault.Wrap("unpack", path.Join(root, entry.Path), err)
 }
 
-func (e *env) assembleEntry(ctx context.Context, root string, entry pack.Entry, opts envs.UnpackOptions) error {
+func (e *env) assembleEntry(ctx context.Context, root string, entry pack.Entry, assembly assembly) error {
 	tree, err := os.OpenRoot(root)
 	if err != nil {
 		return err
@@ -55,12 +60,12 @@ func (e *env) assembleEntry(ctx context.Context, root string, entry pack.Entry, 
 	if grantOwnerAccess(dir, ".", stat.Mode()) {
 		defer func() { _ = dir.Chmod(".", stat.Mode()&permissionBits) }()
 	}
-	r := e.replaceEntry(dir, path.Base(entry.Path), replaceOptionsFor(entry, opts))
-	return assemble(ctx, r, root+"/"+path.Dir(entry.Path), opts.Assembly)
+	r := e.replaceEntry(dir, path.Base(entry.Path), replaceOptionsFor(entry, assembly.NoPerms))
+	return assemble(ctx, r, root+"/"+path.Dir(entry.Path), assembly)
 }
 
 // assemble has a partial file filled, and commits it. Relative paths of r start at dir.
-func assemble(ctx context.Context, r *replacement, dir string, assembly *partial.Assembly) error {
+func assemble(ctx context.Context, r *replacement, dir string, assembly assembly) error {
 	var slots partialSlots
 	draft, err := r.placeDraft(func(fsys namespace, dir string) (*draft, error) {
 		slots = partialSlots{fsys: fsys, path: dir + "/" + path.Base(assembly.PartialName)}
@@ -79,7 +84,7 @@ func assemble(ctx context.Context, r *replacement, dir string, assembly *partial
 	if err != nil {
 		return err
 	}
-	whole, err := assembly.Fill(ctx, opened)
+	whole, err := assembly.fill(ctx, opened)
 	if err != nil {
 		// A worker may learn of a lost link only after the next copy has done the job.
 		draft.keep = isSameFile(r.old, r.current())

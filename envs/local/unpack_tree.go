@@ -121,7 +121,7 @@ func (u *treeUnpacker) store(entry pack.Entry) envs.Change {
 	change := envs.Change{Path: entry.Path}
 	switch kind := fileKind(entry.Mode); kind {
 	case envs.KindFile:
-		r := u.env.replaceEntry(u.parent, name, replaceOptionsFor(entry, u.opts))
+		r := u.env.replaceEntry(u.parent, name, replaceOptionsFor(entry, u.opts.NoPerms))
 		change.Size, change.Err = unpackContent(u.stream, r)
 	case envs.KindDir:
 		change.Err = u.storeDir(name, entry)

@@ -20,9 +20,6 @@ func (e *env) Write(ctx context.Context, path string, r io.Reader, opts envs.Wri
 		if err := checkFileName(path); err != nil {
 			return err
 		}
-		if opts.Patch != nil {
-			return applyPatch(ctx, path, fault.CallerReader{R: r}, *opts.Patch)
-		}
 
 		fill := func(file *os.File) error {
 			_, err := fault.Copy(ctx, file, fault.CallerReader{R: r})

@@ -6,7 +6,6 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
-	"github.com/awf/awf/envs/internal/partial"
 	"github.com/awf/awf/envs/internal/wire"
 )
 
@@ -37,31 +36,9 @@ func (e *env) Pack(ctx context.Context, root string, w io.Writer, opts envs.Pack
 }
 
 func (e *env) Unpack(ctx context.Context, root string, r io.Reader, opts envs.UnpackOptions) error {
-	if opts.Assembly != nil {
-		return e.assemble(ctx, root, opts)
-	}
 	request := wire.UnpackRequest{Replace: opts.Replace, NoPerms: opts.NoPerms, Report: opts.OnChange != nil}
 	stream := func(ctx context.Context, c *wire.Call) error { return streamUnpack(ctx, c, r, opts) }
 	return errorOf(callPathStreaming(ctx, e, wire.Unpack, root, request, stream))
-}
-
-func (e *env) assemble(ctx context.Context, root string, opts envs.UnpackOptions) error {
-	fill := func(ctx context.Context, c *wire.Call) error {
-		opened, err := wire.Receive[partial.Opened](ctx, c.Stream(wire.Values))
-		if err == io.EOF {
-			return errBadAnswer
-		}
-		if err != nil {
-			return err
-		}
-		whole, err := opts.Assembly.Fill(ctx, opened)
-		if err != nil {
-			return err
-		}
-		return wire.Send(ctx, c.Stream(wire.Values), whole, nil)
-	}
-	request := wire.AssembleRequest{File: opts.Assembly.File, NoPerms: opts.NoPerms}
-	return errorOf(callPathStreaming(ctx, e, wire.Assemble, root, request, fill))
 }
 
 // streamUnpack sends the paths to remove and then the packed tree, while it receives

@@ -35,6 +35,7 @@ func (s *server) handleFiles(h wire.Handlers) {
 	wire.FileRead.Handle(h, s.readFile)
 	wire.FileStat.Handle(h, s.statFile)
 	s.handlePacking(h)
+	s.handleCopying(h)
 	wire.Read.Handle(h, s.read)
 	wire.Write.Handle(h, s.write)
 	wire.ReadDir.Handle(h, s.readDir)

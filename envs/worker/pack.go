@@ -5,14 +5,12 @@ import (
 	"context"
 
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/envs/internal/partial"
 	"github.com/awf/awf/envs/internal/wire"
 )
 
 func (s *server) handlePacking(h wire.Handlers) {
 	wire.Pack.Handle(h, s.pack)
 	wire.Unpack.Handle(h, s.unpack)
-	wire.Assemble.Handle(h, s.assemble)
 }
 
 // receivePaths reads a list that may be too long for a request.
@@ -56,17 +54,4 @@ func (s *server) unpack(
 	// The client must learn of the changes that were made even if Unpack failed.
 	flushErr := pager.Flush()
 	return wire.None{}, cmp.Or(err, reportErr, flushErr)
-}
-
-func (s *server) assemble(
-	ctx context.Context, call *wire.Call, r wire.OnPath[wire.AssembleRequest],
-) (wire.None, error) {
-	fill := func(ctx context.Context, opened partial.Opened) (whole bool, err error) {
-		if err := wire.Send(ctx, call.Stream(wire.Values), opened, nil); err != nil {
-			return false, err
-		}
-		return wire.Receive[bool](ctx, call.Stream(wire.Values))
-	}
-	opts := envs.UnpackOptions{NoPerms: r.Options.NoPerms, Assembly: &partial.Assembly{File: r.Options.File, Fill: fill}}
-	return wire.None{}, s.env.Unpack(ctx, r.Path, nil, opts)
 }

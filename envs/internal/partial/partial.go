@@ -1,6 +1,5 @@
 // Package partial holds what the two sides of a copy are told about a large file, which
-// is put together in a partial file beside its destination. Its types travel in the options
-// of Read, Write and Unpack, where only this module can set them.
+// is put together in a partial file beside its destination.
 package partial
 
 import (
@@ -34,30 +33,30 @@ func (v Version) Untouched(later Version) bool {
 	return v.Size == later.Size && v.Changed == later.Changed && v.ModTime.Equal(later.ModTime)
 }
 
-// Query asks Read about a source file.
+// Query asks for a span of a source file.
 type Query struct {
-	// Since, unless nil, makes the call fail if the file has been replaced or rewritten since then.
-	Since *Version
-	// Span, unless empty, asks for that content, in the form that a [Patch] takes. Otherwise
-	// the answer is the file's Version, in JSON.
-	Span Span
+	// Since makes the call fail if the file has been replaced or rewritten since then.
+	Since Version
+	Span  Span
 }
 
-// Patch makes Write store the answer to a [Query] for Span in a partial file.
+// Patch says where the answer to a [Query] belongs in a partial file.
 type Patch struct {
 	Span Span
 	// Size is that of the whole file.
 	Size int64
 }
 
-// File describes the file that an [Assembly] stores.
+// File describes a large file that is to be stored.
 type File struct {
-	// Path is relative to the root of Unpack, and "." for the root itself.
+	// Path is relative to the root of the copy, and "." for the root itself.
 	Path string
 	// PartialName is the name that the partial file gets, unless another copy is using it.
 	PartialName string
 	// Source gives the file its size, mode and time.
 	Source Version
+	// NoPerms is as in the options of a copy.
+	NoPerms bool
 }
 
 // Opened describes a partial file that is locked, and ready to be filled.
@@ -68,11 +67,6 @@ type Opened struct {
 	Size int64
 }
 
-// Assembly makes Unpack store one large file. Unpack locks a partial file, calls Fill, and
-// then puts the file in place just as it does a file from a stream.
-type Assembly struct {
-	File
-	// Fill gives the partial file its content, and reports whether that is whole. If it is
-	// not, the partial file is removed. After an error it stays, for the next copy to go on with.
-	Fill func(context.Context, Opened) (whole bool, err error)
-}
+// Fill gives a partial file its content, and reports whether that is whole. If it is not,
+// the partial file is removed. After an error it stays, for the next copy to go on with.
+type Fill func(context.Context, Opened) (whole bool, err error)

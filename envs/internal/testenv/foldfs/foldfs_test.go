@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/awf/awf/internal/testkit/foldfs"
+	"github.com/awf/awf/envs/internal/testenv/foldfs"
 )
 
 func TestSpellingsNameOneFile(t *testing.T) {

@@ -1,0 +1,70 @@
+package local
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"github.com/awf/awf/envs/internal/copying"
+	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/envs/internal/partial"
+)
+
+func (e *env) CopyCalls() copying.Calls { return copyCalls{e} }
+
+// copyCalls implements [copying.Calls].
+type copyCalls struct{ env *env }
+
+func (c copyCalls) Identify(ctx context.Context, path string) (identity copying.Identity, err error) {
+	err = c.env.onPath(ctx, "stat", path, func(_ context.Context, path string) error {
+		stat, err := os.Stat(path)
+		if err != nil {
+			return err
+		}
+		id := fileID(stat)
+		identity = copying.Identity{Device: id.Device, Inode: id.Inode, Created: createdAt(path, stat)}
+		return nil
+	})
+	return identity, err
+}
+
+func (c copyCalls) CheckWritable(ctx context.Context, path string) error {
+	return c.env.onPath(ctx, "write to", path, func(_ context.Context, path string) error {
+		return checkWritable(path)
+	})
+}
+
+func (c copyCalls) Version(
+	ctx context.Context, path string, since *partial.Version,
+) (version partial.Version, err error) {
+	err = c.env.onContent(ctx, "read", path, func(_ context.Context, file *os.File, _ int64) error {
+		if since == nil {
+			version, err = describeSource(file)
+		} else {
+			version, err = confirmSource(file, *since)
+		}
+		return err
+	})
+	return version, err
+}
+
+func (c copyCalls) ReadSpan(ctx context.Context, path string, w io.Writer, query partial.Query) error {
+	return c.env.onContent(ctx, "read", path, func(ctx context.Context, file *os.File, _ int64) error {
+		if _, err := confirmSource(file, query.Since); err != nil {
+			return err
+		}
+		return writeExtents(ctx, fault.CallerWriter{W: w}, file, query.Span)
+	})
+}
+
+func (c copyCalls) WriteSpan(ctx context.Context, path string, r io.Reader, patch partial.Patch) error {
+	return c.env.onPath(ctx, "write", path, func(ctx context.Context, path string) error {
+		return applyPatch(ctx, path, fault.CallerReader{R: r}, patch)
+	})
+}
+
+func (c copyCalls) Assemble(ctx context.Context, root string, file partial.File, fill partial.Fill) error {
+	return c.env.onPath(ctx, "unpack", root, func(ctx context.Context, root string) error {
+		return c.env.unpackLarge(ctx, root, assembly{File: file, fill: fill})
+	})
+}

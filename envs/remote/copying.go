@@ -1,0 +1,59 @@
+package remote
+
+import (
+	"context"
+	"io"
+
+	"github.com/awf/awf/envs/internal/copying"
+	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/envs/internal/partial"
+	"github.com/awf/awf/envs/internal/wire"
+)
+
+func (e *env) CopyCalls() copying.Calls { return copyCalls{e} }
+
+// copyCalls implements [copying.Calls].
+type copyCalls struct{ env *env }
+
+func (c copyCalls) Identify(ctx context.Context, path string) (copying.Identity, error) {
+	return callPath(ctx, c.env, wire.Identify, path, wire.None{})
+}
+
+func (c copyCalls) CheckWritable(ctx context.Context, path string) error {
+	return errorOf(callPath(ctx, c.env, wire.CheckWritable, path, wire.None{}))
+}
+
+func (c copyCalls) Version(ctx context.Context, path string, since *partial.Version) (partial.Version, error) {
+	return callPath(ctx, c.env, wire.FileVersion, path, since)
+}
+
+func (c copyCalls) ReadSpan(ctx context.Context, path string, w io.Writer, query partial.Query) error {
+	stream := func(ctx context.Context, call *wire.Call) error {
+		_, err := call.Stream(wire.Data).Pipe(ctx).WriteTo(fault.CallerWriter{W: w})
+		return err
+	}
+	return errorOf(callPathStreaming(ctx, c.env, wire.ReadSpan, path, query, stream))
+}
+
+func (c copyCalls) WriteSpan(ctx context.Context, path string, r io.Reader, patch partial.Patch) error {
+	stream := func(ctx context.Context, call *wire.Call) error { return upload(ctx, call, r) }
+	return errorOf(callPathStreaming(ctx, c.env, wire.WriteSpan, path, patch, stream))
+}
+
+func (c copyCalls) Assemble(ctx context.Context, root string, file partial.File, fill partial.Fill) error {
+	stream := func(ctx context.Context, call *wire.Call) error {
+		opened, err := wire.Receive[partial.Opened](ctx, call.Stream(wire.Values))
+		if err == io.EOF {
+			return errBadAnswer
+		}
+		if err != nil {
+			return err
+		}
+		whole, err := fill(ctx, opened)
+		if err != nil {
+			return err
+		}
+		return wire.Send(ctx, call.Stream(wire.Values), whole, nil)
+	}
+	return errorOf(callPathStreaming(ctx, c.env, wire.Assemble, root, file, stream))
+}
