@@ -9,11 +9,13 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/awf/awf/internal/text"
 )
 
 // resolveOverlap deals with roots that lie within each other. A destination inside the
 // source is left out of the source. A source inside the destination is an error if the
-// copy would delete from it. It reports whether the two roots are one directory.
+// copy would delete or overwrite part of it. It reports whether the two roots are one directory.
 //
 // Inode numbers and names only suggest which directories to compare, since two machines
 // may agree in both. isSameDir decides.
@@ -37,7 +39,7 @@ func (c *copier) resolveOverlap(ctx context.Context, source, existing *listing) 
 		}
 	}
 	if !c.opts.Delete {
-		return false, nil
+		return false, o.refuseToOverwriteSource(ctx)
 	}
 	return false, o.refuseToDeleteSource(ctx)
 }
@@ -52,7 +54,7 @@ type overlap struct {
 // likeDestination returns the source's directories that may be the destination's root.
 func (o *overlap) likeDestination() []Entry {
 	root := o.existing.root()
-	rootPath := foldName(o.existing.canonical)
+	rootPath := text.FoldName(o.existing.canonical)
 	sameName := o.from.Info().Hostname == o.to.Info().Hostname
 
 	var dirs []Entry
@@ -60,7 +62,7 @@ func (o *overlap) likeDestination() []Entry {
 		if !isDir(entry) {
 			continue
 		}
-		samePath := sameName && foldName(path.Join(o.source.canonical, entry.Path)) == rootPath
+		samePath := sameName && text.FoldName(path.Join(o.source.canonical, entry.Path)) == rootPath
 		if samePath || entry.ID.Inode == root.ID.Inode {
 			dirs = append(dirs, entry)
 		}
@@ -72,7 +74,7 @@ func (o *overlap) likeDestination() []Entry {
 // the source's root, or is to be deleted while a mount makes it part of the source.
 func (o *overlap) refuseToDeleteSource(ctx context.Context) error {
 	root := o.source.root()
-	rootPath := foldName(o.source.canonical)
+	rootPath := text.FoldName(o.source.canonical)
 	sourceDirs := map[FileID]Entry{}
 	for _, entry := range o.source.entries[1:] {
 		if isDir(entry) {
@@ -87,7 +89,7 @@ func (o *overlap) refuseToDeleteSource(ctx context.Context) error {
 		extra := !o.source.hasDir(dir.Path)
 		var suspects []Entry
 		// Some file systems, such as those in FUSE, number a directory anew under each of its names.
-		if dir.ID.Inode == root.ID.Inode || extra && strings.HasSuffix(rootPath, "/"+foldName(dir.Path)) {
+		if dir.ID.Inode == root.ID.Inode || extra && strings.HasSuffix(rootPath, "/"+text.FoldName(dir.Path)) {
 			suspects = append(suspects, root)
 		}
 		if mounted, sameID := sourceDirs[dir.ID]; sameID && extra && o.sameBoot() {
@@ -105,6 +107,49 @@ func (o *overlap) refuseToDeleteSource(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// refuseToOverwriteSource returns an error if the copy would store entries over others of the
+// source, as one from app to its parent does with app/app/main and app/main.
+func (o *overlap) refuseToOverwriteSource(ctx context.Context) error {
+	rootPath := text.FoldName(o.source.canonical)
+	for _, dir := range o.source.entries[1:] {
+		if !isDir(dir) || !strings.HasSuffix(rootPath, "/"+text.FoldName(dir.Path)) {
+			continue
+		}
+		victim := o.source.repeatedIn(dir.Path)
+		if victim == "" {
+			continue
+		}
+		info, err := o.to.Stat(ctx, o.to.abs(dir.Path), StatOptions{})
+		if isFatal(err) {
+			return o.to.withHost(err)
+		}
+		if err != nil || info.Kind() != KindDir {
+			continue
+		}
+		same, err := o.isSameDir(ctx, o.source.root(), Entry{Path: dir.Path, FileInfo: info})
+		if err != nil {
+			return err
+		}
+		if same {
+			reason := "it holds the source, whose " + victim + " would be overwritten"
+			return o.to.withHost(invalidDestination(o.to.root, reason))
+		}
+	}
+	return nil
+}
+
+// repeatedIn returns a path that is listed both below the root and below dir, and is not
+// a directory in both places. It returns "" if there is none.
+func (l *listing) repeatedIn(dir string) string {
+	for _, entry := range l.entries[1:] {
+		inner, listed := l.find(dir + "/" + entry.Path)
+		if listed && (!isDir(entry) || inner.Kind() != KindDir) {
+			return entry.Path
+		}
+	}
+	return ""
 }
 
 // dirPair is a directory of the source and one of the destination.

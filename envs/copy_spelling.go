@@ -5,17 +5,12 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/unicode/norm"
-)
 
-// foldName returns the same text for the spellings that some file system takes for one name.
-func foldName(name string) string {
-	lower := strings.ToLower(strings.ToUpper(norm.NFKD.String(name)))
-	return strings.ReplaceAll(lower, "ß", "ss")
-}
+	"github.com/awf/awf/internal/text"
+)
 
 // respelling is an entry whose name has another case at the destination.
 type respelling struct {
@@ -69,7 +64,7 @@ func (c *copier) findTwins(ctx context.Context, source, existing *listing) (map[
 	}
 	byFolded := map[string][]Entry{}
 	for _, old := range existing.entries {
-		folded := foldName(old.Path)
+		folded := text.FoldName(old.Path)
 		byFolded[folded] = append(byFolded[folded], old)
 	}
 
@@ -80,7 +75,7 @@ func (c *copier) findTwins(ctx context.Context, source, existing *listing) (map[
 		if _, listed := existing.find(entry.Path); listed {
 			continue
 		}
-		likely := byFolded[foldName(entry.Path)]
+		likely := byFolded[text.FoldName(entry.Path)]
 		sameName := func(old Entry) bool { return path.Base(old.Path) == path.Base(entry.Path) }
 		if len(likely) == 0 || slices.ContainsFunc(likely, sameName) {
 			continue

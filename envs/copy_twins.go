@@ -6,6 +6,8 @@ import (
 	"maps"
 	"path"
 	"slices"
+
+	"github.com/awf/awf/internal/text"
 )
 
 // Some file systems fold names: they ignore letter case, Unicode normalisation or both. Nothing says
@@ -22,7 +24,7 @@ func (c *copier) withholdTwins(p *copyPlan) twins {
 	for _, entry := range p.source.entries {
 		dir, name := path.Split(entry.Path)
 		if p.changedBelow[path.Dir(entry.Path)] {
-			key := dir + foldName(name)
+			key := dir + text.FoldName(name)
 			groups[key] = append(groups[key], entry.Path)
 		}
 	}

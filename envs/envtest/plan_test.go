@@ -84,6 +84,24 @@ func TestSourceWithinTheDestinationIsNotDeleted(t *testing.T) {
 	}
 }
 
+func TestSourceWithinTheDestinationIsNotOverwritten(t *testing.T) {
+	t.Parallel()
+	env := testenv.Local(t)
+	sh(t, env, "mkdir -p app/app other/app; echo outer >app/main; echo inner >app/app/main")
+	_, err := envs.Copy(t.Context(), located(env, "app"), located(env, "."), envs.CopyOptions{})
+	wantKind(t, err, envs.ErrInvalid)
+	if got := sh(t, env, "cat app/main"); got != "outer\n" {
+		t.Errorf("the source now holds %q", got)
+	}
+	_, err = envs.Copy(t.Context(), located(env, "app"), located(env, "other"), envs.CopyOptions{})
+	must(t, err)
+
+	sh(t, env, "mv app/app/main app/app/lib")
+	_, err = envs.Copy(t.Context(), located(env, "app"), located(env, "."), envs.CopyOptions{})
+	must(t, err)
+	wantFiles(t, env, "app", "app/lib lib main")
+}
+
 func TestDestinationWithinTheSourceIsKnownUnderAnyName(t *testing.T) {
 	t.Parallel()
 	env := mounted(t)

@@ -81,7 +81,11 @@ func (f *features) definition(name string, defined types.Type) {
 	onValue := types.NewMethodSet(defined)
 	for _, set := range []*types.MethodSet{onValue, types.NewMethodSet(types.NewPointer(defined))} {
 		for method := range set.Methods() {
-			if m := method.Obj(); m.Exported() && set == onValue {
+			m := method.Obj()
+			if m.Name() == "CopyCalls" {
+				continue // It is documented as not for callers.
+			}
+			if m.Exported() && set == onValue {
 				f.add("%s.%s %s", name, m.Name(), spell(m.Type()))
 			} else if m.Exported() && onValue.Lookup(nil, m.Name()) == nil {
 				f.add("%s.%s on a pointer %s", name, m.Name(), spell(m.Type()))

@@ -19,7 +19,7 @@ import (
 
 // Version must be the same at both ends. It changes whenever a request, a reply or a
 // value does, because a peer must never ignore an option that it does not know.
-const Version = 1
+const Version = 2
 
 // These limits are checked before anything is allocated.
 const (

@@ -114,7 +114,7 @@ func TestUnknownMethodsAndOptionsFailAlone(t *testing.T) {
 
 func TestHello(t *testing.T) {
 	for want, speak := range map[string]func(net.Conn){
-		"protocol version 99, and this program version 1": func(far net.Conn) { write(far, header{Kind: kindHello, Number: 99}, nil) },
+		"protocol version 99, and this program version 2": func(far net.Conn) { write(far, header{Kind: kindHello, Number: 99}, nil) },
 		`"Welcome "`:            func(far net.Conn) { _, _ = io.WriteString(far, "Welcome to the machine") },
 		"not a hello":           func(far net.Conn) { write(far, header{Kind: kindPing}, nil) },
 		"say hello within 1m0s": func(net.Conn) {},

@@ -45,10 +45,11 @@ func (j *Job) copyAll(ctx context.Context, copyOne copyFunc, sources []envs.Loca
 	// A source such as "dir/." is copied last. It may hold a link with the name of
 	// another source, which would then be written through that link.
 	last := slices.IndexFunc(sources, isContents)
+	twins := earlierTwins(targets)
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(sourcesAtOnce)
 	for i, source := range sources {
-		if i == last {
+		if i == last || len(twins[i]) > 0 {
 			continue
 		}
 		group.Go(func() error {
@@ -58,6 +59,16 @@ func (j *Job) copyAll(ctx context.Context, copyOne copyFunc, sources []envs.Loca
 	}
 	if err := group.Wait(); err != nil {
 		return err
+	}
+
+	// Only once a name is stored can the destination show whether it takes another for the same.
+	for i, source := range sources {
+		if i == last || len(twins[i]) == 0 {
+			continue
+		}
+		if _, err := j.run(ctx, unlessTwin(copyOne, twins[i]), source, targets[i]); err != nil {
+			return err
+		}
 	}
 
 	if last < 0 {

@@ -1,3 +1,7 @@
+// The FUSE library does not compile for 32-bit ARM.
+
+//go:build !arm
+
 package foldfs
 
 import (
