@@ -43,7 +43,7 @@ func TestNoEscapeFromAWorkerReachesAMessage(t *testing.T) {
 		{126, "exec h,i -C /EVIL -- true"},
 		{1, "ls h:/EVIL"},
 		{1, "cp h:missing ."},
-		{0, "sync -n h:" + home + "/dir copy"},
+		{1, "sync -n h:" + home + "/dir copy"}, // The file has no such name as the worker gives it.
 		{1, "cp flow.star h:/dev/null/EVIL"},
 		{1, "fetch h -L " + server.URL},
 		{0, "task start h -C / --label EVIL --wait 1m -- true EVIL"},

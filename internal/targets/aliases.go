@@ -58,10 +58,10 @@ func (r *aliasReader) read(path string, depth int) {
 		}
 		keyword := strings.ToLower(words[0])
 		for _, argument := range words[1:] {
-			switch {
-			case keyword == "host":
+			switch keyword {
+			case "host":
 				r.names = append(r.names, argument)
-			case keyword == "include":
+			case "include":
 				r.include(argument, depth+1)
 			}
 		}
