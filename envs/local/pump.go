@@ -7,8 +7,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/awf/awf/envs/internal/buffer"
 	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/internal/buffer"
 )
 
 // pipeSize is the most that one read from a pipe usually yields.

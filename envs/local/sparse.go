@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/awf/awf/envs/internal/buffer"
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/envs/internal/partial"
+	"github.com/awf/awf/internal/buffer"
 )
 
 // extents yields the parts of a file, between two offsets, that are no holes. Where the

@@ -49,7 +49,7 @@ func openConn[Request any](
 		// A connection that ends without a Close is reset.
 		c.closing.Do(func() { c.reset.Store(true) })
 		if !c.reset.Load() {
-			c.linger(x)
+			linger(x)
 		}
 		x.Stop(socket.ErrClosed)
 		_, _ = x.reply() // There is no caller left to report a failure to.
@@ -59,14 +59,11 @@ func openConn[Request any](
 
 // linger lets the worker deliver what was written before Close, even if the
 // scope is closed right after.
-func (c *conn) linger(op context.Context) {
+func linger[Request, Reply any](x *exchange[Request, Reply]) {
 	select {
-	case <-c.call.Done():
-	case <-op.Done():
-		select {
-		case <-c.call.Done():
-		case <-time.After(cleanupLimit):
-		}
+	case <-x.call.Done():
+	case <-x.Done():
+		x.awaitCleanup()
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/envs/internal/scope"
 	"github.com/awf/awf/envs/internal/wire"
+	"github.com/awf/awf/internal/resume"
 )
 
 // cleanupLimit is how long a cancelled call waits for the worker to clean up. It is
@@ -24,13 +25,14 @@ type exchange[Request, Reply any] struct {
 	method wire.Method[Request, Reply]
 	// subject is named in errors that arise at this end.
 	subject string
+	monitor *resume.Monitor
 }
 
 // begin enters e's scope and sends a request.
 func begin[Request, Reply any](
 	ctx context.Context, e *env, m wire.Method[Request, Reply], subject string, request Request,
 ) (*exchange[Request, Reply], error) {
-	x := &exchange[Request, Reply]{method: m, subject: subject}
+	x := &exchange[Request, Reply]{method: m, subject: subject, monitor: e.client.Monitor}
 	var err error
 	if x.Operation, err = e.Enter(ctx); err != nil {
 		return nil, x.wrap(err)
@@ -57,10 +59,7 @@ func (x *exchange[_, Reply]) reply() (reply Reply, err error) {
 	case <-x.Done():
 		x.call.Cancel()
 		if x.method.NeedsCleanup {
-			select {
-			case <-x.call.Done():
-			case <-time.After(cleanupLimit):
-			}
+			x.awaitCleanup()
 		}
 	}
 	select {
@@ -72,6 +71,19 @@ func (x *exchange[_, Reply]) reply() (reply Reply, err error) {
 	default:
 	}
 	return reply, x.wrap(fault.Done(x))
+}
+
+// awaitCleanup waits for the reply to a cancelled call, but not through an outage. The
+// worker gets the cancel once the link is back.
+func (x *exchange[_, _]) awaitCleanup() {
+	ctx, cancel := context.WithTimeout(context.Background(), cleanupLimit)
+	defer cancel()
+	ctx, cancel = x.monitor.WhileUp(ctx)
+	defer cancel()
+	select {
+	case <-x.call.Done():
+	case <-ctx.Done():
+	}
 }
 
 // finish returns the reply once this end has stopped serving the call's streams. If

@@ -15,6 +15,7 @@ import (
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/envs/internal/scope"
 	"github.com/awf/awf/envs/internal/wire"
+	"github.com/awf/awf/internal/resume"
 	"github.com/awf/awf/internal/text"
 )
 
@@ -85,6 +86,9 @@ func lost(what string, reason error, opts Options) error {
 func (e *env) Scope(dir string) envs.ExecutionEnv {
 	return &env{State: e.Child(dir), client: e.client, lanes: e.lanes}
 }
+
+// LinkMonitor is for [resume.MonitorOf].
+func (e *env) LinkMonitor() *resume.Monitor { return e.client.Monitor }
 
 func (e *env) Close() error {
 	err := e.State.Close()

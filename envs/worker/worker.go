@@ -9,6 +9,7 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/wire"
+	"github.com/awf/awf/internal/resume"
 )
 
 // Options adjusts [Serve].
@@ -46,7 +47,12 @@ func Serve(ctx context.Context, env envs.ExecutionEnv, conn io.ReadWriteCloser, 
 	s.handleProcesses(handlers)
 	s.handleNetwork(handlers)
 	s.handleTasks(handlers)
-	return wire.Serve(ctx, conn, opts.Build, env.Info(), handlers)
+	return wire.Serve(ctx, conn, wire.Service{
+		Build:    opts.Build,
+		Info:     env.Info(),
+		Handlers: handlers,
+		Upstream: resume.MonitorOf(env),
+	})
 }
 
 // handles holds the open files, processes or listeners of a connection, by the id of

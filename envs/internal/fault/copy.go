@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/envs/internal/buffer"
+	"github.com/awf/awf/internal/buffer"
 )
 
 // Copy is io.Copy that stops when ctx is done.

@@ -12,9 +12,9 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/envs/internal/buffer"
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/envs/internal/owners"
+	"github.com/awf/awf/internal/buffer"
 )
 
 // Reader reads a stream of unknown origin, in bounded memory. For each entry, call

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/resume"
 )
 
 const helloTimeLimit = 60 * time.Second
@@ -17,6 +19,9 @@ const helloTimeLimit = 60 * time.Second
 type Client struct {
 	*conn
 	lastID uint64 // guarded by mu
+	// Monitor follows the link: the stream's own if that resumes, or else that of the
+	// holder at its other end, if it has one.
+	Monitor *resume.Monitor
 }
 
 // NewClient waits for the worker's hello, and sends nothing. On failure it closes
@@ -27,7 +32,7 @@ func NewClient(ctx context.Context, link io.ReadWriteCloser) (*Client, envs.Info
 	defer cancel()
 
 	keepOpen := context.AfterFunc(ctx, func() { link.Close() })
-	c := &Client{conn: newConn(link)}
+	c := &Client{conn: newConn(link), Monitor: cmp.Or(resume.MonitorOf(link), resume.NewMonitor())}
 	info, err := readHello(c.reader)
 	if !keepOpen() {
 		err = fault.Done(ctx)
@@ -59,17 +64,26 @@ func readHello(r io.Reader) (envs.Info, error) {
 // the error for every call, before any of them learns of the end.
 func (c *Client) Run(explain func(reason error) error) {
 	c.explain = explain
-	c.start(clientSilenceLimit, func(f frame) error {
-		if f.Kind != kindReply {
-			return malformed("a worker may not send kind %d", f.Kind)
-		}
+	c.start(clientSilenceLimit, c.handle)
+}
+
+func (c *Client) handle(f frame) error {
+	switch {
+	case f.Kind == kindReply:
 		call := c.forget(f.Call)
 		if call == nil {
 			return malformed("a reply to call %d, which is not open", f.Call)
 		}
 		call.finish(f.Body, f.Failure.toError())
 		return nil
-	})
+	case f.Kind == kindLink && c.Monitor.Client() == nil:
+		status, err := decode[resume.Status](f.Body)
+		if err == nil {
+			c.Monitor.Set(status)
+		}
+		return err
+	}
+	return malformed("a worker may not send kind %d", f.Kind)
 }
 
 // Close ends the connection and waits for its goroutines.

@@ -9,7 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/awf/awf/envs/internal/buffer"
+	"github.com/awf/awf/internal/buffer"
+	"github.com/awf/awf/internal/resume"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 	pingAfter = 15 * time.Second
 	// Each side ends the connection when it has received nothing for its limit. The
 	// worker's is longer, so that a suspended client keeps its commands.
-	clientSilenceLimit = 45 * time.Second
+	clientSilenceLimit = resume.PlainLimit
 	workerSilenceLimit = 10 * time.Minute
 	// tick is the unit in which silence is counted. A process that read a clock
 	// instead would, after being suspended, take its own pause for the peer's silence.
@@ -69,7 +70,10 @@ func (r activityReader) Read(p []byte) (int, error) {
 func (c *conn) start(silenceLimit time.Duration, handle func(frame) error) {
 	c.loops.Go(func() { c.end(c.readLoop(handle)) })
 	c.loops.Go(func() { c.end(c.writeLoop()) })
-	c.loops.Go(func() { c.end(c.pingLoop(silenceLimit)) })
+	// A resumable stream judges its links itself, and is silent during an outage.
+	if resume.MonitorOf(c.link) == nil {
+		c.loops.Go(func() { c.end(c.pingLoop(silenceLimit)) })
+	}
 }
 
 // end ends the connection and all its calls. Only the first reason is kept.

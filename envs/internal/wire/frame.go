@@ -13,8 +13,8 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/envs/internal/buffer"
 	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/internal/buffer"
 )
 
 // Version must be the same at both ends. It changes whenever a request, a reply or a
@@ -43,6 +43,7 @@ const (
 	kindEnd                          // the sender has finished a stream
 	kindRefuse                       // the receiver wants no more of a stream
 	kindCredit                       // the receiver has room for Number more bytes
+	kindLink                         // Body is the status of a holder's link to the host
 )
 
 type header struct {

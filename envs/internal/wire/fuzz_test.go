@@ -39,7 +39,7 @@ func FuzzFramesFromAClient(f *testing.F) {
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		client := recital{bytes.NewReader(stream), make(chan struct{})}
 		close(client.cue)
-		err := Serve(t.Context(), client, "test", envs.Info{}, testHandlers())
+		err := Serve(t.Context(), client, Service{Build: "test", Handlers: testHandlers()})
 		if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 			wantError(t, err, "malformed frame")
 		}

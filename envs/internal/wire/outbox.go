@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/awf/awf/envs/internal/buffer"
 	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/internal/buffer"
 )
 
 // batchSize is how many bytes of small frames are gathered into one write.

@@ -5,7 +5,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/awf/awf/envs/internal/buffer"
+	"github.com/awf/awf/internal/buffer"
 )
 
 // Pipe reads and writes a stream's payloads as plain bytes. Its methods stop waiting

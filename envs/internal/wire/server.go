@@ -10,6 +10,7 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/internal/resume"
 )
 
 // maxBacklog is more control frames than a client that reads can leave waiting.
@@ -37,6 +38,17 @@ func (m Method[Request, Reply]) Handle(
 	}
 }
 
+// Service is what [Serve] offers.
+type Service struct {
+	// Build and Info go in the hello.
+	Build    string
+	Info     envs.Info
+	Handlers Handlers
+	// Upstream, unless nil, follows the link over which the handlers reach the machine.
+	// The client is told when that is lost and when it is back.
+	Upstream *resume.Monitor
+}
+
 type server struct {
 	*conn
 	ctx      context.Context
@@ -47,16 +59,16 @@ type server struct {
 // Serve says hello and answers calls until ctx is done or the connection ends.
 // It closes link, cancels the handlers, waits for them, and returns the reason:
 // nil if the client hung up.
-func Serve(ctx context.Context, link io.ReadWriteCloser, build string, info envs.Info, handlers Handlers) error {
-	body := must(encoding.Marshal(info))
-	hello, err := encodeFrame(header{Kind: kindHello, Number: Version, Name: build, Body: body}, nil)
+func Serve(ctx context.Context, link io.ReadWriteCloser, service Service) error {
+	body := must(encoding.Marshal(service.Info))
+	hello, err := encodeFrame(header{Kind: kindHello, Number: Version, Name: service.Build, Body: body}, nil)
 	if err != nil {
 		link.Close()
 		return err
 	}
 	callCtx, cancelCalls := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancelCalls()
-	s := &server{conn: newConn(link), ctx: callCtx, handlers: handlers}
+	s := &server{conn: newConn(link), ctx: callCtx, handlers: service.Handlers}
 	var reason error
 	s.explain = func(err error) error {
 		reason = err
@@ -64,6 +76,9 @@ func Serve(ctx context.Context, link io.ReadWriteCloser, build string, info envs
 	}
 	s.out.sendControl(hello)
 	s.start(workerSilenceLimit, s.handle)
+	if service.Upstream != nil {
+		s.running.Go(func() { service.Upstream.Follow(callCtx, s.reportLink) })
+	}
 
 	select {
 	case <-s.done:
@@ -79,6 +94,10 @@ func Serve(ctx context.Context, link io.ReadWriteCloser, build string, info envs
 		return nil
 	}
 	return reason
+}
+
+func (s *server) reportLink(status resume.Status) {
+	s.sendControl(header{Kind: kindLink, Body: must(encoding.Marshal(status))})
 }
 
 func (s *server) handle(f frame) error {

@@ -7,8 +7,8 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/envs/internal/buffer"
 	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/internal/buffer"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/envs/internal/buffer"
+	"github.com/awf/awf/internal/buffer"
 )
 
 var (
@@ -41,7 +41,7 @@ func testHandlers() Handlers {
 func serve(t testing.TB) (net.Conn, func() error) {
 	near, far := net.Pipe()
 	result := make(chan error, 1)
-	go func() { result <- Serve(context.Background(), far, "test", envs.Info{}, testHandlers()) }()
+	go func() { result <- Serve(context.Background(), far, Service{Build: "test", Handlers: testHandlers()}) }()
 	wait := sync.OnceValue(func() error { return <-result })
 	t.Cleanup(func() { near.Close(); _ = wait() })
 	return near, wait
