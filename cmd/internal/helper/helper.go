@@ -12,6 +12,7 @@ import (
 	"github.com/awf/awf/cmd/internal/wfa"
 	"github.com/awf/awf/envs/local"
 	"github.com/awf/awf/internal/proc"
+	"github.com/awf/awf/internal/resume"
 	"github.com/awf/awf/internal/workerbin/install"
 )
 
@@ -29,6 +30,9 @@ type command struct {
 
 var commands = []command{
 	{name: "serve", summary: "serve this machine on standard input and output", run: serve},
+	{name: resume.ServeCommand, summary: "serve, and wait for the client if the link is lost", run: serveResumable},
+	{name: resume.AttachCommand, operands: "SOCKET", summary: "be a new link to a waiting worker", run: attach},
+	{name: resume.GoodbyeCommand, operands: "SOCKET", summary: "end a waiting worker", run: sayGoodbye},
 	{name: "check", operands: "FILE", summary: "verify an installed worker", run: check},
 	{
 		name: "install", operands: "FILE SHA256 STEM",

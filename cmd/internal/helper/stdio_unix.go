@@ -16,12 +16,13 @@ type stdio struct {
 	in, out *descriptor
 }
 
-func openStdio() (*stdio, error) {
-	in, err := borrow(unix.Stdin, "stdin")
+// openStdio leaves the two descriptors open, and the caller's to close.
+func openStdio(inFD, outFD int) (*stdio, error) {
+	in, err := borrow(inFD, "stdin")
 	if err != nil {
 		return nil, err
 	}
-	out, err := borrow(unix.Stdout, "stdout")
+	out, err := borrow(outFD, "stdout")
 	if err != nil {
 		_ = in.file.Close()
 		in.restore()

@@ -66,7 +66,7 @@ func (s slot) dial(ctx context.Context, h hello) (*unixsock.Conn, Status, error)
 		return nil, Status{}, err
 	}
 	var status Status
-	err = checkPeer(conn.Conn)
+	err = unixsock.CheckPeer(conn.Conn)
 	if err == nil {
 		_, err = conn.Call(ctx, h, &status)
 	}

@@ -4,7 +4,6 @@ package held
 
 import (
 	"context"
-	"errors"
 	"net"
 	"os"
 	"os/exec"
@@ -72,20 +71,4 @@ func detach() {
 	_, _ = unix.Setsid()
 	_ = os.Chdir("/")
 	_ = unix.Dup2(unix.Stdout, unix.Stdin) // the null device
-}
-
-// checkPeer makes sure that the other end is this user's, whatever the files' modes.
-func checkPeer(conn net.Conn) error {
-	raw, err := conn.(*net.UnixConn).SyscallConn()
-	if err != nil {
-		return err
-	}
-	var uid uint32
-	if failure := raw.Control(func(fd uintptr) { uid, err = peerUID(int(fd)) }); failure != nil {
-		return failure
-	}
-	if err == nil && int(uid) != os.Geteuid() {
-		err = errors.New("the socket's other end is another user's")
-	}
-	return err
 }

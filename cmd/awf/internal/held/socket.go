@@ -112,7 +112,7 @@ func (s *socket) waitForEnd(ctx context.Context) error {
 
 // answer serves one client. It calls end if the connection to the host should end.
 func (s *socket) answer(ctx context.Context, end context.CancelCauseFunc, conn *unixsock.Conn) {
-	if checkPeer(conn.Conn) != nil {
+	if unixsock.CheckPeer(conn.Conn) != nil {
 		return
 	}
 	var h hello

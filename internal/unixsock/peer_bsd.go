@@ -1,9 +1,11 @@
-package held
+//go:build darwin || freebsd
+
+package unixsock
 
 import "golang.org/x/sys/unix"
 
 func peerUID(socket int) (uint32, error) {
-	peer, err := unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	peer, err := unix.GetsockoptXucred(socket, unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
 	if err != nil {
 		return 0, err
 	}

@@ -1,11 +1,9 @@
-//go:build darwin || freebsd
-
-package held
+package unixsock
 
 import "golang.org/x/sys/unix"
 
 func peerUID(socket int) (uint32, error) {
-	peer, err := unix.GetsockoptXucred(socket, unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
+	peer, err := unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
 	if err != nil {
 		return 0, err
 	}
