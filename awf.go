@@ -14,10 +14,12 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/local"
 	"github.com/awf/awf/envs/remote"
+	"github.com/awf/awf/internal/resume"
 	"github.com/awf/awf/transport"
 )
 
@@ -38,6 +40,12 @@ type Options struct {
 	// SingleConnection forbids the further logins with which [envs.Copy] speeds up
 	// a large file on a long link.
 	SingleConnection bool
+
+	// Resume is how long the link to a remote machine may stay lost. Meanwhile calls wait
+	// and commands run on, and awf logs in again; nothing is lost or done twice. Time
+	// that this machine sleeps counts only at the worker. Zero turns resuming off, so
+	// that a lost link fails every call with [envs.ErrConnectionLost].
+	Resume time.Duration
 }
 
 // Open returns the environment of a target: "local", "[user@]host" or
@@ -47,6 +55,9 @@ func Open(ctx context.Context, target string, opts Options) (envs.ExecutionEnv, 
 	t, err := transport.ParseTarget(target)
 	if err != nil {
 		return nil, &envs.Error{Kind: envs.ErrInvalid, Err: err}
+	}
+	if opts.Resume < 0 {
+		return nil, &envs.Error{Kind: envs.ErrInvalid, Err: fmt.Errorf("the time to resume, %v, is negative", opts.Resume)}
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, fmt.Errorf("%s: %w", t.Name(), err)
@@ -62,7 +73,7 @@ func connect(ctx context.Context, target transport.Target, opts Options) (envs.E
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", target.Name(), err)
 	}
-	conn, err := transport.Dial(ctx, target, supplier, opts.Transport)
+	conn, err := dial(ctx, target, supplier, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -76,13 +87,25 @@ func connect(ctx context.Context, target transport.Target, opts Options) (envs.E
 		opts.Transport.SSHOptions = slices.Concat([]string{"BatchMode=yes"}, opts.Transport.SSHOptions)
 		opts.Transport.Notices = nil
 		opts.SingleConnection = true
-		far.Another = func(ctx context.Context) (envs.ExecutionEnv, error) { return connect(ctx, target, opts) }
+		wait := resume.WorkerWait(ctx, opts.Resume)
+		far.Another = func(ctx context.Context) (envs.ExecutionEnv, error) {
+			return connect(resume.WithWorkerWait(ctx, wait), target, opts)
+		}
 	}
 	env, err := remote.New(ctx, conn, far)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", target.Name(), err)
 	}
 	return env, nil
+}
+
+func dial(
+	ctx context.Context, target transport.Target, workers transport.Workers, opts Options,
+) (transport.Stream, error) {
+	if opts.Resume > 0 {
+		return transport.DialResumable(ctx, target, workers, opts.Transport, opts.Resume)
+	}
+	return transport.Dial(ctx, target, workers, opts.Transport)
 }
 
 // startDir returns dir as seen from base. Either may be empty.

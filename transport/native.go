@@ -22,17 +22,20 @@ import (
 // nativeRoute is one login over x/crypto/ssh.
 type nativeRoute struct {
 	client *login.Client
+	target Target
+	flags  sshconfig.Flags
 	host   *sshconfig.Host
 	used   bool // an SSH session has been opened on it before
 }
 
-func dialNative(ctx context.Context, host *sshconfig.Host, opts Options, fallback bool) (route, error) {
+func dialNative(ctx context.Context, target Target, host *sshconfig.Host, opts Options, fallback bool) (route, error) {
 	dialer := login.Dialer{
 		ConfigFile: opts.ConfigFile,
 		Fallback:   fallback,
 		Keychain:   runtime.GOOS == "darwin" && opts.Prompt == nil,
 		Notices:    opts.Notices,
 		Log:        opts.Log,
+		Redial:     opts.redial,
 	}
 	if opts.Pool != nil {
 		dialer.Pool = &opts.Pool.shared
@@ -52,7 +55,7 @@ func dialNative(ctx context.Context, host *sshconfig.Host, opts Options, fallbac
 	if err != nil {
 		return nil, err
 	}
-	return &nativeRoute{client: client, host: host}, nil
+	return &nativeRoute{client: client, target: target, flags: opts.sshFlags(target), host: host}, nil
 }
 
 func (r *nativeRoute) start(ctx context.Context, argv []string) (command, error) {
@@ -70,6 +73,15 @@ func (r *nativeRoute) waitLimit() time.Duration {
 }
 
 func (r *nativeRoute) unattended() bool { return !r.client.Prompted }
+
+// detachedArgv borrows the system's ssh, since another process cannot share this login.
+func (r *nativeRoute) detachedArgv(argv []string) []string {
+	system, err := newOpenSSHRoute(r.target, r.host, r.flags)
+	if err != nil {
+		return nil
+	}
+	return system.detachedArgv(argv)
+}
 
 func (r *nativeRoute) close() { r.client.Close() }
 
@@ -194,6 +206,8 @@ func (c *nativeCommand) Wait() (int, error) {
 	}
 	return c.code, nil
 }
+
+func (c *nativeCommand) Abandon() { c.Close() }
 
 // Close drops the connection under a command that still runs, because closing
 // its channel would wait for the host.

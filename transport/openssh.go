@@ -20,6 +20,8 @@ import (
 	"github.com/awf/awf/transport/internal/watchdog"
 )
 
+const noPrompts = "BatchMode=yes"
+
 // openSSHRoute runs the system's ssh for each command.
 type openSSHRoute struct {
 	target Target
@@ -27,6 +29,8 @@ type openSSHRoute struct {
 	host   *sshconfig.Host
 	// verbose has ssh say at which step a connection ended. It is set once that matters.
 	verbose bool
+	// batch forbids ssh to ask the user anything.
+	batch bool
 }
 
 func newOpenSSHRoute(target Target, host *sshconfig.Host, flags sshconfig.Flags) (route, error) {
@@ -55,9 +59,9 @@ func sshArgv(target Target, flags sshconfig.Flags, first ...string) []string {
 	return append(argv, "--", target.Host)
 }
 
-// run starts ssh with the given flags of its own, and with request, which is a
-// shell line or a subsystem's name, after the target.
-func (r *openSSHRoute) run(request string, args ...string) (command, error) {
+// argv returns a command line for ssh with the given flags of its own, and with request,
+// which is a shell line or a subsystem's name, after the target.
+func (r *openSSHRoute) argv(request string, args ...string) []string {
 	// ssh uses the first value that it gets for an option, so these undo what a
 	// configuration sets up for interactive logins.
 	args = append(args, "-T", "-x", "-e", "none")
@@ -76,8 +80,24 @@ func (r *openSSHRoute) run(request string, args ...string) (command, error) {
 	if r.host.ServerAliveInterval == 0 {
 		args = append(args, "-o", "ServerAliveInterval=15")
 	}
+	return append(sshArgv(r.target, r.flags, args...), request)
+}
 
-	p, err := program.Start(append(sshArgv(r.target, r.flags, args...), request))
+func (r *openSSHRoute) detachedArgv(argv []string) []string {
+	return r.argv(bootstrap.ShellLine(argv), "-o", noPrompts, "-o", "ControlMaster=no")
+}
+
+// mayAsk reports whether ssh could ask the user something.
+func (r *openSSHRoute) mayAsk() bool { return !r.batch && !r.host.BatchMode && prompt.Available() }
+
+func (r *openSSHRoute) proxied() bool { return r.host.ProxyCommand != "" || r.host.ProxyJump != "" }
+
+// run starts ssh with the command line of [openSSHRoute.argv].
+func (r *openSSHRoute) run(request string, args ...string) (command, error) {
+	if r.batch {
+		args = append(args, "-o", noPrompts)
+	}
+	p, err := program.Start(r.argv(request, args...))
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +116,7 @@ func (r *openSSHRoute) subsystem(_ context.Context, name string) (command, error
 // questions, since the first wait covers those as well as the shell's start.
 func (r *openSSHRoute) waitLimit() time.Duration {
 	limit := watchdog.DefaultLimit + max(r.host.ConnectTimeout, watchdog.DefaultLimit)
-	if !r.host.BatchMode && prompt.Available() {
+	if r.mayAsk() {
 		limit += prompt.UnseenTime
 	}
 	return limit
@@ -112,6 +132,9 @@ type openSSHCommand struct {
 	route       *openSSHRoute
 	verboseArgv []string // the command line to suggest when ssh fails
 }
+
+// Abandon ends ssh, which on a dead link would not notice that its streams have closed.
+func (c openSSHCommand) Abandon() { c.HangUp() }
 
 // Explain implements [bootstrap.Explainer]. It replaces err if ssh itself failed.
 func (c openSSHCommand) Explain(err error, output string) error {

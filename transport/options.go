@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 	"log/slog"
+
+	"github.com/awf/awf/internal/resume"
 )
 
 // Options says how to reach a target. The zero value connects as ssh would.
@@ -45,6 +47,11 @@ type Options struct {
 	Notices io.Writer
 	// Log receives the steps of connecting, at the debug level. Nil is silent.
 	Log *slog.Logger
+
+	// workerArgs is the worker's command line, if it is not to serve in the plain way.
+	workerArgs []string
+	// redial is set for a login that replaces a lost link.
+	redial *resume.Attempt
 }
 
 // Client is an implementation of SSH.

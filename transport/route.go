@@ -27,6 +27,9 @@ type route interface {
 	waitLimit() time.Duration
 	// unattended reports whether the login is known to have needed nobody.
 	unattended() bool
+	// detachedArgv returns a command line that runs argv on the target by a login of its
+	// own, in which it asks nothing. It returns nil if there is none.
+	detachedArgv(argv []string) []string
 	// close ends the route and its commands, without waiting for the host.
 	close()
 }
@@ -103,7 +106,7 @@ func openUserRoute(ctx context.Context, target Target, opts Options) (route, err
 		return fallBack("a live ControlMaster")
 	}
 	dialtrace.LeaveOut(ctx, host.LeftOutByNative())
-	r, err := dialNative(ctx, host, opts, canFallBack)
+	r, err := dialNative(ctx, target, host, opts, canFallBack)
 	if need, ok := errors.AsType[login.NeedsOpenSSH](err); ok && canFallBack {
 		return fallBack(string(need))
 	}

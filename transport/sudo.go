@@ -18,11 +18,17 @@ import (
 type sudoRoute struct{ route }
 
 func (r sudoRoute) start(ctx context.Context, argv []string) (command, error) {
-	c, err := r.route.start(ctx, slices.Concat([]string{"sudo", "-n", "-H", "--"}, argv))
+	c, err := r.route.start(ctx, underSudo(argv))
 	if err != nil {
 		return nil, err
 	}
 	return sudoCommand{command: c}, nil
+}
+
+func (r sudoRoute) detachedArgv(argv []string) []string { return r.route.detachedArgv(underSudo(argv)) }
+
+func underSudo(argv []string) []string {
+	return slices.Concat([]string{"sudo", "-n", "-H", "--"}, argv)
 }
 
 func (r sudoRoute) subsystem(_ context.Context, name string) (command, error) {

@@ -34,22 +34,32 @@ func Dial(ctx context.Context, target Target, workers Workers, opts Options) (*C
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", target.Name(), err)
 	}
-
-	dialtrace.Enter(ctx, dialtrace.Install)
-	// The system's ssh connects only now, so only now can it find the host busy or unknown.
-	var stream *bootstrap.Conn
-	err = login.Retry(ctx, opts.Log, func() (err error) {
-		stream, err = bootstrap.Start(ctx, r.start, workers, opts.bootstrap(r))
-		return err
-	})
-	if errors.Is(err, login.ErrUnresolved) {
-		dialtrace.Enter(ctx, dialtrace.Connect)
-	}
+	conn, err := startWorker(ctx, r, workers, opts)
 	if err != nil {
 		r.close()
 		return nil, fmt.Errorf("%s: %w", target.Name(), err)
 	}
-	return &Conn{stream: stream, route: r}, nil
+	return conn, nil
+}
+
+// startWorker runs the worker over r, which the connection owns if that succeeds.
+func startWorker(ctx context.Context, r route, workers Workers, opts Options) (*Conn, error) {
+	dialtrace.Enter(ctx, dialtrace.Install)
+	conn := &Conn{route: r}
+	start := func() (err error) {
+		conn.stream, err = bootstrap.Start(ctx, r.start, workers, opts.bootstrap(r))
+		return err
+	}
+	if opts.redial != nil {
+		return conn, start() // The resumable stream sets the pace of further tries.
+	}
+
+	// The system's ssh connects only now, so only now can it find the host busy or unknown.
+	err := login.Retry(ctx, opts.Log, start)
+	if errors.Is(err, login.ErrUnresolved) {
+		dialtrace.Enter(ctx, dialtrace.Connect)
+	}
+	return conn, err
 }
 
 // bootstrap returns the options for running the bootstrap script over r.
@@ -57,6 +67,7 @@ func (o Options) bootstrap(r route) bootstrap.Options {
 	return bootstrap.Options{
 		Dir:       o.RemoteDir,
 		Path:      o.WorkerPath,
+		Args:      o.workerArgs,
 		WaitLimit: r.waitLimit(),
 		Notices:   o.Notices,
 		Log:       o.Log,

@@ -76,6 +76,8 @@ func (r *viaRoute) subsystem(_ context.Context, name string) (command, error) {
 func (r *viaRoute) waitLimit() time.Duration { return r.limit }
 func (r *viaRoute) unattended() bool         { return false }
 
+func (r *viaRoute) detachedArgv(argv []string) []string { return slices.Concat(r.prefix, argv) }
+
 func (r *viaRoute) close() {}
 
 type viaCommand struct{ *program.Program }

@@ -25,6 +25,9 @@ type Process interface {
 	CloseWrite() error
 	// Wait returns the exit code, once both outputs have been read.
 	Wait() (code int, err error)
+	// Abandon interrupts Read and Write at once, and sends no signal that could reach the
+	// command on the host. Close must still be called.
+	Abandon()
 }
 
 // Explainer is implemented by a [Process] that may know why the script never
@@ -50,6 +53,8 @@ type Options struct {
 	Dir string
 	// Path names a worker to run as it is, in place of an installed one.
 	Path string
+	// Args is the worker's command and at most one operand. The default is "serve".
+	Args []string
 	// WaitLimit limits each wait for the host; the default is 15 seconds.
 	WaitLimit time.Duration
 	// Notices, unless nil, receives lines for the user.
@@ -63,15 +68,29 @@ type Options struct {
 // Start returns a stream to a worker that has not yet been read from or written
 // to. The context covers only the start.
 func Start(ctx context.Context, launch Launcher, workers Workers, opts Options) (*Conn, error) {
-	mode := []string{"serve"}
-	if opts.Path != "" {
-		mode = []string{"run", fromHome(opts.Path)}
-	}
-	d, err := runScript(ctx, launch, workers, opts, mode...)
+	d, err := runScript(ctx, launch, workers, opts, opts.startMode()...)
 	if err != nil {
 		return nil, err
 	}
 	return d.conn, nil
+}
+
+// Argv returns the command that [Start] launches, for a caller that does not follow its
+// reports. With no input, it fails on a host that lacks the worker.
+func Argv(workers Workers, opts Options) ([]string, error) {
+	return command(newMarker(), workers.Build(), opts.Dir, opts.startMode())
+}
+
+// startMode returns the script's mode that starts the worker, with its arguments.
+func (o Options) startMode() []string {
+	mode := []string{"serve", ""}
+	if o.Path != "" {
+		mode = []string{"run", fromHome(o.Path)}
+	}
+	if len(o.Args) == 0 {
+		return append(mode, "serve")
+	}
+	return append(mode, o.Args...)
 }
 
 // runScript runs bootstrap.sh in the given mode, which may be followed by its

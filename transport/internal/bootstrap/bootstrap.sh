@@ -1,7 +1,7 @@
 #!/bin/sh
 # Starts the worker, after receiving it if no intact one is installed.
 #
-#   usage: sh -c SCRIPT awf MARKER BUILD TOKEN DIR MODE [FILE [SHA256]]
+#   usage: sh -c SCRIPT awf MARKER BUILD TOKEN DIR MODE [FILE [SHA256 | COMMAND [OPERAND]]]
 #
 # The modes are:
 #
@@ -11,6 +11,8 @@
 #   offer     as receive, but make an empty upload for another program to fill
 #   adopt     verify and install the filled upload FILE
 #   list, remove, purge
+#
+# The first two give the worker COMMAND and OPERAND as its arguments.
 #
 # It reports in lines that start with MARKER:
 #
@@ -31,6 +33,8 @@
 awf_marker=$1
 awf_token=$3
 awf_mode=$5
+awf_command=${7-}
+awf_operand=${8-}
 
 # Reports $1, and on the same line $2, a program's message of any shape.
 # shellcheck disable=SC2086
@@ -56,7 +60,7 @@ awf_intact() {
 # Replaces the script with the worker $1.
 awf_become() {
 	echo "$awf_marker ready"
-	exec "$1" serve
+	exec "$1" "$awf_command" ${awf_operand:+"$awf_operand"}
 }
 
 # Ends the script with an intact worker from the directory $1, if it has one.

@@ -53,6 +53,9 @@ func (c *Conn) Write(p []byte) (int, error) { return c.process.Write(p) }
 // Close ends the stream at once, and interrupts Read and Write.
 func (c *Conn) Close() error { return c.close() }
 
+// Abandon is as in [Process].
+func (c *Conn) Abandon() { c.process.Abandon() }
+
 // Diagnostics returns the last 4 KiB of the worker's stderr, unescaped.
 func (c *Conn) Diagnostics() string { return c.stderr.String() }
 

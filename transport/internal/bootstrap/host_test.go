@@ -111,6 +111,8 @@ func (p *process) Stderr() io.Reader  { return p.stderr }
 func (p *process) CloseWrite() error  { return p.stdin.Close() }
 func (p *process) Wait() (int, error) { return 0, p.Close() }
 
+func (p *process) Abandon() { p.kill() }
+
 func (p *process) Close() error {
 	p.kill()
 	return nil

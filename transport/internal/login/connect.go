@@ -29,7 +29,16 @@ func (a *attempt) connect(ctx context.Context) (net.Conn, error) {
 	}
 	// Only with a timeout of its own does the dialer move on from a silent address.
 	dialer := net.Dialer{Timeout: stepLimit(a.host), Resolver: a.resolver}
-	conn, err := dialer.DialContext(ctx, network, a.host.Addr())
+	dial := func(ctx context.Context) (net.Conn, error) { return dialer.DialContext(ctx, network, a.host.Addr()) }
+	if a.Redial != nil {
+		conn, err := firstToGreet(ctx, a.Redial, dial)
+		if err != nil {
+			return nil, unreachableError(a.host, err)
+		}
+		return conn, nil
+	}
+
+	conn, err := dial(ctx)
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) {
 		// The watchdog has the same limit, and its error names the step and the fix.
 		<-ctx.Done()

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/resume"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/transport/internal/sshconfig"
 	"github.com/awf/awf/transport/internal/watchdog"
@@ -36,6 +37,8 @@ type Dialer struct {
 	// Notices receives lines for the user, and Log the steps. Nil discards them.
 	Notices io.Writer
 	Log     *slog.Logger
+	// Redial, unless nil, says that the login replaces a lost link.
+	Redial *resume.Attempt
 
 	minAuthLimit time.Duration
 	resolver     *net.Resolver // nil for the default

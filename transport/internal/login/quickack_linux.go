@@ -9,7 +9,7 @@ import (
 // leaves Nagle's algorithm on, and would wait 40 ms for a delayed
 // acknowledgement. The kernel forgets the option, so it is set after each read.
 func quickAck(conn net.Conn) {
-	tcp, ok := conn.(*net.TCPConn)
+	tcp, ok := conn.(syscall.Conn)
 	if !ok {
 		return
 	}

@@ -117,6 +117,9 @@ func (p *Program) Close() error {
 	return nil
 }
 
+// Abandon closes the program's input and output, and leaves it running until Close.
+func (p *Program) Abandon() { closeAll(p.stdin, p.stdout) }
+
 // HangUp is like Close, but sends SIGHUP first, for a program that ignores EOF.
 func (p *Program) HangUp() {
 	_ = p.cmd.Process.Signal(syscall.SIGHUP) // it may have exited

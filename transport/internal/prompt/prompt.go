@@ -57,6 +57,8 @@ func Ask(ctx context.Context, question string, echo bool) (string, error) {
 		return "", err
 	}
 	defer terminal.Close()
+	giveBack := tty.Borrow()
+	defer giveBack()
 	answer, err := tty.ReadLine(ctx, terminal, question, echo)
 	if err != nil {
 		return "", fmt.Errorf("the terminal gave no answer: %w", err)
