@@ -50,6 +50,7 @@ func setupCp(flags *pflag.FlagSet) cli.Action {
 			return cli.Usagef("- can be the only SRC, or DST; and not with --json")
 		}
 
+		conn.ResumeIfWatched(call)
 		places, err := conn.LocateWords(ctx, call, words)
 		if err != nil {
 			return err

@@ -73,6 +73,11 @@ func setupExec(flags *pflag.FlagSet) cli.Action {
 		case *asJSON:
 			hosts.Layout = fleet.Plain
 		}
+		if *terminal {
+			conn.ResumeForever()
+		} else if !hosts.Listed {
+			conn.ResumeIfWatched(call)
+		}
 		command.Timeout = time.Duration(timeout)
 		// Many targets cannot share a keyboard.
 		hasInput := !*noStdin && (!hosts.Listed || !foreground.IsTerminal(call.Stdin))

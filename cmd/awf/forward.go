@@ -54,6 +54,7 @@ func setupForward(flags *pflag.FlagSet) cli.Action {
 		"listen on the target and connect from here, as `SPEC` says; may be repeated", add(forward.Remote))
 	asJSON := cli.JSONFlag(flags)
 	conn := connection.Flags(flags)
+	conn.ResumeForever()
 
 	return func(ctx context.Context, call *cli.Call) error {
 		target, err := connection.ExpectTarget(call)

@@ -35,6 +35,7 @@ func setupMCP(flags *pflag.FlagSet) cli.Action {
 	flags.StringVarP(&opts.Dir, "cwd", "C", "", "start relative paths and commands in `DIR` on each target")
 	flags.BoolVar(&opts.ReadOnly, "read-only", false, "offer only the tools that change nothing")
 	conn := connection.Flags(flags)
+	conn.ResumeForever()
 
 	return func(ctx context.Context, call *cli.Call) error {
 		if len(call.Args) == 0 {

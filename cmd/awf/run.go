@@ -55,6 +55,7 @@ func setupRun(flags *pflag.FlagSet) cli.Action {
 		"run a shell command in an agent's place: `KEY=COMMAND`; may be repeated", launcher.AddAgent)
 	root, asJSON := runRootFlag(flags), cli.JSONFlag(flags)
 	launcher.Dialer = connection.Flags(flags)
+	launcher.Dialer.ResumeForAWhile()
 
 	return func(ctx context.Context, call *cli.Call) error {
 		err := call.Expect("FILE")

@@ -43,6 +43,7 @@ func setupShell(flags *pflag.FlagSet) cli.Action {
 		"set the variable `NAME=VALUE`; may be repeated")
 	keep := flags.String("keep", "", "keep the shell, as a task called `NAME`, and return to it if it exists")
 	conn := connection.Flags(flags)
+	conn.ResumeForever()
 
 	return func(ctx context.Context, call *cli.Call) error {
 		target, err := connection.ExpectTarget(call)

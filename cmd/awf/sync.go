@@ -52,6 +52,10 @@ func setupSync(flags *pflag.FlagSet) cli.Action {
 		if len(job.Options.Include) > 0 && !job.Options.Gitignore {
 			return cli.Usagef("--include needs --gitignore; to take back an --exclude, add --exclude '!GLOB'")
 		}
+		conn.ResumeIfWatched(call)
+		if *watch {
+			conn.ResumeForever()
+		}
 		places, err := conn.LocateWords(ctx, call, call.Args)
 		if err != nil {
 			return err

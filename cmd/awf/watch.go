@@ -35,6 +35,7 @@ func setupWatch(flags *pflag.FlagSet) cli.Action {
 	flags.BoolVar(&job.Poll, "poll", false, "poll, even where the kernel could report changes")
 	asJSON := cli.JSONFlag(flags)
 	conn := connection.Flags(flags)
+	conn.ResumeForever()
 
 	return func(ctx context.Context, call *cli.Call) error {
 		job.JSON = *asJSON

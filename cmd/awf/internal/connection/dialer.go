@@ -18,6 +18,7 @@ import (
 	"github.com/awf/awf/cmd/awf/internal/held"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/resume"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/transport"
 )
@@ -31,6 +32,7 @@ type Dialer struct {
 
 	verbose bool
 	single  bool // whether --single-connection was given
+	resume  resumePolicy
 
 	pool        transport.Pool // the logins to jump hosts, which all targets share
 	poolCleanup sync.Once
@@ -69,11 +71,17 @@ func (d *Dialer) OpenWith(ctx context.Context, target string, opts awf.Options) 
 		return nil, err
 	}
 
+	ctx, err = d.resume.apply(ctx, &opts)
+	if err != nil {
+		return nil, err
+	}
+
 	request := held.Request{Target: target, Options: opts.Transport, Idle: idle}
 	if !opts.SingleConnection {
-		quiet := awf.Options{Transport: connflags.Quietly(opts.Transport), SingleConnection: true}
+		quiet := awf.Options{Transport: connflags.Quietly(opts.Transport), SingleConnection: true, Resume: opts.Resume}
+		wait := resume.WorkerWait(ctx, opts.Resume)
 		request.Another = func(ctx context.Context) (envs.ExecutionEnv, error) {
-			return awf.Open(ctx, target, quiet)
+			return awf.Open(resume.WithWorkerWait(ctx, wait), target, quiet)
 		}
 	}
 
@@ -103,5 +111,10 @@ func persistence() (time.Duration, error) {
 
 // OpenToHold logs in for a holder, which must not go through another held connection.
 func OpenToHold(ctx context.Context, target string, opts transport.Options) (envs.ExecutionEnv, error) {
-	return awf.Open(ctx, target, awf.Options{Transport: opts})
+	options := awf.Options{Transport: opts}
+	ctx, err := resumePolicy{usual: resume.Forever}.apply(ctx, &options)
+	if err != nil {
+		return nil, err
+	}
+	return awf.Open(ctx, target, options)
 }

@@ -36,6 +36,8 @@ func FlagsWithPort(flags *pflag.FlagSet, portLetter string) *Dialer {
 		"keep the worker in `DIR` on the host (default ~/.cache/awf)")
 	shared.StringVar(&o.WorkerPath, "worker-path", "",
 		"run the worker at `PATH` on the host, and install none")
+	shared.Func("resume",
+		"wait up to `DURATION` for a lost link to return; 0 never does (default $AWF_RESUME)", d.resume.set)
 	shared.BoolVar(&d.single, "single-connection", false, "never log in again to speed up a large file")
 	shared.BoolVarP(&d.verbose, "verbose", "v", false, "log what is happening")
 	cli.AddSection(flags, shared)
