@@ -1,6 +1,6 @@
 // Package testhost starts real SSH servers for tests. Each listens on loopback,
 // admits the current user with a throw-away key, runs commands in a scratch
-// home, and ends with the test.
+// home, and ends with the test, as do the resumable workers and guards that it leaves.
 package testhost
 
 import (
@@ -87,8 +87,23 @@ func (h *Host) Logins() int { return h.logins() }
 // Cut drops every live connection at TCP level, and ends a Stall.
 func (h *Host) Cut() { h.relay.cut() }
 
-// Stall makes the host go silent, on live and new connections, until Cut.
-func (h *Host) Stall() { h.relay.stalled.Store(true) }
+// Silence turns the live connections into black holes, until Cut. New ones work, as after
+// a change of network.
+func (h *Host) Silence() { h.relay.silence() }
+
+// Stall starts a total outage: the host goes silent, on live and new connections, until
+// Restore or Cut.
+func (h *Host) Stall() {
+	h.relay.setStalled(true)
+	h.relay.silence()
+}
+
+// Restore ends a Stall for new connections. The earlier ones stay silent.
+func (h *Host) Restore() { h.relay.setStalled(false) }
+
+// After calls fault, such as Cut or Silence, once exactly this many more bytes have passed,
+// in both directions together. It replaces an earlier After, and a nil fault cancels that.
+func (h *Host) After(bytes int64, fault func()) { h.relay.after(bytes, fault) }
 
 // BytesIn counts the bytes that clients have sent to the host.
 func (h *Host) BytesIn() int64 { return h.relay.in.Load() }
@@ -124,6 +139,7 @@ func newHost(t testing.TB, opts Options) *Host {
 func (h *Host) publish(t testing.TB, server string) {
 	t.Helper()
 	h.relay = startRelay(t, server)
+	t.Cleanup(func() { h.endLeftovers(t) })
 	h.Addr = h.relay.listener.Addr().String()
 	h.Port = portOf(h.relay.listener)
 	h.Alias = fmt.Sprintf("testhost-%d", h.Port)
@@ -139,7 +155,7 @@ func (h *Host) publish(t testing.TB, server string) {
 
 // environment returns the variables that both kinds of server give a command.
 func (h *Host) environment(opts Options) []string {
-	return append([]string{"HOME=" + h.Home, "SHELL=" + opts.shell()}, opts.Env...)
+	return append([]string{"HOME=" + h.Home, "SHELL=" + opts.shell(), "TESTHOST=" + h.dir}, opts.Env...)
 }
 
 func (o Options) shell() string { return cmp.Or(o.Shell, "/bin/sh") }
