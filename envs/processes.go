@@ -77,8 +77,12 @@ type StartOptions struct {
 	MergeStderr bool
 	// Terminal, unless nil, runs the command on a pseudo-terminal of this size. All
 	// its output is then on Stdout, with the echo of its input. TERM is
-	// xterm-256color unless [Command.Env] sets it.
+	// xterm-256color unless [Command.Env] sets it. Under an SSH server, SSH_TTY names it.
 	Terminal *TerminalSize
+	// TerminalSettings adjusts that terminal, with words such as "erase=8 echo=0". The names
+	// are those of stty(1), and one that the machine lacks is skipped. A flag is 0 or 1, a
+	// key is its byte or 255 for none, and "speed" is in baud.
+	TerminalSettings string
 }
 
 // TerminalSize is a terminal's size in characters, up to 65,535 each way. Zero stands for

@@ -70,6 +70,8 @@ type TaskSpec struct {
 	Key string
 	// Terminal, unless nil, runs it on a terminal of that size.
 	Terminal *TerminalSize
+	// TerminalSettings adjusts that terminal, as in [StartOptions].
+	TerminalSettings string
 	// NoStdin gives it no input.
 	NoStdin bool
 	// Unqueued, like Terminal, starts it at once and keeps it out of MaxRunning's count.

@@ -22,6 +22,8 @@ type stdio struct {
 	stdout, stderr io.WriteCloser
 	// terminal, unless nil, asks for a terminal in place of all pipes. Its output goes to stdout.
 	terminal *envs.TerminalSize
+	// settings are those of the terminal.
+	settings string
 }
 
 // child is a started command. Its owner must call finish.
@@ -42,6 +44,7 @@ func (m *machine) spawn(ctx context.Context, spec proc.Spec, streams stdio) (*ch
 	if err == nil {
 		spec.Files = childEnds
 		spec.Terminal = c.terminal
+		spec.Env = c.terminal.Announce(spec.Env)
 		c.leader, err = proc.Start(spec)
 	}
 	for _, file := range childEnds {
@@ -64,7 +67,7 @@ func (m *machine) spawn(ctx context.Context, spec proc.Spec, streams stdio) (*ch
 // connect makes the pipes and returns the command's ends, also on failure.
 func (c *child) connect(streams stdio) (childEnds []*os.File, err error) {
 	if streams.terminal != nil {
-		return nil, c.connectTerminal(*streams.terminal, streams.stdout)
+		return nil, c.connectTerminal(*streams.terminal, streams.settings, streams.stdout)
 	}
 	var input *os.File
 	if streams.stdin {
@@ -92,8 +95,9 @@ func (c *child) connect(streams stdio) (childEnds []*os.File, err error) {
 	return childEnds, nil
 }
 
-func (c *child) connectTerminal(size envs.TerminalSize, sink io.WriteCloser) (err error) {
-	c.terminal, err = proc.OpenPty(terminal.Dimensions(size))
+func (c *child) connectTerminal(size envs.TerminalSize, settings string, sink io.WriteCloser) (err error) {
+	rows, cols := terminal.Dimensions(size)
+	c.terminal, err = proc.OpenPty(rows, cols, settings)
 	if err != nil {
 		// The cause is not wrapped, or its ErrNotFound would say that the program is missing.
 		return hint.With(fmt.Errorf("cannot open a terminal: %v", err),

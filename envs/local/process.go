@@ -43,7 +43,7 @@ func (e *env) Start(ctx context.Context, cmd envs.Command, opts envs.StartOption
 		}
 	}()
 	if opts.Terminal != nil {
-		if err := terminal.CheckSize(*opts.Terminal); err != nil {
+		if err := terminal.Check(*opts.Terminal, opts.TerminalSettings); err != nil {
 			return nil, wrap(err)
 		}
 		cmd.Env = terminal.Variables(cmd.Env)
@@ -57,7 +57,7 @@ func (e *env) Start(ctx context.Context, cmd envs.Command, opts envs.StartOption
 	var stdout, stderr *io.PipeWriter
 	p.stdout, stdout = io.Pipe()
 	p.stderr, stderr = io.Pipe()
-	streams := stdio{stdin: true, stdout: stdout, terminal: opts.Terminal}
+	streams := stdio{stdin: true, stdout: stdout, terminal: opts.Terminal, settings: opts.TerminalSettings}
 	if opts.MergeStderr || opts.Terminal != nil {
 		stderr.Close()
 	} else {

@@ -53,7 +53,7 @@ func (e *env) StartTask(ctx context.Context, spec envs.TaskSpec) (envs.Task, err
 			return task, err
 		}
 		if spec.Terminal != nil {
-			if err := terminal.CheckSize(*spec.Terminal); err != nil {
+			if err := terminal.Check(*spec.Terminal, spec.TerminalSettings); err != nil {
 				return task, err
 			}
 			rows, cols := terminal.Dimensions(*spec.Terminal)

@@ -29,8 +29,9 @@ type Pty struct {
 	drained int         // the bytes read since Drain
 }
 
-// OpenPty returns a terminal for [Spec]. The caller must close it.
-func OpenPty(rows, cols uint16) (*Pty, error) {
+// OpenPty returns a terminal for [Spec], with settings as package termios has them.
+// The caller must close it.
+func OpenPty(rows, cols uint16, settings string) (*Pty, error) {
 	blocking, slave, err := pty.Open()
 	if err != nil {
 		return nil, err
@@ -39,7 +40,7 @@ func OpenPty(rows, cols uint16) (*Pty, error) {
 	p := &Pty{slave: slave}
 	p.master, err = interruptible(blocking)
 	if err == nil {
-		err = errors.Join(p.Resize(rows, cols), control(slave, eraseWholeCharacters))
+		err = errors.Join(p.Resize(rows, cols), p.configure(settings))
 	}
 	if err != nil {
 		p.Close()

@@ -2,7 +2,14 @@
 
 package proc
 
-import "golang.org/x/sys/unix"
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/awf/awf/internal/termios"
+)
 
 // Resize sets the terminal's size. A change sends WINCH to its foreground.
 func (p *Pty) Resize(rows, cols uint16) error {
@@ -16,7 +23,7 @@ func (p *Pty) Resize(rows, cols uint16) error {
 func (p *Pty) TypeEOF() error {
 	var keys []byte
 	err := control(p.slave, func(fd int) error {
-		modes, err := unix.IoctlGetTermios(fd, getModes)
+		modes, err := termios.Get(fd)
 		if err != nil {
 			return err
 		}
@@ -41,13 +48,22 @@ func (p *Pty) foreground() (group int) {
 	return group
 }
 
-// eraseWholeCharacters makes the backspace key understand UTF-8.
-func eraseWholeCharacters(fd int) error {
-	const iutf8 = 0x4000 // x/sys/unix does not name it for FreeBSD
-	modes, err := unix.IoctlGetTermios(fd, getModes)
-	if err != nil {
-		return err
+// configure applies settings. Unless they say otherwise, the erase key understands UTF-8.
+func (p *Pty) configure(settings string) error {
+	return control(p.slave, func(fd int) error { return termios.Apply(fd, "iutf8=1 "+settings) })
+}
+
+// Announce returns a command's variables with the terminal's path in SSH_TTY, if they are those
+// of an SSH session that has no terminal of its own. A nil Pty changes nothing.
+func (p *Pty) Announce(env []string) []string {
+	isSet := func(name string) bool {
+		return slices.ContainsFunc(env, func(entry string) bool {
+			value, found := strings.CutPrefix(entry, name+"=")
+			return found && value != ""
+		})
 	}
-	modes.Iflag |= iutf8
-	return unix.IoctlSetTermios(fd, setModes, modes)
+	if p == nil || !isSet("SSH_CONNECTION") || isSet("SSH_TTY") {
+		return env
+	}
+	return append(slices.Clip(env), "SSH_TTY="+p.slave.Name())
 }

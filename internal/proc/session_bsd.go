@@ -12,8 +12,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const getModes, setModes = unix.TIOCGETA, unix.TIOCSETA
-
 // tie does nothing, and leaves orphans to the guard: macOS has no signal for a parent's death.
 func tie(*syscall.SysProcAttr) {}
 

@@ -9,8 +9,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const getModes, setModes = unix.TCGETS, unix.TCSETS
-
 // tie has the kernel send the child a TERM when this process dies, which covers the
 // moment before the guard knows of the session. The signal really comes when the
 // starting thread ends, so this suits only awf's own programs, which end no threads.

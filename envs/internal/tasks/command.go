@@ -61,14 +61,14 @@ func startCommand(j job, lock *os.File) (*command, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, err = io.WriteString(opener, strings.Join(append(j.Env, gateOpen), "\x00"))
+	_, err = io.WriteString(opener, strings.Join(append(c.terminal.Announce(j.Env), gateOpen), "\x00"))
 	return c, err
 }
 
 // connect gives the command a terminal or pipes, and keeps their other ends.
 func (c *command) connect(j job, spec *proc.Spec) error {
 	if j.Terminal != nil {
-		terminal, err := proc.OpenPty(uint16(j.Terminal.Rows), uint16(j.Terminal.Cols))
+		terminal, err := proc.OpenPty(uint16(j.Terminal.Rows), uint16(j.Terminal.Cols), j.TerminalSettings)
 		if err != nil {
 			return err
 		}

@@ -27,6 +27,8 @@ type job struct {
 	Timeout   time.Duration
 	Terminal  *envs.TerminalSize
 	NoStdin   bool
+	// TerminalSettings counts only with a Terminal.
+	TerminalSettings string
 	// Place is the name of the task's file in the queue, or empty if it is not queued.
 	Place      string
 	MaxRunning int

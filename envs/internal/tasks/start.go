@@ -117,6 +117,7 @@ func (s Store) Start(spec envs.TaskSpec, program proc.Spec, helper string) (envs
 	job := job{
 		Record: r, Path: program.Path, Argv: program.Argv, Env: program.Env, Timeout: spec.Command.Timeout,
 		Terminal: spec.Terminal, NoStdin: spec.NoStdin, MaxRunning: spec.MaxRunning, MaxLog: spec.MaxLog,
+		TerminalSettings: spec.TerminalSettings,
 	}
 	if queues {
 		job.Place = placeName(q.last+1, r.ID)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/internal/termios"
 )
 
 // Variables returns a command's own variables with a default for TERM. An
@@ -23,6 +24,14 @@ func Variables(own map[string]string) map[string]string {
 // Dimensions returns a checked size as the kernel takes it.
 func Dimensions(size envs.TerminalSize) (rows, cols uint16) {
 	return uint16(cmp.Or(size.Rows, 24)), uint16(cmp.Or(size.Cols, 80))
+}
+
+// Check refuses a size or settings that no terminal can have.
+func Check(size envs.TerminalSize, settings string) error {
+	if err := termios.Check(settings); err != nil {
+		return fault.New(envs.ErrInvalid, "%v", err)
+	}
+	return CheckSize(size)
 }
 
 // CheckSize refuses a size that no terminal can have.
