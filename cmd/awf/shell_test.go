@@ -136,7 +136,7 @@ func TestTerminalIsRestoredHoweverTheShellEnds(t *testing.T) {
 		t.Run(ending.name, func(t *testing.T) {
 			t.Parallel()
 			ending.each(t, func(t *testing.T, m *machine) {
-				c := m.shell(t)
+				c := m.shell(t, "--resume", "0")
 				c.spoil()
 				ending.cause(c)
 				c.ends(ending.code)

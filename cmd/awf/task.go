@@ -13,16 +13,15 @@ import (
 // onTask returns the action of a command that takes TARGET and ID. Call it after
 // declaring the command's own flags.
 func onTask(flags *pflag.FlagSet, action taskAction) cli.Action {
-	return onFoundTask(flags, (*taskview.Host).Find, action)
+	return onFoundTask(connection.Flags(flags), (*taskview.Host).Find, action)
 }
 
 type taskAction func(ctx context.Context, h *taskview.Host, id string) error
 
-// onFoundTask is [onTask] with the command's own way to turn ID into a task's id.
+// onFoundTask is [onTask] with the command's own dialer, and its own way to turn ID into a task's id.
 func onFoundTask(
-	flags *pflag.FlagSet, find func(*taskview.Host, context.Context, string) (string, error), action taskAction,
+	conn *connection.Dialer, find func(*taskview.Host, context.Context, string) (string, error), action taskAction,
 ) cli.Action {
-	conn := connection.Flags(flags)
 	return func(ctx context.Context, call *cli.Call) error {
 		target, err := connection.ExpectTarget(call, "ID")
 		if err != nil {

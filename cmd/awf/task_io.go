@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/foreground"
 	"github.com/awf/awf/cmd/awf/internal/taskview"
 	"github.com/awf/awf/envs"
@@ -93,14 +94,18 @@ var taskAttachCommand = &cli.Command{
 	Name:    "task attach",
 	Summary: "Connect your terminal to a task's",
 	Usage:   []string{"TARGET ID [FLAGS]"},
-	Details: "\nCtrl-\\ detaches. After a lost connection it attaches again by itself." + taskNames,
+	Details: `
+Ctrl-\ detaches, and so does ~. at the start of a line, where ~~ types one ~.
+A lost connection is resumed for as long as you stay attached.` + taskNames,
 	Examples: []cli.Example{{
 		Purpose: "Return to a task that was started with -t",
 		Line:    "awf task attach dev top",
 	}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
+		conn := connection.Flags(flags)
+		conn.ResumeForever()
 		find := (*taskview.Host).FindTerminal
-		return onFoundTask(flags, find, func(ctx context.Context, h *taskview.Host, id string) error {
+		return onFoundTask(conn, find, func(ctx context.Context, h *taskview.Host, id string) error {
 			return h.Attach(ctx, id)
 		})
 	},

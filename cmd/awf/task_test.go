@@ -106,13 +106,26 @@ func TestKeptShellComesBackWithItsScreenAndState(t *testing.T) {
 		second.Await("redrawn")
 		if m.host != nil {
 			m.host.Cut()
-			second.Await("reconnected")
 		}
 		eventually(t, "the shell answers", func() bool {
 			second.Enter(`echo "<$kept>"`)
 			return strings.Contains(second.Screen(), "<value>")
 		})
-		second.Enter("exit 4")
-		second.Await("exit 4, restored")
+		second.Type("~.")
+		second.Await("detached")
+		second.ends(0)
+
+		// Without resuming, a new connection takes the place of the lost one.
+		third := m.console(t, "task", "attach", m.target, "work", "--resume", "0")
+		third.Await("<value>")
+		if m.host != nil {
+			m.host.Cut()
+		}
+		eventually(t, "the shell answers", func() bool {
+			third.Enter(`echo "[$kept]"`)
+			return strings.Contains(third.Screen(), "[value]")
+		})
+		third.Enter("exit 4")
+		third.Await("exit 4, restored")
 	})
 }

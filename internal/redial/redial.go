@@ -60,6 +60,7 @@ type Link[C Conn] struct {
 
 	// latest is the newest connection, live or not. It is nil until one has been made.
 	latest atomic.Pointer[C]
+	muted  atomic.Int64
 
 	// dialing is held for one attempt at a time, and protects the fields below.
 	dialing  *semaphore.Weighted
@@ -271,8 +272,14 @@ func (l *Link[C]) explainLongOutage() {
 	}
 }
 
+// Mute silences the notices until unmute is called, for a caller that shows outages in its own way.
+func (l *Link[C]) Mute() (unmute func()) {
+	l.muted.Add(1)
+	return func() { l.muted.Add(-1) }
+}
+
 func (l *Link[C]) say(notice string) {
-	if l.opts.Notices != nil {
+	if l.opts.Notices != nil && l.muted.Load() == 0 {
 		fmt.Fprintf(l.opts.Notices, "awf: %s: %s\n", text.Escape(l.opts.Name), notice)
 	}
 }

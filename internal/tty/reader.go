@@ -65,18 +65,20 @@ func awaitEither(a, b int) error {
 // [signal.Stop].
 func NotifyResize(c chan<- os.Signal) { signal.Notify(c, unix.SIGWINCH) }
 
-// Drain throws away the input that waits in a raw terminal.
-func Drain(terminal *os.File) {
+// Drain removes the input that waits in a raw terminal, and returns it.
+func Drain(terminal *os.File) (input []byte) {
 	fd := int(terminal.Fd())
 	buffer := make([]byte, 4096)
 	for {
 		var readable unix.FdSet
 		readable.Set(fd)
 		if n, err := unix.Select(fd+1, &readable, nil, nil, &unix.Timeval{}); n == 0 || err != nil {
-			return
+			return input
 		}
-		if n, _ := terminal.Read(buffer); n == 0 {
-			return
+		n, _ := terminal.Read(buffer)
+		if n == 0 {
+			return input
 		}
+		input = append(input, buffer[:n]...)
 	}
 }

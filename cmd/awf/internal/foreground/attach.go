@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/resume"
 	"github.com/awf/awf/internal/tty"
 )
 
@@ -30,6 +31,8 @@ type Console struct {
 	Stdout io.Writer
 	// Detach, unless nil, watches the keyboard.
 	Detach Detacher
+	// Link, unless nil, is the link to the terminal. A banner shows when it is down.
+	Link *resume.Monitor
 }
 
 // ErrDetached reports the keys of [Console.Detach].
@@ -54,6 +57,18 @@ func (c Console) Size() (size envs.TerminalSize) {
 	return size
 }
 
+// Settings returns the keyboard's settings, for [envs.StartOptions]. Call it before [Attach].
+func (c Console) Settings() string {
+	if file := terminalOf(c.Stdin); file != nil {
+		return tty.Settings(file)
+	}
+	return ""
+}
+
+// HasBanner reports whether [Attach] shows outages on this console. Notices of them would
+// then only damage the display.
+func (c Console) HasBanner() bool { return terminalOf(c.Stdout) != nil }
+
 // Attach connects the console to remote: every key, Ctrl-C too, and every change
 // of size goes there. It returns nil at the end of remote's output, or else why it
 // ended sooner: [ErrDetached], ctx's cause, remote's error, or the console's with
@@ -63,15 +78,21 @@ func (c Console) Size() (size envs.TerminalSize) {
 // It does not wait for a blocked call on remote's streams, which the caller must
 // therefore end.
 func Attach(ctx context.Context, console Console, remote Terminal) (err error) {
-	screen := newScreen(console.Stdout)
-	defer func() { screen.restore(err == nil) }()
-	keyboard := terminalOf(console.Stdin)
-	if keyboard != nil {
-		saved, err := term.MakeRaw(int(keyboard.Fd()))
-		if err != nil {
-			return streamError(err)
+	display := newDisplay(console)
+	defer func() { display.restore(err == nil) }()
+	keyboard := newKeyboard(console.Stdin, console.Link)
+	defer keyboard.close()
+	leave := tty.Occupy(func() (resume func()) {
+		resumeKeyboard := keyboard.pause()
+		resumeDisplay := display.pause()
+		return func() {
+			resumeKeyboard()
+			resumeDisplay()
 		}
-		defer term.Restore(int(keyboard.Fd()), saved) //nolint:errcheck // It fails only for a terminal that has gone.
+	})
+	defer leave()
+	if err := keyboard.makeRaw(); err != nil {
+		return streamError(err)
 	}
 
 	var helpers sync.WaitGroup
@@ -80,6 +101,7 @@ func Attach(ctx context.Context, console Console, remote Terminal) (err error) {
 	defer end(nil)
 
 	helpers.Go(func() { followSize(ctx, console, remote) })
+	go display.follow(ctx) // A screen that takes no output can block this for good.
 	if keyboard != nil {
 		helpers.Go(func() { end(passKeys(ctx, remote.Stdin(), keyboard, console.Detach)) })
 	} else {
@@ -91,7 +113,7 @@ func Attach(ctx context.Context, console Console, remote Terminal) (err error) {
 	}
 	shown := make(chan error, 1)
 	go func() {
-		readErr, writeErr := pump(screen, remote.Stdout())
+		readErr, writeErr := pump(display, remote.Stdout())
 		if writeErr != nil {
 			readErr = streamError(writeErr)
 		}

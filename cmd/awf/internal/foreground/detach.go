@@ -14,6 +14,15 @@ func DetachKey(key byte) Detacher {
 	}
 }
 
+// DetachEither detaches wherever first or second does.
+func DetachEither(first, second Detacher) Detacher {
+	return func(typed []byte) ([]byte, bool) {
+		pass, byFirst := first(typed)
+		pass, bySecond := second(pass)
+		return pass, byFirst || bySecond
+	}
+}
+
 // DetachTilde detaches as ssh does, at "~." at the start of a line. There "~~"
 // types one tilde.
 func DetachTilde() Detacher {

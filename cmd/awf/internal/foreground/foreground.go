@@ -12,6 +12,8 @@ import (
 	"syscall"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/resume"
 )
 
 // Options connects a command to its caller.
@@ -23,9 +25,13 @@ type Options struct {
 	// TERM. Stderr is then not used, and typing "~." stops the command.
 	Terminal bool
 	// Interrupt, unless nil, is called once the command runs. Closing the channel
-	// that it returns sends the command INT.
+	// that it returns sends the command INT. If the link is down before that has
+	// arrived, Run gives the command up instead.
 	Interrupt func() <-chan struct{}
 }
+
+// errInterrupted reports a Ctrl-C that could not be passed on.
+var errInterrupted = errors.New("interrupted while the connection was lost")
 
 // Run runs cmd to its end. If one of the caller's streams fails, the command is
 // stopped, and the error is that stream's with the kind [envs.ErrCallback].
@@ -38,10 +44,15 @@ func Run(ctx context.Context, env envs.Processes, cmd envs.Command, opts Options
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 
+	var link *resume.Monitor
+	if connection, ok := env.(io.Closer); ok {
+		link = resume.MonitorOf(connection)
+	}
 	var start envs.StartOptions
-	console := Console{Stdin: opts.Stdin, Stdout: opts.Stdout, Detach: DetachTilde()}
+	console := Console{Stdin: opts.Stdin, Stdout: opts.Stdout, Detach: DetachTilde(), Link: link}
 	if opts.Terminal {
 		start.Terminal = new(console.Size())
+		start.TerminalSettings = console.Settings()
 		cmd.Env = withTERM(cmd.Env)
 	}
 	process, err := env.Start(ctx, cmd, start)
@@ -55,12 +66,21 @@ func Run(ctx context.Context, env envs.Processes, cmd envs.Command, opts Options
 	signaller.Go(func() {
 		select {
 		case <-interrupt:
-			_ = process.Signal(ctx, envs.SignalINT) // Wait reports whatever makes this fail.
+			if !passInterrupt(ctx, process, link) {
+				cancel(errInterrupted)
+			}
 		case <-ctx.Done():
 		}
 	})
 
+	if opts.Terminal && console.HasBanner() {
+		unmute := link.Mute()
+		defer unmute()
+	}
 	if !opts.Terminal {
+		input, release := Input(ctx, opts.Stdin, link)
+		defer release()
+		opts.Stdin = input
 		connect(ctx, cancel, process, opts)
 	} else if err := Attach(ctx, console, process); err != nil {
 		cancel(err)
@@ -70,9 +90,26 @@ func Run(ctx context.Context, env envs.Processes, cmd envs.Command, opts Options
 	process.Stderr().Close()
 	exit, err := process.Wait()
 	if ctx.Err() != nil {
-		return envs.Exit{Code: -1}, context.Cause(ctx)
+		return envs.Exit{Code: -1}, explainLeaving(context.Cause(ctx), link)
 	}
 	return exit, err
+}
+
+// passInterrupt sends the command INT, and reports false if an outage is in the way.
+func passInterrupt(ctx context.Context, process envs.Process, link *resume.Monitor) bool {
+	whileUp, cancel := link.WhileUp(ctx)
+	defer cancel()
+	err := process.Signal(whileUp, envs.SignalINT) // Wait reports any other failure.
+	return err == nil || whileUp.Err() == nil
+}
+
+// explainLeaving says what becomes of a command that the user has left during an outage.
+func explainLeaving(cause error, link *resume.Monitor) error {
+	status, _ := link.Status()
+	if errors.Is(cause, errInterrupted) || errors.Is(cause, ErrDetached) && status.Down {
+		return hint.With(cause, "the command runs on until the host can be told, or gives up waiting")
+	}
+	return cause
 }
 
 // withTERM adds this process's TERM, if it has one, to variables that lack it.

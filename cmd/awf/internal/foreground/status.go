@@ -9,6 +9,9 @@ import (
 	"github.com/awf/awf/internal/hint"
 )
 
+// exitInterrupted is the exit code of a program that Ctrl-C has ended.
+const exitInterrupted = 130
+
 // Unreachable returns the status for a target that could not be opened.
 func Unreachable(err error) error {
 	if cli.Signalled(err) {
@@ -65,6 +68,8 @@ func Status(target string, exit envs.Exit, err error) error {
 		return cli.Exit(cli.ExitNoHost, err)
 	case kind == envs.ErrCallback || errors.Is(err, ErrDetached):
 		return cli.Exit(cli.ExitNoHost, err)
+	case errors.Is(err, errInterrupted):
+		return cli.Exit(exitInterrupted, err)
 	case kind == envs.ErrTimeout:
 		return cli.Exit(cli.ExitTimeout, err)
 	case kind == envs.ErrSpawn && errors.Is(err, envs.ErrNotFound):

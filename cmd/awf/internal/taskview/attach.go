@@ -17,6 +17,7 @@ import (
 	"github.com/awf/awf/cmd/awf/internal/foreground"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/resume"
 	"github.com/awf/awf/internal/text"
 )
 
@@ -24,8 +25,6 @@ const (
 	detachKey = 0x1c // Ctrl-\
 	// replayed is how much output an attaching viewer is shown again.
 	replayed = 256 << 10
-	// maxKeyBatch is how much typed input is gathered into one call.
-	maxKeyBatch = 32 << 10
 )
 
 // queries matches the escape sequences that make a terminal answer, and the bell. If
@@ -39,9 +38,11 @@ var queries = sync.OnceValue(func() *regexp.Regexp {
 // viewer is a task's terminal, as [foreground.Attach] wants it.
 type viewer struct {
 	*Host
-	id     string
-	screen *io.PipeReader
-	keys   chan []byte
+	id      string
+	console foreground.Console
+	screen  *io.PipeReader
+	// viewing ends when the viewer leaves.
+	viewing context.Context
 	// live is the environment that output comes from. It is nil while there is no connection.
 	live atomic.Pointer[envs.ExecutionEnv]
 	// size is that of the user's terminal. It is sent again after each reconnection.
@@ -73,7 +74,9 @@ func (h *Host) FindTerminal(ctx context.Context, name string) (string, error) {
 // Attach connects the user's terminal to a task's, until either is done.
 func (h *Host) Attach(ctx context.Context, id string) error {
 	var task envs.Task
-	v := &viewer{Host: h, id: id, keys: make(chan []byte, 1024)}
+	viewing, stop := context.WithCancel(ctx)
+	defer stop()
+	v := &viewer{Host: h, id: id, viewing: viewing}
 	err := h.Once(ctx, func(env envs.ExecutionEnv) error {
 		v.live.Store(&env)
 		s, err := env.TaskOutput(ctx, id, envs.TaskOutputOptions{})
@@ -93,12 +96,19 @@ func (h *Host) Attach(ctx context.Context, id string) error {
 
 	screen, output := io.Pipe()
 	v.screen = screen
-	viewing, stop := context.WithCancel(ctx)
+	v.console = foreground.Console{
+		Stdin:  h.Stdin,
+		Stdout: h.Stdout,
+		Detach: foreground.DetachEither(foreground.DetachKey(detachKey), foreground.DetachTilde()),
+		Link:   resume.NewMonitor(),
+	}
+	if v.console.HasBanner() {
+		unmute := h.Link.Mute()
+		defer unmute()
+	}
 	var helpers sync.WaitGroup
-	helpers.Go(func() { v.sendKeys(viewing) })
 	helpers.Go(func() { output.CloseWithError(v.show(viewing, &task, output)) })
-	console := foreground.Console{Stdin: h.Stdin, Stdout: h.Stdout, Detach: foreground.DetachKey(detachKey)}
-	err = foreground.Attach(viewing, console, v)
+	err = foreground.Attach(viewing, v.console, v)
 	stop()
 	screen.Close()
 	helpers.Wait()
@@ -131,11 +141,12 @@ func (v *viewer) show(ctx context.Context, task *envs.Task, w io.Writer) error {
 		return err
 	}
 
+	// A task outlives even its worker, so a connection that cannot resume is replaced.
 	return v.Persist(ctx, func(env envs.ExecutionEnv) (err error) {
 		var redraw sync.WaitGroup
 		defer redraw.Wait()
-		v.live.Store(&env)
-		defer v.live.Store(nil)
+		release := v.use(ctx, env)
+		defer release()
 		if size := v.size.Load(); size != nil {
 			// Whatever makes this fail also fails ReadTask, which reports it.
 			redraw.Go(func() { _ = env.ResizeTask(ctx, v.id, *size) })
@@ -145,24 +156,27 @@ func (v *viewer) show(ctx context.Context, task *envs.Task, w io.Writer) error {
 	})
 }
 
-// sendKeys passes typed input to the task until ctx is done. It drops what is typed while
-// there is no connection, because the keys may mean something else once there is one.
-func (v *viewer) sendKeys(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case typed := <-v.keys:
-			for len(v.keys) > 0 && len(typed) < maxKeyBatch {
-				typed = append(typed, <-v.keys...)
-			}
-			env := v.live.Load()
-			if env == nil || (*env).TaskInput(ctx, v.id, envs.TaskInput{Data: typed}) != nil {
-				for len(v.keys) > 0 {
-					<-v.keys
-				}
-			}
+// use sends keys to env and shows the status of its link, until release is called.
+func (v *viewer) use(ctx context.Context, env envs.ExecutionEnv) (release func()) {
+	link := resume.MonitorOf(env)
+	unmute := func() {}
+	if v.console.HasBanner() {
+		unmute = link.Mute()
+	}
+	v.live.Store(&env)
+	v.console.Link.Set(resume.Status{})
+	ctx, stop := context.WithCancel(ctx)
+	var follower sync.WaitGroup
+	follower.Go(func() { link.Follow(ctx, v.console.Link.Set) })
+
+	return func() {
+		stop()
+		follower.Wait()
+		v.live.Store(nil)
+		if env.Err() != nil {
+			v.console.Link.Set(resume.Status{Down: true})
 		}
+		unmute()
 	}
 }
 
@@ -170,12 +184,12 @@ func (v *viewer) Stdout() io.ReadCloser { return v.screen }
 func (v *viewer) Stdin() io.WriteCloser { return v }
 func (v *viewer) Close() error          { return nil }
 
-// Write queues typed input. It never blocks, because its caller must go on looking for
-// the detach key.
+// Write passes typed input to the task, and waits while the connection resumes. It drops
+// what is typed between two connections, because the keys before it may have been lost.
 func (v *viewer) Write(typed []byte) (int, error) {
-	select {
-	case v.keys <- bytes.Clone(typed):
-	default: // the queue is full, so the input is dropped
+	if env := v.live.Load(); env != nil && len(typed) > 0 {
+		// The output reports whatever makes this fail.
+		_ = (*env).TaskInput(v.viewing, v.id, envs.TaskInput{Data: typed})
 	}
 	return len(typed), nil
 }
@@ -223,7 +237,9 @@ func startUnlessRunning(ctx context.Context, env envs.Tasks, spec envs.TaskSpec)
 
 // OnTerminal gives a task a terminal like the user's.
 func OnTerminal(call *cli.Call, spec *envs.TaskSpec) {
-	spec.Terminal = new(foreground.Console{Stdin: call.Stdin, Stdout: call.Stdout}.Size())
+	console := foreground.Console{Stdin: call.Stdin, Stdout: call.Stdout}
+	spec.Terminal = new(console.Size())
+	spec.TerminalSettings = console.Settings()
 	if name := os.Getenv("TERM"); name != "" && foreground.IsTerminal(call.Stdin) {
 		variables := map[string]string{"TERM": name}
 		maps.Copy(variables, spec.Command.Env)

@@ -14,6 +14,7 @@ import (
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/redial"
+	"github.com/awf/awf/internal/resume"
 	"github.com/awf/awf/internal/text"
 )
 
@@ -156,7 +157,9 @@ func (h *Host) Read(ctx context.Context, id string, opts envs.ReadTaskOptions, w
 }
 
 // Feed passes all of r to a task. With eof it then closes the task's input.
-func Feed(ctx context.Context, env envs.Tasks, id string, r io.Reader, eof bool) error {
+func Feed(ctx context.Context, env envs.ExecutionEnv, id string, r io.Reader, eof bool) error {
+	r, release := foreground.Input(ctx, r, resume.MonitorOf(env))
+	defer release()
 	chunks := cli.Interruptible(ctx, r)
 	defer chunks.Close()
 
