@@ -41,19 +41,11 @@ func awfCommand(args ...string) contender {
 	return command("awf", 0, append([]string{"awf"}, args...)...)
 }
 
+func (c comparison) title() string { return c.name }
+
 // report runs the comparison, prints a row for each peer, and says if all targets were met.
 func (c comparison) report(rounds int) (met bool) {
-	contenders, tearDown := c.setUp()
-	defer callIfSet(tearDown)
-	times := make([][]time.Duration, len(contenders))
-	for range cmp.Or(rounds, c.rounds) {
-		for i, contender := range contenders {
-			callIfSet(c.before)
-			times[i] = append(times[i], timed(contender.work))
-			callIfSet(c.after)
-		}
-	}
-
+	contenders, times := c.measure(rounds)
 	met = true
 	ours := median(times[0])
 	lead := c.name + " | " + formatDuration(ours)
@@ -69,6 +61,21 @@ func (c comparison) report(rounds int) (met bool) {
 		met = met && ratio >= peer.target
 	}
 	return met
+}
+
+// measure returns the contenders, and each one's times.
+func (c comparison) measure(rounds int) ([]contender, [][]time.Duration) {
+	contenders, tearDown := c.setUp()
+	defer callIfSet(tearDown)
+	times := make([][]time.Duration, len(contenders))
+	for range cmp.Or(rounds, c.rounds) {
+		for i, contender := range contenders {
+			callIfSet(c.before)
+			times[i] = append(times[i], timed(contender.work))
+			callIfSet(c.after)
+		}
+	}
+	return contenders, times
 }
 
 func callIfSet(step func()) {

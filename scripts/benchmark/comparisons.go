@@ -156,9 +156,10 @@ func copying(
 	}
 }
 
+func makeLargeFile(path string) { shell("head -c 256M /dev/urandom >" + path) }
+
 func largeFile(name, from, to string, target float64) comparison {
-	create := func(path string) { shell("head -c 256M /dev/urandom >" + path) }
-	return copying(name, 5, from, to, create,
+	return copying(name, 5, from, to, makeLargeFile,
 		awfCommand("cp", from, to),
 		command("default scp", target, "scp", from, to),
 		command("tuned scp", 0, tuned("scp", from, to)...))

@@ -24,7 +24,9 @@ type cost struct {
 	measure func() float64
 }
 
-func (c cost) report() (met bool) {
+func (c cost) title() string { return c.name }
+
+func (c cost) report(int) (met bool) {
 	got := c.measure()
 	fmt.Printf("| %s | %.3g %s | %g%s |\n", c.name, got, c.unit, c.ceiling, verdict(got <= c.ceiling))
 	return got <= c.ceiling
@@ -92,24 +94,10 @@ func roundTrips(call func(envs.ExecutionEnv)) func() float64 {
 func roundTripsDuring(upload bool) func() float64 {
 	return func() float64 {
 		env := open(farHost)
-		zeros := must(os.OpenFile("/dev/zero", os.O_RDWR, 0))
-		defer zeros.Close()
-		script := "cat /dev/zero"
-		streams := envs.ExecOptions{Stdout: zeros}
-		if upload {
-			script = "cat >/dev/null"
-			streams = envs.ExecOptions{Stdin: zeros}
-		}
-		ended := make(chan error)
-		go func() {
-			_, err := env.Exec(context.Background(), envs.Command{Script: script}, streams)
-			ended <- err
-		}()
+		stop := startEndlessTransfer(env, upload)
+		defer stop()
 		medianRoundTrips(env, statHome) // This result is dropped, since TCP is still getting up to speed.
-		got := medianRoundTrips(env, statHome)
-		env.Close()
-		want("the transfer's end", envs.KindOf(<-ended), envs.ErrAborted)
-		return got
+		return medianRoundTrips(env, statHome)
 	}
 }
 

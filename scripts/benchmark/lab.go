@@ -19,6 +19,7 @@ const (
 	clientHome = "/run/client"
 	serverHome = "/run/bench"
 	user       = "bench"
+	sshdLog    = "/run/sshd.log"
 )
 
 // lab is a client, an sshd with its defaults, and a user whose shell reads no start-up file.
@@ -56,7 +57,7 @@ func newLab(disk, tree string) *lab {
 	check(os.MkdirAll(disk+"/data", 0o700))
 	run("chown", "-R", user, serverHome, disk+"/data")
 
-	check(exec.Command(must(exec.LookPath("sshd")), "-D", "-f", "/run/sshd_config").Start())
+	check(exec.Command(must(exec.LookPath("sshd")), "-D", "-f", "/run/sshd_config", "-E", sshdLog).Start())
 	waitUntil("sshd listens", func() bool {
 		conn, err := net.Dial("tcp", nearHost+":22")
 		return err == nil && conn.Close() == nil
@@ -71,12 +72,18 @@ func write(path string, lines ...string) {
 
 func read(path string) string { return strings.TrimSpace(string(must(os.ReadFile(path)))) }
 
-// run runs a program that must succeed, and returns its output. It leaves AWF_WORKER out of the
-// environment: only the library needs that, since the awf command carries its own workers.
-func run(argv ...string) string {
+// newCommand leaves AWF_WORKER out of the environment: only the library needs that, since the awf
+// command carries its own workers.
+func newCommand(argv ...string) *exec.Cmd {
 	cmd := exec.Command(argv[0], argv[1:]...)
-	var stdout, stderr bytes.Buffer
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + clientHome}
+	return cmd
+}
+
+// run runs a program that must succeed, and returns its output.
+func run(argv ...string) string {
+	cmd := newCommand(argv...)
+	var stdout, stderr bytes.Buffer
 	cmd.Stdout = &stdout
 	cmd.Stderr = &stderr
 	if err := cmd.Run(); err != nil {

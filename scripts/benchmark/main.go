@@ -12,6 +12,7 @@ import (
 	"log"
 	"os"
 	"regexp"
+	"slices"
 )
 
 func main() {
@@ -28,29 +29,53 @@ func main() {
 		log.Fatal("benchmark: run scripts/bench, which starts this in namespaces of its own")
 	}
 
-	startLink()
+	network := startLink()
 	l := newLab(*scratch, *tree)
 	if *script != "" {
 		fmt.Println(run("bash", "-c", "exec 2>&1; "+*script))
 		return
 	}
 
-	met := true
-	fmt.Println("| Work | awf | Peer | Its time | Times faster | Target |\n|---|--:|---|--:|--:|--:|")
-	for _, c := range l.comparisons() {
-		if chosen.MatchString(c.name) {
-			met = c.report(*rounds) && met
-		}
+	report := &report{chosen: chosen, rounds: *rounds}
+	printTable(report, "| Work | awf | Peer | Its time | Times faster | Target |\n|---|--:|---|--:|--:|--:|",
+		l.comparisons())
+	printTable(report, "| Cost | Measured | At most |\n|---|--:|--:|", l.costs())
+	printTable(report, "| Usable again after | Median | Slowest | Target |\n|---|--:|--:|--:|", recoveries(network))
+	printTable(report, "| Resuming on | Off | On | Change | At most |\n|---|--:|--:|--:|--:|", overheads())
+	printTable(report, "| A full link | Notices | Switched | Further logins | At most |\n|---|--:|--:|--:|--:|",
+		saturations(network))
+	if report.missed {
+		log.Fatal("benchmark: a target was missed")
 	}
-	fmt.Println("\n| Cost | Measured | At most |\n|---|--:|--:|")
-	for _, c := range l.costs() {
-		if chosen.MatchString(c.name) {
-			met = c.report() && met
-		}
+}
+
+// A row is one measurement.
+type row interface {
+	title() string
+	// report measures, prints the result, and says if its targets were met. Unless rounds
+	// is zero, a row that takes turns takes that many.
+	report(rounds int) (met bool)
+}
+
+// report is what the user has asked to measure, and whether a target has been missed.
+type report struct {
+	chosen *regexp.Regexp
+	rounds int
+	missed bool
+}
+
+// printTable measures the chosen rows. It prints nothing if there are none.
+func printTable[R row](r *report, header string, rows []R) {
+	rows = slices.DeleteFunc(rows, func(row R) bool { return !r.chosen.MatchString(row.title()) })
+	if len(rows) == 0 {
+		return
 	}
-	if !met {
-		log.Fatal("\nbenchmark: a target was missed")
+	fmt.Println(header)
+	for _, row := range rows {
+		met := row.report(r.rounds)
+		r.missed = r.missed || !met
 	}
+	fmt.Println()
 }
 
 // check exits on an error, which ends every process of the namespace. A figure that was measured
