@@ -19,10 +19,13 @@ const (
 	idleAfter     = time.Minute
 	idleBeatAfter = 15 * time.Second
 
-	// announceAfter is how long the link is silent before the user is told. Under
-	// bulkSize or more of our own data it may merely be full, and gets longestLag.
+	// announceAfter is how long the link is silent before the user is told. One that
+	// holds bulkSize of our data, or has just carried that much, may merely be full, and
+	// gets longestLag.
 	announceAfter = 2 * time.Second
 	bulkSize      = 256 << 10
+	// trafficMemory is about how long data counts as just carried.
+	trafficMemory = 10 * time.Second
 )
 
 // health judges a link by the ticks of its stream.
@@ -33,6 +36,8 @@ type health struct {
 	patience, minPatience time.Duration
 
 	last activity
+	// traffic is how many bytes have moved lately. It fades, but not during a silence.
+	traffic uint64
 	// silence is how long the worker has not been heard although it should have been.
 	silence time.Duration
 	// stall is the part of silence in which data was unacknowledged.
@@ -49,6 +54,7 @@ func (h *health) count(a activity) {
 	wasSuspect := h.suspect()
 	h.quiet = growUnless(h.quiet, a.spoke)
 	h.idle = growUnless(h.idle, a.moved != h.last.moved)
+	h.countTraffic(a.moved - h.last.moved)
 	h.calm = growUnless(h.calm, wasSuspect)
 	if h.calm >= calmTime {
 		h.calm = 0
@@ -67,6 +73,14 @@ func (h *health) count(a activity) {
 		h.stall = growUnless(h.stall, a.unacknowledged == 0)
 	}
 	h.last = a
+}
+
+func (h *health) countTraffic(moved uint64) {
+	if h.silence < beatAfter {
+		h.traffic -= h.traffic / uint64(trafficMemory/tick)
+	}
+	// The cap lets a fast transfer be forgotten as soon as a slow one.
+	h.traffic = min(h.traffic+moved, 4*bulkSize)
 }
 
 func growUnless(d time.Duration, reset bool) time.Duration {
@@ -103,7 +117,8 @@ func (h *health) suspect() bool {
 
 // down reports whether the user should be told that the link is lost.
 func (h *health) down() bool {
-	if h.last.linked && h.last.unacknowledged >= bulkSize {
+	mayBeFull := h.last.unacknowledged >= bulkSize || h.traffic >= bulkSize
+	if h.last.linked && mayBeFull {
 		return h.suspect() && h.silence >= longestLag
 	}
 	return h.suspect() && h.silence >= announceAfter
