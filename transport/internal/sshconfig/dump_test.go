@@ -86,7 +86,7 @@ func TestWhatIsLeftOut(t *testing.T) {
 		Compression yes
 	`)
 	h := resolve(t, "", "web", Flags{ConfigFile: config})
-	interactive := []string{"ForwardX11", "LocalForward", "RequestTTY", "RemoteCommand"}
+	interactive := []string{"ForwardX11", "RequestTTY", "RemoteCommand"}
 	equal(t, "by ssh", h.LeftOutByOpenSSH(), interactive)
 	equal(t, "by the native client", h.LeftOutByNative(), append(interactive, "Compression"))
 	equal(t, "RemoteCommand is overridden", slices.Contains(h.Overrides(), "RemoteCommand=none"), true)

@@ -8,7 +8,7 @@ import (
 var (
 	// interactiveKeywords serve an interactive login. awf leaves them out with either client.
 	interactiveKeywords = []string{
-		"ForwardX11", "LocalForward", "RemoteForward", "DynamicForward", "Tunnel", "RequestTTY", "RemoteCommand",
+		"ForwardX11", "RemoteForward", "GatewayPorts", "Tunnel", "RequestTTY", "RemoteCommand",
 		"LocalCommand", "SessionType", "StdinNull", "ForkAfterAuthentication",
 	}
 	// ignoredKeywords are those that the native client logs in without.
@@ -46,6 +46,8 @@ func (h *Host) requests(keyword string) bool {
 		return false
 	}
 	switch keyword {
+	case "RemoteForward":
+		return h.HasRemoteProxy() // awf forward acts on every other kind of forward.
 	case "LocalCommand":
 		return h.settings.enabled("PermitLocalCommand")
 	case "UpdateHostKeys":

@@ -1,5 +1,5 @@
-// Package forward carries connections between this machine and a target, and
-// goes on doing so when the target is lost and comes back.
+// Package forward carries connections between this machine and a target. A connection
+// that resumes hides a lost link from it. If one is lost for good, it goes on with the next.
 package forward
 
 import (
@@ -10,19 +10,19 @@ import (
 	"sync"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/local"
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/redial"
+	"github.com/awf/awf/internal/resume"
 )
 
-// Forwarder forwards connections between this machine and one target.
-type Forwarder struct {
-	// Here is this machine.
-	Here envs.ExecutionEnv
-	// There leads to the target, whose name is Target.
-	There  *redial.Link[envs.ExecutionEnv]
-	Target string
-	// Notices gets a line for each failure that does not end the forwarding.
-	Notices io.Writer
+// Link leads to a machine.
+type Link = redial.Link[envs.ExecutionEnv]
+
+// Only returns a link that has env and never another connection. The caller closes env.
+func Only(env envs.ExecutionEnv) *Link {
+	open := func(context.Context) (envs.ExecutionEnv, error) { return env, env.Err() }
+	return redial.New(open, redial.Options{Lost: envs.ErrConnectionLost})
 }
 
 // Binding is a spec whose socket is open, as JSON shows it.
@@ -30,68 +30,59 @@ type Binding struct {
 	Direction Direction `json:"direction"`
 	Listen    string    `json:"listen"`
 	// Port is the one in Listen, which has none if it is a Unix socket.
-	Port int    `json:"port,omitempty"`
-	To   string `json:"to"`
+	Port int `json:"port,omitempty"`
+	// To is empty for a proxy.
+	To string `json:"to"`
 }
 
-// Run opens the sockets of all specs, or of none, and passes each to announce.
-// Then it forwards until ctx is done, and returns the cause of that.
-func (f Forwarder) Run(ctx context.Context, specs []Spec, announce func(Binding) error) error {
-	// Closing this link closes only its own scope of f.Here.
-	openHere := func(context.Context) (envs.ExecutionEnv, error) { return f.Here.Scope(""), nil }
-	here := redial.New(openHere, redial.Options{Lost: envs.ErrConnectionLost})
-	defer here.Close()
+// forwarder forwards connections between this machine and one target.
+type forwarder struct {
+	bindings []Binding
 
-	var tunnels []*tunnel
+	here    envs.ExecutionEnv
+	there   *Link
+	cancel  context.CancelFunc
+	tunnels sync.WaitGroup
+}
+
+// start opens the sockets of all specs, or of none, and forwards until ctx is done or stop
+// is called. Notices gets a line for each failure that does not end the forwarding.
+func start(ctx context.Context, there side, specs []Spec, notices io.Writer) (*forwarder, error) {
+	env, err := local.New(local.Options{})
+	if err != nil {
+		return nil, err
+	}
+	here := side{name: "local", link: Only(env)}
+	ctx, cancel := context.WithCancel(ctx)
+	f := &forwarder{here: env, there: there.link, cancel: cancel}
+
 	for _, spec := range specs {
-		t := f.tunnel(spec, here)
+		t := &tunnel{Spec: spec, notices: notices, near: here, far: there}
+		if spec.Direction == Remote {
+			t.near, t.far = there, here
+		}
 		if err := t.listen(ctx); err != nil {
-			return fmt.Errorf("%s: %w", t.near.name, advise(err, spec.Listen))
+			f.stop()
+			return nil, fmt.Errorf("%s: %w", t.near.name, advise(err, spec.Listen))
 		}
-		defer func() { t.listener.Close() }() // a lost connection replaces t.listener
-		tunnels = append(tunnels, t)
+		f.bindings = append(f.bindings, t.binding())
+		f.tunnels.Go(func() { t.run(ctx) })
 	}
-
-	for _, t := range tunnels {
-		if err := announce(t.binding()); err != nil {
-			return err
-		}
-	}
-
-	var running sync.WaitGroup
-	for _, t := range tunnels {
-		running.Go(func() { t.run(ctx) })
-	}
-	running.Go(func() { f.keepConnected(ctx) })
-	running.Wait()
-	return context.Cause(ctx)
+	return f, nil
 }
 
-func (f Forwarder) tunnel(spec Spec, here *redial.Link[envs.ExecutionEnv]) *tunnel {
-	t := &tunnel{
-		Spec:    spec,
-		notices: f.Notices,
-		near:    side{name: "local", link: here},
-		far:     side{name: f.Target, link: f.There},
+// stop closes every socket. The target cannot confirm that during an outage, so then stop
+// closes the connection to it instead of waiting.
+func (f *forwarder) stop() {
+	defer f.here.Close()
+	f.cancel()
+	if env, live := f.there.Current(); live {
+		up, release := resume.MonitorOf(env).WhileUp(context.Background())
+		defer release()
+		keepOpen := context.AfterFunc(up, func() { env.Close() })
+		defer keepOpen()
 	}
-	if spec.Direction == Remote {
-		t.near, t.far = t.far, t.near
-	}
-	return t
-}
-
-// keepConnected redials after a loss without waiting for a client to need it.
-func (f Forwarder) keepConnected(ctx context.Context) {
-	for ctx.Err() == nil {
-		env, err := f.There.Conn(ctx)
-		if err != nil {
-			return
-		}
-		select {
-		case <-env.Done():
-		case <-ctx.Done():
-		}
-	}
+	f.tunnels.Wait()
 }
 
 // advise adds a hint to the error for an address that is in use.

@@ -51,22 +51,16 @@ func TestSocketLeftByADeadWorkerIsReplaced(t *testing.T) {
 	defer there.Close()
 
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	ended := make(chan error)
-	go func() {
-		spec := Spec{
-			Direction: Remote,
-			Listen:    Endpoint{Network: "unix", Address: dir + "/forwarded"},
-			To:        Endpoint{Network: "unix", Address: dir + "/server"},
-		}
-		loseTarget := func(Binding) error { return (<-opened).Close() }
-		ended <- Forwarder{Here: here, There: there, Notices: io.Discard}.Run(ctx, []Spec{spec}, loseTarget)
-	}()
-	defer func() {
-		cancel()
-		if err := <-ended; err != context.Canceled {
-			t.Errorf("ended with %v", err)
-		}
-	}()
+	defer cancel()
+	spec := Spec{
+		Direction: Remote,
+		Listen:    Endpoint{Network: "unix", Address: dir + "/forwarded"},
+		To:        Endpoint{Network: "unix", Address: dir + "/server"},
+	}
+	f, err := start(ctx, side{link: there}, []Spec{spec}, io.Discard)
+	must(t, err)
+	defer f.stop()
+	must(t, (<-opened).Close())
 
 	for len(opened) == 0 || !canDial(here, dir+"/forwarded") {
 		must(t, ctx.Err())

@@ -14,11 +14,12 @@ type Direction string
 
 // The directions, named as ssh names them.
 const (
-	Local  Direction = "local"  // -L: this machine listens, and the target dials
-	Remote Direction = "remote" // -R: the other way round
+	Local   Direction = "local"   // -L: this machine listens, and the target dials
+	Remote  Direction = "remote"  // -R: the other way round
+	Dynamic Direction = "dynamic" // -D: as Local, but each client names its destination
 )
 
-// Spec says where to listen, and where to connect each client to.
+// Spec says where to listen, and where to connect each client to. A Dynamic one has no To.
 type Spec struct {
 	Direction  Direction
 	Listen, To Endpoint
@@ -27,15 +28,23 @@ type Spec struct {
 // Endpoint is a socket, as Dial and Listen name it.
 type Endpoint struct{ Network, Address string }
 
-var errForm = errors.New("want [BIND:]PORT:HOST:PORT, with a socket's path for either half, " +
+var errForm = errors.New("want PORT or [BIND:]PORT:HOST:PORT, with a socket's path for either half, " +
 	"and IPv6 addresses in brackets")
 
-// Parse reads the argument of ssh's -L or -R. As there, a field with a slash is
-// the path of a Unix socket, and brackets or a backslash protect a colon.
+// Parse reads the argument of ssh's -L, -R or -D. As there, a field with a slash is
+// the path of a Unix socket, and brackets or a backslash protect a colon. For -L and
+// -R, a port alone leads to the same port on localhost.
 func Parse(direction Direction, s string) (Spec, error) {
 	fields, err := split(s)
 	if err != nil {
 		return Spec{}, err
+	}
+
+	if direction == Dynamic {
+		return parseDynamic(fields)
+	}
+	if len(fields) == 1 && s != "" && !isPath(s) {
+		fields = []string{fields[0], "localhost", fields[0]}
 	}
 
 	// The destination is the last field if that is a path, and otherwise the last two.
@@ -54,6 +63,14 @@ func Parse(direction Direction, s string) (Spec, error) {
 	}
 	spec.To, err = dialEndpoint(fields[cut:])
 	return spec, err
+}
+
+func parseDynamic(fields []string) (Spec, error) {
+	if len(fields) > 2 || len(fields) == 2 && isPath(fields[0]) {
+		return Spec{}, errors.New("want [BIND:]PORT or a socket's path, with IPv6 addresses in brackets")
+	}
+	listen, err := listenEndpoint(fields)
+	return Spec{Direction: Dynamic, Listen: listen}, err
 }
 
 // split cuts s at each colon that is neither escaped nor in brackets.

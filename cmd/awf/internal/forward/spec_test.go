@@ -8,6 +8,7 @@ import (
 
 func TestParse(t *testing.T) {
 	for s, want := range map[string]string{
+		"3000":                   "{tcp4 127.0.0.1:3000} {tcp localhost:3000}",
 		"8080:db:80":             "{tcp4 127.0.0.1:8080} {tcp db:80}",
 		"0:10.0.0.1:80":          "{tcp4 127.0.0.1:0} {tcp4 10.0.0.1:80}",
 		"*:1:db:2":               "{tcp :1} {tcp db:2}",
@@ -28,12 +29,12 @@ func TestParse(t *testing.T) {
 
 func TestParseErrors(t *testing.T) {
 	for s, want := range map[string]string{
-		"":             "want [BIND:]",
-		"8080":         "want [BIND:]",
-		"8080:80":      "want [BIND:]",
-		"/s":           "want [BIND:]",
+		"":             "want PORT or",
+		"0":            "not a port from 1",
+		"8080:80":      "want PORT or",
+		"/s":           "want PORT or",
 		"1:::1:2":      "in brackets",
-		"/s:1:db:2":    "want [BIND:]",
+		"/s:1:db:2":    "want PORT or",
 		"[::1:1:db:2":  "not closed",
 		"65536:db:80":  "not a port from 0",
 		"1:db:0":       "not a port from 1",
@@ -43,6 +44,23 @@ func TestParseErrors(t *testing.T) {
 	} {
 		if _, err := Parse(Remote, s); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v; want %q", s, err, want)
+		}
+	}
+}
+
+func TestParseDynamic(t *testing.T) {
+	for s, want := range map[string]string{
+		"1080":       "127.0.0.1:1080",
+		"*:1080":     ":1080",
+		"[::1]:1080": "[::1]:1080",
+		"./s":        "./s",
+		"":           "",
+		"1080:db:80": "",
+		"/s:1":       "",
+	} {
+		spec, err := Parse(Dynamic, s)
+		if spec.Listen.Address != want || (err != nil) != (want == "") {
+			t.Errorf("%q gave %v, %v; want %q", s, spec, err, want)
 		}
 	}
 }

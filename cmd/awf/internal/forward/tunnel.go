@@ -2,6 +2,7 @@ package forward
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -11,8 +12,8 @@ import (
 	"time"
 
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/internal/redial"
 	"github.com/awf/awf/internal/text"
+	"github.com/awf/awf/internal/unixsock"
 )
 
 const (
@@ -20,14 +21,14 @@ const (
 	acceptors = 16
 	// dialLimit is how long a client waits for the other side, an outage included.
 	dialLimit = time.Minute
-	// retryPause follows a failure to accept or to listen again.
+	// retryPause follows a failure to listen again.
 	retryPause = 500 * time.Millisecond
 )
 
 // side is one of the two machines.
 type side struct {
 	name string
-	link *redial.Link[envs.ExecutionEnv]
+	link *Link
 }
 
 // tunnel listens for one spec, and connects each client to its destination.
@@ -56,59 +57,53 @@ func (t *tunnel) listen(ctx context.Context) error {
 	return nil
 }
 
-// run serves clients until ctx is done, and opens the socket again after each loss.
+// run serves clients until ctx is done. It opens the socket again if its worker is lost for good.
 func (t *tunnel) run(ctx context.Context) {
-	var connections sync.WaitGroup
-	defer connections.Wait()
-	for ctx.Err() == nil {
-		var accepting sync.WaitGroup
-		for range acceptors {
-			accepting.Go(func() { t.accept(ctx, &connections) })
-		}
-		select {
-		case <-ctx.Done():
-		case <-t.env.Done():
-		}
-		t.listener.Close()
-		accepting.Wait()
-		t.listenAgain(ctx)
+	t.serve(ctx)
+	for t.listenAgain(ctx) {
+		t.serve(ctx)
 	}
 }
 
-func (t *tunnel) accept(ctx context.Context, connections *sync.WaitGroup) {
-	for {
-		conn, err := t.listener.Accept()
-		switch {
-		case err == nil:
-			connections.Go(func() { t.carry(ctx, conn.(envs.Conn)) })
-		case ctx.Err() != nil || t.env.Err() != nil:
-			return
-		default: // such as too many open files
-			t.report(t.near, err)
-			pause(ctx)
-		}
+// serve carries clients until ctx is done or the listener's environment ends, and closes the listener.
+func (t *tunnel) serve(ctx context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	var accepting sync.WaitGroup
+	for range acceptors {
+		accepting.Go(func() {
+			unixsock.Accept(ctx, t.listener, func(client net.Conn) { t.carry(ctx, client.(envs.Conn)) })
+		})
 	}
+	select {
+	case <-ctx.Done():
+	case <-t.env.Done():
+	}
+	cancel()
+	t.listener.Close()
+	accepting.Wait()
 }
 
-// listenAgain tries until it succeeds or ctx is done, because the lost worker holds the
-// socket until it notices the loss. The user is told only from the second failure on.
-func (t *tunnel) listenAgain(ctx context.Context) {
+// listenAgain reports whether it could listen before ctx was done. It keeps trying, because a
+// worker that does not resume holds the socket until it notices the loss. The user is told only
+// from the second failure on.
+func (t *tunnel) listenAgain(ctx context.Context) bool {
 	for failures := 0; ctx.Err() == nil; failures++ {
 		err := t.listen(ctx)
 		switch {
 		case err == nil && failures > 1:
 			fmt.Fprintf(t.notices, "awf: %s\n", text.Escape(t.near.name+": listening on "+t.Listen.Address+" again"))
-			return
+			return true
 		case err == nil || ctx.Err() != nil:
-			return
+			return err == nil
 		case failures == 1:
-			t.report(t.near, fmt.Errorf("%w; still trying", err))
+			t.report(ctx, t.near, fmt.Errorf("%w; still trying", err))
 		}
 		if t.Listen.Network == "unix" && envs.KindOf(err) == envs.ErrExists {
 			t.removeDeadSocket(ctx)
 		}
 		pause(ctx)
 	}
+	return false
 }
 
 // removeDeadSocket removes the socket's file if nothing listens on it, as happens after
@@ -128,40 +123,72 @@ func (t *tunnel) removeDeadSocket(ctx context.Context) {
 		conn.Close()
 		return
 	}
-	// No envs.ErrorKind stands for a refused connection, so only the text can tell.
-	if strings.HasSuffix(err.Error(), syscall.ECONNREFUSED.Error()) {
+	if isRefused(err) {
 		_ = env.Remove(ctx, t.Listen.Address, envs.RemoveOptions{}) // The next attempt shows the outcome.
 	}
 }
 
+// isRefused reports whether nothing listened where a connection was tried. No
+// envs.ErrorKind stands for that, so only the text can tell.
+func isRefused(err error) bool { return strings.HasSuffix(err.Error(), syscall.ECONNREFUSED.Error()) }
+
 // carry connects one client to the destination, or resets it if that fails.
 func (t *tunnel) carry(ctx context.Context, client envs.Conn) {
-	server, err := t.dial(ctx)
+	if t.Direction == Dynamic {
+		t.proxy(ctx, client)
+		return
+	}
+	server, err := t.dial(ctx, t.To)
 	if err != nil {
-		if ctx.Err() == nil {
-			t.report(t.far, err)
-		}
+		t.report(ctx, t.far, err)
 		reset(client)
 		return
 	}
 	splice(ctx, client, server)
 }
 
+// proxy connects one SOCKS5 client to where it asks, or tells it why that failed.
+func (t *tunnel) proxy(ctx context.Context, client envs.Conn) {
+	keepOpen := context.AfterFunc(ctx, func() { client.Close() })
+	to, err := readSOCKSRequest(client)
+	keepOpen()
+	if errors.Is(err, io.EOF) {
+		return // Browsers open connections that they never use.
+	}
+	if err != nil {
+		t.report(ctx, t.near, fmt.Errorf("proxy on %s: %w", t.Listen.Address, err))
+		return
+	}
+
+	server, err := t.dial(ctx, to)
+	if err != nil {
+		t.report(ctx, t.far, err)
+		replySOCKS(client, failureReply(err))
+		return
+	}
+	replySOCKS(client, replySucceeded)
+	splice(ctx, client, server)
+}
+
 var errNoAnswer = fmt.Errorf("no answer within %v", dialLimit)
 
-// dial connects to the destination. It tries again after a lost connection, which is
+// dial connects from the far side. It tries again after a lost connection, which is
 // safe because none of the client's bytes have been sent yet.
-func (t *tunnel) dial(ctx context.Context) (conn envs.Conn, err error) {
+func (t *tunnel) dial(ctx context.Context, to Endpoint) (conn envs.Conn, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, dialLimit, errNoAnswer)
 	defer cancel()
 	err = t.far.link.Retry(ctx, func(env envs.ExecutionEnv) error {
-		conn, err = env.Dial(ctx, t.To.Network, t.To.Address)
+		conn, err = env.Dial(ctx, to.Network, to.Address)
 		return err
 	})
 	return conn, err
 }
 
-func (t *tunnel) report(on side, err error) {
+// report tells the user of a failure, unless the end of ctx explains it.
+func (t *tunnel) report(ctx context.Context, on side, err error) {
+	if ctx.Err() != nil {
+		return
+	}
 	fmt.Fprintf(t.notices, "awf: %s\n", text.Escape(on.name+": "+err.Error()))
 }
 
