@@ -11,8 +11,8 @@ import (
 	"github.com/awf/awf/cmd/awf/internal/completion"
 )
 
-// The scripts know nothing of the commands. They run "awf completion -- WORDS", which
-// prints [completion.Candidates].
+// The scripts know nothing of the commands. They run "awf completion SHELL -- WORDS", which
+// prints the candidates.
 //
 //go:embed completions
 var completionScripts embed.FS
@@ -21,6 +21,8 @@ var completionCommand = &cli.Command{
 	Name:    "completion",
 	Summary: "Print a script that completes commands, flags and hosts",
 	Usage:   []string{completion.Shells},
+	Details: `
+Over a held connection, remote paths, task labels and kept shells complete too.`,
 	Examples: []cli.Example{
 		{Purpose: "In ~/.bashrc", Line: `eval "$(awf completion bash)"`},
 		{Purpose: "In ~/.zshrc, after compinit", Line: `eval "$(awf completion zsh)"`},
@@ -30,9 +32,9 @@ var completionCommand = &cli.Command{
 	Setup:     func(*pflag.FlagSet) cli.Action { return complete },
 }
 
-func complete(_ context.Context, call *cli.Call) error {
-	if len(call.Args) == 0 && len(call.Rest) > 0 {
-		_, err := io.WriteString(call.Stdout, completion.Candidates(call.App, call.Rest))
+func complete(ctx context.Context, call *cli.Call) error {
+	if len(call.Rest) > 0 {
+		_, err := io.WriteString(call.Stdout, completion.Answer(ctx, call))
 		return err
 	}
 	if err := call.Expect(completion.Shells); err != nil {

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -36,6 +38,7 @@ func TestCandidates(t *testing.T) {
 		"exec -J l":                    "labrat",
 		"run flow.star --env l":        "labrat local",
 		"cp a b w":                     "webfront: <files>",
+		"cp a db1:":                    "",
 		"completion ":                  "bash zsh fish",
 		"no-such-command \xff -\xff x": "",
 	} {
@@ -50,8 +53,8 @@ func TestCandidates(t *testing.T) {
 	}
 }
 
-func TestShellsComplete(t *testing.T) {
-	t.Parallel()
+// eachShell runs test in each shell, with completion set up and the user of newMachine.
+func eachShell(t *testing.T, newMachine func(*testing.T) *machine, test func(*testing.T, *machine, *testhost.Tmux)) {
 	for shell, start := range map[string][]string{
 		"bash": {"--norc", `unset HISTFILE; eval "$(awf completion bash)"`},
 		"zsh":  {"-f", `autoload compinit; compinit -u -D; eval "$(awf completion zsh)"`},
@@ -59,22 +62,96 @@ func TestShellsComplete(t *testing.T) {
 	} {
 		t.Run(shell, func(t *testing.T) {
 			t.Parallel()
-			m := machineWithAliases(t)
+			m := newMachine(t)
+			home, _ := m.script(t, `printf %s "$HOME"`).exits(0)
 			// Without this directory, fish starts a program in the background to fill it.
-			must(t, os.MkdirAll(m.dir+"/.local/share/fish/generated_completions", 0o700))
-			screen := testhost.StartTmux(t, m.dir, m.env, testhost.Need(t, shell), start[0])
+			must(t, os.MkdirAll(home+"/.local/share/fish/generated_completions", 0o700))
+			screen := testhost.StartTmux(t, home, m.env, testhost.Need(t, shell), start[0])
 			screen.Enter(start[1] + "; echo 'rea''dy'")
 			screen.Await("ready")
-			for typed, want := range map[string]string{
-				"awf exe":         "awf exec .",
-				"awf shell me@we": "awf shell me@webfront .",
-				"awf cp x labr":   "awf cp x labrat:.",
-				"awf run fl":      "awf run flow.star .",
-			} {
-				screen.Type(typed + "\t.")
-				screen.Await(want)
-				screen.Press("C-u")
-			}
+			test(t, m, screen)
 		})
 	}
+}
+
+func TestShellsComplete(t *testing.T) {
+	t.Parallel()
+	eachShell(t, machineWithAliases, func(_ *testing.T, _ *machine, screen *testhost.Tmux) {
+		for typed, want := range map[string]string{
+			"awf exe":         "awf exec .",
+			"awf shell me@we": "awf shell me@webfront .",
+			"awf cp x labr":   "awf cp x labrat:.",
+			"awf cp x db1:fl": "awf cp x db1:fl.",
+			"awf run fl":      "awf run flow.star .",
+		} {
+			screen.Type(typed + "\t.")
+			screen.Await(want)
+			screen.Press("C-u")
+		}
+	})
+}
+
+// heldMachine returns a machine whose target is a host's alias, with a held connection.
+func heldMachine(t *testing.T) *machine {
+	m := openSSHMachine(t, testhost.Options{})
+	m.target = m.host.Alias
+	m.awf(t, "connect", m.target).exits(0)
+	t.Cleanup(func() {
+		disconnect := exec.Command("awf", "disconnect", "--all")
+		disconnect.Env = m.env
+		must(t, disconnect.Run())
+	})
+	return m
+}
+
+func TestShellsQuoteRemoteNames(t *testing.T) {
+	t.Parallel()
+	eachShell(t, heldMachine, func(t *testing.T, m *machine, screen *testhost.Tmux) {
+		const odd = " $(echo x) `echo y` '\"\\ !z *;:&"
+		must(t, os.Mkdir(m.dir+"/dir one", 0o700))
+		m.put(t, "dir one/f"+odd, "content")
+		for i, typed := range []string{"di\t\t", "'dir o\t\t", `"dir one/f` + "\t"} {
+			screen.Enter(fmt.Sprintf("awf cp %s:%s got%d; cat got%[3]d; echo ' number'%[3]d", m.target, typed, i))
+			screen.Await(fmt.Sprint("content number", i))
+		}
+	})
+}
+
+func TestHostsNamesComplete(t *testing.T) {
+	t.Parallel()
+	m := heldMachine(t)
+	must(t, os.Mkdir(m.dir+"/dir", 0o700))
+	must(t, os.Symlink("dir", m.dir+"/link"))
+	for _, name := range []string{"dir/a", "dir/.b", "dir/c\nd", "dir/\x1b[2J", "~"} {
+		m.put(t, name, "")
+	}
+	m.task(t, "start", "--label", "build", "--wait", "1m", "-c", "true").exits(0)
+	kept, _ := m.task(t, "start", "--label", "work", "--key", "shell:work", "-t", "-c", "cat").exits(0)
+	defer func() { m.task(t, "stop", strings.TrimSpace(kept)).exits(0) }()
+
+	check := func(line, want string) {
+		t.Helper()
+		words := strings.Split(strings.ReplaceAll(line, "HOST", m.target), " ")
+		stdout, _ := m.awf(t, append([]string{"completion"}, words...)...).exits(0)
+		if got := strings.Join(strings.Fields(stdout), " "); got != strings.ReplaceAll(want, "HOST", m.target) {
+			t.Errorf("%q offers %q, want %q", line, got, want)
+		}
+	}
+	logins := m.host.Logins()
+	check("zsh -- ls HOST:", "HOST:dir/ HOST:link/")
+	check("zsh -- cp x HOST:~/link/", "HOST:~/link/a")
+	check("zsh -- sync HOST:dir/.", "HOST:dir/.b")
+	check("zsh -- ls HOST:absent/", "")
+	check("zsh -- task wait HOST ", "build work")
+	check("zsh -- task attach HOST ", "work")
+	check("zsh -- shell HOST --keep ", "work")
+	check("zsh -- ls --sudo HOST:", "") // No such connection is held.
+	check("-- ls HOST:", "")
+	if m.host.Logins() != logins {
+		t.Error("completion logged in")
+	}
+
+	m.host.Stall()
+	defer m.host.Cut()
+	check("zsh -- ls HOST:", "")
 }

@@ -1,7 +1,8 @@
 function __awf_complete
     set -l words (commandline -opc)
     set -l typed (commandline -ct)
-    for line in ($words[1] completion -- $words[2..-1] "$typed" 2>/dev/null)
+    set -l unquoted (string unescape -- "$typed")
+    for line in ($words[1] completion fish -- $words[2..-1] "$unquoted" 2>/dev/null)
         if test "$line" = '<files>'
             __fish_complete_path "$typed"
         else

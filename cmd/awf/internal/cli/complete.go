@@ -51,6 +51,22 @@ func (a *App) Complete(words []string) (candidates []Candidate, placeholder stri
 	return candidates, ""
 }
 
+// Scan reads the start of a command line, and acts on none of it. It passes each flag's long
+// name and value to visit, and returns the command's name and the positional words.
+func (a *App) Scan(words []string, visit func(name, value string)) (name string, args []string) {
+	command, words := a.find(words)
+	if command == nil {
+		return "", nil
+	}
+	flags, _ := command.Flags()
+	// An unfinished line may well be malformed, and what comes before the fault still counts.
+	_ = flags.ParseAll(words, func(f *pflag.Flag, value string) error {
+		visit(f.Name, value)
+		return nil
+	})
+	return command.Name, flags.Args()
+}
+
 // nextNames returns the words that follow start in the names of commands.
 func (a *App) nextNames(start []string) (candidates []Candidate) {
 	for _, command := range a.Commands {

@@ -2,9 +2,8 @@
 package completion
 
 import (
-	"cmp"
+	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -15,12 +14,41 @@ import (
 // Shells names the shells that have a script. It is also the placeholder for one in help.
 const Shells = "bash|zsh|fish"
 
-// Candidates returns the answer to a script that asks how the last of words may go on:
-// a line "WORD<tab>MEANING" for each candidate, and then "<files>" if a file fits too.
-// People save the scripts, so this format must not change.
-func Candidates(app *cli.App, words []string) string {
-	candidates, placeholder := app.Complete(words)
+// Answer answers a script that runs "awf completion SHELL -- WORDS" to ask how the last word
+// may go on: a line "WORD<tab>MEANING" for each candidate, and then "<files>" if a file fits
+// too. People save the scripts, so this format must not change.
+func Answer(ctx context.Context, call *cli.Call) string {
+	switch {
+	case len(call.Args) == 0:
+		// A script that does not name its shell might insert a host's names unquoted, so it gets none.
+		return find(ctx, call, call.Rest, false).String()
+	case call.Args[0] == "bash" && len(call.Rest) == 2:
+		return findForBash(ctx, call, call.Rest[0], call.Rest[1]).String()
+	}
+	return find(ctx, call, call.Rest, true).String()
+}
+
+// answer is what a word may become.
+type answer struct {
+	candidates []cli.Candidate
+	filesFit   bool
+}
+
+func (a answer) String() string {
+	var lines strings.Builder
+	for _, c := range a.candidates {
+		fmt.Fprintf(&lines, "%s\t%s\n", c.Word, c.Meaning)
+	}
+	if a.filesFit {
+		lines.WriteString("<files>\n")
+	}
+	return lines.String()
+}
+
+func find(ctx context.Context, call *cli.Call, words []string, askHost bool) answer {
+	candidates, placeholder := call.App.Complete(words)
 	typed := words[len(words)-1]
+	line := parseCommandLine(call, words[:len(words)-1])
 	offer := func(prefix string, names []string, suffix string) {
 		for _, name := range names {
 			candidates = append(candidates, cli.Candidate{Word: prefix + name + suffix})
@@ -29,44 +57,35 @@ func Candidates(app *cli.App, words []string) string {
 
 	// A host may follow a user's name, or other hosts.
 	beforeHost := typed[:strings.LastIndexAny(typed, "@,")+1]
-	if beforeHost == "@" || strings.HasSuffix(beforeHost, ",@") {
-		return "" // This names a file of hosts, which no shell completes after the @.
-	}
+	takesLocation := slices.Contains([]string{"TARGET:PATH", "SRC", "DST"}, placeholder)
+	_, _, hasTarget := line.splitLocation(typed)
 
 	filesFit := false
-	switch placeholder {
-	case "TARGET", "TARGETS":
-		offer(beforeHost, targets.Aliases(configIn(words)), "")
+	switch {
+	case takesLocation && hasTarget:
+		if askHost {
+			offer("", line.paths(ctx, typed), "")
+		}
+	case placeholder == "ID", placeholder == "NAME" && line.command == "shell":
+		if askHost {
+			offer("", line.tasks(ctx, typed), "")
+		}
+	case beforeHost == "@" || strings.HasSuffix(beforeHost, ",@"):
+		// This names a file of hosts, which no shell completes after the @.
+	case placeholder == "TARGET", placeholder == "TARGETS":
+		offer(beforeHost, targets.Aliases(line.options.ConfigFile), "")
 		offer("", []string{"local"}, "")
-	case "HOSTS":
-		offer(beforeHost, targets.Aliases(configIn(words)), "")
-	case "TARGET:PATH", "SRC", "DST":
-		offer(beforeHost, targets.Aliases(configIn(words)), ":")
+	case placeholder == "HOSTS":
+		offer(beforeHost, targets.Aliases(line.options.ConfigFile), "")
+	case takesLocation:
+		offer(beforeHost, targets.Aliases(line.options.ConfigFile), ":")
 		filesFit = true
-	case "FILE":
+	case placeholder == "FILE":
 		filesFit = true
-	case Shells:
+	case placeholder == Shells:
 		offer("", strings.Split(Shells, "|"), "")
 	}
 
-	var lines strings.Builder
-	for _, c := range candidates {
-		if strings.HasPrefix(c.Word, typed) {
-			fmt.Fprintf(&lines, "%s\t%s\n", c.Word, c.Meaning)
-		}
-	}
-	if filesFit {
-		lines.WriteString("<files>\n")
-	}
-	return lines.String()
-}
-
-// configIn returns the SSH configuration file that an unfinished command line would use.
-func configIn(words []string) string {
-	given := ""
-	i := slices.IndexFunc(words, func(w string) bool { return w == "-F" || w == "--ssh-config" })
-	if i >= 0 && i+1 < len(words) {
-		given = words[i+1]
-	}
-	return cmp.Or(given, os.Getenv("AWF_SSH_CONFIG"))
+	candidates = slices.DeleteFunc(candidates, func(c cli.Candidate) bool { return !strings.HasPrefix(c.Word, typed) })
+	return answer{candidates: candidates, filesFit: filesFit}
 }
