@@ -31,6 +31,8 @@ type Console struct {
 	Stdout io.Writer
 	// Detach, unless nil, watches the keyboard.
 	Detach Detacher
+	// DetachHint names the keys of Detach, for the banner.
+	DetachHint string
 	// Link, unless nil, is the link to the terminal. A banner shows when it is down.
 	Link *resume.Monitor
 }
@@ -69,6 +71,13 @@ func (c Console) Settings() string {
 // then only damage the display.
 func (c Console) HasBanner() bool { return terminalOf(c.Stdout) != nil }
 
+func (c Console) detachHint() string {
+	if terminalOf(c.Stdin) == nil {
+		return ""
+	}
+	return c.DetachHint
+}
+
 // Attach connects the console to remote: every key, Ctrl-C too, and every change
 // of size goes there. It returns nil at the end of remote's output, or else why it
 // ended sooner: [ErrDetached], ctx's cause, remote's error, or the console's with
@@ -78,7 +87,7 @@ func (c Console) HasBanner() bool { return terminalOf(c.Stdout) != nil }
 // It does not wait for a blocked call on remote's streams, which the caller must
 // therefore end.
 func Attach(ctx context.Context, console Console, remote Terminal) (err error) {
-	display := newDisplay(console)
+	display := newViewport(console)
 	defer func() { display.restore(err == nil) }()
 	keyboard := newKeyboard(console.Stdin, console.Link)
 	defer keyboard.close()

@@ -49,7 +49,13 @@ func Run(ctx context.Context, env envs.Processes, cmd envs.Command, opts Options
 		link = resume.MonitorOf(connection)
 	}
 	var start envs.StartOptions
-	console := Console{Stdin: opts.Stdin, Stdout: opts.Stdout, Detach: DetachTilde(), Link: link}
+	console := Console{
+		Stdin:      opts.Stdin,
+		Stdout:     opts.Stdout,
+		Detach:     DetachTilde(),
+		DetachHint: "Enter ~. leaves",
+		Link:       link,
+	}
 	if opts.Terminal {
 		start.Terminal = new(console.Size())
 		start.TerminalSettings = console.Settings()

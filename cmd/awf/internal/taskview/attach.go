@@ -97,10 +97,11 @@ func (h *Host) Attach(ctx context.Context, id string) error {
 	screen, output := io.Pipe()
 	v.screen = screen
 	v.console = foreground.Console{
-		Stdin:  h.Stdin,
-		Stdout: h.Stdout,
-		Detach: foreground.DetachEither(foreground.DetachKey(detachKey), foreground.DetachTilde()),
-		Link:   resume.NewMonitor(),
+		Stdin:      h.Stdin,
+		Stdout:     h.Stdout,
+		Detach:     foreground.DetachEither(foreground.DetachKey(detachKey), foreground.DetachTilde()),
+		DetachHint: `Ctrl-\ detaches`,
+		Link:       resume.NewMonitor(),
 	}
 	if v.console.HasBanner() {
 		unmute := h.Link.Mute()
