@@ -136,7 +136,10 @@ func TestTerminalIsRestoredHoweverTheShellEnds(t *testing.T) {
 		t.Run(ending.name, func(t *testing.T) {
 			t.Parallel()
 			ending.each(t, func(t *testing.T, m *machine) {
-				c := m.shell(t, "--resume", "0")
+				if ending.name == "lost" {
+					m.env = append(m.env, "AWF_RESUME=0")
+				}
+				c := m.shell(t)
 				c.spoil()
 				ending.cause(c)
 				c.ends(ending.code)
