@@ -11,7 +11,6 @@ import (
 	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/fleet"
 	"github.com/awf/awf/cmd/awf/internal/foreground"
-	"github.com/awf/awf/cmd/awf/internal/held"
 	"github.com/awf/awf/cmd/awf/internal/heldview"
 )
 
@@ -20,8 +19,9 @@ var connectCommand = &cli.Command{
 	Summary: "Log in once, and hold the connection for later commands",
 	Usage:   []string{"TARGETS [FLAGS]"},
 	Details: `
-Later commands with the same target and connection flags use it by themselves. If
-it breaks, the next one replaces it. AWF_PERSIST=10m does this for every command.
+Later commands with the same target and connection flags use it by themselves. A
+lost link is resumed for as long as the connection is held, or for the time of
+--resume. AWF_PERSIST=10m holds the connection of every command.
 ` + targetLists,
 	Examples: []cli.Example{{
 		Purpose: "Type the second factor once a day",
@@ -49,8 +49,7 @@ func setupConnect(flags *pflag.FlagSet) cli.Action {
 		}
 
 		return hosts.Run(ctx, call, conn, func(ctx context.Context, call *cli.Call, target string) error {
-			request := held.Request{Target: target, Options: conn.Resolve(call).Transport, Idle: time.Duration(idle)}
-			status, err := conn.Holders.Hold(ctx, request)
+			status, err := conn.Hold(ctx, call, target, time.Duration(idle))
 			if err != nil {
 				return connection.WithJSONFailure(call, target, foreground.Unreachable(err), *asJSON)
 			}

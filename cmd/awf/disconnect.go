@@ -25,7 +25,7 @@ ends only the connection that was made with them.
 
 func setupDisconnect(flags *pflag.FlagSet) cli.Action {
 	all := flags.Bool("all", false, "end every held connection")
-	conn := connection.Flags(flags)
+	conn := connection.FlagsWithoutResume(flags)
 	return func(ctx context.Context, call *cli.Call) error {
 		if *all {
 			if err := call.Expect(); err != nil {

@@ -110,7 +110,7 @@ func TestHeldConnection(t *testing.T) {
 func TestDeadHolderOrLinkIsReplacedWithoutAWord(t *testing.T) {
 	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{}).holding(t)
-	m.awf(t, "connect", m.target).exits(0)
+	m.awf(t, "connect", m.target, "--resume", "0").exits(0) // Its successors inherit that.
 	for i, kill := range []func(pid int){
 		func(pid int) { must(t, syscall.Kill(pid, syscall.SIGKILL)) },
 		func(int) { m.host.Cut() },

@@ -8,7 +8,6 @@ import (
 	"os"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
-	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/held"
 	"github.com/awf/awf/cmd/internal/helper"
 )
@@ -58,7 +57,7 @@ var app = &cli.App{
 
 func main() {
 	if len(os.Args) == 2 && os.Args[1] == held.Command {
-		os.Exit(held.Main(connection.OpenToHold))
+		os.Exit(held.Main())
 	}
 	if code, handled := helper.Main(os.Args[1:]); handled {
 		os.Exit(code)

@@ -36,6 +36,7 @@ func setupMCP(flags *pflag.FlagSet) cli.Action {
 	flags.BoolVar(&opts.ReadOnly, "read-only", false, "offer only the tools that change nothing")
 	conn := connection.Flags(flags)
 	conn.ResumeForever()
+	conn.NoWait = true
 
 	return func(ctx context.Context, call *cli.Call) error {
 		if len(call.Args) == 0 {

@@ -216,10 +216,25 @@ func TestMCPTasks(t *testing.T) {
 	})
 }
 
-func TestMCPSurvivesACut(t *testing.T) {
+func TestMCPCallCarriesOnThroughACut(t *testing.T) {
+	t.Parallel()
+	m := openSSHMachine(t, testhost.Options{})
+	a := m.agent(t)
+	answered := make(chan string)
+	command := "echo ran >>log; echo $$ >pid; until [ -e go ]; do sleep 0.05; done; cat log"
+	go func() { answered <- a.call(t.Context(), "bash", input{"command": command}) }()
+	m.number(t, "pid")
+	m.host.Cut()
+	a.expect("write", input{"path": "go", "content": "x"}, "1 bytes")
+	if text := <-answered; !strings.HasPrefix(text, "ran\n[") {
+		t.Errorf("the call in flight returned %q", text)
+	}
+}
+
+func TestMCPSurvivesACutWithoutResuming(t *testing.T) {
 	t.Parallel()
 	eachHost(t, func(t *testing.T, m *machine) {
-		a := m.agent(t)
+		a := m.agent(t, "--resume", "0")
 		answered := make(chan string)
 		go func() { answered <- a.call(t.Context(), "bash", input{"command": "echo $$ >> pid; sleep 40"}) }()
 		pid := m.number(t, "pid")

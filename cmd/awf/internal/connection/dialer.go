@@ -29,6 +29,8 @@ type Dialer struct {
 	Options transport.Options
 	// Holders finds and starts the processes that hold connections.
 	Holders held.Broker
+	// NoWait is as in [held.Request], for a caller that sets its own limit on each wait.
+	NoWait bool
 
 	verbose bool
 	single  bool // whether --single-connection was given
@@ -76,7 +78,16 @@ func (d *Dialer) OpenWith(ctx context.Context, target string, opts awf.Options) 
 		return nil, err
 	}
 
-	request := held.Request{Target: target, Options: opts.Transport, Idle: idle}
+	// A holder outlives this command, so the command's own --resume is not for it.
+	holderResume, _ := resumePolicy{}.choice() // Unless the flag overrides it, apply has checked AWF_RESUME.
+	request := held.Request{
+		Target:       target,
+		Options:      opts.Transport,
+		Idle:         idle,
+		HolderResume: holderResume,
+		Resume:       opts.Resume,
+		NoWait:       d.NoWait,
+	}
 	if !opts.SingleConnection {
 		quiet := awf.Options{Transport: connflags.Quietly(opts.Transport), SingleConnection: true, Resume: opts.Resume}
 		wait := resume.WorkerWait(ctx, opts.Resume)
@@ -109,12 +120,12 @@ func persistence() (time.Duration, error) {
 	return idle, nil
 }
 
-// OpenToHold logs in for a holder, which must not go through another held connection.
-func OpenToHold(ctx context.Context, target string, opts transport.Options) (envs.ExecutionEnv, error) {
-	options := awf.Options{Transport: opts}
-	ctx, err := resumePolicy{usual: resume.Forever}.apply(ctx, &options)
+// Hold makes sure that the connection to a remote target is held, for idle from now on.
+func (d *Dialer) Hold(ctx context.Context, call *cli.Call, target string, idle time.Duration) (held.Status, error) {
+	limit, err := d.resume.choice()
 	if err != nil {
-		return nil, err
+		return held.Status{}, err
 	}
-	return awf.Open(ctx, target, options)
+	request := held.Request{Target: target, Options: d.Resolve(call).Transport, Idle: idle, HolderResume: limit}
+	return d.Holders.Hold(ctx, request)
 }

@@ -14,8 +14,15 @@ import (
 // it after declaring the command's own flags, which then keep their letters.
 func Flags(flags *pflag.FlagSet) *Dialer { return FlagsWithPort(flags, "p") }
 
+// FlagsWithoutResume is like [Flags], for a command that opens no connection which could resume.
+func FlagsWithoutResume(flags *pflag.FlagSet) *Dialer { return declareFlags(flags, "p", false) }
+
 // FlagsWithPort is like [Flags], with another letter for --port.
 func FlagsWithPort(flags *pflag.FlagSet, portLetter string) *Dialer {
+	return declareFlags(flags, portLetter, true)
+}
+
+func declareFlags(flags *pflag.FlagSet, portLetter string, resumes bool) *Dialer {
 	d := new(Dialer)
 	o := &d.Options
 
@@ -36,8 +43,10 @@ func FlagsWithPort(flags *pflag.FlagSet, portLetter string) *Dialer {
 		"keep the worker in `DIR` on the host (default ~/.cache/awf)")
 	shared.StringVar(&o.WorkerPath, "worker-path", "",
 		"run the worker at `PATH` on the host, and install none")
-	shared.Func("resume",
-		"wait up to `DURATION` for a lost link to return; 0 never does (default $AWF_RESUME)", d.resume.set)
+	if resumes {
+		shared.Func("resume",
+			"wait up to `DURATION` for a lost link to return; 0 never does (default $AWF_RESUME)", d.resume.set)
+	}
 	shared.BoolVar(&d.single, "single-connection", false, "never log in again to speed up a large file")
 	shared.BoolVarP(&d.verbose, "verbose", "v", false, "log what is happening")
 	cli.AddSection(flags, shared)

@@ -1,14 +1,15 @@
 package held
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
 
 	"github.com/awf/awf/cmd/awf/internal/connflags"
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/envs/remote"
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/transport"
 )
@@ -26,7 +27,14 @@ type Request struct {
 	Options transport.Options
 	// Idle, unless zero, has a new connection held until it has been unused for so long.
 	Idle time.Duration
-	// Another is as in [remote.Options]. It is used only if the holder's login was unattended.
+	// HolderResume, unless nil, is how long the link of a new connection may stay lost.
+	// Otherwise that is as for the connection that it replaces, or else for ever.
+	HolderResume *time.Duration
+	// Resume is how long this client bears an outage. Zero stands for 45 seconds.
+	Resume time.Duration
+	// NoWait has [Broker.Open] return during an outage, instead of waiting for its end.
+	NoWait bool
+	// Another is as in remote.Options. It is used only if the holder's login was unattended.
 	Another func(context.Context) (envs.ExecutionEnv, error)
 }
 
@@ -38,39 +46,42 @@ func (b *Broker) Open(ctx context.Context, r Request) (envs.ExecutionEnv, error)
 		return nil, ErrNotHeld
 	}
 	var env envs.ExecutionEnv
-	err = b.provide(ctx, target, r, func(s slot) error {
-		conn, status, err := s.dial(ctx, hello{Purpose: toUse})
-		if err != nil {
-			return err
-		}
-		opts := remote.Options{ID: "ssh:" + target.Name(), Dir: target.Dir}
-		if status.Unattended {
-			opts.Another = r.Another
-		}
-		env, err = remote.New(ctx, conn, opts)
+	err = b.provide(ctx, target, r, func(s slot) (err error) {
+		env, _, err = b.use(ctx, s, target, r, hello{Purpose: toUse, Resumes: r.Resume > 0})
 		return err
 	})
 	return env, err
 }
 
-// Hold makes sure that a remote target's connection is held, for r.Idle from now on.
+// Hold makes sure that a remote target's connection is held, for r.Idle from now on. It
+// replaces one that this build cannot use, or whose limit is not r.HolderResume.
 func (b *Broker) Hold(ctx context.Context, r Request) (status Status, err error) {
 	target, err := transport.ParseTarget(r.Target)
 	if err != nil {
 		return status, err
 	}
 	err = b.provide(ctx, target, r, func(s slot) error {
-		conn, current, err := s.dial(ctx, hello{Purpose: toUse, Idle: r.Idle})
-		status = current
+		if present, live := s.look(ctx); live && !present.resumesFor(r.HolderResume) {
+			return errors.New("it has another limit on outages")
+		}
+		env, current, err := b.use(ctx, s, target, r, hello{Purpose: toUse, Idle: r.Idle})
 		if err != nil {
 			return err
 		}
-		return conn.Close()
+		status = current
+		status.Down = false // It has waited for the link.
+		return env.Close()
 	})
 	return status, err
 }
 
-// IsLive reports whether a connection to target is held now, so that opening it takes no login.
+// resumesFor reports whether the connection's limit on outages is wanted. Nil wants any.
+func (s Status) resumesFor(wanted *time.Duration) bool {
+	return wanted == nil || s.Resume != nil && *s.Resume == *wanted
+}
+
+// IsLive reports whether a connection to target is held and has its link, so that opening
+// it takes neither a login nor a wait.
 func IsLive(ctx context.Context, target string, opts transport.Options) bool {
 	parsed, err := transport.ParseTarget(target)
 	if err != nil {
@@ -80,28 +91,28 @@ func IsLive(ctx context.Context, target string, opts transport.Options) bool {
 	if err != nil {
 		return false
 	}
-	conn, _, err := s.dial(ctx, hello{Purpose: toLook})
-	if err != nil {
-		return false
-	}
-	conn.Close()
-	return true
+	status, live := s.look(ctx)
+	return live && !status.Down
 }
 
 // provide calls try until it works: at once, after waiting for any other command's
-// login, and after a login of its own.
+// login, and after a login of its own. A [finalError] ends that early.
 func (b *Broker) provide(ctx context.Context, target transport.Target, r Request, try func(slot) error) error {
 	flags := connflags.FlagsOf(r.Options)
 	s, err := slotOf(target.Name(), flags)
 	if err != nil && r.Idle == 0 {
 		return ErrNotHeld
 	}
-	if err != nil || try(s) == nil {
+	if err != nil {
+		return err
+	}
+	if err := try(s); isSettled(err) {
 		return err
 	}
 	before, wanted := s.loadStatus()
 	if wanted {
 		r.Idle = max(r.Idle, before.Idle)
+		r.HolderResume = cmp.Or(r.HolderResume, before.Resume)
 	}
 	if !wanted && r.Idle == 0 {
 		return ErrNotHeld
@@ -111,8 +122,10 @@ func (b *Broker) provide(ctx context.Context, target transport.Target, r Request
 		return cannotHold(target.Name(), err)
 	}
 	defer lock.Close()
-	if now, _ := s.loadStatus(); !now.Since.Equal(before.Since) && try(s) == nil {
-		return nil
+	if now, _ := s.loadStatus(); !now.Since.Equal(before.Since) {
+		if err := try(s); isSettled(err) {
+			return err
+		}
 	}
 	req := holdRequest{
 		Slot:     s,
@@ -120,15 +133,23 @@ func (b *Broker) provide(ctx context.Context, target transport.Target, r Request
 		Spelling: r.Target,
 		Flags:    flags,
 		Idle:     r.Idle,
+		Resume:   r.HolderResume,
 		Verbose:  r.Options.Log != nil,
 	}
 	if err := b.requestHold(ctx, req, r.Options.Notices); err != nil {
 		return err
 	}
-	if err := try(s); err != nil {
-		return fmt.Errorf("%s: the connection was lost as soon as it was made: %v", target.Name(), err)
+	err = try(s)
+	if isSettled(err) {
+		return err
 	}
-	return nil
+	return fmt.Errorf("%s: the connection was lost as soon as it was made: %v", target.Name(), err)
+}
+
+// isSettled reports whether err, the outcome of using a holder, is no reason to replace it.
+func isSettled(err error) bool {
+	_, final := errors.AsType[finalError](err)
+	return err == nil || final
 }
 
 func cannotHold(target string, err error) error {

@@ -31,14 +31,26 @@ type Status struct {
 	Clients int           `json:"clients"`
 	// Unattended says that logging in again would need no password or other answer from the user.
 	Unattended bool `json:"unattended"`
+	// Resume is how long its link may stay lost, or nil if the user has not said.
+	Resume *time.Duration `json:"resume,omitempty"`
+
+	// Down says that the link is lost and being resumed, and NeedsLogin that this waits for a lender.
+	Down       bool `json:"down,omitempty"`
+	NeedsLogin bool `json:"needs_login,omitempty"`
+	// Doubtful says that a link which resumes has been unused for long, so its worker may be gone.
+	Doubtful bool `json:"doubtful,omitempty"`
+	// WorkerSocket is where on the host the worker waits for a new link.
+	WorkerSocket string `json:"worker_socket,omitempty"`
 }
 
 // hello is the first line that a client sends to a holder, which answers with a [Status].
-// Its format must not change, because holders outlive upgrades.
+// Its fields must keep their meaning, because holders outlive upgrades.
 type hello struct {
 	Purpose purpose `json:"purpose"`
 	// Idle, unless zero, replaces the connection's.
 	Idle time.Duration `json:"idle,omitempty"`
+	// Resumes says that the client may be silent for any time, and expects no pings.
+	Resumes bool `json:"resumes,omitempty"`
 }
 
 type purpose string
@@ -47,10 +59,11 @@ const (
 	toUse  purpose = "use" // the worker's protocol follows
 	toLook purpose = "look"
 	toStop purpose = "stop" // the holder hangs up once it has disconnected
+	toLend purpose = "lend" // a new link to the worker follows
 )
 
 const (
-	// checkLimit is how long a host gets to show that it is still there.
+	// checkLimit is how long a link that does not resume gets to show that it still works.
 	checkLimit = 4 * time.Second
 	// helloLimit is how long either side of a socket waits for the other's line.
 	helloLimit = checkLimit + 2*time.Second
@@ -77,10 +90,20 @@ func (s slot) dial(ctx context.Context, h hello) (*unixsock.Conn, Status, error)
 	return conn, status, nil
 }
 
+// look returns the status of the slot's connection, if its holder answers.
+func (s slot) look(ctx context.Context) (status Status, live bool) {
+	conn, status, err := s.dial(ctx, hello{Purpose: toLook})
+	if err != nil {
+		return status, false
+	}
+	conn.Close()
+	return status, true
+}
+
 // Connection is a held connection.
 type Connection struct {
 	Status
-	// Live is false if its holder or its link has died. The next command replaces it.
+	// Live is false if its holder has died, or its link is lost for good. The next command replaces it.
 	Live bool
 	slot slot
 }
@@ -89,8 +112,7 @@ type Connection struct {
 func List(ctx context.Context) (connections []Connection, err error) {
 	slots, err := allSlots()
 	for _, s := range slots {
-		if conn, status, err := s.dial(ctx, hello{Purpose: toLook}); err == nil {
-			conn.Close()
+		if status, live := s.look(ctx); live {
 			connections = append(connections, Connection{Status: status, Live: true, slot: s})
 			continue
 		}

@@ -10,20 +10,18 @@ import (
 	"os"
 	"sync"
 
-	"github.com/awf/awf/envs"
+	"github.com/awf/awf"
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/redial"
+	"github.com/awf/awf/internal/resume"
 	"github.com/awf/awf/transport"
 )
 
 // Command, as a program's only argument, asks it to call [Main].
 const Command = "helper:hold"
 
-// Opener connects to a target.
-type Opener func(ctx context.Context, target string, opts transport.Options) (envs.ExecutionEnv, error)
-
 // Main is the main function of a holder. It returns when its last connection has ended.
-func Main(open Opener) (exitCode int) {
+func Main() (exitCode int) {
 	ctx, stop := becomeHolder()
 	defer stop()
 	control, err := net.FileConn(os.Stdin)
@@ -42,12 +40,12 @@ func Main(open Opener) (exitCode int) {
 		}
 		logins.Go(func() {
 			launcher := reporter{control: control, slot: req.Slot}
-			s, err := req.connect(wanted, open, &pool, launcher)
+			serve, err := req.connect(wanted, &pool, launcher)
 			if err != nil {
 				launcher.send(holdReply{Failure: err.Error(), Hint: hint.Of(err), Refused: redial.IsRefused(err)})
 				return
 			}
-			sockets.Go(func() { s.serve(ctx) })
+			sockets.Go(func() { serve(ctx) })
 			launcher.send(holdReply{})
 		})
 	}
@@ -60,25 +58,38 @@ func Main(open Opener) (exitCode int) {
 	return 0
 }
 
+// connect logs in, and returns the function that serves the connection until it ends.
 func (req holdRequest) connect(
-	ctx context.Context, open Opener, pool *transport.Pool, launcher io.Writer,
-) (*socket, error) {
+	ctx context.Context, pool *transport.Pool, launcher io.Writer,
+) (serve func(context.Context), err error) {
 	opts := req.Flags.Options()
 	opts.Pool = pool
 	opts.Notices = launcher
 	if req.Verbose {
 		opts.Log = slog.New(slog.NewTextHandler(launcher, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	}
-	env, err := open(ctx, req.Spelling, opts)
+	if req.WorkerSocket != "" {
+		return req.lend(ctx, opts)
+	}
+
+	options := awf.Options{Transport: opts}
+	switch {
+	case req.Resume != nil:
+		options.Resume = *req.Resume
+	case opts.Via == "": // Each run of a --via command may be a new job.
+		options.Resume = resume.Forever
+		ctx = resume.WithWorkerWait(ctx, resume.DefaultWorkerWait)
+	}
+	env, err := awf.Open(ctx, req.Spelling, options)
 	if err != nil {
 		return nil, err
 	}
-	s, err := listen(req, env)
+	s, err := listen(ctx, req, env)
 	if err != nil {
 		env.Close()
 		return nil, cannotHold(req.Target, err)
 	}
-	return s, nil
+	return s.serve, nil
 }
 
 // reporter tells the launcher about one request, for as long as it listens.

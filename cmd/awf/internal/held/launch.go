@@ -27,6 +27,11 @@ type holdRequest struct {
 	Flags            connflags.Flags
 	Idle             time.Duration
 	Verbose          bool
+	// Resume is as in [Status].
+	Resume *time.Duration
+	// WorkerSocket, unless empty, asks only for a link to the worker there, which is lent
+	// to the slot's present holder.
+	WorkerSocket string
 }
 
 // holdReply is a notice for the user or, if Notice is empty, the outcome of a request.

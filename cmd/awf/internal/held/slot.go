@@ -17,6 +17,7 @@ import (
 	"github.com/awf/awf/cmd/awf/internal/connflags"
 	"github.com/awf/awf/internal/disk"
 	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/unixsock"
 )
 
 // A slot is the path, less a suffix, of the files of one target with one set of flags.
@@ -100,6 +101,24 @@ func (s slot) loadStatus() (status Status, wanted bool) {
 		return status, false
 	}
 	return status, time.Since(info.ModTime()) < status.Idle
+}
+
+// retire makes room for a new holder. One that still listens is moved to a slot that no
+// command uses, where it can be listed and stopped until its last client has left.
+func (s slot) retire(ctx context.Context) error {
+	conn, err := unixsock.Dial(ctx, s.socket())
+	if err != nil {
+		return unlessMissing(os.Remove(s.socket()))
+	}
+	conn.Close()
+
+	status, _ := s.loadStatus()
+	status.Idle = 0 // No successor is wanted there.
+	retired := slot(fmt.Sprint(s, "-", status.PID))
+	if err := os.Rename(s.socket(), retired.socket()); err != nil {
+		return unlessMissing(err)
+	}
+	return retired.saveStatus(status)
 }
 
 func (s slot) remove() error {

@@ -10,12 +10,13 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/worker"
+	"github.com/awf/awf/internal/resume"
 	"github.com/awf/awf/internal/unixsock"
 )
 
 // checkAfter is how long a connection may go unused and still be trusted. After that a
-// client waits one more round trip, so as not to send its command into a link that
-// died in silence, as it does when a laptop sleeps.
+// client waits one more round trip, so as not to send its command to a worker that
+// has gone unnoticed, as it may while a laptop sleeps.
 const checkAfter = 30 * time.Second
 
 // errUnwanted ends a connection that is no longer wanted.
@@ -24,7 +25,8 @@ var errUnwanted = errors.New("disconnected")
 // socket serves one connection.
 type socket struct {
 	slot     slot
-	env      envs.ExecutionEnv
+	env      advisedEnv
+	stream   *resume.Client // nil if the connection does not resume
 	listener net.Listener
 	file     os.FileInfo // tells the socket from a successor's
 	closed   chan struct{}
@@ -34,7 +36,7 @@ type socket struct {
 	lastUsed time.Time // by the wall clock, which alone counts sleep
 }
 
-func listen(req holdRequest, env envs.ExecutionEnv) (*socket, error) {
+func listen(ctx context.Context, req holdRequest, env envs.ExecutionEnv) (*socket, error) {
 	lanes, ok := env.(interface{ HasLanes() bool })
 	status := Status{
 		Target:     req.Target,
@@ -43,10 +45,21 @@ func listen(req holdRequest, env envs.ExecutionEnv) (*socket, error) {
 		Since:      time.Now().UTC(),
 		Idle:       req.Idle,
 		Unattended: ok && lanes.HasLanes(),
+		Resume:     req.Resume,
 	}
-	s := &socket{slot: req.Slot, env: env, closed: make(chan struct{}), lastUsed: wallClock(), status: status}
+	s := &socket{
+		slot:     req.Slot,
+		env:      advisedEnv{ExecutionEnv: env, monitor: resume.NewMonitor()},
+		stream:   resume.MonitorOf(env).Client(),
+		closed:   make(chan struct{}),
+		lastUsed: wallClock(),
+		status:   status,
+	}
+	if s.stream != nil {
+		s.status.WorkerSocket = s.stream.Address().Socket
+	}
 
-	if err := unlessMissing(os.Remove(s.slot.socket())); err != nil {
+	if err := s.slot.retire(ctx); err != nil {
 		return nil, err
 	}
 	listener, err := unixsock.Listen(s.slot.socket())
@@ -68,6 +81,8 @@ func wallClock() time.Time { return time.Now().Round(0) }
 func (s *socket) serve(ctx context.Context) {
 	ctx, end := context.WithCancelCause(ctx)
 	var clients sync.WaitGroup
+	target := s.status.Target
+	clients.Go(func() { s.env.relay(ctx, target) })
 	clients.Go(func() {
 		unixsock.Accept(ctx, s.listener, func(conn net.Conn) { s.answer(ctx, end, unixsock.NewConn(conn)) })
 	})
@@ -128,23 +143,36 @@ func (s *socket) answer(ctx context.Context, end context.CancelCauseFunc, conn *
 	if h.Purpose == toUse {
 		status = s.addClient(h.Idle)
 		defer s.removeClient()
-		if doubtful {
+		// If the link can be resumed the client checks, since it decides how long to wait.
+		status.Doubtful = doubtful && status.WorkerSocket != ""
+		if doubtful && !status.Doubtful {
 			s.check(ctx, end)
 		}
 	}
+	link, _ := s.env.monitor.Status()
+	status.Down = link.Down
+	status.NeedsLogin = link.NeedsLogin
 	if ctx.Err() != nil || s.env.Err() != nil || conn.Send(status) != nil {
 		return
 	}
 	switch h.Purpose {
 	case toUse:
-		_ = worker.Serve(ctx, s.env, conn, worker.Options{Build: "holder"}) // the client sees the outcome
+		var client net.Conn = conn
+		if h.Resumes {
+			client = patient(conn)
+		}
+		_ = worker.Serve(ctx, s.env, client, worker.Options{Build: "holder"}) // the client sees the outcome
+	case toLend:
+		if s.stream != nil {
+			borrow(ctx, s.stream, conn)
+		}
 	case toStop:
 		end(errUnwanted)
 		<-s.closed
 	}
 }
 
-// check ends the connection unless the host answers.
+// check ends a connection that does not resume, unless the host answers.
 func (s *socket) check(ctx context.Context, end context.CancelCauseFunc) {
 	ctx, cancel := context.WithTimeout(ctx, checkLimit)
 	defer cancel()

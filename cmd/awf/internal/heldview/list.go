@@ -39,6 +39,9 @@ func newReport(c held.Connection) Report {
 		report.PID = &c.PID
 		report.Clients = c.Clients
 	}
+	if c.Live && c.Down {
+		report.State = "resuming"
+	}
 	return report
 }
 

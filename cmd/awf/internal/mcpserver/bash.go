@@ -107,5 +107,5 @@ func (s *server) runTask(
 	}
 	s.awaited.Store(spec.Key, nil)
 	defer s.awaited.Delete(spec.Key)
-	return envs.RunTask(ctx, env, spec, wait)
+	return envs.RunTask(ctx, sparedTasks{Tasks: env, call: ctx}, spec, wait)
 }

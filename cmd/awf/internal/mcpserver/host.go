@@ -13,10 +13,11 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/redial"
+	"github.com/awf/awf/internal/resume"
 	"github.com/awf/awf/internal/text"
 )
 
-// redialFor is how long one call tries to bring a lost connection back.
+// redialFor is how long one call tries to replace a connection that is lost for good.
 const redialFor = 15 * time.Second
 
 // host is one target and the connection to it.
@@ -30,6 +31,8 @@ type connection struct {
 	envs.ExecutionEnv
 	scope envs.ExecutionEnv
 }
+
+func (c *connection) monitor() *resume.Monitor { return resume.MonitorOf(c.ExecutionEnv) }
 
 func newHost(name string, server Options) *host {
 	dial := func(ctx context.Context) (*connection, error) {
@@ -54,7 +57,18 @@ func (h *host) connected() envs.ExecutionEnv {
 	return nil
 }
 
-// connect returns the environment that a tool's env names.
+// isDown reports whether the host is connected, but its link is being resumed.
+func (h *host) isDown() bool {
+	conn, live := h.link.Current()
+	if !live {
+		return false
+	}
+	status, _ := conn.monitor().Status()
+	return status.Down
+}
+
+// connect returns the environment that a tool's env names, once its link is up. The
+// context must come from [beginCall].
 func (s *server) connect(ctx context.Context, name string) (envs.ExecutionEnv, error) {
 	i := slices.IndexFunc(s.hosts, func(h *host) bool { return name == "" || h.name == name })
 	if i < 0 {
@@ -62,6 +76,23 @@ func (s *server) connect(ctx context.Context, name string) (envs.ExecutionEnv, e
 			name, strings.Join(s.Targets, ", "))
 	}
 	h := s.hosts[i]
+	for {
+		conn, err := h.dial(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if err := h.awaitLink(ctx, conn); err != nil {
+			return nil, err
+		}
+		if conn.Err() == nil {
+			go h.limitOutages(ctx, conn.monitor())
+			return conn.scope, nil
+		}
+	}
+}
+
+// dial returns the connection, and makes a new one if the worker is gone.
+func (h *host) dial(ctx context.Context) (*connection, error) {
 	conn, err := h.link.Conn(ctx)
 	if err != nil {
 		// The error is not wrapped. If it kept the kind of a lost connection, explain would
@@ -70,7 +101,7 @@ func (s *server) connect(ctx context.Context, name string) (envs.ExecutionEnv, e
 			"\nThis server cannot ask for a password or confirm a host key. " +
 			"Ask the user to run: awf connect " + text.Quote(h.name))
 	}
-	return conn.scope, nil
+	return conn, nil
 }
 
 func (s *server) disconnect() {
@@ -98,6 +129,9 @@ func (s *server) environments(ctx context.Context, in environmentsInput) (mcp.Co
 		state := "not connected yet; any tool connects to it"
 		if env := h.connected(); env != nil {
 			state = describe(env.Info())
+		}
+		if h.isDown() {
+			state += "; the link is down, and awf is reconnecting"
 		}
 		p.add(h.name + ": " + state)
 	}

@@ -36,7 +36,7 @@ func (s *server) notifications(ctx context.Context) []string {
 	var asking sync.WaitGroup
 	for _, h := range s.hosts {
 		env := h.connected()
-		if env == nil {
+		if env == nil || h.isDown() {
 			continue
 		}
 		asking.Go(func() {

@@ -172,8 +172,12 @@ func register[In any](
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: does == reads, DestructiveHint: new(does == destroys)},
 	}
 	handle := func(ctx context.Context, _ *mcp.CallToolRequest, in In) (*mcp.CallToolResult, any, error) {
-		content, err := run(context.WithValue(ctx, dueKey{}, time.Now().Add(callLimit)), in)
-		if err != nil {
+		ctx, end := beginCall(ctx)
+		defer end(nil)
+		content, err := run(ctx, in)
+		if outage := outageOf(ctx, err); outage != nil {
+			content = say("%s", outage.explain(does))
+		} else if err != nil {
 			content = say("%s", explain(err))
 		}
 		return &mcp.CallToolResult{Content: []mcp.Content{content}, IsError: err != nil}, nil, nil
