@@ -34,6 +34,11 @@ type Tasks interface {
 	// ResizeTask sets the size of a task's terminal, and makes its program redraw.
 	ResizeTask(ctx context.Context, id string, size TerminalSize) error
 
+	// AttachTask sets the size of a running task's terminal, and returns what that shows. A task
+	// that was started with a forwarded SSH agent uses this connection's from then on. It fails
+	// with [ErrUnsupported] if the awf that started the task keeps no screen.
+	AttachTask(ctx context.Context, id string, size TerminalSize) (TaskScreen, error)
+
 	// StopTask sends TERM to a task's whole POSIX session, then KILL after 2 seconds,
 	// and returns when all is gone. It dequeues a queued task, and leaves a
 	// finished one as it is.
@@ -156,6 +161,15 @@ type TaskSnapshot struct {
 	Truncated bool
 	// Matched says that a line matched TaskOutputOptions.Until.
 	Matched bool
+}
+
+// TaskScreen is what a task's terminal shows.
+type TaskScreen struct {
+	// Drawing brings a terminal of the same size, in its default modes, into the same state: the
+	// recent lines that have scrolled away, both screens, the cursor and the modes.
+	Drawing []byte
+	// Next is the offset of the output that follows.
+	Next int64
 }
 
 // ReadTaskOptions adjusts [Tasks.ReadTask].

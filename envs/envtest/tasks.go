@@ -302,6 +302,14 @@ func terminalTaskTakesKeys(f *fixture) {
 	spec.Terminal = &envs.TerminalSize{Rows: 10, Cols: 40}
 	task := f.startTask(spec)
 	f.awaitTask(task.ID, "10 40")
+	f.eventually("the screen shows the output", func() bool {
+		screen, err := f.env.AttachTask(f.ctx, task.ID, *spec.Terminal)
+		f.ok(err)
+		return screen.Next == int64(len("10 40\r\n")) && strings.Contains(string(screen.Drawing), "10 40")
+	})
+	for _, size := range []envs.TerminalSize{{Rows: 501}, {Cols: 1001}} {
+		f.fails(errOf(f.env.AttachTask(f.ctx, task.ID, size)), envs.ErrTooLarge)
+	}
 	f.ok(f.env.ResizeTask(f.ctx, task.ID, envs.TerminalSize{Rows: 20, Cols: 60}))
 	f.ok(f.env.TaskInput(f.ctx, task.ID, envs.TaskInput{Data: []byte("password\r")}))
 	equal(f, string(f.awaitTask(task.ID, "").Output), "10 40\r\npassword\r\n20 60\r\n")

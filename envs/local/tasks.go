@@ -115,6 +115,16 @@ func (e *env) ResizeTask(ctx context.Context, id string, size envs.TerminalSize)
 	})
 }
 
+func (e *env) AttachTask(ctx context.Context, id string, size envs.TerminalSize) (envs.TaskScreen, error) {
+	return onStore(ctx, e, "attach to task", id, func(ctx context.Context, s tasks.Store) (envs.TaskScreen, error) {
+		if err := terminal.CheckSize(size); err != nil {
+			return envs.TaskScreen{}, err
+		}
+		rows, cols := terminal.Dimensions(size)
+		return s.Attach(ctx, id, rows, cols)
+	})
+}
+
 func (e *env) StopTask(ctx context.Context, id string) (envs.Task, error) {
 	return onStore(ctx, e, "stop task", id, func(ctx context.Context, s tasks.Store) (envs.Task, error) {
 		return s.Stop(ctx, id)

@@ -73,6 +73,10 @@ func (e *env) ResizeTask(ctx context.Context, id string, size envs.TerminalSize)
 	return errorOf(callTask(ctx, e, wire.ResizeTask, id, size))
 }
 
+func (e *env) AttachTask(ctx context.Context, id string, size envs.TerminalSize) (envs.TaskScreen, error) {
+	return callTask(ctx, e, wire.AttachTask, id, size)
+}
+
 func (e *env) StopTask(ctx context.Context, id string) (envs.Task, error) {
 	return callTask(ctx, e, wire.StopTask, id, wire.None{})
 }

@@ -15,6 +15,7 @@ func (s *server) handleTasks(h wire.Handlers) {
 		return s.env.Helper(ctx)
 	})
 	servePath(h, wire.TaskOutput, s.env.TaskOutput)
+	servePath(h, wire.AttachTask, s.env.AttachTask)
 	servePath(h, wire.StopTask, func(ctx context.Context, id string, _ wire.None) (envs.Task, error) {
 		return s.env.StopTask(ctx, id)
 	})

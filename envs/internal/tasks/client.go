@@ -39,38 +39,40 @@ func pause(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// call makes a request of a running task's supervisor, and returns the error in its reply.
-func (s Store) call(ctx context.Context, id string, r request) error {
+// call makes a request of a running task's supervisor, and returns its reply or the error in that.
+func (s Store) call(ctx context.Context, id string, r request) (reply, error) {
 	dir, task, err := s.find(id)
 	if err != nil {
-		return err
+		return reply{}, err
 	}
 	var conn *unixsock.Conn
 	if task.State != envs.TaskDone {
 		conn, err = unixsock.Dial(ctx, dir.path(socketFile))
 	}
 	if conn == nil {
-		return dir.whyUnreachable(ctx, err)
+		return reply{}, dir.whyUnreachable(ctx, err)
 	}
 	defer conn.Close()
 
 	// A request that is sent to a suspended supervisor would be carried out whenever it resumes.
 	if !dir.responds(ctx) {
-		return dir.silenceError("nothing was sent")
+		return reply{}, dir.silenceError("nothing was sent")
 	}
 	var answer reply
 	silent := dir.whileResponsive(ctx, func(ctx context.Context) { _, err = conn.Call(ctx, r, &answer) })
 	switch {
 	case ctx.Err() != nil:
-		return ctx.Err()
+		return reply{}, ctx.Err()
 	case err != nil && silent:
-		return dir.silenceError("it may yet carry out the request")
+		return reply{}, dir.silenceError("it may yet carry out the request")
 	case err != nil && len(r.Data) > 0:
-		return failure(envs.ErrInvalid, "it ended meanwhile, and may have taken some or all of the input")
+		return reply{}, failure(envs.ErrInvalid, "it ended meanwhile, and may have taken some or all of the input")
+	case err != nil && r.Op == "attach":
+		return reply{}, dir.whyUnreachable(ctx, err)
 	case answer.Kind != "":
-		return failure(answer.Kind, "%s", answer.Error)
+		return reply{}, failure(answer.Kind, "%s", answer.Error)
 	}
-	return nil
+	return answer, nil
 }
 
 // whyUnreachable explains why no request can be made of the task's supervisor.
@@ -89,12 +91,28 @@ func (s Store) Input(ctx context.Context, id string, input envs.TaskInput) error
 	if len(input.Data) > maxInput {
 		return failure(envs.ErrTooLarge, "input is at most %d KiB a call", maxInput>>10)
 	}
-	return s.call(ctx, id, request{Op: "input", Data: input.Data, EOF: input.EOF})
+	// The viewer that attached last may have left, while this one stays.
+	if s.agent != "" && isID(id) && s.task(id).hasLostAgent() {
+		s.task(id).pointAgent(s.agent)
+	}
+	_, err := s.call(ctx, id, request{Op: "input", Data: input.Data, EOF: input.EOF})
+	return err
 }
 
 // Resize implements envs.Tasks.
 func (s Store) Resize(ctx context.Context, id string, rows, cols uint16) error {
-	return s.call(ctx, id, request{Op: "resize", Rows: rows, Cols: cols})
+	_, err := s.call(ctx, id, request{Op: "resize", Rows: rows, Cols: cols})
+	return err
+}
+
+// Attach implements envs.Tasks.
+func (s Store) Attach(ctx context.Context, id string, rows, cols uint16) (envs.TaskScreen, error) {
+	answer, err := s.call(ctx, id, request{Op: "attach", Rows: rows, Cols: cols})
+	if err != nil {
+		return envs.TaskScreen{}, err
+	}
+	s.task(id).pointAgent(s.agent)
+	return envs.TaskScreen{Drawing: answer.Drawing, Next: answer.Next}, nil
 }
 
 // Stop implements envs.Tasks.

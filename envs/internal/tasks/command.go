@@ -10,6 +10,7 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/proc"
+	"github.com/awf/awf/internal/screen"
 )
 
 // gateOpen is sent to the gate after the last variable. No variable starts with it, so
@@ -21,6 +22,7 @@ type command struct {
 	leader   *proc.Leader
 	guard    *proc.Guard
 	terminal *proc.Pty
+	display  *display // nil without a terminal
 	output   interface {
 		io.Reader
 		Drain()
@@ -74,6 +76,7 @@ func (c *command) connect(j job, spec *proc.Spec) error {
 		}
 		spec.Terminal = terminal
 		c.terminal = terminal
+		c.display = &display{screen: screen.New(j.Terminal.Rows, j.Terminal.Cols)}
 		c.output = terminal
 		c.stdin = terminal
 		return nil
@@ -100,6 +103,9 @@ func (c *command) connect(j job, spec *proc.Spec) error {
 // slows the command. After a write has failed, the rest of the output is dropped.
 func (c *command) copyOutput(log io.Writer, wrote func(), failed func(error)) {
 	defer close(c.copied)
+	if c.display != nil {
+		log = io.MultiWriter(log, c.display)
+	}
 	buf := make([]byte, 64<<10)
 	for {
 		n, err := c.output.Read(buf)

@@ -20,8 +20,8 @@ const (
 // request is the one line that a client sends to a supervisor. Every later awf must be
 // able to send these, because a supervisor may outlive several upgrades.
 type request struct {
-	// Op is "input", "resize", "watch" or "stop". The first two get a reply. A watch gets a
-	// byte at once and after new output. A watch and a stop end when the supervisor exits.
+	// Op is "input", "resize", "attach", "watch" or "stop". The first three get a reply. A watch
+	// gets a byte at once and after new output. A watch and a stop end when the supervisor exits.
 	Op   string `json:"op"`
 	Data []byte `json:"data,omitempty"`
 	EOF  bool   `json:"eof,omitempty"`
@@ -32,6 +32,9 @@ type request struct {
 type reply struct {
 	Kind  envs.ErrorKind `json:"kind,omitempty"`
 	Error string         `json:"error,omitempty"`
+	// Drawing and Next answer an attach, as in [envs.TaskScreen].
+	Drawing []byte `json:"drawing,omitempty"`
+	Next    int64  `json:"next,omitempty"`
 }
 
 // answer serves one client's request.
@@ -51,6 +54,7 @@ func (s *supervisor) answer(conn net.Conn) {
 	c := s.command
 	s.mu.Unlock()
 
+	var answer reply
 	var err error
 	switch {
 	case r.Op == "watch":
@@ -60,16 +64,20 @@ func (s *supervisor) answer(conn net.Conn) {
 		s.end(envs.TaskStopped, "")
 		<-ctx.Done()
 		return
-	case r.Op != "input" && r.Op != "resize":
+	case r.Op != "input" && r.Op != "resize" && r.Op != "attach":
 		err = failure(envs.ErrUnsupported, "the awf that started it knows no %q", r.Op)
 	case c == nil:
 		err = failure(envs.ErrInvalid, "it is still queued")
 	case r.Op == "input":
 		err = s.input(ctx, c, r)
+	case c.terminal == nil:
+		err = failure(envs.ErrInvalid, "it was started without a terminal")
+	case r.Op == "attach":
+		answer, err = c.attach(r.Rows, r.Cols)
 	default:
 		err = c.resize(r.Rows, r.Cols)
 	}
-	answer := reply{Kind: envs.KindOf(err)}
+	answer.Kind = envs.KindOf(err)
 	if err != nil {
 		answer.Error = err.Error()
 	}
@@ -134,12 +142,19 @@ func (s *supervisor) input(ctx context.Context, c *command, r request) error {
 	return nil
 }
 
+// attach returns the screen at a size, which it gives the terminal too.
+func (c *command) attach(rows, cols uint16) (reply, error) {
+	answer, err := c.display.draw(rows, cols)
+	if err != nil {
+		return reply{}, err
+	}
+	return answer, c.terminal.Resize(rows, cols)
+}
+
 // resize sets the terminal's size. It sets a different one first, because a program
 // redraws only when the size changes.
 func (c *command) resize(rows, cols uint16) error {
-	if c.terminal == nil {
-		return failure(envs.ErrInvalid, "it was started without a terminal")
-	}
+	c.display.resize(rows, cols)
 	if err := c.terminal.Resize(rows, cols^1); err != nil {
 		return err
 	}

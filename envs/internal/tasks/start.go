@@ -62,6 +62,7 @@ func Check(spec *envs.TaskSpec, info envs.Info) error {
 
 // Start accepts a task whose spec has passed [Check]. Its supervisor is helper.
 func (s Store) Start(spec envs.TaskSpec, program proc.Spec, helper string) (envs.Task, error) {
+	agent := s.agent
 	s = s.ofOwner(spec.Owner)
 	owner := s.owner(spec.Owner)
 	for _, index := range []string{queueDir, keysDir, notesDir} {
@@ -118,6 +119,9 @@ func (s Store) Start(spec envs.TaskSpec, program proc.Spec, helper string) (envs
 		Record: r, Path: program.Path, Argv: program.Argv, Env: program.Env, Timeout: spec.Command.Timeout,
 		Terminal: spec.Terminal, NoStdin: spec.NoStdin, MaxRunning: spec.MaxRunning, MaxLog: spec.MaxLog,
 		TerminalSettings: spec.TerminalSettings,
+	}
+	if spec.Terminal != nil {
+		job.Env = dir.withAgentLink(job.Env, agent)
 	}
 	if queues {
 		job.Place = placeName(q.last+1, r.ID)

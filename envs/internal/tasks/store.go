@@ -28,6 +28,7 @@ const (
 	lockFile      = "lock" // held until nothing of the task is left
 	turnFile      = "turn" // held while it is queued
 	socketFile    = "control"
+	agentFile     = "agent"
 	discardedFile = "discarded"
 )
 
@@ -40,12 +41,15 @@ type Store struct {
 	// hasFormer says that the stores beside dir are this machine's too, from earlier names.
 	// They cannot be moved, because their supervisors know them by path.
 	hasFormer bool
+	// agent is the socket of the SSH agent that this connection forwards, or empty.
+	agent string
 }
 
 // Open returns the store of a machine. It touches no file.
 func Open(info envs.Info) Store {
 	name, renamed := disk.MachineName(info.OS, cmp.Or(info.Hostname, "localhost"))
-	return Store{dir: filepath.Join(disk.StateDir(info.Home, info.Getenv), "tasks", name), hasFormer: renamed}
+	dir := filepath.Join(disk.StateDir(info.Home, info.Getenv), "tasks", name)
+	return Store{dir: dir, hasFormer: renamed, agent: forwardedAgent(info)}
 }
 
 // former returns the stores that this machine had under earlier names.

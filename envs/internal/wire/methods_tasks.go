@@ -13,6 +13,7 @@ var (
 	TaskOutput    = Method[OnPath[envs.TaskOutputOptions], envs.TaskSnapshot]{Name: "task"}
 	TaskInput     = Method[OnPath[envs.TaskInput], None]{Name: "feed task"}
 	ResizeTask    = Method[OnPath[envs.TerminalSize], None]{Name: "resize task"}
+	AttachTask    = Method[OnPath[envs.TerminalSize], envs.TaskScreen]{Name: "attach to task"}
 	StopTask      = Method[OnPath[None], envs.Task]{Name: "stop task"}
 	DiscardTask   = Method[OnPath[envs.DiscardTaskOptions], None]{Name: "discard task"}
 	PruneTasks    = Method[time.Duration, int]{Name: "prune tasks"}

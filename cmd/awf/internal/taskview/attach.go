@@ -1,14 +1,12 @@
 package taskview
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -21,19 +19,7 @@ import (
 	"github.com/awf/awf/internal/text"
 )
 
-const (
-	detachKey = 0x1c // Ctrl-\
-	// replayed is how much output an attaching viewer is shown again.
-	replayed = 256 << 10
-)
-
-// queries matches the escape sequences that make a terminal answer, and the bell. If
-// they were replayed, the terminal would type its answers into whatever the task runs.
-var queries = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\x1b\[(?:[>=?]?[0-9;]*(?:[cn]|\$p)|>[0-9]*q|\?u|1[1-9]t|2[01]t)` +
-		`|\x1b\][0-9a-z;]*\?(?:\x07|\x1b\\)` +
-		`|\x1bP[$+]q[^\x1b]*\x1b\\|\x07`)
-})
+const detachKey = 0x1c // Ctrl-\
 
 // viewer is a task's terminal, as [foreground.Attach] wants it.
 type viewer struct {
@@ -124,24 +110,9 @@ func (h *Host) Attach(ctx context.Context, id string) error {
 	return foreground.TaskStatus(h.Target, task)
 }
 
-// show replays recent output and follows the rest. It leaves the last state in task.
+// show draws the task's screen and follows its output. It leaves the last state in task.
 func (v *viewer) show(ctx context.Context, task *envs.Task, w io.Writer) error {
-	replayEnd := task.OutputSize
-	next := max(replayEnd-replayed, 0)
-	midLine := next > 0
-	write := func(offset int64, data []byte) error {
-		next = offset + int64(len(data))
-		split := int(min(max(replayEnd-offset, 0), int64(len(data))))
-		past, fresh := data[:split], data[split:]
-		if midLine {
-			// The replay could start inside an escape sequence, so it skips its first line.
-			past = past[bytes.IndexByte(past, '\n')+1:]
-			midLine = false
-		}
-		_, err := w.Write(append(queries().ReplaceAll(past, nil), fresh...))
-		return err
-	}
-
+	mirror := newMirror(*task, v.console, w)
 	// A task outlives even its worker, so a connection that cannot resume is replaced.
 	return v.Persist(ctx, func(env envs.ExecutionEnv) (err error) {
 		var redraw sync.WaitGroup
@@ -152,7 +123,7 @@ func (v *viewer) show(ctx context.Context, task *envs.Task, w io.Writer) error {
 			// Whatever makes this fail also fails ReadTask, which reports it.
 			redraw.Go(func() { _ = env.ResizeTask(ctx, v.id, *size) })
 		}
-		*task, err = env.ReadTask(ctx, v.id, envs.ReadTaskOptions{From: next, Follow: true}, write)
+		*task, err = mirror.follow(ctx, env)
 		return err
 	})
 }
