@@ -7,6 +7,8 @@ import (
 	"path"
 	"strings"
 	"time"
+
+	"github.com/awf/awf/internal/resume"
 )
 
 // Location is a file or a tree in an environment.
@@ -148,9 +150,16 @@ func (c *copier) recordFailure(entry string, err error) {
 // cleanupTimeout is how long undoing a step may take once the copy has been cancelled.
 const cleanupTimeout = 10 * time.Second
 
-// cleanupContext returns a context for undoing a step, which outlasts ctx for a while.
-func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
+// cleanupContext returns a context for undoing a step, which outlasts ctx for a while. It
+// waits through an outage, unless ctx has ended.
+func (s side) cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	link := resume.MonitorOf(s.ExecutionEnv)
+	ctx, stop := link.Outlast(ctx)
+	ctx, cancel := link.WithTimeout(ctx, cleanupTimeout)
+	return ctx, func() {
+		cancel()
+		stop()
+	}
 }
 
 // side is the source or the destination of a copy.

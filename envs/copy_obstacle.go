@@ -90,7 +90,7 @@ func (c *copier) replaceObstacle(ctx context.Context, p *copyPlan, o obstacle) e
 		c.tally.settleCopies(arrived)
 		if !arrived {
 			// What has arrived makes way for the obstacle again. If it cannot, the rename says so.
-			ctx, cancel := cleanupContext(ctx)
+			ctx, cancel := c.to.cleanupContext(ctx)
 			defer cancel()
 			_ = c.to.Remove(ctx, c.to.abs(o.entry.Path), RemoveOptions{Recursive: true, MissingOK: true})
 			return false, err
@@ -128,7 +128,7 @@ func (c *copier) withSetAside(
 		return useErr
 	}
 
-	ctx, cancel := cleanupContext(ctx)
+	ctx, cancel := c.to.cleanupContext(ctx)
 	defer cancel()
 	restoreAgain := c.to.grantAccess(ctx, c.to.abs(dir)) // A stream may have restored the mode.
 	defer restoreAgain()

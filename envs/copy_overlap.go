@@ -189,7 +189,7 @@ func (o *overlap) showsMark(ctx context.Context, from, to Entry) (bool, error) {
 	dir := o.to.abs(to.Path)
 	mark := path.Join(dir, name)
 	defer func() {
-		ctx, cancel := cleanupContext(ctx)
+		ctx, cancel := o.to.cleanupContext(ctx)
 		defer cancel()
 		if o.to.Remove(ctx, mark, RemoveOptions{}) == nil {
 			_ = o.to.Chtimes(ctx, dir, time.Time{}, to.ModTime) // Another user's directory keeps the new time.

@@ -11,12 +11,14 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/awf/awf/internal/resume"
 )
 
 const (
 	maxConnections = 64
 	// timeLimit bounds reading a request, and again writing its answer. The time in
-	// between is the handler's.
+	// between is the handler's, and time in which the listener's link is down does not count.
 	timeLimit = 30 * time.Second
 )
 
@@ -98,30 +100,42 @@ func Accept(ctx context.Context, listener net.Listener, handle func(net.Conn)) {
 }
 
 // Serve starts answering one request, of at most maxRequest bytes, on each connection.
+// A listener on another machine should have a [resume.Monitor].
 func Serve[Response any](limit *ConnLimit, listener net.Listener, maxRequest int, handle Handler[Response]) *Server {
 	ctx, stop := context.WithCancel(context.Background())
+	link := resume.MonitorOf(listener)
 	answer := func(conn net.Conn) {
 		defer limit.open.Add(-1)
 
 		var line []byte
 		err := ErrBusy
 		if _, refused := conn.(overLimit); !refused {
-			line, err = readLine(ctx, conn, maxRequest)
+			line, err = readLine(ctx, link, conn, maxRequest)
 		}
 		response := handle(ctx, line, err)
 
-		// These fail only if the client has gone.
-		_ = conn.SetWriteDeadline(time.Now().Add(timeLimit))
-		_ = NewConn(conn).Send(response)
+		answering, cancel := link.Outlast(ctx)
+		defer cancel()
+		defer limitTime(answering, link, conn.SetWriteDeadline)()
+		_ = NewConn(conn).Send(response) // This fails only if the client has gone.
 	}
 	s := &Server{listener: listener, stop: stop}
 	s.running.Go(func() { Accept(ctx, countingListener{Listener: listener, limit: limit}, answer) })
 	return s
 }
 
-func readLine(ctx context.Context, conn net.Conn, limit int) ([]byte, error) {
-	_ = conn.SetReadDeadline(time.Now().Add(timeLimit)) // fails only with the connection
-	defer context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) })()
+// limitTime makes a deadline expire when ctx ends or timeLimit is up, unless stop comes first.
+func limitTime(ctx context.Context, link *resume.Monitor, setDeadline func(time.Time) error) (stop func()) {
+	ctx, cancel := link.WithTimeout(ctx, timeLimit)
+	keep := context.AfterFunc(ctx, func() { _ = setDeadline(time.Now()) }) // It fails only with the connection.
+	return func() {
+		keep()
+		cancel()
+	}
+}
+
+func readLine(ctx context.Context, link *resume.Monitor, conn net.Conn, limit int) ([]byte, error) {
+	defer limitTime(ctx, link, conn.SetReadDeadline)()
 	line, err := bufio.NewReader(io.LimitReader(conn, int64(limit)+1)).ReadBytes('\n')
 	line = bytes.TrimSuffix(line, []byte("\n"))
 	switch {

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/awf/awf/internal/resume"
 )
 
 type pipeListener chan net.Conn
@@ -77,6 +79,37 @@ func TestOnlyTheHandlerMayTakeLong(t *testing.T) {
 		}
 		if answer, took := ask("slow\n", server.Close); answer != "\"slow\"\n" || took != time.Hour {
 			t.Errorf("a slow call got %s after %v", answer, took)
+		}
+	})
+}
+
+type monitoredListener struct {
+	pipeListener
+	monitor *resume.Monitor
+}
+
+func (l monitoredListener) LinkMonitor() *resume.Monitor { return l.monitor }
+
+func TestARequestAndItsAnswerWaitThroughOutages(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		listener := monitoredListener{pipeListener: make(pipeListener), monitor: resume.NewMonitor()}
+		server := Serve(new(ConnLimit), listener, 100, func(_ context.Context, line []byte, _ error) string {
+			return string(line)
+		})
+		defer server.Close()
+		outage := func() {
+			listener.monitor.Set(resume.Status{Down: true})
+			time.Sleep(time.Hour)
+			listener.monitor.Set(resume.Status{})
+		}
+		near, far := net.Pipe()
+		listener.pipeListener <- far
+		fmt.Fprint(near, "one ")
+		outage()
+		fmt.Fprint(near, "line\n")
+		outage()
+		if answer, err := bufio.NewReader(near).ReadString('\n'); answer != "\"one line\"\n" {
+			t.Errorf("got %q, %v", answer, err)
 		}
 	})
 }
