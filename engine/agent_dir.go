@@ -4,10 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"net"
 	"path"
 	"strings"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/resume"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/internal/unixsock"
 	"github.com/awf/awf/internal/wfaproto"
@@ -92,9 +94,18 @@ func (a *Agent) makeDir(ctx context.Context, env envs.ExecutionEnv, parent, help
 	if err != nil {
 		return nil, err
 	}
-	d.server = unixsock.Serve(&a.run.agentConns, listener, wfaproto.MaxRequest, a.serve)
+	monitored := monitoredListener{Listener: listener, monitor: resume.MonitorOf(env)}
+	d.server = unixsock.Serve(&a.run.agentConns, monitored, wfaproto.MaxRequest, a.serve)
 	return d, nil
 }
+
+// monitoredListener tells the server of outages, which a request must be able to wait through.
+type monitoredListener struct {
+	net.Listener
+	monitor *resume.Monitor
+}
+
+func (l monitoredListener) LinkMonitor() *resume.Monitor { return l.monitor }
 
 // removeAgentDir stops any turn that still runs from an agent's directory, and removes it.
 func removeAgentDir(ctx context.Context, env envs.ExecutionEnv, dir string) error {

@@ -17,7 +17,8 @@ const lingerLimit = 2 * time.Minute
 type OperationOptions struct {
 	// Schema is the JSON Schema of the answer. Without one the answer is text.
 	Schema json.RawMessage
-	// Timeout, unless zero, ends the operation as [OutcomeTimedOut].
+	// Timeout, unless zero, ends the operation as [OutcomeTimedOut]. Time in which the
+	// link to the agent's machine is down does not count.
 	Timeout time.Duration
 }
 
@@ -107,6 +108,7 @@ func (a *Agent) perform(ctx context.Context, op *operation) (Outcome, error) {
 		state.update(op.expire)
 		cancel(errExpired)
 	})
+	go op.clock.skipOutages(op.ctx, a.opts.Env.conn.monitor)
 	state.update(func() {
 		a.current = op
 		state.operations[op.id] = op

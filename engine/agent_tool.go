@@ -26,6 +26,7 @@ type ToolOptions struct {
 	// Input is the JSON Schema of its input. Without one the input is text.
 	Input json.RawMessage
 	// Timeout limits one call. Zero means 30 seconds, and a negative value means no limit.
+	// Time in which one of the run's links is down does not count.
 	Timeout time.Duration
 }
 
@@ -190,8 +191,9 @@ func (op *operation) callHandler(tool *Tool, input json.RawMessage) (json.RawMes
 	r := op.agent.run
 	ctx, cancel := context.WithCancelCause(context.WithValue(op.ctx, withinTool{agent: op.agent}, true))
 	if tool.timeout > 0 {
-		timer := time.AfterFunc(tool.timeout, func() { cancel(fmt.Errorf("it ran out of its %v", tool.timeout)) })
-		defer timer.Stop()
+		limit := startClock(tool.timeout, func() { cancel(fmt.Errorf("it ran out of its %v", tool.timeout)) })
+		defer limit.pause()
+		go limit.skipOutages(ctx, r.links.anyDown) // The handler may be waiting for any machine.
 	}
 
 	var output json.RawMessage

@@ -114,7 +114,7 @@ func Execute(ctx context.Context, workflow Workflow, opts Options) Result {
 	run := newRun(ctx, opts, journal)
 	stopHolders := run.startHolders(opts.Holders)
 	result := run.attempt(ctx, workflow)
-	run.close()
+	run.close(ctx)
 	stopHolders()
 
 	ended := Event{Type: EventAttemptEnded, Outcome: string(result.Ending), Value: result.Value}
@@ -139,7 +139,7 @@ func (r *Run) attempt(ctx context.Context, workflow Workflow) Result {
 			&envs.Error{Kind: envs.ErrTimeout, Err: fmt.Errorf("the run timed out after %v", timeout)})
 		defer cancel()
 	}
-	r.cleanUpMachines(limited)
+	r.cleanUpMachines(func(*connection) (context.Context, context.CancelFunc) { return context.WithCancel(limited) })
 
 	var stoppable context.Context
 	stoppable, r.stopWorkflow = context.WithCancelCause(limited)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/redial"
+	"github.com/awf/awf/internal/resume"
 )
 
 // redialFor is how long a call that is safe to repeat waits for a machine that is gone.
@@ -23,20 +24,27 @@ type connection struct {
 	link *redial.Link[*scopedEnv]
 	// reached says that a connection has been made at least once.
 	reached atomic.Bool
+	// monitor is down while the live connection, whichever that is, waits for its link.
+	monitor *resume.Monitor
 }
 
-func newConnection(to Destination, open func(context.Context, Destination) (envs.ExecutionEnv, error)) *connection {
-	c := &connection{to: to}
+func (r *Run) newConnection(to Destination) *connection {
+	c := &connection{to: to, monitor: resume.NewMonitor()}
 	dial := func(ctx context.Context) (*scopedEnv, error) {
-		if open == nil {
+		if r.opts.Open == nil {
 			return nil, fmt.Errorf("%s: %w: engine.Options has no Open", to.Target, envs.ErrUnsupported)
 		}
-		root, err := open(ctx, to)
+		root, err := r.opts.Open(ctx, to)
 		if err != nil {
 			return nil, err
 		}
+		env := &scopedEnv{ExecutionEnv: root, scopes: map[string]envs.ExecutionEnv{}, unfollow: r.followLink(c, root)}
+		if err := r.replaceWorkers(ctx, to, root); err != nil {
+			env.Close()
+			return nil, err
+		}
 		c.reached.Store(true)
-		return &scopedEnv{ExecutionEnv: root, scopes: map[string]envs.ExecutionEnv{}}, nil
+		return env, nil
 	}
 	c.link = redial.New(dial, redial.Options{Lost: envs.ErrConnectionLost, GiveUp: redialFor})
 	return c
@@ -67,13 +75,18 @@ func (c *connection) retry(ctx context.Context, dir string, call func(envs.Execu
 
 // dropIfSilent starts to watch the connection during a slow call. If the machine does not answer
 // a simple request within the limit, it closes the connection, so that the next call dials again.
+// It leaves alone a connection that resumes, which is already dialling.
 func (c *connection) dropIfSilent(ctx context.Context, limit time.Duration) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() {
 		for sleep(ctx, time.Second) == nil {
 			env, live := c.link.Current()
-			if live && !answers(ctx, env, limit) && ctx.Err() == nil {
+			if !live || resume.MonitorOf(env.ExecutionEnv).Client() != nil {
+				continue
+			}
+			// That a holder resumes shows only once its link is down.
+			if !answers(ctx, env, limit) && ctx.Err() == nil && !c.monitor.Down() {
 				env.Close()
 			}
 		}
@@ -102,9 +115,15 @@ func (c *connection) close() { c.link.Close() }
 // scopedEnv is an environment that keeps one scope for each working directory.
 type scopedEnv struct {
 	envs.ExecutionEnv
+	unfollow func()
 
 	mu     sync.Mutex
 	scopes map[string]envs.ExecutionEnv
+}
+
+func (e *scopedEnv) Close() error {
+	e.unfollow()
+	return e.ExecutionEnv.Close()
 }
 
 func (e *scopedEnv) in(dir string) envs.ExecutionEnv {

@@ -27,6 +27,9 @@ const (
 	EventTaskStarting    EventType = "task-starting"
 	EventTasksStopped    EventType = "tasks-stopped"
 
+	EventWorkerStarted EventType = "worker-started"
+	EventWorkerEnded   EventType = "worker-ended"
+
 	EventAgentPlaced      EventType = "agent-placed"
 	EventAgentRemoved     EventType = "agent-removed"
 	EventOperationStarted EventType = "operation-started"
@@ -53,7 +56,7 @@ type Event struct {
 	// Stage is the stage that was under way, if any.
 	Stage string `json:"stage,omitempty"`
 	Agent string `json:"agent,omitempty"`
-	// Name is an item's name, a task's key, a tool's name or a directory's path.
+	// Name is an item's name, a task's key, a tool's name, or the path of a directory or a socket.
 	Name string `json:"name,omitempty"`
 	// ID identifies an operation, a question or an event of the mailbox.
 	ID string `json:"id,omitempty"`

@@ -24,6 +24,7 @@ type history struct {
 	// These hold what a killed attempt may have left on machines.
 	unkeyedTasks map[Destination][]string // by their labels
 	agentDirs    map[string]Destination
+	workers      []waitingWorker
 }
 
 type stageHistory struct {
@@ -119,6 +120,10 @@ func (h *history) apply(e Event) {
 		h.agentDirs[e.Name] = at
 	case EventAgentRemoved:
 		delete(h.agentDirs, e.Name)
+	case EventWorkerStarted:
+		h.workers = append(h.workers, waitingWorker{at: at, host: e.Text, socket: e.Name})
+	case EventWorkerEnded:
+		h.workers = slices.DeleteFunc(h.workers, func(w waitingWorker) bool { return w.at == at && w.socket == e.Name })
 	}
 
 	if stage := h.stage(e.Stage); stage != nil {

@@ -22,6 +22,7 @@ type Run struct {
 	env, local *Env
 	keyedTasks *keyedTasks
 	agentConns unixsock.ConnLimit
+	links      *linkStates
 
 	// ctx is cancelled once the workflow has returned. The goroutines in background then end.
 	ctx        context.Context
@@ -47,6 +48,7 @@ func newRun(ctx context.Context, opts Options, j *journal) *Run {
 		state:           newRunState(j),
 		mailbox:         newMailbox(j),
 		keyedTasks:      newKeyedTasks(j),
+		links:           newLinkStates(),
 		reached:         map[string]bool{},
 		connections:     map[Destination]*connection{},
 		harnessSessions: map[string]Session{},
@@ -89,7 +91,7 @@ func (r *Run) envAt(to Destination, opts OpenOptions) *Env {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.connections[to] == nil {
-		r.connections[to] = newConnection(to, r.opts.Open)
+		r.connections[to] = r.newConnection(to)
 	}
 	return &Env{conn: r.connections[to], opts: opts}
 }
@@ -117,8 +119,8 @@ func withOptionalTimeout(ctx context.Context, timeout time.Duration) (context.Co
 	return context.WithTimeout(ctx, timeout)
 }
 
-// close undoes what the attempt has set up.
-func (r *Run) close() {
+// close undoes what the attempt has set up. Once ctx is done, it waits for no link that is down.
+func (r *Run) close(ctx context.Context) {
 	r.cancel()
 	var agents map[string]*Agent
 	r.state.view(func() { agents = maps.Clone(r.state.agents) })
@@ -135,9 +137,14 @@ func (r *Run) close() {
 		}
 	}
 
-	ctx, cancel := context.WithTimeout(context.Background(), 2*cleanupLimit)
-	defer cancel()
-	r.cleanUpMachines(ctx)
+	r.cleanUpMachines(func(conn *connection) (context.Context, context.CancelFunc) {
+		lasting, stop := conn.monitor.Outlast(ctx)
+		limited, cancel := context.WithTimeout(lasting, 2*cleanupLimit)
+		return limited, func() {
+			cancel()
+			stop()
+		}
+	})
 	r.closeConnections()
 }
 

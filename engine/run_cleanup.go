@@ -17,7 +17,8 @@ const (
 	// cleanupLimit bounds one step of cleaning up a machine, once it is connected. It also bounds
 	// dialling again and repeating the step, if the connection is lost.
 	cleanupLimit = 15 * time.Second
-	// silenceLimit is how long a machine may take to answer before the clean-up dials again.
+	// silenceLimit is how long a machine may take to answer before the clean-up dials again,
+	// if its connection does not resume.
 	silenceLimit = 5 * time.Second
 	// labelsShown is how many tasks a warning names.
 	labelsShown = 5
@@ -26,7 +27,8 @@ const (
 // cleanUpMachines stops the run's tasks that have no key, stops its agents, and removes
 // their directories. It runs at the end of an attempt, and again at the start of the next,
 // in case the earlier one was killed or cut off. What it cannot reach stays in the history.
-func (r *Run) cleanUpMachines(ctx context.Context) {
+// The work on each machine runs under the context that contextFor gives it.
+func (r *Run) cleanUpMachines(contextFor func(*connection) (context.Context, context.CancelFunc)) {
 	var unkeyedTasks map[Destination][]string
 	var agentDirs map[string]Destination
 	r.journal.read(func(h *history) {
@@ -35,11 +37,18 @@ func (r *Run) cleanUpMachines(ctx context.Context) {
 	})
 
 	var running sync.WaitGroup
+	start := func(at Destination, work func(context.Context)) {
+		running.Go(func() {
+			ctx, cancel := contextFor(r.envAt(at, OpenOptions{}).conn)
+			defer cancel()
+			work(ctx)
+		})
+	}
 	for at, labels := range unkeyedTasks {
-		running.Go(func() { r.cleanUpTasks(ctx, at, labels) })
+		start(at, func(ctx context.Context) { r.cleanUpTasks(ctx, at, labels) })
 	}
 	for dir, at := range agentDirs {
-		running.Go(func() { r.cleanUpAgent(ctx, at, dir) })
+		start(at, func(ctx context.Context) { r.cleanUpAgent(ctx, at, dir) })
 	}
 	running.Wait()
 }

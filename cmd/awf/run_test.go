@@ -67,9 +67,10 @@ func TestSignalEndsARun(t *testing.T) {
 	})
 }
 
-func TestLostConnectionStopsARun(t *testing.T) {
+func TestLostConnectionStopsARunThatDoesNotResume(t *testing.T) {
 	t.Parallel()
 	eachHost(t, func(t *testing.T, m *machine) {
+		m.env = append(m.env, "AWF_RESUME=0")
 		p := m.workflow(t, longCommand).start()
 		m.number(t, "pid")
 		m.host.Cut()
@@ -82,6 +83,7 @@ func TestLostConnectionStopsARun(t *testing.T) {
 func TestRunConnectsAgainAfterACaughtLoss(t *testing.T) {
 	t.Parallel()
 	eachHost(t, func(t *testing.T, m *machine) {
+		m.env = append(m.env, "AWF_RESUME=0")
 		p := m.workflow(t, "lost = wf.catch(lambda: "+longCommand+")",
 			`return [lost.error.kind, wf.env.exists("pid")]`).start()
 		m.number(t, "pid")

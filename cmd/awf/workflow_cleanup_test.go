@@ -4,6 +4,12 @@ import "testing"
 
 func TestATaskIsStoppedAfterTheLinkIsCut(t *testing.T) {
 	t.Parallel()
+	for _, limit := range []string{"0", "10m"} {
+		t.Run(limit, func(t *testing.T) { testStoppingAfterACut(t, limit) })
+	}
+}
+
+func testStoppingAfterACut(t *testing.T, limit string) {
 	eachHost(t, func(t *testing.T, m *machine) {
 		m.put(t, "w.star", `
 def main(wf):
@@ -11,7 +17,7 @@ def main(wf):
     wf.local.write("started", "yes\n")
     while not wf.local.exists("cut"):
         wf.sleep("5ms")`)
-		p := m.run(t).start()
+		p := m.run(t, "--resume", limit).start()
 		m.line(t, "started")
 		task := m.number(t, "task")
 		m.host.Cut()

@@ -18,6 +18,7 @@ import (
 	"github.com/awf/awf/engine/script"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/resume"
 	"github.com/awf/awf/internal/text"
 )
 
@@ -61,12 +62,14 @@ func (l *Launcher) execute(
 ) engine.Result {
 	view := runview.NewProgress(call.Stderr)
 	defer view.Close()
+	keyboard := cli.ShareKeyboard(view.Lend)
+	defer keyboard.Close()
 
 	// People answer questions through the run's socket, and on the terminal if there is one.
 	socket := runsock.Holder(view, ".", filepath.Dir(file))
 	questions := view.Hints(l.Options.Root)
 	if !l.JSON && foreground.IsTerminal(call.Stdin) && cli.IsTerminal(call.Stderr) {
-		questions = view.Prompt(call.Stdin.(*os.File), l.Options.Root)
+		questions = view.Prompt(call.Stdin.(*os.File), keyboard, l.Options.Root)
 	}
 	l.Options.Holders = []engine.Holder{socket, questions}
 	l.Options.OnEvent = view.Event
@@ -83,9 +86,14 @@ func (l *Launcher) execute(
 		options.Transport.Via = cmp.Or(to.Via, shared.Transport.Via)
 
 		// The status line would overwrite a prompt for a password.
-		resume := view.Pause()
-		defer resume()
-		return l.Dialer.OpenWith(ctx, to.Target, options)
+		unpause := view.Pause()
+		defer unpause()
+		env, err := l.Dialer.OpenWith(ctx, to.Target, options)
+		if err != nil {
+			return nil, err
+		}
+		resume.MonitorOf(env).Mute() // The engine logs outages, and the view shows its log.
+		return env, nil
 	}
 	return engine.Execute(ctx, workflow, l.Options)
 }

@@ -27,6 +27,8 @@ type Progress struct {
 	out    io.Writer
 	paused int
 	drawn  bool
+	lent   bool
+	held   []byte // what was printed while the terminal was lent
 	last   string // what was printed last
 
 	since        time.Time
@@ -96,6 +98,10 @@ func (p *Progress) Event(e engine.Event) {
 func (p *Progress) Write(lines []byte) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.lent {
+		p.held = append(p.held, lines...)
+		return len(lines), nil
+	}
 	p.erase()
 	defer p.draw()
 	if len(lines) == 0 {
@@ -140,6 +146,22 @@ func (p *Progress) Pause() (resume func()) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.paused--
+	}
+}
+
+// Lend leaves the terminal to a login's prompt, and holds lines back, until takeBack is called.
+func (p *Progress) Lend() (takeBack func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.erase()
+	p.lent = true
+	p.last = ""
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.lent = false
+		_, _ = p.out.Write(p.held) // Nobody could be told of a failure.
+		p.held = nil
 	}
 }
 

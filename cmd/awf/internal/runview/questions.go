@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/engine"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/internal/tty"
@@ -46,6 +47,7 @@ type prompter struct {
 	view     *Progress
 	port     *engine.Port
 	keyboard *os.File
+	sharing  *cli.Keyboard
 	root     string
 	wake     chan struct{}
 
@@ -55,10 +57,18 @@ type prompter struct {
 }
 
 // Prompt handles the questions of a run on a terminal, by asking them there. It reads the
-// keyboard only while a question is open.
-func (p *Progress) Prompt(keyboard *os.File, root string) engine.Holder {
+// keyboard only while a question is open. A login's prompt interrupts a question, which is
+// then asked again.
+func (p *Progress) Prompt(keyboard *os.File, sharing *cli.Keyboard, root string) engine.Holder {
 	return func(port *engine.Port) (func(engine.Event), func()) {
-		pr := &prompter{view: p, port: port, keyboard: keyboard, root: root, wake: make(chan struct{}, 1)}
+		pr := &prompter{
+			view:     p,
+			port:     port,
+			keyboard: keyboard,
+			sharing:  sharing,
+			root:     root,
+			wake:     make(chan struct{}, 1),
+		}
 		ctx, stop := context.WithCancel(context.Background())
 		var asking sync.WaitGroup
 		asking.Go(func() { pr.run(ctx) })
@@ -104,7 +114,11 @@ func (pr *prompter) run(ctx context.Context) {
 		asked[q.ID] = true
 		pr.mu.Unlock()
 
-		answer, err := pr.read(current, q)
+		var answer string
+		err := pr.sharing.Use(current, func(ctx context.Context) (err error) {
+			answer, err = pr.read(ctx, q)
+			return err
+		})
 		switch {
 		case errors.Is(err, tty.ErrInterrupted):
 			tty.Interrupt(current)
