@@ -8,6 +8,7 @@ import (
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/copyview"
+	"github.com/awf/awf/envs"
 )
 
 var syncCommand = &cli.Command{
@@ -52,19 +53,24 @@ func setupSync(flags *pflag.FlagSet) cli.Action {
 		if len(job.Options.Include) > 0 && !job.Options.Gitignore {
 			return cli.Usagef("--include needs --gitignore; to take back an --exclude, add --exclude '!GLOB'")
 		}
-		conn.ResumeIfWatched(call)
+		job.Call = call
+		job.JSON = *asJSON
+
 		if *watch {
 			conn.ResumeForever()
+			machines, err := conn.LastingWords(ctx, call, call.Args)
+			if err != nil {
+				return err
+			}
+			return machines.Do(ctx, func(ctx context.Context, at []envs.Location) error {
+				return job.Watch(ctx, at[0], at[1])
+			})
 		}
+
+		conn.ResumeIfWatched(call)
 		places, err := conn.LocateWords(ctx, call, call.Args)
 		if err != nil {
 			return err
-		}
-
-		job.Call = call
-		job.JSON = *asJSON
-		if *watch {
-			return job.Watch(ctx, places[0], places[1])
 		}
 		return job.Sync(ctx, places[0], places[1])
 	}

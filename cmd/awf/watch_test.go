@@ -75,7 +75,7 @@ func TestWatchNamesEachMachineAndReportsALoss(t *testing.T) {
 	t.Parallel()
 	eachHost(t, func(t *testing.T, m *machine) {
 		here := t.TempDir()
-		w := startWatching(m.awf(t, "watch", m.target+":there", here))
+		w := startWatching(m.awf(t, "watch", m.target+":there", here, "--resume", "0"))
 		scanTo(t, w.notices, "watching")
 		scanTo(t, w.notices, "watching")
 		createFiles(t, here, "a")

@@ -23,6 +23,7 @@ const sourcesAtOnce = 32
 
 // Copy copies sources to dst, or into it if it is a directory.
 func (j *Job) Copy(ctx context.Context, sources []envs.Location, dst envs.Location, recursive bool) error {
+	defer j.occupyTerminal(append(slices.Clone(sources), dst)...)()
 	copyOne := copyFile
 	if recursive {
 		copyOne = envs.Copy
@@ -175,7 +176,8 @@ func named(l envs.Location, err error) error { return foreground.OnHost(machine(
 
 // FromStdin stores the standard input as dst.
 func (j *Job) FromStdin(ctx context.Context, dst envs.Location) error {
-	stdin := cli.Interruptible(ctx, j.Stdin)
+	defer j.occupyTerminal(dst)()
+	stdin := cli.Interruptible(ctx, j.keyboard.Reader(ctx, j.Stdin))
 	defer stdin.Close()
 	return j.withBar(path.Base(dst.Path), func() error {
 		counted := io.TeeReader(stdin, &counter{report: j.meter()})

@@ -22,7 +22,13 @@ type Job struct {
 	Options     envs.CopyOptions
 	JSON, Quiet bool
 
+	// syncer outlives a connection, so that a disk that a restart left unmounted is noticed.
+	syncer   envs.Syncer
+	keyboard *cli.Keyboard
+
 	mu          sync.Mutex
+	lent        bool   // a login's prompt has the terminal
+	notices     string // those that wait for the prompt to end
 	bar         *cli.Bar
 	done, total int64
 	failed      bool // a failure has been printed, so the exit code must be 1
@@ -138,7 +144,7 @@ func (j *Job) meter() func(done, total int64) {
 		j.done += done - lastDone
 		j.total += total - lastTotal
 		lastDone, lastTotal = done, total
-		if !j.Quiet && !j.JSON {
+		if !j.Quiet && !j.JSON && !j.lent {
 			j.bar.Set(j.done, j.total)
 		}
 	}
@@ -155,9 +161,11 @@ func (j *Job) warn(err error) {
 // withBar runs fn under a new progress bar. If fn returns nil but printed failures, the
 // error is a silent one with exit code 1.
 func (j *Job) withBar(label string, fn func() error) error {
+	j.mu.Lock()
 	j.done, j.total = 0, 0
 	j.failed = false
 	j.bar = cli.NewBar(j.Stderr, label)
+	j.mu.Unlock()
 	defer j.bar.Close()
 
 	if err := fn(); err != nil {

@@ -12,6 +12,7 @@ import (
 
 // Sync makes the destination hold what the source holds, and prints a summary.
 func (j *Job) Sync(ctx context.Context, from, to envs.Location) error {
+	defer j.occupyTerminal(from, to)()
 	return j.sync(ctx, envs.Sync, from, to, true)
 }
 
@@ -35,8 +36,10 @@ func (j *Job) sync(ctx context.Context, pass copyFunc, from, to envs.Location, e
 }
 
 // Watch syncs at once and after each change, until ctx is done, a machine is lost, or
-// deleting is no longer safe.
+// deleting is no longer safe. It may be called again with new connections to the same places.
 func (j *Job) Watch(ctx context.Context, from, to envs.Location) error {
+	defer j.occupyTerminal(from, to)()
+
 	// Watching starts first, so that nothing changes unseen during a pass.
 	targets, err := j.watchTargets(ctx, from)
 	if err != nil {
@@ -48,14 +51,13 @@ func (j *Job) Watch(ctx context.Context, from, to envs.Location) error {
 	}
 	defer watcher.Close()
 
-	var syncer envs.Syncer
 	for first := true; ; first = false {
-		err := j.sync(ctx, syncer.Sync, from, to, first)
+		err := j.sync(ctx, j.syncer.Sync, from, to, first)
 		if ctx.Err() != nil {
 			return context.Cause(ctx) // even if the pass finished in time
 		}
 		// A silent error stands for files that failed, which the next pass tries again.
-		if !cli.Silent(err) || syncer.Stopped() {
+		if !cli.Silent(err) || j.syncer.Stopped() {
 			return err
 		}
 		if _, err := watcher.Next(ctx); err != nil {

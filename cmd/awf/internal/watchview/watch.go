@@ -35,19 +35,20 @@ func (j *Job) Run(ctx context.Context, call *cli.Call, conn *connection.Dialer) 
 
 	// The machines are opened one at a time, because each may prompt.
 	for _, m := range machines {
-		m.env, err = conn.Open(ctx, call, m.name)
+		m.conn, err = conn.LastingTarget(ctx, call, m.name)
 		if err != nil {
-			return foreground.Unreachable(err)
+			return err
 		}
-		call.Cleanup(func() { m.env.Close() })
 	}
 
 	out := &output{call: call, asJSON: j.JSON, withTarget: len(machines) > 1}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, m := range machines {
 		group.Go(func() error {
-			err := m.watch(ctx, envs.WatchOptions{Poll: j.Poll}, out)
-			return foreground.OnHost(m.name, err)
+			return m.conn.Do(ctx, func(ctx context.Context, at []envs.Location) error {
+				err := m.watch(ctx, at[0].Env, envs.WatchOptions{Poll: j.Poll}, out)
+				return foreground.OnHost(m.name, err)
+			})
 		})
 	}
 	return group.Wait()
@@ -57,7 +58,9 @@ func (j *Job) Run(ctx context.Context, call *cli.Call, conn *connection.Dialer) 
 type machine struct {
 	name    string
 	targets []envs.WatchTarget
-	env     envs.ExecutionEnv
+	conn    *connection.Lasting
+	// watched says that an earlier watch was ready, so that another has a gap to report.
+	watched bool
 }
 
 // machines groups TARGET:PATH words by their target, in the order of first mention.
@@ -90,8 +93,8 @@ func (j *Job) machines(conn *connection.Dialer, words []string) ([]*machine, err
 }
 
 // watch prints the machine's changes until ctx is done or the watch fails.
-func (m *machine) watch(ctx context.Context, opts envs.WatchOptions, out *output) error {
-	watcher, err := m.env.Watch(ctx, m.targets, opts)
+func (m *machine) watch(ctx context.Context, env envs.ExecutionEnv, opts envs.WatchOptions, out *output) error {
+	watcher, err := env.Watch(ctx, m.targets, opts)
 	if err != nil {
 		return err
 	}
@@ -99,12 +102,19 @@ func (m *machine) watch(ctx context.Context, opts envs.WatchOptions, out *output
 
 	var paths []string
 	for _, target := range m.targets {
-		watched := envs.Abs(m.env, target.Path)
+		watched := envs.Abs(env, target.Path)
 		paths = append(paths, watched)
-		if _, err := m.env.Stat(ctx, watched, envs.StatOptions{}); errors.Is(err, envs.ErrNotFound) {
+		if _, err := env.Stat(ctx, watched, envs.StatOptions{}); errors.Is(err, envs.ErrNotFound) {
 			out.notice(m.name, "%s does not exist yet", watched)
 		}
 	}
+
+	if m.watched {
+		if err := out.print(m.name, paths, envs.Changes{Overflow: true}); err != nil {
+			return err
+		}
+	}
+	m.watched = true
 
 	// The mode is announced at the start, and again if the watcher changes it.
 	var announced envs.WatchMode
