@@ -19,6 +19,8 @@ var errLent = errors.New("a prompt needs the terminal")
 // prompts of logins, which come first. They may come at any time if a link is lost.
 type Keyboard struct {
 	leave func()
+	// takeBack is not nil while a prompt has the terminal. Package tty orders its uses.
+	takeBack func()
 	// turn is held by whoever has the terminal.
 	turn *semaphore.Weighted
 
@@ -34,9 +36,10 @@ func ShareKeyboard(lend func() (takeBack func())) *Keyboard {
 	k.leave = tty.Occupy(func() func() {
 		k.countPrompts(+1)
 		_ = k.turn.Acquire(context.Background(), 1) // This context is never done.
-		takeBack := lend()
+		k.takeBack = lend()
 		return func() {
-			takeBack()
+			k.takeBack()
+			k.takeBack = nil
 			k.countPrompts(-1)
 			k.turn.Release(1)
 		}
@@ -51,8 +54,13 @@ func (k *Keyboard) countPrompts(change int) {
 	k.interrupt()
 }
 
-// Close gives up the terminal.
-func (k *Keyboard) Close() { k.leave() }
+// Close gives up the terminal. It ends a loan that is under way, so that no output stays held back.
+func (k *Keyboard) Close() {
+	k.leave()
+	if k.takeBack != nil {
+		k.takeBack()
+	}
+}
 
 // Use calls read, which must return its context's cause once that ends. If a prompt
 // interrupts it in that way, Use waits for the prompt and calls read again.
