@@ -21,7 +21,7 @@ var doctorCommand = &cli.Command{
 	Examples: []cli.Example{{Purpose: "Check a host", Line: "awf doctor web1"}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
 		asJSON := cli.JSONFlag(flags)
-		conn := connection.Flags(flags)
+		conn := connection.FlagsWithoutResume(flags)
 		return func(ctx context.Context, call *cli.Call) error {
 			target, err := connection.ExpectTarget(call)
 			if err != nil {

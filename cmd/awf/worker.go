@@ -72,7 +72,7 @@ func onWorkerHost(flags *pflag.FlagSet, action func(context.Context, workerview.
 	asJSON := cli.JSONFlag(flags)
 	hosts := connection.HostsFlags(flags)
 	hosts.Layout = fleet.Plain
-	conn := connection.Flags(flags)
+	conn := connection.FlagsWithoutResume(flags)
 	return func(ctx context.Context, call *cli.Call) error {
 		if err := hosts.Expect(call); err != nil {
 			return err
