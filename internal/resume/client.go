@@ -72,6 +72,7 @@ type Client struct {
 	address Address
 	opts    Options
 	monitor *Monitor
+	started time.Time
 	closing sync.Once
 
 	hangUps chan struct{} // says that the current link has ended
@@ -136,6 +137,7 @@ func NewClient(first Link, address Address, opts Options) *Client {
 		address: address,
 		opts:    opts,
 		monitor: NewMonitor(),
+		started: time.Now(),
 		hangUps: make(chan struct{}, 1),
 		offers:  make(chan candidate),
 	}
@@ -252,10 +254,8 @@ func (c *Client) sayBye() bool {
 		return false
 	}
 
-	// Waiting for the answer would add a round trip to every command. A link that has
-	// just been heard, and has nothing queued on it, is trusted to deliver.
 	delivered := c.byeHeard
-	if c.settled() {
+	if c.mayTrustBye() {
 		delivered = l.byeSent
 	}
 	select {
@@ -268,9 +268,18 @@ func (c *Client) sayBye() bool {
 	}
 }
 
-func (c *Client) settled() bool {
-	const smallQueue = 4 << 10
+// mayTrustBye reports whether a bye need not wait for its answer, which would add a round
+// trip to every short command. An older link may have died unnoticed, and one that is
+// closed while bulk data arrives is reset, which can discard the bye.
+func (c *Client) mayTrustBye() bool {
+	const (
+		young      = 2 * time.Second
+		smallQueue = 4 << 10
+	)
+	if time.Since(c.started) >= young {
+		return false
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return (c.lively.Load() || c.heard.Load()) && c.replaySize < smallQueue
+	return (c.lively.Load() || c.heard.Load()) && c.replaySize < smallQueue && c.received < bulkSize
 }

@@ -9,6 +9,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -258,6 +259,35 @@ func TestCloseEndsTheOtherEnd(t *testing.T) {
 	})
 }
 
+func TestByeOnALinkThatHasJustDiedIsLeftToTheGuard(t *testing.T) {
+	inBubble(t, nil, func(t *testing.T, n *network, _ <-chan error) {
+		time.Sleep(time.Minute)
+		usableWithin(t, n, 0)
+		n.silence()
+		n.client.Close()
+		if !n.guard.handedOver.Load() {
+			t.Error("nobody tells the worker")
+		}
+	})
+}
+
+func TestWorkerWaitsForAClientWhoseTermsWereLost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, far := net.Pipe()
+		server := NewServer(far, testAddress)
+		defer server.Close()
+		if _, err := ReadHello(t.Context(), near); err != nil {
+			t.Fatal(err)
+		}
+		near.Close()
+		cut := time.Now()
+		_, _ = server.Read(make([]byte, 1))
+		if waited := time.Since(cut).Round(time.Second); waited != time.Minute {
+			t.Errorf("it waited for %v", waited)
+		}
+	})
+}
+
 func encoded(h header, payload string) []byte { return h.encode([]byte(payload)).Bytes }
 
 // playTo runs a client against a worker that sends input, and returns what it delivers.
@@ -308,5 +338,38 @@ func FuzzRecords(f *testing.F) {
 				t.Errorf("%d bytes came out of %d", len(got), len(input))
 			}
 		})
+	})
+}
+
+func TestAFloodingWorkerIsMadeToWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, far := net.Pipe()
+		client := NewClient(near, Address{}, Options{Limit: Forever})
+		var received, sent atomic.Int64
+		var ends sync.WaitGroup
+		defer ends.Wait()
+		defer client.Close()
+
+		// The worker acknowledges nothing, and sends without regard to acknowledgements.
+		ends.Go(func() { _, _ = io.Copy(io.Discard, far) })
+		ends.Go(func() {
+			for payload := strings.Repeat("x", maxPayload); received.Load() < 64<<20; received.Add(maxPayload) {
+				if _, err := far.Write(encoded(header{kind: kindData, offset: uint64(received.Load())}, payload)); err != nil {
+					return
+				}
+			}
+		})
+		ends.Go(func() {
+			for payload := make([]byte, maxPayload); sent.Load() < 64<<20; sent.Add(maxPayload) {
+				if _, err := client.Write(payload); err != nil {
+					return
+				}
+			}
+		})
+
+		time.Sleep(10 * time.Second)
+		if received.Load() > (maxInbox+2)*maxPayload || sent.Load() > replayLimit+maxPayload {
+			t.Errorf("the client holds %d bytes that it received and %d that it sent", received.Load(), sent.Load())
+		}
 	})
 }

@@ -19,8 +19,9 @@ const (
 	byeLimit = time.Second
 )
 
-// firstTerms hold until the client has stated its own.
-var firstTerms = terms{wait: 10 * time.Minute, waitAfterHangUp: unguardedWait}
+// firstTerms hold until the client has stated its own. A cut may swallow those of a
+// client that is already making calls. No command has started yet, so waiting does no harm.
+var firstTerms = terms{wait: 10 * time.Minute, waitAfterHangUp: time.Minute}
 
 // Server is the worker's end of a stream. Read fails once the client has stayed away
 // for longer than it asked the worker to wait.
