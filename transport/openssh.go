@@ -83,8 +83,21 @@ func (r *openSSHRoute) argv(request string, args ...string) []string {
 	return append(sshArgv(r.target, r.flags, args...), request)
 }
 
+// ownLoginFirst runs the ssh command in its arguments without a ControlMaster, whose link
+// may be dead. It turns to the master only if the host lets nobody else in.
+const ownLoginFirst = `ssh=$1
+shift
+said=$("$ssh" -o ` + noSharing + ` "$@" 2>&1) && exit
+case $said in *"Permission denied"*) exec "$ssh" "$@" ;; esac
+printf '%s\n' "$said" >&2
+exit 255`
+
 func (r *openSSHRoute) detachedArgv(argv []string) []string {
-	return r.argv(bootstrap.ShellLine(argv), "-o", noPrompts, "-o", "ControlMaster=no")
+	ssh := r.argv(bootstrap.ShellLine(argv), "-o", noPrompts, "-o", "ControlMaster=no")
+	if r.host.ControlPath == "" {
+		return ssh
+	}
+	return slices.Concat([]string{"/bin/sh", "-c", ownLoginFirst, "sh"}, ssh)
 }
 
 // mayAsk reports whether ssh could ask the user something.

@@ -15,6 +15,7 @@ until said=$("$@" 2>&1 </dev/null); do
 	*"timed out"* | *unreachable* | *"No route"* | *"Could not resolve"* | *"is down"*) ;;
 	*"Permission denied"* | *"Host key"* | *"authentication failures"*) exit 1 ;;
 	*"Connection refused"* | *"Connection closed"* | *"Connection reset"* | *"Broken pipe"* | *"not responding"*) ;;
+	*"closed by remote host"*) ;;
 	*) exit 1 ;;
 	esac
 	left=$((left - pause))
