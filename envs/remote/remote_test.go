@@ -21,6 +21,7 @@ import (
 func TestMain(m *testing.M) {
 	testenv.BeHelper()
 	beDoomedClient()
+	beResumingClient()
 	goleak.VerifyTestMain(m)
 }
 

@@ -46,6 +46,7 @@ type Host struct {
 	hostKeyFile string
 	relay       *relay
 	logins      func() int
+	sshdPID     int // 0 for the other kinds of server
 }
 
 // Each runs test in one subtest for each kind of server. Under -short only the

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -39,6 +40,7 @@ func OpenSSH(t testing.TB, opts Options) *Host {
 		probe := listen(t)
 		check(t, probe.Close())
 		if d.start(t, portOf(probe)) {
+			h.sshdPID = d.pid
 			h.publish(t, probe.Addr().String())
 			return h
 		}
@@ -53,6 +55,26 @@ func OpenSSH(t testing.TB, opts Options) *Host {
 func (h *Host) OneShotServer(t testing.TB) string {
 	t.Helper()
 	return text.Quote(Need(t, "sshd"), "-i", "-f", filepath.Join(h.dir, "sshd_config"), "-E", os.DevNull)
+}
+
+// KillSessions kills the processes that the sshd of [OpenSSH] has started for its
+// connections. It spares the listener and the commands.
+func (h *Host) KillSessions() error {
+	listing, err := exec.Command("ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "comm=").Output()
+	if err != nil {
+		return err
+	}
+	children := map[int][]int{}
+	for line := range strings.Lines(string(listing)) {
+		var pid, parent int
+		if _, err := fmt.Sscan(line, &pid, &parent); err == nil && strings.Contains(line, "sshd") && parent != 0 {
+			children[parent] = append(children[parent], pid)
+		}
+	}
+	for doomed := children[h.sshdPID]; len(doomed) > 0; doomed = append(doomed[1:], children[doomed[0]]...) {
+		_ = syscall.Kill(doomed[0], syscall.SIGKILL) // It may have ended with its parent.
+	}
+	return nil
 }
 
 func (h *Host) writeServerConfig(t testing.TB, opts Options) (path string) {
@@ -90,21 +112,25 @@ func (h *Host) writeServerConfig(t testing.TB, opts Options) (path string) {
 }
 
 // daemon is an sshd and its files.
-type daemon struct{ program, config, logFile string }
+type daemon struct {
+	program, config, logFile string
+	pid                      int
+}
 
-func (d daemon) log() string {
+func (d *daemon) log() string {
 	log, _ := os.ReadFile(d.logFile) // absent until sshd has started
 	return string(log)
 }
 
 // start runs sshd until the test ends, and reports whether it came to listen.
-func (d daemon) start(t testing.TB, port int) bool {
+func (d *daemon) start(t testing.TB, port int) bool {
 	t.Helper()
 	cmd := exec.Command(d.program, "-D", "-f", d.config, "-E", d.logFile, "-p", fmt.Sprint(port))
 	// The process of each connection inherits this pipe, so Wait waits for them too.
 	cmd.Stderr = struct{ io.Writer }{t.Output()}
 	cmd.WaitDelay = grace
 	check(t, cmd.Start())
+	d.pid = cmd.Process.Pid
 	exited := make(chan struct{})
 	go func() {
 		_ = cmd.Wait()
