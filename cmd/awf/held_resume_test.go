@@ -21,9 +21,11 @@ func TestClientsOfAHolderHaveTheirOwnLimits(t *testing.T) {
 	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{}).holding(t)
 	m.awf(t, "connect", m.target).exits(0)
-	patient := m.script(t, untilGo).start()
+	patient := m.awf(t, "exec", m.target, "--resume", "1h", "-c", untilGo).start()
+	script := m.script(t, "echo $$ >script; until [ -e go ]; do sleep 0.05; done").start()
 	hasty := m.awf(t, "exec", m.target, "--resume", "1s", "-c", "echo $$ >hasty; sleep 100").start()
 	m.number(t, "pid")
+	m.number(t, "script")
 	abandoned := m.number(t, "hasty")
 
 	m.host.Stall()
@@ -38,6 +40,9 @@ func TestClientsOfAHolderHaveTheirOwnLimits(t *testing.T) {
 	m.put(t, "go", "")
 	stdout, stderr := patient.exits(0)
 	wantAll(t, stdout+stderr, "done\n", "connection lost; reconnecting", "reconnected")
+	if _, stderr := script.exits(0); stderr != "" {
+		t.Errorf("a script that did not ask for resuming printed %q", stderr)
+	}
 	m.script(t, "test ! -e late").exits(0)
 }
 
@@ -91,7 +96,8 @@ func TestNextCommandLogsInForAHolder(t *testing.T) {
 			}
 			accept(first)
 			m.awf(t, "connect", m.target, "--ssh", client).exits(0)
-			running := m.awf(t, "exec", m.target, "--ssh", client, "-c", "echo $PPID >worker; "+untilGo).start()
+			script := "echo $PPID >worker; " + untilGo
+			running := m.awf(t, "exec", m.target, "--ssh", client, "--resume", "1h", "-c", script).start()
 			m.number(t, "pid")
 
 			accept(second)

@@ -43,7 +43,8 @@ func (l *link) watch(monitor *resume.Monitor, name string, r Request) {
 		limit = resume.PlainLimit
 	}
 	l.watchers.Go(func() { l.limitOutages(monitor, limit) })
-	if r.Options.Notices != nil {
+	// A script that has not asked for resuming gets no new lines on its stderr.
+	if r.Options.Notices != nil && r.Resume > 0 {
 		l.watchers.Go(func() { monitor.Announce(l.life, r.Options.Notices, name) })
 	}
 }
