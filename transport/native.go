@@ -76,7 +76,7 @@ func (r *nativeRoute) unattended() bool { return !r.client.Prompted }
 
 // detachedArgv borrows the system's ssh, since another process cannot share this login.
 func (r *nativeRoute) detachedArgv(argv []string) []string {
-	system, err := newOpenSSHRoute(r.target, r.host, r.flags)
+	system, err := newOpenSSHRoute(r.target, r.host, r.flags, false)
 	if err != nil {
 		return nil
 	}

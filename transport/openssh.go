@@ -20,7 +20,10 @@ import (
 	"github.com/awf/awf/transport/internal/watchdog"
 )
 
-const noPrompts = "BatchMode=yes"
+const (
+	noPrompts = "BatchMode=yes"
+	noSharing = "ControlPath=none"
+)
 
 // openSSHRoute runs the system's ssh for each command.
 type openSSHRoute struct {
@@ -31,9 +34,11 @@ type openSSHRoute struct {
 	verbose bool
 	// batch forbids ssh to ask the user anything.
 	batch bool
+	// unshared keeps ssh off the ControlMasters of the target and its jump host.
+	unshared bool
 }
 
-func newOpenSSHRoute(target Target, host *sshconfig.Host, flags sshconfig.Flags) (route, error) {
+func newOpenSSHRoute(target Target, host *sshconfig.Host, flags sshconfig.Flags, unshared bool) (route, error) {
 	if !hasOpenSSH() {
 		return nil, hint.With(errors.New("there is no ssh program in PATH"),
 			"install OpenSSH's client, or use --ssh native")
@@ -46,7 +51,7 @@ func newOpenSSHRoute(target Target, host *sshconfig.Host, flags sshconfig.Flags)
 		return nil, hint.With(err,
 			"give -F a path without blanks or shell metacharacters, such as a link to that file")
 	}
-	return &openSSHRoute{target: target, flags: flags, host: host}, nil
+	return &openSSHRoute{target: target, flags: flags, host: host, unshared: unshared}, nil
 }
 
 // sshArgv returns a command line for ssh that ends with the target. The arguments
@@ -80,36 +85,70 @@ func (r *openSSHRoute) argv(request string, args ...string) []string {
 	if r.host.ServerAliveInterval == 0 {
 		args = append(args, "-o", "ServerAliveInterval=15")
 	}
-	return append(sshArgv(r.target, r.flags, args...), request)
+
+	flags := r.flags
+	restrictions := r.restrictions()
+	for _, option := range restrictions {
+		args = append(args, "-o", option)
+	}
+	// ssh passes no options on to the ssh that it runs for a jump host, so that one is spelt out.
+	if r.host.ProxyJump != "" && len(restrictions) > 0 {
+		jump := sshconfig.JumpCommand(r.host.ProxyJump, flags.ConfigFile, restrictions)
+		args = append(args, "-o", "ProxyCommand="+jump)
+		flags.Jump = ""
+		// The name of the master's socket may depend on ProxyJump.
+		if r.host.ControlPath != "" && !r.unshared {
+			args = append(args, "-S", strings.ReplaceAll(r.host.ControlPath, "%", "%%"))
+		}
+	}
+	return append(sshArgv(r.target, flags, args...), request)
 }
 
-// ownLoginFirst runs the ssh command in its arguments without a ControlMaster, whose link
-// may be dead. It turns to the master only if the host lets nobody else in.
-const ownLoginFirst = `ssh=$1
-shift
-said=$("$ssh" -o ` + noSharing + ` "$@" 2>&1) && exit
-case $said in *"Permission denied"*) exec "$ssh" "$@" ;; esac
+// restrictions returns the options that must hold for the jump host as well as the target.
+func (r *openSSHRoute) restrictions() []string {
+	var options []string
+	if r.batch {
+		options = append(options, noPrompts)
+	}
+	if r.unshared {
+		options = append(options, noSharing)
+	}
+	return options
+}
+
+// ownLoginFirst runs its first argument, a shell line that avoids a ControlMaster, whose link
+// may be dead. It turns to the second only if the host lets nobody but the master in.
+const ownLoginFirst = `said=$(eval "$1" 2>&1) && exit
+case $said in *"Permission denied"*) eval "exec $2" ;; esac
 printf '%s\n' "$said" >&2
 exit 255`
 
 func (r *openSSHRoute) detachedArgv(argv []string) []string {
-	ssh := r.argv(bootstrap.ShellLine(argv), "-o", noPrompts, "-o", "ControlMaster=no")
-	if r.host.ControlPath == "" {
-		return ssh
+	ssh := func(unshared bool) []string {
+		detached := openSSHRoute{target: r.target, flags: r.flags, host: r.host, batch: true, unshared: unshared}
+		return detached.argv(bootstrap.ShellLine(argv), "-o", "ControlMaster=no")
 	}
-	return slices.Concat([]string{"/bin/sh", "-c", ownLoginFirst, "sh"}, ssh)
+	if r.host.ControlPath == "" && r.host.ProxyJump == "" {
+		return ssh(true)
+	}
+	return []string{"/bin/sh", "-c", ownLoginFirst, "sh", text.Quote(ssh(true)...), text.Quote(ssh(false)...)}
 }
 
 // mayAsk reports whether ssh could ask the user something.
 func (r *openSSHRoute) mayAsk() bool { return !r.batch && !r.host.BatchMode && prompt.Available() }
 
-func (r *openSSHRoute) proxied() bool { return r.host.ProxyCommand != "" || r.host.ProxyJump != "" }
+// obeysBatch reports whether batch forbids every question. It does not reach a
+// ProxyCommand, nor a jump host before the last.
+func (r *openSSHRoute) obeysBatch(ctx context.Context) bool {
+	if r.host.ProxyJump == "" {
+		return r.host.ProxyCommand == ""
+	}
+	jump, err := sshconfig.ResolveJump(ctx, r.host.ProxyJump, r.flags.ConfigFile)
+	return err == nil && jump.ProxyJump == "" && jump.ProxyCommand == ""
+}
 
 // run starts ssh with the command line of [openSSHRoute.argv].
 func (r *openSSHRoute) run(request string, args ...string) (command, error) {
-	if r.batch {
-		args = append(args, "-o", noPrompts)
-	}
 	p, err := program.Start(r.argv(request, args...))
 	if err != nil {
 		return nil, err

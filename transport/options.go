@@ -52,6 +52,8 @@ type Options struct {
 	workerArgs []string
 	// redial is set for a login that replaces a lost link.
 	redial *resume.Attempt
+	// unshared avoids every ControlMaster, whose link may be the one that was lost.
+	unshared bool
 }
 
 // Client is an implementation of SSH.

@@ -81,7 +81,7 @@ func resumeWarning(address resume.Address, settings resume.Options) string {
 // target. It is for handing to the process that has that worker's resumable stream.
 func Attach(ctx context.Context, target Target, workers Workers, opts Options, socket string) (*Conn, error) {
 	opts.Pool = nil
-	opts.SSHOptions = slices.Concat([]string{noSharing}, opts.SSHOptions)
+	opts.unshared = true
 	opts.workerArgs = []string{resume.AttachCommand, socket}
 	return Dial(ctx, target, workers, opts)
 }
@@ -120,8 +120,7 @@ func startByOpenSSH(ctx context.Context, r *openSSHRoute, start func() (*Conn, e
 		conn, err := start()
 		return conn, true, err
 	}
-	// A proxy has questions of its own, which BatchMode does not forbid.
-	if !r.proxied() {
+	if r.obeysBatch(ctx) {
 		r.batch = true
 		conn, err := start()
 		if !redial.IsRefused(err) || ctx.Err() != nil {
@@ -143,9 +142,6 @@ func userRoute(r route) route {
 	return r
 }
 
-// noSharing keeps ssh from reusing a ControlMaster, whose link is the one that was lost.
-const noSharing = "ControlPath=none"
-
 // forRedial returns the options for replacing a link that went over r.
 func (o Options) forRedial(r route) Options {
 	switch userRoute(r).(type) {
@@ -155,7 +151,7 @@ func (o Options) forRedial(r route) Options {
 		o.SSH = ClientOpenSSH
 	}
 	o.Pool = nil // Its logins to jump hosts are on the lost link too.
-	o.SSHOptions = slices.Concat([]string{noSharing}, o.SSHOptions)
+	o.unshared = true
 	o.Notices = io.Discard
 	return o
 }

@@ -91,7 +91,7 @@ func openUserRoute(ctx context.Context, target Target, opts Options) (route, err
 	}
 	useOpenSSH := func() (route, error) {
 		dialtrace.LeaveOut(ctx, host.LeftOutByOpenSSH())
-		return newOpenSSHRoute(target, host, flags)
+		return newOpenSSHRoute(target, host, flags, opts.unshared)
 	}
 	if opts.SSH == ClientOpenSSH {
 		return useOpenSSH()
@@ -102,7 +102,7 @@ func openUserRoute(ctx context.Context, target Target, opts Options) (route, err
 		opts.Log.Debug("using the system's ssh", "for", reason)
 		return useOpenSSH()
 	}
-	if canFallBack && hasLiveMaster(ctx, target, host, flags) {
+	if canFallBack && !opts.unshared && hasLiveMaster(ctx, target, host, flags) {
 		return fallBack("a live ControlMaster")
 	}
 	dialtrace.LeaveOut(ctx, host.LeftOutByNative())

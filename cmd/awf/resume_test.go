@@ -47,19 +47,24 @@ func jumpRoute(t *testing.T, flags ...string) resumingRoute {
 func masterRoute(t *testing.T) resumingRoute {
 	r := directRoute(t)
 	control := "ControlPath=" + filepath.Join(filepath.Dir(r.host.ConfigFile), "master")
+	r.startMaster(t, r.host.Alias, "-o", control)
+	r.flags = []string{"--ssh", "openssh", "-o", control}
+	return r
+}
+
+// startMaster runs a ControlMaster for a host until the test ends.
+func (r resumingRoute) startMaster(t *testing.T, alias string, flags ...string) {
 	ssh := func(args ...string) *process {
-		return r.command(t, "ssh", slices.Concat([]string{"-F", r.host.ConfigFile, "-o", control}, args)...)
+		return r.command(t, "ssh", slices.Concat([]string{"-F", r.host.ConfigFile}, flags, args)...)
 	}
-	master := ssh("-M", "-N", r.host.Alias)
+	master := ssh("-M", "-N", alias)
 	master.Cancel = nil // Its end would release whoever waits on its dead link.
 	master.start()
 	t.Cleanup(func() {
 		_ = master.Process.Kill() // A cut may have ended it.
 		_ = master.Wait()
 	})
-	eventually(t, "the master listens", func() bool { return ssh("-O", "check", r.host.Alias).Run() == nil })
-	r.flags = []string{"--ssh", "openssh", "-o", control}
-	return r
+	eventually(t, "the master listens", func() bool { return ssh("-O", "check", alias).Run() == nil })
 }
 
 // sudoRoute logs in as nobody, whose session alone sees a rule that allows sudo.

@@ -6,6 +6,8 @@ import (
 	"net"
 	"strconv"
 	"strings"
+
+	"github.com/awf/awf/internal/text"
 )
 
 // ResolveJump returns the configuration of the last host in a ProxyJump list. As
@@ -20,6 +22,23 @@ func ResolveJump(ctx context.Context, list, configFile string) (*Host, error) {
 		name = host
 	}
 	return resolveFor(ctx, toJump, user, strings.Trim(name, "[]"), flags)
+}
+
+// JumpCommand returns the ProxyCommand that does what a ProxyJump list does, with further
+// options for the last host in the list.
+func JumpCommand(list, configFile string, options []string) string {
+	before, user, address := splitJump(list)
+	// Only what ssh prints tells a refusal from an outage, so it must not be quiet.
+	argv := []string{"ssh", "-o", "LogLevel=INFO"}
+	argv = append(argv, Flags{ConfigFile: configFile, Jump: before, Options: options}.Args()...)
+	if user != "" {
+		argv = append(argv, "-l", user)
+	}
+	if _, port, err := net.SplitHostPort(address); err == nil {
+		argv = append(argv, "-p", port)
+	}
+	quote := func(words ...string) string { return strings.ReplaceAll(text.Quote(words...), "%", "%%") }
+	return quote(argv...) + " -W '[%h]:%p' -- " + quote(lastJumpHost(list))
 }
 
 // lastJumpHost returns the name of the last host in a ProxyJump list, without its user and port.
