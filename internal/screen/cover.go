@@ -13,6 +13,10 @@ import (
 // cursor as it is. The text goes in the top row of the alternate page, or else in the cursor's
 // row: after what is there, if it fits.
 func (s *Screen) Cover(text string) []byte {
+	return s.contained(func() []byte { return s.cover(text) })
+}
+
+func (s *Screen) cover(text string) []byte {
 	room := s.cols - 1 // The last column could make the terminal wrap.
 	text = text[:min(len(text), room)]
 	out := []byte(plain + csi + "4l")
@@ -28,6 +32,10 @@ func (s *Screen) Cover(text string) []byte {
 // Uncover returns the output that undoes [Screen.Cover]. If the terminal has been narrowed
 // since, it may have wrapped the text into the rows below.
 func (s *Screen) Uncover(narrowed bool) []byte {
+	return s.contained(func() []byte { return s.uncover(narrowed) })
+}
+
+func (s *Screen) uncover(narrowed bool) []byte {
 	if s.alternateMode != 0 {
 		return s.DrawRow(0)
 	}
@@ -53,6 +61,10 @@ func (s *Screen) Uncover(narrowed bool) []byte {
 // Restore returns the output that brings back the alternate page and the modes, on a terminal
 // that still has the normal page and its cursor, but has been put in its default modes.
 func (s *Screen) Restore() []byte {
+	return s.contained(s.restore)
+}
+
+func (s *Screen) restore() []byte {
 	out := []byte(plain)
 	for _, flags := range s.normal.keyboards {
 		out = fmt.Appendf(out, csi+">%du", flags)

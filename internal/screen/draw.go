@@ -11,6 +11,10 @@ const plain = csi + "m\x1b(B\x0f"
 // Draw returns the output that brings a terminal of the same size, in its default modes, into
 // this state. What that terminal shows above its cursor scrolls away, followed by the history.
 func (s *Screen) Draw() []byte {
+	return s.contained(s.draw)
+}
+
+func (s *Screen) draw() []byte {
 	out := []byte("\r" + plain + csi + "J")
 	out = append(out, s.history.older...)
 	out = append(out, s.history.newer...)
@@ -29,12 +33,32 @@ func (s *Screen) Draw() []byte {
 	}
 	out = s.appendCursor(out)
 	out = appendModes(out, s.modes)
+	out = s.appendLast(out)
 	return append(out, s.parser.unfinished()...)
+}
+
+// appendLast prints the last character once more, if the cursor is still behind it, since
+// the output may go on by asking for it to be repeated.
+func (s *Screen) appendLast(out []byte) []byte {
+	c, cells := s.cursor, s.line().cells
+	if s.last == 0 || s.modes.insert || c.x == 0 || c.x == s.cols || c.x > len(cells) {
+		return out
+	}
+	printed := cell{char: s.last, style: c.pen}
+	printed.style.graphics = c.graphics[c.set]
+	if cells[c.x-1] != printed || columns(s.last) != 1 {
+		return out
+	}
+	return fmt.Appendf(out, csi+"D%c", s.last)
 }
 
 // DrawRow returns the output that repaints row y, counted from 0, of a terminal that is
 // otherwise in this state. It leaves the saved cursor alone.
 func (s *Screen) DrawRow(y int) []byte {
+	return s.contained(func() []byte { return s.drawRow(y) })
+}
+
+func (s *Screen) drawRow(y int) []byte {
 	y = clamp(y, 0, s.rows-1)
 	out := fmt.Appendf(nil, plain+csi+"4l"+csi+"?6l"+csi+"%dH"+csi+"2K", y+1)
 	out = appendCells(out, s.page().lines[y].cells)

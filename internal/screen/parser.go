@@ -41,9 +41,11 @@ type parameter struct {
 
 // Write takes the next piece of output. It never fails.
 func (s *Screen) Write(output []byte) (int, error) {
-	for _, b := range output {
-		s.take(b)
-	}
+	s.contain(func() {
+		for _, b := range output {
+			s.take(b)
+		}
+	})
 	return len(output), nil
 }
 

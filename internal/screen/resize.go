@@ -4,6 +4,10 @@ import "slices"
 
 // Resize changes the screen's size. The normal page is wrapped anew, and the alternate one is cut.
 func (s *Screen) Resize(rows, cols int) {
+	s.contain(func() { s.resize(rows, cols) })
+}
+
+func (s *Screen) resize(rows, cols int) {
 	rows = clamp(rows, 1, MaxRows)
 	cols = clamp(cols, 1, MaxCols)
 	if rows == s.rows && cols == s.cols {

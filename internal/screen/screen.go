@@ -25,6 +25,33 @@ type Screen struct {
 	last rune
 
 	modes modes
+	// broken says that a method has panicked, which may have left any state.
+	broken bool
+}
+
+// Broken reports whether the screen has met a fault in this package. It then takes no more
+// output, and all that it draws is empty.
+func (s *Screen) Broken() bool { return s.broken }
+
+// contain runs the work of an exported method, and turns a panic into [Screen.Broken]. No
+// output is worth the life of the process that merely watches it.
+func (s *Screen) contain(work func()) {
+	if s.broken {
+		return
+	}
+	defer func() {
+		if recover() != nil {
+			s.broken = true
+			s.parser = parser{}
+		}
+	}()
+	work()
+}
+
+// contained is [Screen.contain] for work that draws.
+func (s *Screen) contained(draw func() []byte) (out []byte) {
+	s.contain(func() { out = draw() })
+	return out
 }
 
 // page is the normal or the alternate screen.

@@ -119,3 +119,34 @@ func TestEndlessOutputIsNotKept(t *testing.T) {
 		}
 	}
 }
+
+func TestACharacterIsRepeatedAcrossADrawing(t *testing.T) {
+	for _, before := range []string{"ax", "\x1b[31m ", "\x1b(0q"} {
+		const repeat = "\x1b[4b\x1b(B|"
+		s := New(30, 100)
+		_, _ = s.Write([]byte(before))
+		want := inTmux(t, []byte(before+repeat))
+		got := inTmux(t, append(s.Draw(), repeat...))
+		if got != want {
+			t.Errorf("after %q: got\n%s\nwant\n%s", before, got, want)
+		}
+	}
+}
+
+func TestAPanicOnlyBreaksTheScreen(t *testing.T) {
+	for name, use := range map[string]func(*Screen){
+		"Write":   func(s *Screen) { _, _ = s.Write([]byte("x")) },
+		"Draw":    func(s *Screen) { s.Draw() },
+		"DrawRow": func(s *Screen) { s.DrawRow(0) },
+		"Cover":   func(s *Screen) { s.Cover("text") },
+		"Uncover": func(s *Screen) { s.Uncover(false) },
+	} {
+		s := New(4, 10)
+		_, _ = s.Write([]byte("\xe6"))
+		s.normal.lines = nil
+		use(s)
+		if !s.Broken() || s.InSequence() || s.Draw() != nil {
+			t.Errorf("%s: the screen is still in use", name)
+		}
+	}
+}

@@ -42,6 +42,9 @@ func (d *display) draw(rows, cols uint16) (reply, error) {
 	defer d.mu.Unlock()
 	d.screen.Resize(int(rows), int(cols))
 	drawing := d.screen.Draw()
+	if d.screen.Broken() {
+		return reply{}, failure(envs.ErrUnsupported, "awf could not follow its screen")
+	}
 	if len(drawing) > maxDrawing {
 		return reply{}, failure(envs.ErrTooLarge, "its screen takes over %d MiB to draw", maxDrawing>>20)
 	}
