@@ -57,24 +57,6 @@ func explainMissing(ctx context.Context, env envs.ExecutionEnv, command envs.Com
 	return hint.With(err, "it is in the PATH of the login shell: add --login")
 }
 
-// Shell connects to target and runs the user's login shell there in the foreground, with
-// the directory and the variables of command. The error carries the exit code.
-func (d *Dialer) Shell(ctx context.Context, call *cli.Call, target string, command envs.Command) error {
-	env, err := d.Open(ctx, call, target)
-	if err != nil {
-		return foreground.Unreachable(err)
-	}
-	defer env.Close()
-
-	command.Argv = []string{env.Info().Shell, "-l"} // tcsh accepts -l only as its sole argument.
-	return runForeground(ctx, call, env, target, command, foreground.Options{
-		Stdin:    call.Stdin,
-		Stdout:   call.Stdout,
-		Stderr:   call.Stderr,
-		Terminal: foreground.IsTerminal(call.Stdin),
-	})
-}
-
 // runForeground runs command to its end, and passes the first Ctrl-C on to it.
 func runForeground(
 	ctx context.Context, call *cli.Call, env envs.Processes, target string,

@@ -13,6 +13,8 @@ import (
 	"github.com/awf/awf/transport"
 )
 
+var errDown = errors.New("the link is down")
+
 // finalError is a failure to use a holder that replacing the holder would not mend.
 type finalError struct{ error }
 
@@ -79,7 +81,6 @@ func (s slot) open(
 // awaitHost waits until the host answers. So a command is not sent to a worker that
 // turns out to be gone, nor left to start long after its client has given up.
 func awaitHost(ctx context.Context, env envs.ExecutionEnv, noWait bool) error {
-	errDown := errors.New("the link is down")
 	probing, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	go resume.MonitorOf(env).Follow(probing, func(status resume.Status) {

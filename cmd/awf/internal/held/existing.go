@@ -9,8 +9,9 @@ import (
 	"github.com/awf/awf/transport"
 )
 
-// UseExisting calls use with a connection that is held now, and never logs in. Once ctx is
-// done it hangs up without waiting for the host, so it is only for calls that change nothing.
+// UseExisting calls use with a connection that is held now, and never logs in or waits
+// through an outage. Once ctx is done it hangs up without waiting for the host, so it is
+// only for calls that change nothing.
 func UseExisting(ctx context.Context, target string, opts transport.Options, use func(envs.ExecutionEnv) error) error {
 	parsed, err := transport.ParseTarget(target)
 	if err != nil {
@@ -20,9 +21,13 @@ func UseExisting(ctx context.Context, target string, opts transport.Options, use
 	if err != nil {
 		return err
 	}
-	conn, _, err := s.dial(ctx, hello{Purpose: toUse})
+	conn, status, err := s.dial(ctx, hello{Purpose: toUse})
 	if err != nil {
 		return err
+	}
+	if status.Down {
+		conn.Close()
+		return errDown
 	}
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 
