@@ -33,7 +33,7 @@ type health struct {
 	// mayIdle says that beats may slow down.
 	mayIdle bool
 	// patience multiplies the limits, and never falls below minPatience.
-	patience, minPatience time.Duration
+	patience, minPatience int
 
 	last activity
 	// traffic is how many bytes have moved lately. It fades, but not during a silence.
@@ -112,7 +112,9 @@ func (h *health) beatDue() bool {
 
 // suspect reports whether a new link is needed.
 func (h *health) suspect() bool {
-	return !h.last.linked || h.silence >= silenceLimit*h.patience || h.stall >= stallLimit*h.patience
+	silent := h.silence >= time.Duration(h.patience)*silenceLimit
+	stalled := h.stall >= time.Duration(h.patience)*stallLimit
+	return !h.last.linked || silent || stalled
 }
 
 // down reports whether the user should be told that the link is lost.

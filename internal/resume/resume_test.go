@@ -189,9 +189,9 @@ func TestWithoutAGuardAHangUpIsWaitedForBriefly(t *testing.T) {
 		start := time.Now()
 		n.failDials(errUnreachable)
 		n.cut()
-		<-serverEnded
-		if took := time.Since(start); took.Round(time.Second) != unguardedWait {
-			t.Errorf("the worker waited %v", took)
+		err := <-serverEnded
+		if took := time.Since(start); err != nil || took.Round(time.Second) != unguardedWait {
+			t.Errorf("the worker ended after %v with %v", took, err)
 		}
 	})
 }

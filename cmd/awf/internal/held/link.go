@@ -2,6 +2,7 @@ package held
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"sync"
@@ -73,7 +74,7 @@ func (l *link) limitOutages(monitor *resume.Monitor, limit time.Duration) {
 
 // gaveUp returns the [outageError] that has ended the link, or nil.
 func (l *link) gaveUp() error {
-	if err, ok := context.Cause(l.life).(outageError); ok {
+	if err, ok := errors.AsType[outageError](context.Cause(l.life)); ok {
 		return err
 	}
 	return nil
