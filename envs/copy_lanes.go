@@ -3,6 +3,7 @@ package envs
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/awf/awf/envs/internal/copying"
@@ -25,35 +26,47 @@ type laneOpener interface {
 	WithLane(ctx context.Context, use func(context.Context, ExecutionEnv)) error
 }
 
-// A lane is a connection to the source and one to the destination, over which blocks
+// A lane is a connection to the source and one to the destination, over which spans
 // travel. A side that needs no further connections is the same in every lane.
 type lane struct{ from, to copying.Calls }
 
-// lanePool holds each lane once for every further span that it can carry at the moment.
-type lanePool chan lane
+// lanePool holds the lanes of a copy.
+type lanePool struct {
+	// first is made of the copy's own connections.
+	first lane
+	// free holds each lane once for every further batch that it can carry at the moment.
+	free chan lane
+	// expected counts the bytes that have turned out to need sending.
+	expected atomic.Int64
+	// openMore returns at once. Further lanes join the pool as they log in.
+	openMore func()
+}
 
-func (p lanePool) take() lane     { return <-p }
-func (p lanePool) release(l lane) { p <- l }
-
-func (p lanePool) add(l lane) {
-	for range spansPerLane {
-		p <- l
+func (p *lanePool) add(l lane) {
+	for range batchesPerLane {
+		p.free <- l
 	}
 }
 
-// openLanes returns at once, with a pool that holds the copy's own connections. If more
-// are worth having for so many bytes, they join it as they log in. A login that fails is
-// no error. The caller must call closeAll.
-func (c *copier) openLanes(ctx context.Context, bytes int64) (pool lanePool, closeAll func()) {
-	pool = make(lanePool, (1+extraLanes)*spansPerLane)
-	pool.add(lane{from: c.from.CopyCalls(), to: c.to.CopyCalls()})
-	if bytes < minBytesForLanes {
-		return pool, func() {}
+// expect notes that so many bytes are to be sent, and opens further lanes once they are worth having.
+func (p *lanePool) expect(bytes int64) {
+	if p.expected.Add(bytes) >= minBytesForLanes {
+		p.openMore()
 	}
+}
+
+// newLanePool returns a pool that holds the copy's own connections. A further login that
+// fails is no error. The caller must call closeAll.
+func (c *copier) newLanePool(ctx context.Context) (pool *lanePool, closeAll func()) {
+	pool = &lanePool{
+		first: lane{from: c.from.CopyCalls(), to: c.to.CopyCalls()},
+		free:  make(chan lane, (1+extraLanes)*batchesPerLane),
+	}
+	pool.add(pool.first)
 
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
-	running.Go(func() {
+	logIn := func() {
 		from := c.from.laneEnd(ctx)
 		to := c.to.laneEnd(ctx)
 		if from.opener == nil && to.opener == nil {
@@ -62,7 +75,8 @@ func (c *copier) openLanes(ctx context.Context, bytes int64) (pool lanePool, clo
 		for range extraLanes {
 			running.Go(func() { pool.keepLaneOpen(ctx, from, to) })
 		}
-	})
+	}
+	pool.openMore = sync.OnceFunc(func() { running.Go(logIn) })
 	return pool, func() {
 		cancel()
 		running.Wait()
@@ -70,7 +84,7 @@ func (c *copier) openLanes(ctx context.Context, bytes int64) (pool lanePool, clo
 }
 
 // keepLaneOpen opens a lane, adds it to the pool, and closes it when ctx is done.
-func (p lanePool) keepLaneOpen(ctx context.Context, from, to laneEnd) {
+func (p *lanePool) keepLaneOpen(ctx context.Context, from, to laneEnd) {
 	from.withConnection(ctx, func(ctx context.Context, source ExecutionEnv) {
 		to.withConnection(ctx, func(ctx context.Context, destination ExecutionEnv) {
 			p.add(lane{from: source.CopyCalls(), to: destination.CopyCalls()})

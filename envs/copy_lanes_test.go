@@ -42,9 +42,9 @@ type distantCalls struct {
 	beforeWrite func()
 }
 
-func (d distantCalls) WriteSpan(ctx context.Context, path string, r io.Reader, patch partial.Patch) error {
+func (d distantCalls) WriteSpans(ctx context.Context, path string, r io.Reader, spans []partial.Span) error {
 	d.beforeWrite()
-	return d.Calls.WriteSpan(ctx, path, r, patch)
+	return d.Calls.WriteSpans(ctx, path, r, spans)
 }
 
 func TestLargeFileOnALongLinkTakesMoreConnections(t *testing.T) {

@@ -5,15 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"math/rand/v2"
 	"path"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/awf/awf/envs/internal/chunk"
 	"github.com/awf/awf/envs/internal/partial"
 )
 
 // maxStem is how many bytes of a file's name go into that of a hidden file beside it,
 // which must stay within the 255 that file systems allow.
 const maxStem = 200
+
+// bytesAtOnce is the size of the files that are copied at once, so that their round trips overlap.
+// A larger file goes alone.
+const bytesAtOnce = 128 * minDeltaSize
 
 // sourceError marks a failure as the source's. Any other is the destination's.
 type sourceError struct{ error }
@@ -27,72 +36,125 @@ func asSourceError(err error) error {
 	return sourceError{err}
 }
 
-// copyLargeFiles copies files one after another, and records the outcome of each. It
-// returns only an error that ends the whole copy.
+// copyLargeFiles copies files through partial files, and records the outcome of each.
+// It returns only an error that ends the whole copy.
 func (c *copier) copyLargeFiles(ctx context.Context, entries []Entry) error {
-	var bytes int64
-	for _, entry := range entries {
-		bytes += entry.Size
+	if len(entries) == 0 {
+		return nil
 	}
-	lanes, closeLanes := c.openLanes(ctx, bytes)
+	lanes, closeLanes := c.newLanePool(ctx)
 	defer closeLanes()
 
+	room := semaphore.NewWeighted(bytesAtOnce)
+	group, ctx := errgroup.WithContext(ctx)
+	var stopped error
 	for _, entry := range entries {
-		size, err := c.copyLargeFile(ctx, lanes, entry)
-		source, atSource := errors.AsType[sourceError](err)
-		switch {
-		case err == nil:
-			c.tally.record(Change{Path: entry.Path, Action: ActionCopied, Size: size})
-		case isFatal(err) && atSource:
-			return c.from.withHost(source.error)
-		case isFatal(err):
-			return c.to.withHost(err)
-		case atSource:
-			c.tally.recordSourceFailure(entry.Path, c.from.withHost(source.error))
-		default:
-			c.tally.record(Change{Path: entry.Path, Action: ActionFailed, Err: c.to.withHost(err)})
+		weight := min(entry.Size, bytesAtOnce)
+		stopped = room.Acquire(ctx, weight)
+		if stopped != nil {
+			break
 		}
+		group.Go(func() error {
+			defer room.Release(weight)
+			size, err := c.copyLargeFile(ctx, lanes, entry)
+			return c.recordLargeFile(Change{Path: entry.Path, Action: ActionCopied, Size: size}, err)
+		})
+	}
+	if err := group.Wait(); err != nil || stopped == nil {
+		return err
+	}
+	return c.to.withHost(&Error{Kind: KindOf(stopped), Op: "copy to", Path: c.to.root, Err: stopped})
+}
+
+// recordLargeFile records that a file was copied, or else err. It returns an error that ends the whole copy.
+func (c *copier) recordLargeFile(copied Change, err error) error {
+	source, atSource := errors.AsType[sourceError](err)
+	switch {
+	case err == nil:
+		c.tally.record(copied)
+	case isFatal(err) && atSource:
+		return c.from.withHost(source.error)
+	case isFatal(err):
+		return c.to.withHost(err)
+	case atSource:
+		c.tally.recordSourceFailure(copied.Path, c.from.withHost(source.error))
+	default:
+		c.recordFailure(copied.Path, err)
 	}
 	return nil
 }
 
-// copyLargeFile copies one file as it is now, which may no longer be as it was listed, and returns
-// its size. If the copy is cut off, its partial file stays for the next copy to go on with.
-func (c *copier) copyLargeFile(ctx context.Context, lanes lanePool, entry Entry) (size int64, err error) {
+// copyLargeFile copies one file as it is now, which may no longer be as it was listed, and returns its size.
+func (c *copier) copyLargeFile(ctx context.Context, lanes *lanePool, entry Entry) (size int64, err error) {
 	version, err := c.sourceVersion(ctx, entry.Path, nil)
 	if err != nil {
 		return 0, err
 	}
-	if version.Size < entry.Size && version.ModTime.Equal(entry.ModTime) {
+	if version.Size < 0 || version.Size < entry.Size && version.ModTime.Equal(entry.ModTime) {
 		reason := errors.New("it holds less than its size says")
 		return 0, asSourceError(&Error{Kind: ErrInvalid, Op: "read", Path: c.from.abs(entry.Path), Err: reason})
 	}
 	c.tally.addTotal(version.Size - entry.Size)
 
-	var fillErr error
-	fill := func(ctx context.Context, opened partial.Opened) (whole bool, err error) {
-		b := &blockCopy{
-			copier:    c,
-			lanes:     lanes,
-			entry:     entry.Path,
-			version:   version,
-			partial:   opened,
-			blockSize: max(minBlockSize, version.Size/maxBlocks+1),
-		}
-		fillErr = b.run(ctx)
-		if isFatal(fillErr) {
-			return false, fillErr
-		}
-		// After any other failure no copy can resume this one, and the partial file may be what fills the disk.
-		return fillErr == nil, nil
+	f := &fileCopy{copier: c, lanes: lanes, entry: entry.Path, version: version}
+	// The listed size has decided how many files share the memory for lists of chunks.
+	f.useOld = !c.isWithinOneMachine() && version.Size-entry.Size < bytesAtOnce
+	err = f.assemble(ctx)
+	if f.useOld && f.mayBlameOld(err) {
+		f.useOld = false
+		err = f.assemble(ctx)
 	}
-	name := path.Base(c.partialPath(entry.Path, c.to.abs(entry.Path)))
-	file := partial.File{Path: entry.Path, PartialName: name, Source: version, NoPerms: c.opts.NoPerms}
-	err = c.to.CopyCalls().Assemble(ctx, c.to.root, file, fill)
-	if isFatal(fillErr) || err == nil {
-		return version.Size, fillErr
+	if isMismatch(err) {
+		changed := errors.New("it, or its copy, changed while it was being copied")
+		return 0, asSourceError(&Error{Kind: ErrInvalid, Op: "read", Path: c.from.abs(entry.Path), Err: changed})
 	}
 	return version.Size, err
+}
+
+// mayBlameOld reports whether err may come from a change to the old version while it was in use.
+func (f *fileCopy) mayBlameOld(err error) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && !isFatal(err) && (failure.Op == partial.OpReuse || failure.Op == partial.OpVerify)
+}
+
+func isMismatch(err error) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && failure.Op == partial.OpVerify
+}
+
+// assemble has the destination open a partial file, fills it, and has it verified and put in place. If
+// the copy of a large file is cut off, its partial file stays for the next copy to go on with.
+func (f *fileCopy) assemble(ctx context.Context) error {
+	f.scheme = chunk.Scheme{Seed: rand.Uint64(), Size: f.version.Size}
+	reading, stopReading := context.WithCancel(ctx)
+	defer f.background.Wait()
+	defer stopReading()
+	f.begin(reading)
+
+	var fillErr error
+	fill := func(ctx context.Context, opened partial.Opened) (partial.Filled, error) {
+		defer context.AfterFunc(ctx, stopReading)()
+		f.partial = opened
+		var sum chunk.Hash
+		sum, fillErr = f.fill(ctx)
+		if isFatal(fillErr) {
+			return partial.Filled{}, fillErr
+		}
+		// After any other failure no copy can resume this one, and the partial file may be what fills the disk.
+		return partial.Filled{Whole: fillErr == nil, Seed: f.scheme.Seed, Sum: sum}, nil
+	}
+	file := partial.File{
+		Path:        f.entry,
+		PartialName: path.Base(f.partialPath(f.entry, f.to.abs(f.entry))),
+		Source:      f.version,
+		NoPerms:     f.opts.NoPerms,
+		Large:       f.isLarge(),
+	}
+	err := f.to.CopyCalls().Assemble(ctx, f.to.root, file, fill)
+	if isFatal(fillErr) || err == nil {
+		return fillErr
+	}
+	return err
 }
 
 // sourceVersion describes the present state of a large file. With since, it fails if
@@ -103,7 +165,7 @@ func (c *copier) sourceVersion(ctx context.Context, entry string, since *partial
 }
 
 // partialPath names the hidden file, beside target, in which an entry is put together.
-// The name depends on the source, so that two copies to one place cannot mix their blocks.
+// The name depends on the source, so that two copies to one place cannot mix their content.
 func (c *copier) partialPath(entry, target string) string {
 	dir, name := path.Split(target)
 	sourceID := crc32.ChecksumIEEE([]byte(c.from.Info().Hostname + ":" + c.from.abs(entry)))

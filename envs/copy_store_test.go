@@ -67,8 +67,8 @@ type meddlingCalls struct {
 	meddle func()
 }
 
-func (m meddlingCalls) ReadSpan(ctx context.Context, file string, w io.Writer, query partial.Query) error {
-	return m.Calls.ReadSpan(ctx, file, meddlingWriter{w, m.meddle}, query)
+func (m meddlingCalls) ReadSpans(ctx context.Context, file string, w io.Writer, query partial.Query) error {
+	return m.Calls.ReadSpans(ctx, file, meddlingWriter{w, m.meddle}, query)
 }
 
 // early calls meddle between the listing and the reading of content.

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/awf/awf/envs/internal/chunk"
 	"github.com/awf/awf/envs/internal/copying"
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/envs/internal/partial"
@@ -48,18 +49,42 @@ func (c copyCalls) Version(
 	return version, err
 }
 
-func (c copyCalls) ReadSpan(ctx context.Context, path string, w io.Writer, query partial.Query) error {
+func (c copyCalls) Cut(ctx context.Context, root string, cut partial.Cut) (list chunk.List, err error) {
+	err = c.env.onPath(ctx, "read", root, func(ctx context.Context, root string) error {
+		file, err := openBelow(root, cut.Entry)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		list, err = cutFile(ctx, file, cut.Query)
+		return err
+	})
+	return list, err
+}
+
+func (c copyCalls) Reuse(ctx context.Context, root string, reuse partial.Reuse) error {
+	return c.env.onPath(ctx, partial.OpReuse, root, func(ctx context.Context, root string) error {
+		old, err := openBelow(root, reuse.Entry)
+		if err != nil {
+			return err
+		}
+		defer old.Close()
+		return reuseOld(ctx, old, reuse)
+	})
+}
+
+func (c copyCalls) ReadSpans(ctx context.Context, path string, w io.Writer, query partial.Query) error {
 	return c.env.onContent(ctx, "read", path, func(ctx context.Context, file *os.File, _ int64) error {
 		if _, err := confirmSource(file, query.Since); err != nil {
 			return err
 		}
-		return writeExtents(ctx, fault.CallerWriter{W: w}, file, query.Span)
+		return writeSpans(ctx, fault.CallerWriter{W: w}, file, query)
 	})
 }
 
-func (c copyCalls) WriteSpan(ctx context.Context, path string, r io.Reader, patch partial.Patch) error {
+func (c copyCalls) WriteSpans(ctx context.Context, path string, r io.Reader, spans []partial.Span) error {
 	return c.env.onPath(ctx, "write", path, func(ctx context.Context, path string) error {
-		return applyPatch(ctx, path, fault.CallerReader{R: r}, patch)
+		return storeSpans(ctx, path, fault.CallerReader{R: r}, spans)
 	})
 }
 

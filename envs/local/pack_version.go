@@ -70,10 +70,11 @@ func sampleOf(file *os.File, size int64) (uint32, error) {
 
 // describeSource returns the whole version of an open source file.
 func describeSource(file *os.File) (partial.Version, error) {
-	version, _, err := versionOf(file)
+	version, sparse, err := versionOf(file)
 	if err != nil {
 		return version, err
 	}
+	version.Sparse = sparse
 	stat, err := file.Stat()
 	if err != nil {
 		return version, err

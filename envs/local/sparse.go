@@ -1,7 +1,6 @@
 package local
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -72,7 +71,7 @@ func clearRange(file *os.File, from, to int64) error {
 			n, err := file.ReadAt(data, offset)
 			if err == nil || err == io.EOF {
 				data = data[:n]
-				if bytes.Count(data, []byte{0}) == n {
+				if isAllZeros(data) {
 					continue
 				}
 			}

@@ -2,12 +2,16 @@ package local
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/chunk"
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/envs/internal/owners"
 	"github.com/awf/awf/envs/internal/pack"
@@ -53,13 +57,11 @@ func (e *env) assembleEntry(ctx context.Context, root string, entry pack.Entry, 
 	}
 	defer dir.Close()
 
-	stat, err := dir.Lstat(".")
+	giveBack, err := borrowDir(dir)
 	if err != nil {
 		return err
 	}
-	if grantOwnerAccess(dir, ".", stat.Mode()) {
-		defer func() { _ = dir.Chmod(".", stat.Mode()&permissionBits) }()
-	}
+	defer giveBack()
 	r := e.replaceEntry(dir, path.Base(entry.Path), replaceOptionsFor(entry, assembly.NoPerms))
 	return assemble(ctx, r, root+"/"+path.Dir(entry.Path), assembly)
 }
@@ -84,22 +86,51 @@ func assemble(ctx context.Context, r *replacement, dir string, assembly assembly
 	if err != nil {
 		return err
 	}
-	whole, err := assembly.fill(ctx, opened)
+	filled, err := assembly.fill(ctx, opened)
 	if err != nil {
 		// A worker may learn of a lost link only after the next copy has done the job.
-		draft.keep = isSameFile(r.old, r.current())
+		draft.keep = assembly.Large && isSameFile(r.old, r.current())
 		return err
 	}
 	if !draft.isStillAtPath() {
 		return fault.New(envs.ErrNotFound, "its partial file was removed, perhaps by another copy that is under way")
 	}
-	if !whole {
+	if !filled.Whole {
 		return nil
+	}
+	if err := verifyPartial(ctx, draft.File, assembly.File, filled); err != nil {
+		draft.keep = assembly.Large && ctx.Err() != nil && isSameFile(r.old, r.current())
+		return err
 	}
 	if err := commitPartial(r, draft); err != nil {
 		return err
 	}
 	slots.removeAbandoned()
+	return nil
+}
+
+// verifyPartial reads a filled partial file back to compare its sum. It syncs a large one meanwhile.
+func verifyPartial(ctx context.Context, content *os.File, file partial.File, filled partial.Filled) error {
+	// The file may end in a hole.
+	if err := content.Truncate(file.Source.Size); err != nil {
+		return err
+	}
+	var syncing errgroup.Group
+	if file.Large {
+		syncing.Go(content.Sync)
+	}
+	query := chunk.Query{Scheme: chunk.Scheme{Seed: filled.Seed}, Spans: []chunk.Span{{Length: file.Source.Size}}}
+	list, readErr := cutFile(ctx, content, query)
+	syncErr := syncing.Wait()
+	switch {
+	case readErr != nil:
+		return readErr
+	case syncErr != nil:
+		return syncErr
+	case list.Sum != filled.Sum:
+		reason := errors.New("it differs from its source")
+		return &envs.Error{Kind: envs.ErrInvalid, Op: partial.OpVerify, Path: content.Name(), Err: reason}
+	}
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/awf/awf/envs/internal/chunk"
 	"github.com/awf/awf/envs/internal/copying"
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/envs/internal/partial"
@@ -27,17 +28,25 @@ func (c copyCalls) Version(ctx context.Context, path string, since *partial.Vers
 	return callPath(ctx, c.env, wire.FileVersion, path, since)
 }
 
-func (c copyCalls) ReadSpan(ctx context.Context, path string, w io.Writer, query partial.Query) error {
+func (c copyCalls) Cut(ctx context.Context, root string, cut partial.Cut) (chunk.List, error) {
+	return callPath(ctx, c.env, wire.Cut, root, cut)
+}
+
+func (c copyCalls) Reuse(ctx context.Context, root string, reuse partial.Reuse) error {
+	return errorOf(callPath(ctx, c.env, wire.Reuse, root, reuse))
+}
+
+func (c copyCalls) ReadSpans(ctx context.Context, path string, w io.Writer, query partial.Query) error {
 	stream := func(ctx context.Context, call *wire.Call) error {
 		_, err := call.Stream(wire.Data).Pipe(ctx).WriteTo(fault.CallerWriter{W: w})
 		return err
 	}
-	return errorOf(callPathStreaming(ctx, c.env, wire.ReadSpan, path, query, stream))
+	return errorOf(callPathStreaming(ctx, c.env, wire.ReadSpans, path, query, stream))
 }
 
-func (c copyCalls) WriteSpan(ctx context.Context, path string, r io.Reader, patch partial.Patch) error {
+func (c copyCalls) WriteSpans(ctx context.Context, path string, r io.Reader, spans []partial.Span) error {
 	stream := func(ctx context.Context, call *wire.Call) error { return upload(ctx, call, r) }
-	return errorOf(callPathStreaming(ctx, c.env, wire.WriteSpan, path, patch, stream))
+	return errorOf(callPathStreaming(ctx, c.env, wire.WriteSpans, path, spans, stream))
 }
 
 func (c copyCalls) Assemble(ctx context.Context, root string, file partial.File, fill partial.Fill) error {
@@ -49,11 +58,11 @@ func (c copyCalls) Assemble(ctx context.Context, root string, file partial.File,
 		if err != nil {
 			return err
 		}
-		whole, err := fill(ctx, opened)
+		filled, err := fill(ctx, opened)
 		if err != nil {
 			return err
 		}
-		return wire.Send(ctx, call.Stream(wire.Values), whole, nil)
+		return wire.Send(ctx, call.Stream(wire.Values), filled, nil)
 	}
 	return errorOf(callPathStreaming(ctx, c.env, wire.Assemble, root, file, stream))
 }

@@ -16,25 +16,27 @@ func (s *server) handleCopying(h wire.Handlers) {
 		return s.env.CopyCalls().CheckWritable(ctx, path)
 	})
 	servePath(h, wire.FileVersion, s.env.CopyCalls().Version)
-	wire.ReadSpan.Handle(h, s.readSpan)
-	wire.WriteSpan.Handle(h, s.writeSpan)
+	servePath(h, wire.Cut, s.env.CopyCalls().Cut)
+	serveAction(h, wire.Reuse, s.env.CopyCalls().Reuse)
+	wire.ReadSpans.Handle(h, s.readSpans)
+	wire.WriteSpans.Handle(h, s.writeSpans)
 	wire.Assemble.Handle(h, s.assemble)
 }
 
-func (s *server) readSpan(ctx context.Context, call *wire.Call, r wire.OnPath[partial.Query]) (wire.None, error) {
-	return wire.None{}, s.env.CopyCalls().ReadSpan(ctx, r.Path, call.Stream(wire.Data).Pipe(ctx), r.Options)
+func (s *server) readSpans(ctx context.Context, call *wire.Call, r wire.OnPath[partial.Query]) (wire.None, error) {
+	return wire.None{}, s.env.CopyCalls().ReadSpans(ctx, r.Path, call.Stream(wire.Data).Pipe(ctx), r.Options)
 }
 
-func (s *server) writeSpan(ctx context.Context, call *wire.Call, r wire.OnPath[partial.Patch]) (wire.None, error) {
-	return wire.None{}, s.env.CopyCalls().WriteSpan(ctx, r.Path, call.Stream(wire.Data).Pipe(ctx), r.Options)
+func (s *server) writeSpans(ctx context.Context, call *wire.Call, r wire.OnPath[[]partial.Span]) (wire.None, error) {
+	return wire.None{}, s.env.CopyCalls().WriteSpans(ctx, r.Path, call.Stream(wire.Data).Pipe(ctx), r.Options)
 }
 
 func (s *server) assemble(ctx context.Context, call *wire.Call, r wire.OnPath[partial.File]) (wire.None, error) {
-	fill := func(ctx context.Context, opened partial.Opened) (whole bool, err error) {
+	fill := func(ctx context.Context, opened partial.Opened) (partial.Filled, error) {
 		if err := wire.Send(ctx, call.Stream(wire.Values), opened, nil); err != nil {
-			return false, err
+			return partial.Filled{}, err
 		}
-		return wire.Receive[bool](ctx, call.Stream(wire.Values))
+		return wire.Receive[partial.Filled](ctx, call.Stream(wire.Values))
 	}
 	return wire.None{}, s.env.CopyCalls().Assemble(ctx, r.Path, r.Options, fill)
 }

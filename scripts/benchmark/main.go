@@ -38,8 +38,8 @@ func main() {
 
 	report := &report{chosen: chosen, rounds: *rounds}
 	printTable(report, "| Work | awf | Peer | Its time | Times faster | Target |\n|---|--:|---|--:|--:|--:|",
-		l.comparisons())
-	printTable(report, "| Cost | Measured | At most |\n|---|--:|--:|", l.costs())
+		append(l.comparisons(), deltaComparisons()...))
+	printTable(report, "| Cost | Measured | At most |\n|---|--:|--:|", append(l.costs(), l.deltaCosts()...))
 	printTable(report, "| Usable again after | Median | Slowest | Target |\n|---|--:|--:|--:|", recoveries(network))
 	printTable(report, "| Resuming on | Off | On | Change | At most |\n|---|--:|--:|--:|--:|", overheads())
 	printTable(report, "| A full link | Notices | Switched | Further logins | At most |\n|---|--:|--:|--:|--:|",

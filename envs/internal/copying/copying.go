@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/awf/awf/envs/internal/chunk"
 	"github.com/awf/awf/envs/internal/partial"
 )
 
@@ -22,14 +23,20 @@ type Calls interface {
 	// fails if the file has been replaced or rewritten since then.
 	Version(ctx context.Context, path string, since *partial.Version) (partial.Version, error)
 
-	// ReadSpan writes a part of a source file to w, in the form that WriteSpan takes.
-	ReadSpan(ctx context.Context, path string, w io.Writer, query partial.Query) error
+	// Cut lists the pieces of a file at or below root.
+	Cut(ctx context.Context, root string, cut partial.Cut) (chunk.List, error)
 
-	// WriteSpan stores what ReadSpan wrote in a partial file.
-	WriteSpan(ctx context.Context, path string, r io.Reader, patch partial.Patch) error
+	// Reuse copies parts of a file at or below root into its partial file.
+	Reuse(ctx context.Context, root string, reuse partial.Reuse) error
+
+	// ReadSpans writes parts of a source file to w, in the form that WriteSpans takes.
+	ReadSpans(ctx context.Context, path string, w io.Writer, query partial.Query) error
+
+	// WriteSpans stores what ReadSpans wrote in a partial file, and nothing outside spans.
+	WriteSpans(ctx context.Context, path string, r io.Reader, spans []partial.Span) error
 
 	// Assemble stores one large file at or below root. It locks a partial file, calls
-	// fill, and then puts the file in place just as Unpack does one from a stream.
+	// fill, verifies the file, and puts it in place just as Unpack does one from a stream.
 	Assemble(ctx context.Context, root string, file partial.File, fill partial.Fill) error
 }
 

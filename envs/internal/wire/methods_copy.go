@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"github.com/awf/awf/envs/internal/chunk"
 	"github.com/awf/awf/envs/internal/copying"
 	"github.com/awf/awf/envs/internal/partial"
 )
@@ -11,10 +12,13 @@ var (
 	CheckWritable = Method[OnPath[None], None]{Name: "access"}
 	FileVersion   = Method[OnPath[*partial.Version], partial.Version]{Name: "version"}
 
-	// ReadSpan and WriteSpan carry extents on Data.
-	ReadSpan  = Method[OnPath[partial.Query], None]{Name: "read span"}
-	WriteSpan = Method[OnPath[partial.Patch], None]{Name: "write span", NeedsCleanup: true}
+	Cut   = Method[OnPath[partial.Cut], chunk.List]{Name: "cut"}
+	Reuse = Method[OnPath[partial.Reuse], None]{Name: partial.OpReuse, NeedsCleanup: true}
 
-	// Assemble sends a partial.Opened on Values, and there receives whether the file is whole.
+	// ReadSpans and WriteSpans carry extents on Data.
+	ReadSpans  = Method[OnPath[partial.Query], None]{Name: "read spans"}
+	WriteSpans = Method[OnPath[[]partial.Span], None]{Name: "write spans", NeedsCleanup: true}
+
+	// Assemble sends a partial.Opened on Values, and there receives a partial.Filled.
 	Assemble = Method[OnPath[partial.File], None]{Name: "assemble", NeedsCleanup: true}
 )
