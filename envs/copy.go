@@ -77,6 +77,9 @@ func Sync(ctx context.Context, from, to Location, opts CopyOptions) (CopyReport,
 //  5. Unless something has failed, it replaces what is in the way of another kind
 //     of entry (copy_obstacle.go), and deletes. It restores the times of directories.
 //
+// A partial pass of a [Syncer] lists only some paths (copy_partial.go), and may send a few
+// files before it has listed the destination (copy_ahead.go).
+//
 // The failure of one entry goes to the tally (copy_report.go), and the copy goes on.
 type copier struct {
 	from, to side
@@ -86,6 +89,8 @@ type copier struct {
 	// repeated is true for a pass of a [Syncer], whose history outlasts the pass.
 	repeated bool
 	history  *syncHistory
+	// selected holds what a partial pass has to look at. It is nil for any other copy.
+	selected selection
 	tally    *copyTally
 	// withheld holds the entries that have failed or must wait. Nothing at or below them is sent.
 	withheld map[string]bool
@@ -107,15 +112,18 @@ func (c *copier) run(ctx context.Context) (CopyReport, error) {
 	if err != nil {
 		return c.tally.report, err
 	}
-	if c.opts.DryRun {
-		err = c.recordDryRun(ctx, p)
-	} else {
-		err = c.execute(ctx, p)
-	}
-	if err != nil {
+	if err := c.carryOut(ctx, p); err != nil {
 		return c.tally.report, err
 	}
 	return c.tally.report, c.tally.failure()
+}
+
+// carryOut executes the plan, or in a dry run foresees that.
+func (c *copier) carryOut(ctx context.Context, p *copyPlan) error {
+	if c.opts.DryRun {
+		return c.recordDryRun(ctx, p)
+	}
+	return c.execute(ctx, p)
 }
 
 // execute carries out the plan. It returns only an error that ends the whole copy.

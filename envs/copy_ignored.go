@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/awf/awf/envs/internal/ignore"
+	"github.com/awf/awf/envs/internal/subset"
 )
 
 // dirsReadAtOnce is how many directories listIgnored reads at a time, so that round trips overlap.
@@ -36,8 +37,8 @@ func GitignoreFiles(ctx context.Context, env Files, root string) ([]string, erro
 
 // listIgnored adds to the destination's listing what is ignored there but not in the source,
 // such as a file that only the source's repository tracks. Otherwise that would be sent
-// every time, and never deleted.
-func (c *copier) listIgnored(ctx context.Context, source, existing *listing) error {
+// every time, and never deleted. It adds only what is in only.
+func (c *copier) listIgnored(ctx context.Context, source, existing *listing, only *subset.Set) error {
 	compares := c.skipUnchanged || c.opts.Delete || c.opts.DryRun
 	if !c.opts.Gitignore || !compares || len(existing.entries) == 0 || !isDir(existing.root()) {
 		return nil
@@ -48,7 +49,7 @@ func (c *copier) listIgnored(ctx context.Context, source, existing *listing) err
 	}
 	maps.DeleteFunc(wanted, func(entry string, _ bool) bool {
 		_, listed := existing.find(entry)
-		return listed
+		return listed || !only.Has(entry)
 	})
 
 	// Each round looks in the listed directories that lack something, and may list more of them.
@@ -84,7 +85,8 @@ func (c *copier) keptBySource(ctx context.Context, source *listing) (map[string]
 	for _, entry := range source.entries {
 		kept[entry.Path] = isDir(entry)
 	}
-	if !c.opts.Delete || !isDir(source.root()) {
+	nothingGone := c.selected != nil && !source.lacksAny(c.selected)
+	if !c.opts.Delete || !isDir(source.root()) || nothingGone {
 		return kept, nil
 	}
 

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/awf/awf/envs/internal/memlimit"
+	"github.com/awf/awf/envs/internal/subset"
 )
 
 // listing is what one side of a copy holds. The zero value stands for a root that does not exist.
@@ -27,6 +28,15 @@ type listing struct {
 // list describes the side's root and, if recursive, what filter keeps beneath it. Its
 // calls overlap, so it takes one round trip. The listing is not nil even with an error.
 func (s side) list(ctx context.Context, filter Filter, recursive bool) (*listing, error) {
+	return s.listWith(ctx, WalkOptions{Filter: filter}, recursive)
+}
+
+// listPaths is list for only some paths, as in [WalkOptions.Paths], or for all if there are none.
+func (s side) listPaths(ctx context.Context, filter Filter, paths []string) (*listing, error) {
+	return s.listWith(ctx, WalkOptions{Filter: filter, Paths: paths}, true)
+}
+
+func (s side) listWith(ctx context.Context, opts WalkOptions, recursive bool) (*listing, error) {
 	l := &listing{entries: []Entry{{Path: "."}}, index: map[string]int{".": 0}}
 	var root FileInfo
 	var canonicalErr, walkErr error
@@ -40,7 +50,7 @@ func (s side) list(ctx context.Context, filter Filter, recursive bool) (*listing
 		return nil // The error of Stat comes first, whichever call ends first.
 	})
 	if recursive {
-		walkErr = s.walkInto(ctx, l, filter)
+		walkErr = s.walkInto(ctx, l, opts)
 	}
 	if err := calls.Wait(); err != nil {
 		return &listing{}, err
@@ -61,9 +71,17 @@ func (s side) list(ctx context.Context, filter Filter, recursive bool) (*listing
 
 // walkInto adds the entries beneath the side's root to l. It does not trust the machine
 // to report a tree, or one that fits in memory.
-func (s side) walkInto(ctx context.Context, l *listing, filter Filter) error {
+func (s side) walkInto(ctx context.Context, l *listing, opts WalkOptions) error {
+	var only *subset.Set
+	if !fitsInRequest(opts.Paths) {
+		only = subset.Of(opts.Paths)
+		opts.Paths = nil
+	}
 	var budget memlimit.Budget
-	summary, err := s.Walk(ctx, s.root, WalkOptions{Filter: filter}, func(entry Entry) error {
+	summary, err := s.Walk(ctx, s.root, opts, func(entry Entry) error {
+		if !only.Has(entry.Path) {
+			return nil
+		}
 		if _, repeated := l.find(entry.Path); repeated || !l.hasDir(path.Dir(entry.Path)) {
 			return fmt.Errorf("the listing is no tree at %q", entry.Path)
 		}
@@ -74,8 +92,18 @@ func (s side) walkInto(ctx context.Context, l *listing, filter Filter) error {
 	if errors.Is(err, memlimit.ErrFull) {
 		return tooLarge("list", s.root, memlimit.ErrFull)
 	}
-	l.unreadable = summary.Unreadable
+	l.unreadable = slices.DeleteFunc(summary.Unreadable, func(u Unreadable) bool { return !only.Has(u.Path) })
 	return err
+}
+
+// fitsInRequest reports whether paths are few enough to send. More are picked from a whole listing.
+func fitsInRequest(paths []string) bool {
+	const maxBytes = 128 << 10
+	var bytes int
+	for _, entry := range paths {
+		bytes += len(entry) + 1
+	}
+	return bytes <= maxBytes
 }
 
 func (l *listing) root() Entry { return l.entries[0] }

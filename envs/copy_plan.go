@@ -89,6 +89,9 @@ func (c *copier) makePlan(ctx context.Context) (*copyPlan, error) {
 	if err != nil {
 		return nil, err
 	}
+	if source == nil {
+		return newCopyPlan(&listing{}, &listing{}), nil
+	}
 	if isDir(source.root()) && len(existing.entries) > 0 && !isDir(existing.root()) {
 		reason := fmt.Errorf("a %s is in the way of this directory", existing.root().Kind())
 		return nil, c.to.withHost(&Error{Kind: ErrNotDirectory, Op: "copy to", Path: c.to.root, Err: reason})
@@ -156,8 +159,15 @@ func (c *copier) planSends(ctx context.Context, p *copyPlan) error {
 	}
 	for i, entry := range p.source.entries {
 		switch kind := entry.Kind(); {
+		case unchanged[i] && c.selected != nil && !c.selected[entry.Path]:
+			// A partial pass counts only what it was asked about.
 		case unchanged[i]:
 			c.tally.report.Unchanged++
+		case c.isBystander(p, entry):
+			if c.selected[entry.Path] {
+				p.markParents(entry.Path)
+				p.changedBelow[entry.Path] = true // This brings its time along.
+			}
 		case kind == KindFile:
 			p.addChanged(entry)
 			c.tally.bytesTotal += entry.Size
@@ -175,8 +185,11 @@ func (c *copier) planSends(ctx context.Context, p *copyPlan) error {
 }
 
 // listBothSides lists the source and the destination at once. A destination that does
-// not exist has an empty listing.
+// not exist has an empty listing. Both are nil if a partial pass has nothing left to plan.
 func (c *copier) listBothSides(ctx context.Context) (source, existing *listing, err error) {
+	if c.selected != nil {
+		return c.listSelected(ctx)
+	}
 	var destination errgroup.Group
 	destination.Go(func() (err error) {
 		recursive := c.skipUnchanged || c.opts.Delete || c.opts.DryRun
@@ -192,5 +205,5 @@ func (c *copier) listBothSides(ctx context.Context) (source, existing *listing, 
 	if destinationErr != nil && KindOf(destinationErr) != ErrNotFound {
 		return nil, nil, c.to.withHost(destinationErr)
 	}
-	return source, existing, c.listIgnored(ctx, source, existing)
+	return source, existing, c.listIgnored(ctx, source, existing, nil)
 }

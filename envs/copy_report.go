@@ -2,6 +2,7 @@ package envs
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -23,6 +24,44 @@ type copyTally struct {
 	// held keeps, while holding is true, the entries that have been copied but may yet be taken back.
 	held    []Change
 	holding bool
+
+	// repeated is true for a pass of a [Syncer]. undone then holds the entries that have failed in this attempt.
+	repeated bool
+	undone   []string
+	// mayPostpone keeps quiet about the failures that a changing source can cause, since another
+	// attempt follows. postponed says that there was one.
+	mayPostpone, postponed bool
+	// failed keeps an entry that fails in several attempts from counting twice.
+	failed map[string]bool
+}
+
+// beginAttempt readies the tally for one attempt at a pass of a [Syncer].
+func (t *copyTally) beginAttempt(mayPostpone bool) {
+	if !t.repeated {
+		t.failed = map[string]bool{}
+	}
+	t.repeated = true
+	t.undone = nil
+	t.mayPostpone = mayPostpone
+	t.postponed = false
+}
+
+// keepsQuiet notes a failure or a skip of a [Syncer]'s pass, and reports whether the
+// caller is not to hear of it. It needs the mutex.
+func (t *copyTally) keepsQuiet(change Change) bool {
+	if change.Action == ActionSkipped {
+		// An obstacle that stays after a postponed failure is tried again with it.
+		return t.postponed && KindOf(change.Err) == ErrExists
+	}
+	t.undone = append(t.undone, change.Path)
+	racy := []ErrorKind{ErrNotFound, ErrNotDirectory, ErrIsDirectory, ErrNotEmpty, ErrInvalid}
+	if t.mayPostpone && slices.Contains(racy, KindOf(change.Err)) {
+		t.postponed = true
+		return true
+	}
+	known := t.failed[change.Path]
+	t.failed[change.Path] = true
+	return known
 }
 
 // record counts the outcome of one entry and tells the caller of it.
@@ -34,6 +73,9 @@ func (t *copyTally) record(change Change) {
 	}
 	if below, ok := strings.CutPrefix(change.Path, t.aside+"/"); ok && t.aside != "" {
 		change.Path = t.asideOf + "/" + below
+	}
+	if t.repeated && change.Err != nil && t.keepsQuiet(change) {
+		return
 	}
 	if change.Action == ActionCopied {
 		if t.copied[change.Path] {
@@ -91,8 +133,13 @@ func (t *copyTally) settleCopies(stay bool) {
 	t.holding = false
 }
 
-// recordSourceFailure records that an entry could not be read.
+// recordSourceFailure records that an entry could not be read. A [Syncer] passes over one that
+// has vanished, even in its last attempt.
 func (t *copyTally) recordSourceFailure(entry string, err error) {
+	kind := KindOf(err)
+	if t.repeated && !t.mayPostpone && (kind == ErrNotFound || kind == ErrNotDirectory) {
+		return
+	}
 	t.record(Change{Path: entry, Action: ActionFailed, Err: err})
 }
 
@@ -107,7 +154,7 @@ func (t *copyTally) reportAs(aside, original string) {
 func (t *copyTally) hasFailed() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.report.Failed > 0
+	return t.report.Failed > 0 || t.postponed
 }
 
 func (t *copyTally) wasCopied(entry string) bool {

@@ -3,7 +3,10 @@ package envs
 import (
 	"context"
 	"errors"
+	"maps"
 	"path"
+	"path/filepath"
+	"slices"
 
 	"github.com/awf/awf/envs/internal/copying"
 )
@@ -16,26 +19,98 @@ import (
 //   - If the source has been replaced by an empty directory, nothing is deleted until that
 //     holds something. OnChange is told once, of a skipped ".".
 //
+// An entry that vanishes from the source before it is read is no failure.
+//
 // The zero value is ready to use. Its calls must not overlap.
 type Syncer struct {
 	history syncHistory
 }
 
-// Sync makes one pass. Every pass must be given the same from and to.
+// Sync makes one pass over everything. Every pass must be given the same from and to.
 func (s *Syncer) Sync(ctx context.Context, from, to Location, opts CopyOptions) (CopyReport, error) {
+	return s.SyncPaths(ctx, from, to, nil, opts)
+}
+
+// SyncPaths makes a pass over the paths that have changed in the source, which are relative to its
+// root, and over what earlier passes have left undone. It leaves the rest of the destination alone.
+// A directory stands for what it holds only if it has gone. A few small files are sent without
+// being compared. The pass covers everything if paths is empty, or if the first pass is still
+// to be made or a root has been replaced.
+func (s *Syncer) SyncPaths(
+	ctx context.Context, from, to Location, paths []string, opts CopyOptions,
+) (CopyReport, error) {
 	if s.Stopped() {
 		return CopyReport{}, s.history.stopped
 	}
-	c := newCopier(from, to, opts)
-	c.skipUnchanged = true
-	c.repeated = true
-	c.history = &s.history
-	report, err := c.run(ctx)
-	if KindOf(err) == ErrNotFound && c.isSourceUnmounted(ctx) {
-		s.history.stopped = c.from.movedError(".")
-		return report, s.history.stopped
+	for _, entry := range paths {
+		if !filepath.IsLocal(entry) {
+			return CopyReport{}, &Error{Kind: ErrInvalid, Op: "sync", Path: entry, Err: errors.New("it is outside the tree")}
+		}
 	}
-	return report, err
+	s.history.add(paths)
+	if len(paths) == 0 {
+		s.history.roots = nil
+	}
+
+	tally := newCopier(from, to, opts).tally
+	for attempt := 1; ; attempt++ {
+		c := newCopier(from, to, opts)
+		c.skipUnchanged = true
+		c.repeated = true
+		c.history = &s.history
+		c.tally = tally
+		tally.beginAttempt(attempt < maxAttempts && !opts.DryRun)
+
+		err := c.makePass(ctx)
+		if KindOf(err) == ErrNotFound && c.isSourceUnmounted(ctx) {
+			s.history.stopped = c.from.movedError(".")
+			return tally.report, s.history.stopped
+		}
+		if err != nil {
+			return tally.report, err
+		}
+		if !tally.postponed || attempt == maxAttempts {
+			return tally.report, tally.failure()
+		}
+	}
+}
+
+// maxAttempts is how often a pass tries an entry that may have failed only because it was changing.
+const maxAttempts = 3
+
+// makePass plans and carries out one attempt, and notes what that leaves undone.
+func (c *copier) makePass(ctx context.Context) error {
+	h := c.history
+	if h.roots != nil && !h.warnedOfEmpty && !h.pending["."] && !h.pending["./"] {
+		c.selected = maps.Clone(h.pending)
+	}
+	p, err := c.makePlan(ctx)
+	if errors.Is(err, errNeedsFullPass) {
+		c.selected = nil
+		p, err = c.makePlan(ctx)
+	}
+	if c.selected == nil {
+		h.roots = nil
+	}
+	if err == nil {
+		err = c.carryOut(ctx, p)
+	}
+	if err != nil {
+		return err
+	}
+
+	if c.selected == nil {
+		c.noteRoots(ctx, p)
+	}
+	h.pending = selection{}
+	for _, entry := range c.tally.undone {
+		h.pending[entry+"/"] = true // The failure of a directory stands for all that it holds.
+	}
+	if c.tally.hasFailed() {
+		h.add(p.deletions)
+		h.add(slices.Collect(maps.Keys(p.isHindered)))
+	}
+	return nil
 }
 
 // Stopped reports whether a directory has moved to another device. Every further pass fails.
@@ -53,6 +128,21 @@ type syncHistory struct {
 	stopped       error
 	// sameDirs holds the directories that both sides are known to share.
 	sameDirs map[dirPair]bool
+	// roots holds those of the last full pass. It is nil if the next pass must be a full one.
+	roots *rootPair
+	// destinationPath is that pass's canonical destination, folded, or "" if it did not exist.
+	destinationPath string
+	// pending holds what the next pass must look at.
+	pending selection
+}
+
+func (h *syncHistory) add(paths []string) {
+	if h.pending == nil {
+		h.pending = selection{}
+	}
+	for _, entry := range paths {
+		h.pending[path.Clean(entry)] = true
+	}
 }
 
 func (h *syncHistory) noteSameDir(pair dirPair, same bool) {
@@ -92,12 +182,26 @@ func (c *copier) checkRoots(ctx context.Context, source *listing) (mayDelete boo
 		return false, h.stopped
 	}
 
-	if len(source.entries) > 1 || !isDir(source.root()) {
+	if c.holdsSomething(ctx, source) {
 		h.source = &from
 		h.warnedOfEmpty = false
 		return listed == FileID{Device: from.Device, Inode: from.Inode}, nil
 	}
 	return from.IsKnownToBe(*h.source), nil
+}
+
+// holdsSomething reports whether the source is more than an empty directory.
+func (c *copier) holdsSomething(ctx context.Context, source *listing) bool {
+	found := len(source.entries) > 1 || !isDir(source.root())
+	if found || c.selected == nil {
+		return found
+	}
+	// A source that cannot be read counts as empty, which is the safe answer.
+	_, _ = c.from.Walk(ctx, c.from.root, WalkOptions{Filter: c.opts.Filter, Limit: 1}, func(Entry) error {
+		found = true
+		return nil
+	})
+	return found
 }
 
 // trackMounts remembers the mount points in a listing of the source. It returns one from an earlier

@@ -40,6 +40,10 @@ type WalkOptions struct {
 	Pattern string
 	// Limit, unless zero, is the most entries to report.
 	Limit int
+	// Paths, unless empty, confines the walk to these entries, which are relative to the root,
+	// and the directories above them. One that ends with a slash brings all that it holds.
+	// Names match whatever their letter case and Unicode form, as on some file systems.
+	Paths []string
 }
 
 // GrepOptions adjusts [Trees.Grep].

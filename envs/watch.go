@@ -62,6 +62,11 @@ type Watcher interface {
 	// ended, Next returns only the reason.
 	Next(ctx context.Context) (Changes, error)
 
+	// Flush is Next that does not wait for a change. It returns every change that was made
+	// before the call and that no call has returned yet, which may be none. A polling
+	// watcher polls at once, and a native one waits for what the kernel has queued.
+	Flush(ctx context.Context) (Changes, error)
+
 	// Mode can change from native to polling, which comes with an overflow.
 	Mode() WatchMode
 

@@ -13,6 +13,7 @@ import (
 
 var watchCases = []testCase{
 	watchReportsEveryKindOfChange,
+	watchFlushes,
 	watchCoversBeforeItReturns,
 	watchDescendsOnlyIfAsked,
 	watchLeavesOutExcludedNames,
@@ -117,6 +118,26 @@ func (w *watcher) neverSaw(part string) {
 	w.f.Helper()
 	if slices.ContainsFunc(w.seen, func(p string) bool { return strings.Contains(p, part) }) {
 		w.f.Fatalf("%q is in %q", part, w.seen)
+	}
+}
+
+func watchFlushes(f *fixture) {
+	for _, poll := range []bool{false, true} {
+		w, err := f.env.Watch(f.ctx, []envs.WatchTarget{tree(".")}, envs.WatchOptions{Poll: poll, Interval: time.Hour})
+		f.ok(err)
+		changes, err := w.Flush(f.ctx)
+		f.ok(err)
+		equal(f, len(changes.Paths), 0)
+
+		// Writes of one size, in quick succession, may leave the file's times as they were.
+		for round := range 10 {
+			f.ok(envs.WriteFile(f.ctx, f.env, "file", []byte{byte(round)}))
+			changes, err = w.Flush(f.ctx)
+			f.ok(err)
+			equal(f, slices.Contains(changes.Paths, f.dir+"/file"), true)
+		}
+		f.ok(w.Close())
+		f.fails(errOf(w.Flush(f.ctx)), envs.ErrAborted)
 	}
 }
 

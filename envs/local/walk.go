@@ -13,6 +13,7 @@ import (
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/envs/internal/ignore"
+	"github.com/awf/awf/envs/internal/subset"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 func (e *env) Walk(
 	ctx context.Context, root string, opts envs.WalkOptions, visit func(envs.Entry) error,
 ) (envs.Summary, error) {
-	w := treeWalk{limit: opts.Limit}
+	w := treeWalk{limit: opts.Limit, only: subset.Of(opts.Paths)}
 	err := e.onPath(ctx, "walk", root, func(ctx context.Context, root string) error {
 		if err := w.prepare(e.Info(), root, opts.Filter, opts.Pattern); err != nil {
 			return err
@@ -47,6 +48,7 @@ type treeWalk struct {
 	root   string
 	filter *ignore.Dir
 	glob   pathGlob
+	only   *subset.Set
 
 	limit, reported int
 	summary         envs.Summary
@@ -145,10 +147,10 @@ func (w *treeWalk) descend(
 		if err := fault.Done(ctx); err != nil {
 			return err
 		}
-		if !w.keeps(ctx, prefix, entry, filter) {
+		path := prefix + entry.Name()
+		if !w.only.Has(path) || !w.keeps(ctx, prefix, entry, filter) {
 			continue
 		}
-		path := prefix + entry.Name()
 		if w.glob.matches(path, entry.IsDir()) {
 			if err := visit(path, entry); err != nil {
 				return err

@@ -23,5 +23,5 @@ func (e *env) Watch(ctx context.Context, targets []envs.WatchTarget, opts envs.W
 		op.Leave()
 		return nil, fault.Wrap(watch.Op, subject, err)
 	}
-	return watch.NewFeed(op, subject, monitor.Mode(), monitor.Run), nil
+	return watch.NewFeed(op, subject, monitor.Mode(), monitor), nil
 }

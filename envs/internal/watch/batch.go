@@ -33,6 +33,21 @@ func (b *batch) add(path string) {
 	b.size += len(path)
 }
 
+func (b *batch) addAll(changes envs.Changes) {
+	for _, path := range changes.Paths {
+		b.add(path)
+	}
+	b.overflow = b.overflow || changes.Overflow
+}
+
+// Merge returns two batches as one, which overflows if they do not fit.
+func Merge(first, second envs.Changes) envs.Changes {
+	var both batch
+	both.addAll(first)
+	both.addAll(second)
+	return both.take()
+}
+
 func (b *batch) empty() bool { return len(b.paths) == 0 && !b.overflow }
 
 func (b *batch) take() envs.Changes {

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -13,11 +14,20 @@ import (
 // Publish hands changes to a watcher's caller. It never blocks.
 type Publish func(envs.Changes, envs.WatchMode)
 
+// A Producer finds the changes that a watcher delivers.
+type Producer interface {
+	// Run publishes changes until the watcher's operation ends, and returns why.
+	Run(Publish) error
+	// CatchUp returns once Run has published every change made before the call, or ctx is done.
+	CatchUp(ctx context.Context) error
+}
+
 // A feed is an envs.Watcher that merges what is published until its caller asks for it.
 type feed struct {
 	sealed.Marker
 	op      scope.Operation
 	subject string
+	source  Producer
 	arrived chan struct{} // holds a token if pending may have something
 	done    chan struct{}
 
@@ -26,12 +36,13 @@ type feed struct {
 	mode    envs.WatchMode
 }
 
-// NewFeed returns a watcher that delivers what produce publishes. It owns the
-// operation, whose end must make produce return.
-func NewFeed(op scope.Operation, subject string, mode envs.WatchMode, produce func(Publish) error) envs.Watcher {
+// NewFeed returns a watcher that delivers what source publishes. It owns the
+// operation, whose end must make the source's Run return.
+func NewFeed(op scope.Operation, subject string, mode envs.WatchMode, source Producer) envs.Watcher {
 	f := &feed{
 		op:      op,
 		subject: subject,
+		source:  source,
 		mode:    mode,
 		arrived: make(chan struct{}, 1),
 		done:    make(chan struct{}),
@@ -39,7 +50,7 @@ func NewFeed(op scope.Operation, subject string, mode envs.WatchMode, produce fu
 	go func() {
 		defer close(f.done)
 		defer op.Leave()
-		op.Stop(produce(f.publish))
+		op.Stop(source.Run(f.publish))
 	}()
 	return f
 }
@@ -47,10 +58,7 @@ func NewFeed(op scope.Operation, subject string, mode envs.WatchMode, produce fu
 func (f *feed) publish(changes envs.Changes, mode envs.WatchMode) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for _, path := range changes.Paths {
-		f.pending.add(path)
-	}
-	f.pending.overflow = f.pending.overflow || changes.Overflow
+	f.pending.addAll(changes)
 	f.mode = mode
 	wake(f.arrived)
 }
@@ -74,6 +82,20 @@ func (f *feed) Next(ctx context.Context) (envs.Changes, error) {
 		case <-ctx.Done():
 		}
 	}
+}
+
+func (f *feed) Flush(ctx context.Context) (envs.Changes, error) {
+	waiting, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stop := context.AfterFunc(f.op, cancel)
+	defer stop()
+
+	err := f.source.CatchUp(waiting)
+	if reason := cmp.Or(fault.Done(f.op), fault.Done(ctx), err); reason != nil {
+		return envs.Changes{}, fault.Wrap(Op, f.subject, reason)
+	}
+	changes, _ := f.take()
+	return changes, nil
 }
 
 func (f *feed) take() (changes envs.Changes, ok bool) {

@@ -28,7 +28,7 @@ const (
 	rescanPauseFactor = 100
 )
 
-// Monitor follows the targets of one watch. It belongs to one goroutine at a time.
+// Monitor follows the targets of one watch. Apart from CatchUp, it belongs to one goroutine at a time.
 type Monitor struct {
 	ctx      context.Context
 	interval time.Duration
@@ -36,6 +36,10 @@ type Monitor struct {
 	kernel   *kernel // nil when polling
 	found    batch
 	nextScan time.Time
+	// catchUps carries the calls of CatchUp, each as a channel to close in answer.
+	catchUps chan chan struct{}
+	// catchingUp is true while a file counts as changed if its times are too recent to tell.
+	catchingUp bool
 }
 
 // Cover takes the first snapshot of targets from [Prepare]. The monitor lasts as long
@@ -47,7 +51,7 @@ func Cover(ctx context.Context, targets []envs.WatchTarget, opts envs.WatchOptio
 func cover(
 	ctx context.Context, targets []envs.WatchTarget, opts envs.WatchOptions, unseen func(dir string) bool,
 ) (*Monitor, error) {
-	m := &Monitor{ctx: ctx, interval: cmp.Or(opts.Interval, defaultInterval)}
+	m := &Monitor{ctx: ctx, interval: cmp.Or(opts.Interval, defaultInterval), catchUps: make(chan chan struct{})}
 	for _, target := range targets {
 		if err := checkAccess(target.Path); err != nil {
 			return nil, fault.Wrap(Op, target.Path, err)
@@ -83,8 +87,11 @@ func (m *Monitor) Run(publish Publish) error {
 	tick := time.NewTimer(m.interval)
 	defer tick.Stop()
 	for m.ctx.Err() == nil {
+		var caughtUp chan struct{}
 		select {
 		case <-m.ctx.Done():
+		case caughtUp = <-m.catchUps:
+			m.findAll()
 		case <-m.kernel.arrivals():
 			time.Sleep(gatherTime)
 			m.kernel.dispatch()
@@ -100,8 +107,42 @@ func (m *Monitor) Run(publish Publish) error {
 		if !m.found.empty() {
 			publish(m.found.take(), m.Mode())
 		}
+		if caughtUp != nil {
+			close(caughtUp)
+		}
 	}
 	return fault.Done(m.ctx)
+}
+
+// CatchUp returns once Run has published every change made before the call.
+func (m *Monitor) CatchUp(ctx context.Context) error {
+	caughtUp := make(chan struct{})
+	select {
+	case m.catchUps <- caughtUp:
+	case <-ctx.Done():
+		return fault.Done(ctx)
+	}
+	select {
+	case <-caughtUp:
+		return nil
+	case <-ctx.Done():
+		return fault.Done(ctx)
+	}
+}
+
+// findAll finds every change that has been made so far.
+func (m *Monitor) findAll() {
+	if !m.polling() {
+		complete := m.kernel.awaitQueued(m.ctx)
+		m.kernel.dispatch()
+		if complete {
+			m.checkRoots()
+			return
+		}
+	}
+	m.catchingUp = true
+	m.scan()
+	m.catchingUp = false
 }
 
 // scan compares every target with its snapshot.

@@ -17,6 +17,9 @@ type changeQueue struct {
 	changed batch
 	// gone holds those of the paths that were renamed or removed.
 	gone batch
+	// marker is the path of the marker that is awaited, and markerSeen is told of it.
+	marker     string
+	markerSeen chan struct{}
 }
 
 // fill collects what source reports, until source is closed.
@@ -45,11 +48,26 @@ func (q *changeQueue) add(event fsnotify.Event) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	path := filepath.Clean(event.Name)
+	if isMarker(path) {
+		if path == q.marker {
+			wake(q.markerSeen)
+		}
+		return
+	}
 	q.changed.add(path)
 	if event.Has(fsnotify.Rename) || event.Has(fsnotify.Remove) {
 		q.gone.add(path)
 	}
 	wake(q.arrived)
+}
+
+// expect returns a channel that is ready once a notification about marker has arrived.
+func (q *changeQueue) expect(marker string) <-chan struct{} {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.marker = marker
+	q.markerSeen = make(chan struct{}, 1)
+	return q.markerSeen
 }
 
 func (q *changeQueue) markOverflow() {

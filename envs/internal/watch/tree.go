@@ -43,7 +43,8 @@ func (r *root) compare(e *entry, parent *directory, name string, deep bool) {
 	replaced := !e.sameFile(now)
 	// A directory's times change with its entries. When polling, they are the only trace
 	// of an entry that came and went. In native mode the kernel names that entry instead.
-	if replaced || e.mayDiffer(now) && (r.polling() || !now.mode.IsDir()) {
+	mayDiffer := e.mayDiffer(now) || e.recent && r.catchingUp
+	if replaced || mayDiffer && (r.polling() || !now.mode.IsDir()) {
 		r.report(rel)
 	}
 	e.stamp = now

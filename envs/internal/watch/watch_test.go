@@ -42,7 +42,7 @@ func start(t *testing.T, dirs []string, opts envs.WatchOptions, unseen func(stri
 	if meanwhile != nil {
 		meanwhile(m)
 	}
-	w := NewFeed(visit, Subject(targets), m.Mode(), m.Run)
+	w := NewFeed(visit, Subject(targets), m.Mode(), m)
 	t.Cleanup(func() { w.Close() })
 	return w
 }

@@ -21,6 +21,13 @@ type Job struct {
 	*cli.Call
 	Options     envs.CopyOptions
 	JSON, Quiet bool
+	// OnPass, unless nil, is called after each pass of a watch.
+	OnPass func(Status)
+
+	watch    watchState
+	warnings recentWarnings
+	// hidesIdle keeps --json from reporting a pass that has done nothing.
+	hidesIdle bool
 
 	// syncer outlives a connection, so that a disk that a restart left unmounted is noticed.
 	syncer   envs.Syncer
@@ -84,7 +91,8 @@ func (j *Job) run(ctx context.Context, copyOne copyFunc, from, to envs.Location)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.failed = j.failed || err != nil
-	if j.JSON {
+	idle := len(changes) == 0 && err == nil
+	if j.JSON && (!idle || !j.hidesIdle) {
 		out := report{
 			Source:      name(from),
 			Destination: name(to),
@@ -152,6 +160,9 @@ func (j *Job) meter() func(done, total int64) {
 
 // warn prints an error and its hint above the progress bar.
 func (j *Job) warn(err error) {
+	if j.warnings.repeats(err.Error()) {
+		return
+	}
 	fmt.Fprintf(j.bar, "awf: %s\n", text.Escape(err.Error()))
 	if advice := hint.Of(err); advice != "" {
 		fmt.Fprintf(j.bar, "hint: %s\n", text.Escape(advice))

@@ -29,6 +29,7 @@ func (j *Job) occupyTerminal(places ...envs.Location) (leave func()) {
 		unmute := link.Mute()
 		following.Go(func() {
 			defer unmute()
+			defer j.watch.setLinkDown(name, false)
 			link.Follow(ctx, func(status resume.Status) { j.notice(name, status) })
 		})
 	}
@@ -41,6 +42,7 @@ func (j *Job) occupyTerminal(places ...envs.Location) (leave func()) {
 
 // notice prints a link's status above the bar, or keeps it until a prompt has ended.
 func (j *Job) notice(name string, status resume.Status) {
+	j.watch.setLinkDown(name, status.Down)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.notices += fmt.Sprintf("awf: %s: %s\n", text.Escape(name), status)
