@@ -17,12 +17,18 @@ func (c *copier) sendStream(ctx context.Context, p *copyPlan, paths, remove []st
 	if len(paths) == 0 {
 		return nil
 	}
+	return c.sendPacked(ctx, p, paths, UnpackOptions{Remove: remove, Replace: c.skipUnchanged || c.opts.Delete})
+}
+
+// sendPacked packs the entries at paths, unpacks them with opts, and records their outcomes.
+func (c *copier) sendPacked(ctx context.Context, p *copyPlan, paths []string, opts UnpackOptions) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 
 	// The caller may keep every change, so the destination must not be able to report them without end.
 	var budget memlimit.Budget
-	onChange := func(change Change) {
+	opts.NoPerms = c.opts.NoPerms
+	opts.OnChange = func(change Change) {
 		if err := budget.Spend(change.Path, fmt.Sprint(change.Err)); err != nil {
 			cancel(err)
 			return
@@ -35,9 +41,6 @@ func (c *copier) sendStream(ctx context.Context, p *copyPlan, paths, remove []st
 		return c.from.withHost(err)
 	}
 	unpack := func(r io.Reader) error {
-		opts := UnpackOptions{
-			Remove: remove, Replace: c.skipUnchanged || c.opts.Delete, NoPerms: c.opts.NoPerms, OnChange: onChange,
-		}
 		err := c.to.Unpack(ctx, c.to.root, r, opts)
 		if err != nil {
 			cancel(nil)

@@ -31,6 +31,7 @@ const (
 	ErrShellUnavailable ErrorKind = "shell_unavailable"
 	ErrCallback         ErrorKind = "callback_error" // the caller's reader, writer or function failed
 	ErrConnectionLost   ErrorKind = "connection_lost"
+	ErrChanged          ErrorKind = "changed" // a Condition did not hold
 	ErrUnknown          ErrorKind = "unknown"
 )
 

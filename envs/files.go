@@ -193,6 +193,8 @@ type WriteOptions struct {
 	// Mode, unless zero, sets the permissions exactly. Otherwise a file keeps its
 	// own, and a new one gets 0666 less the umask.
 	Mode fs.FileMode
+	// If, unless nil, is what the file must still be. It is about what a link leads to, and needs [WriteReplace].
+	If *Condition `cbor:",omitempty"`
 }
 
 // MkdirOptions adjusts [Files.Mkdir].
@@ -210,4 +212,6 @@ type RemoveOptions struct {
 	Recursive bool
 	// MissingOK makes it no error that the path does not exist.
 	MissingOK bool
+	// If, unless nil, is what the path must still hold. A directory must then be empty, and Recursive false.
+	If *Condition `cbor:",omitempty"`
 }

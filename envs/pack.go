@@ -50,6 +50,11 @@ type UnpackOptions struct {
 	OnChange func(Change)
 	// NoPerms is as in [CopyOptions].
 	NoPerms bool
+	// If, unless nil, gives by path what each entry must still be for it to be replaced or removed. One that
+	// is not named must be absent, except that a directory accepts one that is there, which keeps its mode.
+	// Remove is then done first, and each of its paths is reported. A root directory is not reported, and
+	// must exist unless its condition is Absent. Any other condition on it is one for the whole call.
+	If map[string]Condition
 }
 
 // Action is what happened to an entry of a tree.
@@ -73,4 +78,6 @@ type Change struct {
 	// Err says why it failed or was skipped. Its Op is "pack" if the fault was
 	// at the source.
 	Err error
+	// Stored is set for an entry that was copied under a condition.
+	Stored *Stored
 }

@@ -19,8 +19,8 @@ func Run(t *testing.T, open func(t *testing.T) envs.ExecutionEnv) {
 	t.Helper()
 	shared := open(t)
 	t.Cleanup(func() { shared.Close() })
-	cases := slices.Concat(scopeCases, fileCases, writeCases, handleCases, copyCases, storeCases, treeCases,
-		watchCases, execCases, processCases, terminalCases, networkCases, taskCases)
+	cases := slices.Concat(scopeCases, fileCases, writeCases, conditionCases, handleCases, copyCases, storeCases,
+		treeCases, watchCases, execCases, processCases, terminalCases, networkCases, taskCases)
 	for _, check := range cases {
 		t.Run(nameOf(check), func(t *testing.T) {
 			t.Parallel()

@@ -32,6 +32,7 @@ type draft struct {
 type namespace interface {
 	OpenFile(path string, flag int, mode fs.FileMode) (*os.File, error)
 	Lstat(path string) (fs.FileInfo, error)
+	Readlink(path string) (string, error)
 	Rename(from, to string) error
 	Remove(path string) error
 	Chtimes(path string, accessed, modified time.Time) error
@@ -44,6 +45,7 @@ func (wholeFileSystem) OpenFile(path string, flag int, mode fs.FileMode) (*os.Fi
 	return os.OpenFile(path, flag, mode)
 }
 func (wholeFileSystem) Lstat(path string) (fs.FileInfo, error) { return os.Lstat(path) }
+func (wholeFileSystem) Readlink(path string) (string, error)   { return os.Readlink(path) }
 func (wholeFileSystem) Rename(from, to string) error           { return os.Rename(from, to) }
 func (wholeFileSystem) Remove(path string) error               { return os.Remove(path) }
 func (wholeFileSystem) Chtimes(path string, accessed, modified time.Time) error {

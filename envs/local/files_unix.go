@@ -31,6 +31,10 @@ func fileID(stat fs.FileInfo) envs.FileID {
 	return envs.FileID{Device: uint64(sys.Dev), Inode: sys.Ino} //nolint:unconvert // Dev is an int32 on macOS.
 }
 
+func hasOtherNames(stat fs.FileInfo) bool {
+	return !stat.IsDir() && stat.Sys().(*syscall.Stat_t).Nlink > 1
+}
+
 func checkWritable(path string) error   { return unix.Access(path, unix.W_OK) }
 func checkExecutable(path string) error { return unix.Access(path, unix.X_OK) }
 

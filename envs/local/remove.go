@@ -17,18 +17,33 @@ func (e *env) Remove(ctx context.Context, path string, opts envs.RemoveOptions) 
 		if _, name := splitPath(path); name == "" || name == "." || name == ".." {
 			return fault.New(envs.ErrInvalid, `refusing to remove "/", "." or "..": name the directory itself`)
 		}
+		if opts.If != nil {
+			return e.removeIf(ctx, path, opts)
+		}
 		err := os.Remove(path)
 		if opts.Recursive && err != nil {
 			if stat, statErr := os.Lstat(path); statErr == nil && stat.IsDir() {
 				err = removeTree(ctx, path)
 			}
 		}
-		kind := envs.KindOf(err)
-		if opts.MissingOK && (kind == envs.ErrNotFound || kind == envs.ErrNotDirectory) {
+		if opts.MissingOK && isMissing(err) {
 			return nil
 		}
 		return err
 	})
+}
+
+// removeIf is Remove under a condition.
+func (e *env) removeIf(ctx context.Context, path string, opts envs.RemoveOptions) error {
+	if opts.Recursive {
+		return fault.New(envs.ErrInvalid, "a condition cannot cover what a directory holds: remove its entries first")
+	}
+	c := e.newCondition(ctx, *opts.If, wholeFileSystem{}, path)
+	err := c.hold(c.removeAny)
+	if opts.MissingOK && (isMissing(err) || errors.Is(err, errVanished)) {
+		return nil
+	}
+	return err
 }
 
 // removeTree is os.RemoveAll that stops when ctx is done.

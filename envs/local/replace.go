@@ -1,6 +1,7 @@
 package local
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -23,6 +24,10 @@ type replaceOptions struct {
 	modTime time.Time
 	// evenReadOnly replaces a file whose permissions forbid writing.
 	evenReadOnly bool
+	// onlyIf, unless nil, is what the path must still hold at the commit.
+	onlyIf *envs.Condition
+	// describe asks a commit under a condition to say what it has stored.
+	describe bool
 }
 
 // A replacement gives a file new content. It is the one way in which Write and Unpack do so,
@@ -43,10 +48,14 @@ type replacement struct {
 	old fs.FileInfo
 	// tempDir takes the draft if the file's own directory takes no new files.
 	tempDir string
+	// condition is nil unless the options have one.
+	condition *condition
+	// stored is what a commit has left at path, if the options ask for that.
+	stored *envs.Stored
 }
 
 // replaceFile prepares to replace the regular file that path leads to, or to create it.
-func (e *env) replaceFile(path string, opts replaceOptions) (*replacement, error) {
+func (e *env) replaceFile(ctx context.Context, path string, opts replaceOptions) (*replacement, error) {
 	if err := checkFileName(path); err != nil {
 		return nil, err
 	}
@@ -63,14 +72,23 @@ func (e *env) replaceFile(path string, opts replaceOptions) (*replacement, error
 			return nil, err
 		}
 	}
-	return &replacement{
-		replaceOptions: opts, fsys: wholeFileSystem{}, path: path, old: old, tempDir: e.Info().TempDir,
-	}, nil
+	r := e.newReplacement(ctx, wholeFileSystem{}, path, opts)
+	r.old = old
+	return r, nil
+}
+
+func (e *env) newReplacement(ctx context.Context, fsys namespace, path string, opts replaceOptions) *replacement {
+	r := &replacement{replaceOptions: opts, fsys: fsys, path: path, tempDir: e.Info().TempDir}
+	if opts.onlyIf != nil {
+		r.condition = e.newCondition(ctx, *opts.onlyIf, fsys, path)
+	}
+	return r
 }
 
 // replaceEntry prepares to replace whatever has a name in a directory of a tree.
-func (e *env) replaceEntry(dir *os.Root, name string, opts replaceOptions) *replacement {
-	r := &replacement{replaceOptions: opts, fsys: dir, path: name, inTree: true, tempDir: e.Info().TempDir}
+func (e *env) replaceEntry(ctx context.Context, dir *os.Root, name string, opts replaceOptions) *replacement {
+	r := e.newReplacement(ctx, dir, name, opts)
+	r.inTree = true
 	r.old = r.current()
 	return r
 }
@@ -135,8 +153,58 @@ func (r *replacement) placeDraft(open func(fsys namespace, dir string) (*draft, 
 	return draft, nil
 }
 
-// commit puts a full draft in place.
+// commit puts a full draft in place, unless there is a condition that does not hold.
 func (r *replacement) commit(draft *draft) error {
+	if r.condition == nil {
+		return r.put(draft)
+	}
+	// What takes time is done before the lock is taken.
+	if r.describe {
+		digest, err := digestOf(r.condition.ctx, draft.File)
+		if err != nil {
+			return err
+		}
+		r.stored = &envs.Stored{Digest: digest}
+	}
+	if !r.inTree {
+		if err := draft.Sync(); err != nil {
+			return err
+		}
+	}
+	if !r.inTree && r.onlyIf.Absent {
+		if err := makeParents(r.path); err != nil {
+			return err
+		}
+	}
+	err := r.condition.hold(func(old fs.FileInfo) error {
+		r.old = old
+		return r.put(draft)
+	})
+	if err != nil {
+		r.stored = nil
+	}
+	return err
+}
+
+// settle is the last thing that is done to the content of a file that is stored under a condition.
+func (r *replacement) settle(file *os.File) error {
+	if r.modTime.IsZero() && r.old != nil {
+		if err := r.condition.outdate(file, r.old); err != nil {
+			return err
+		}
+	}
+	if !r.describe {
+		return nil
+	}
+	stat, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	r.stored.Info = fileInfoIn(r.fsys, r.path, stat)
+	return nil
+}
+
+func (r *replacement) put(draft *draft) error {
 	if !r.prepareRename(draft) {
 		return r.overwrite(draft.File)
 	}
@@ -190,6 +258,12 @@ func (r *replacement) setAttributes(draft *draft) error {
 }
 
 func (r *replacement) rename(draft *draft) error {
+	if r.condition != nil {
+		if err := r.settle(draft.File); err != nil {
+			return err
+		}
+		return r.condition.replaceWith(draft.path, r.old)
+	}
 	rename := func() error { return draft.renameTo(r.path) }
 	if r.inTree {
 		return renameOverEmptyDir(r.fsys, r.path, rename)
@@ -240,6 +314,9 @@ func (r *replacement) overwrite(content *os.File) (err error) {
 	if !old.Mode().IsRegular() {
 		return notRegular(old)
 	}
+	if r.condition != nil && !isUntouched(r.old, old) {
+		return errChanged
+	}
 	if err := copyOver(file, old.Size(), content); err != nil {
 		return err
 	}
@@ -252,6 +329,11 @@ func (r *replacement) overwrite(content *os.File) (err error) {
 	}
 	if !r.modTime.IsZero() {
 		_ = r.fsys.Chtimes(r.path, time.Time{}, r.modTime)
+	}
+	if r.condition != nil {
+		if err := r.settle(file); err != nil {
+			return err
+		}
 	}
 	err = file.Sync()
 	if errors.Is(err, syscall.EINVAL) {

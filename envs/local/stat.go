@@ -94,6 +94,11 @@ func readDir(ctx context.Context, path string, yield func(envs.FileInfo) bool) e
 }
 
 func fileInfo(path string, stat fs.FileInfo) envs.FileInfo {
+	return fileInfoIn(wholeFileSystem{}, path, stat)
+}
+
+// fileInfoIn is fileInfo for a path of any namespace.
+func fileInfoIn(fsys namespace, path string, stat fs.FileInfo) envs.FileInfo {
 	info := envs.FileInfo{
 		Name:    filepath.Base(filepath.Clean(path)),
 		Size:    stat.Size(),
@@ -103,7 +108,7 @@ func fileInfo(path string, stat fs.FileInfo) envs.FileInfo {
 	}
 	info.UID, info.GID = owner(stat)
 	if info.Kind() == envs.KindSymlink {
-		info.Target, _ = os.Readlink(path) // It stays empty if the link has just vanished.
+		info.Target, _ = fsys.Readlink(path) // It stays empty if the link has just vanished.
 	}
 	return info
 }

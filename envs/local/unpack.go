@@ -25,9 +25,9 @@ func (e *env) Unpack(ctx context.Context, root string, r io.Reader, opts envs.Un
 
 		changes := &changeReporter{root: root, onChange: opts.OnChange}
 		if first.Path == "." && !first.Mode.IsDir() {
-			size, failure := e.unpackSingleFile(stream, root, first, opts)
+			change := e.unpackSingleFile(ctx, stream, root, first, opts)
 			if stream.Err() == nil {
-				changes.report(envs.Change{Path: ".", Size: size, Err: failure})
+				changes.report(change)
 			}
 		} else {
 			u := &treeUnpacker{env: e, stream: stream, changes: changes, opts: opts}
@@ -78,32 +78,38 @@ func (r *changeReporter) report(change envs.Change) {
 // unpackSingleFile stores a stream that is one file at root, as Write would. It refuses a
 // link, which would lead the next call on root to a place of the source's choosing.
 func (e *env) unpackSingleFile(
-	stream *pack.Reader, root string, entry pack.Entry, opts envs.UnpackOptions,
-) (size int64, err error) {
+	ctx context.Context, stream *pack.Reader, root string, entry pack.Entry, opts envs.UnpackOptions,
+) envs.Change {
 	if !entry.Mode.IsRegular() {
 		if err := stream.Skip(); err != nil {
-			return 0, err
+			return envs.Change{Path: ".", Err: err}
 		}
-		return 0, fault.New(envs.ErrInvalid, "the source is neither a file nor a directory")
+		err := fault.New(envs.ErrInvalid, "the source is neither a file nor a directory")
+		return envs.Change{Path: ".", Err: err}
 	}
-	r, err := e.replaceFile(root, replaceOptionsFor(entry, opts.NoPerms))
+	r, err := e.replaceFile(ctx, root, replaceOptionsFor(entry, opts.NoPerms, conditionFor(opts, ".")))
 	if err != nil {
-		return 0, err
+		return envs.Change{Path: ".", Err: err}
 	}
-	return unpackContent(stream, r)
+	return unpackContent(stream, entry, r)
 }
 
 // unpackContent gives a file the content of the stream's current entry.
-func unpackContent(stream *pack.Reader, r *replacement) (size int64, err error) {
-	err = r.run(func(file *os.File) (err error) {
-		size, err = stream.Finish(file)
+func unpackContent(stream *pack.Reader, entry pack.Entry, r *replacement) envs.Change {
+	change := envs.Change{Path: entry.Path}
+	change.Err = r.run(func(file *os.File) (err error) {
+		change.Size, err = stream.Finish(file)
 		return err
 	})
-	return size, err
+	change.Stored = withSource(r.stored, entry, change.Size)
+	return change
 }
 
-func replaceOptionsFor(entry pack.Entry, noPerms bool) replaceOptions {
-	return replaceOptions{mode: entry.Mode, keepMode: noPerms, modTime: entry.ModTime, evenReadOnly: true}
+func replaceOptionsFor(entry pack.Entry, noPerms bool, onlyIf *envs.Condition) replaceOptions {
+	return replaceOptions{
+		mode: entry.Mode, keepMode: noPerms, modTime: entry.ModTime, evenReadOnly: true,
+		onlyIf: onlyIf, describe: onlyIf != nil,
+	}
 }
 
 // contextReader fails once ctx is done. It does not interrupt a Read that is blocked.

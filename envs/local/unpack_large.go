@@ -32,7 +32,7 @@ func (e *env) unpackLarge(ctx context.Context, root string, assembly assembly) e
 		entry.Mode = owners.ModeUnderRoot(entry.Mode, source.UID)
 	}
 	if entry.Path == "." {
-		r, err := e.replaceFile(root, replaceOptionsFor(entry, assembly.NoPerms))
+		r, err := e.replaceFile(ctx, root, replaceOptionsFor(entry, assembly.NoPerms, nil))
 		if err != nil {
 			return err
 		}
@@ -62,7 +62,7 @@ func (e *env) assembleEntry(ctx context.Context, root string, entry pack.Entry, 
 		return err
 	}
 	defer giveBack()
-	r := e.replaceEntry(dir, path.Base(entry.Path), replaceOptionsFor(entry, assembly.NoPerms))
+	r := e.replaceEntry(ctx, dir, path.Base(entry.Path), replaceOptionsFor(entry, assembly.NoPerms, nil))
 	return assemble(ctx, r, root+"/"+path.Dir(entry.Path), assembly)
 }
 

@@ -32,6 +32,8 @@ type treeUnpacker struct {
 	// because the next entry is usually in it too.
 	parent     *os.Root
 	parentPath string
+	// restoreParent, unless nil, gives the parent back the mode that it had when it was opened.
+	restoreParent func()
 	// dirs holds the directories stored so far. They get their modes and times last, because
 	// until then they must be writable, and each new entry changes their time.
 	dirs []pack.Entry
@@ -49,6 +51,9 @@ func (u *treeUnpacker) run(ctx context.Context, root string, first pack.Entry) e
 	u.dirModes = map[string]fs.FileMode{}
 	u.failed = map[string]bool{}
 	_, err := os.Stat(root)
+	if isMissing(err) && u.opts.If != nil && !u.opts.If["."].Absent {
+		return errVanished
+	}
 	if err != nil {
 		u.rootIsNew = true
 		if err := os.MkdirAll(root, 0o777); err != nil {
@@ -64,23 +69,29 @@ func (u *treeUnpacker) run(ctx context.Context, root string, first pack.Entry) e
 	defer u.setDirAttributes()
 	defer u.closeParent()
 
-	if err := u.storeAll(first); err != nil {
+	if u.opts.If != nil {
+		if err := u.checkRoot(ctx); err != nil {
+			return err
+		}
+		u.removeAllIf(ctx, u.opts.Remove)
+	}
+	if err := u.storeAll(ctx, first); err != nil {
 		return err
 	}
-	if u.stream.Err() == nil {
+	if u.stream.Err() == nil && u.opts.If == nil {
 		u.removeAll(ctx, u.opts.Remove)
 	}
 	return fault.Done(ctx)
 }
 
-func (u *treeUnpacker) storeAll(first pack.Entry) error {
+func (u *treeUnpacker) storeAll(ctx context.Context, first pack.Entry) error {
 	var dirBudget memlimit.Budget
 	for entry, more := first, true; more; entry, more = u.stream.Next() {
 		// The failure of a directory stands for all that it holds.
 		belowFailure := u.failed[path.Dir(entry.Path)]
 		var change envs.Change
 		if !belowFailure {
-			change = u.store(entry)
+			change = u.store(ctx, entry)
 		}
 		if entry.Mode.IsDir() && (belowFailure || change.Err != nil && change.Path == entry.Path) {
 			u.failed[entry.Path] = true
@@ -94,7 +105,8 @@ func (u *treeUnpacker) storeAll(first pack.Entry) error {
 		if entry.Mode.IsDir() && dirBudget.Spend(entry.Path) != nil {
 			return fault.New(envs.ErrTooLarge, "the tree has too many directories: copy it in parts")
 		}
-		if !belowFailure {
+		isQuietRoot := u.opts.If != nil && change.Path == "." && change.Err == nil
+		if !belowFailure && !isQuietRoot {
 			u.changes.report(change)
 		}
 	}
@@ -102,7 +114,7 @@ func (u *treeUnpacker) storeAll(first pack.Entry) error {
 }
 
 // store puts the stream's current entry in place, and returns the outcome.
-func (u *treeUnpacker) store(entry pack.Entry) envs.Change {
+func (u *treeUnpacker) store(ctx context.Context, entry pack.Entry) envs.Change {
 	if !entry.Mode.IsRegular() {
 		// It has no content, but its end says whether the source could read it.
 		if err := u.stream.Skip(); err != nil {
@@ -119,18 +131,23 @@ func (u *treeUnpacker) store(entry pack.Entry) envs.Change {
 
 	name := path.Base(entry.Path)
 	change := envs.Change{Path: entry.Path}
-	switch kind := fileKind(entry.Mode); kind {
-	case envs.KindFile:
-		r := u.env.replaceEntry(u.parent, name, replaceOptionsFor(entry, u.opts.NoPerms))
-		change.Size, change.Err = unpackContent(u.stream, r)
-	case envs.KindDir:
+	want := conditionFor(u.opts, entry.Path)
+	switch kind := fileKind(entry.Mode); {
+	case kind == envs.KindFile:
+		r := u.env.replaceEntry(ctx, u.parent, name, replaceOptionsFor(entry, u.opts.NoPerms, want))
+		return unpackContent(u.stream, entry, r)
+	case kind == envs.KindDir && (want == nil || entry.Path == "." && u.rootIsNew):
 		change.Err = u.storeDir(name, entry)
-	case envs.KindSymlink:
-		change.Err = u.storeLink(name, entry)
+	case entry.Path == ".": // The root of a conditional unpacking stays as it is.
+	case kind == envs.KindDir:
+		change.Stored, change.Err = u.storeDirIf(u.env.newCondition(ctx, *want, u.parent, name), entry)
+	case kind == envs.KindSymlink:
+		change.Stored, change.Err = u.storeLink(ctx, name, entry)
 	default:
 		change.Action = envs.ActionSkipped
 		change.Err = fault.New(envs.ErrUnsupported, "a %s is not copied", kind)
 	}
+	change.Stored = withSource(change.Stored, entry, 0)
 	return change
 }
 
@@ -150,6 +167,10 @@ func (u *treeUnpacker) openParent(dir string) (err error) {
 	u.closeParent()
 	u.parentPath = dir
 	u.parent, err = openDirWithin(u.root, dir)
+	if err == nil && u.opts.If != nil {
+		// The stream need not hold the directories above an entry, which would make them writable.
+		u.restoreParent = lendAccess(u.parent)
+	}
 	return err
 }
 
@@ -184,6 +205,10 @@ func openSubdir(parent *os.Root, name string) (*os.Root, error) {
 }
 
 func (u *treeUnpacker) closeParent() {
+	if u.restoreParent != nil {
+		u.restoreParent()
+		u.restoreParent = nil
+	}
 	if u.parent != nil {
 		u.parent.Close()
 		u.parent = nil
@@ -191,25 +216,30 @@ func (u *treeUnpacker) closeParent() {
 }
 
 // storeLink makes the link under a temporary name, and renames it to name.
-func (u *treeUnpacker) storeLink(name string, entry pack.Entry) error {
+func (u *treeUnpacker) storeLink(ctx context.Context, name string, entry pack.Entry) (*envs.Stored, error) {
 	// A link cannot be locked, so an empty draft reserves the temporary name.
 	draft, err := newDraft(u.parent, ".", name, 0o600)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer draft.discard()
 	link := draft.path + "l"
 	_ = u.parent.Remove(link) // A writer that was killed may have left one.
 
 	if err := u.parent.Symlink(entry.Target, link); err != nil {
-		return err
+		return nil, err
 	}
 	setLinkTime(u.parent, link, entry.ModTime)
-	err = renameOverEmptyDir(u.parent, name, func() error { return u.parent.Rename(link, name) })
+	var stored *envs.Stored
+	if want := conditionFor(u.opts, entry.Path); want != nil {
+		stored, err = linkIf(u.env.newCondition(ctx, *want, u.parent, name), link)
+	} else {
+		err = renameOverEmptyDir(u.parent, name, func() error { return u.parent.Rename(link, name) })
+	}
 	if err != nil {
 		_ = u.parent.Remove(link)
 	}
-	return err
+	return stored, err
 }
 
 // removeAll deletes the entries at paths, in which each directory comes before what it holds.

@@ -17,6 +17,12 @@ func (e *env) Write(ctx context.Context, path string, r io.Reader, opts envs.Wri
 		if opts.Offset < 0 || opts.Offset > 0 && opts.How != envs.WriteAt {
 			return fault.New(envs.ErrInvalid, "an offset needs WriteAt, and cannot be negative")
 		}
+		if opts.If != nil && opts.How != envs.WriteReplace {
+			return fault.New(envs.ErrInvalid, "a condition needs WriteReplace")
+		}
+		if err := validateCondition(opts.If); err != nil {
+			return err
+		}
 		if err := checkFileName(path); err != nil {
 			return err
 		}
@@ -27,7 +33,8 @@ func (e *env) Write(ctx context.Context, path string, r io.Reader, opts envs.Wri
 		}
 		switch opts.How {
 		case envs.WriteReplace:
-			r, err := e.replaceFile(path, replaceOptions{mode: cmp.Or(opts.Mode, 0o666), keepMode: opts.Mode == 0})
+			how := replaceOptions{mode: cmp.Or(opts.Mode, 0o666), keepMode: opts.Mode == 0, onlyIf: opts.If}
+			r, err := e.replaceFile(ctx, path, how)
 			if err != nil {
 				return err
 			}

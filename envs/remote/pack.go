@@ -9,11 +9,11 @@ import (
 	"github.com/awf/awf/envs/internal/wire"
 )
 
-// sendPaths sends, in pages, a list that may be too long for a request.
-func sendPaths(ctx context.Context, c *wire.Call, paths []string) error {
-	pager := wire.NewPager[string](ctx, c.Stream(wire.Values))
-	for _, path := range paths {
-		if err := pager.Add(path); err != nil {
+// sendList sends, in pages, a list that may be too long for a request.
+func sendList[T any](ctx context.Context, c *wire.Call, items []T) error {
+	pager := wire.NewPager[T](ctx, c.Stream(wire.Values))
+	for _, item := range items {
+		if err := pager.Add(item); err != nil {
 			return err
 		}
 	}
@@ -26,7 +26,7 @@ func sendPaths(ctx context.Context, c *wire.Call, paths []string) error {
 
 func (e *env) Pack(ctx context.Context, root string, w io.Writer, opts envs.PackOptions) error {
 	stream := func(ctx context.Context, c *wire.Call) error {
-		if err := sendPaths(ctx, c, opts.Paths); err != nil {
+		if err := sendList(ctx, c, opts.Paths); err != nil {
 			return err
 		}
 		_, err := c.Stream(wire.Data).Pipe(ctx).WriteTo(fault.CallerWriter{W: w})
@@ -36,26 +36,39 @@ func (e *env) Pack(ctx context.Context, root string, w io.Writer, opts envs.Pack
 }
 
 func (e *env) Unpack(ctx context.Context, root string, r io.Reader, opts envs.UnpackOptions) error {
-	request := wire.UnpackRequest{Replace: opts.Replace, NoPerms: opts.NoPerms, Report: opts.OnChange != nil}
+	request := wire.UnpackRequest{
+		Replace: opts.Replace, NoPerms: opts.NoPerms, Report: opts.OnChange != nil, Conditional: opts.If != nil,
+	}
 	stream := func(ctx context.Context, c *wire.Call) error { return streamUnpack(ctx, c, r, opts) }
 	return errorOf(callPathStreaming(ctx, e, wire.Unpack, root, request, stream))
 }
 
-// streamUnpack sends the paths to remove and then the packed tree, while it receives
+func unpackItems(opts envs.UnpackOptions) []wire.UnpackItem {
+	var items []wire.UnpackItem
+	for _, path := range opts.Remove {
+		items = append(items, wire.UnpackItem{Path: path})
+	}
+	for path, condition := range opts.If {
+		items = append(items, wire.UnpackItem{Path: path, If: &condition})
+	}
+	return items
+}
+
+// streamUnpack sends the paths to remove, the conditions and then the packed tree, while it receives
 // the worker's reports of changes.
 func streamUnpack(ctx context.Context, c *wire.Call, r io.Reader, opts envs.UnpackOptions) error {
 	ctx, stop := fault.WithStop(ctx)
 	defer stop(nil)
 	received := make(chan error, 1)
 	go func() {
-		err := receiveChanges(ctx, c, opts.OnChange)
+		err := receiveChanges(ctx, c, opts)
 		if err != nil {
 			stop(err)
 		}
 		received <- err
 	}()
 
-	sendErr := sendPaths(ctx, c, opts.Remove)
+	sendErr := sendList(ctx, c, unpackItems(opts))
 	if sendErr == nil {
 		sendErr = upload(ctx, c, r)
 	}
@@ -73,12 +86,15 @@ func streamUnpack(ctx context.Context, c *wire.Call, r io.Reader, opts envs.Unpa
 	return sendErr
 }
 
-func receiveChanges(ctx context.Context, c *wire.Call, onChange func(envs.Change)) error {
+func receiveChanges(ctx context.Context, c *wire.Call, opts envs.UnpackOptions) error {
 	return wire.EachItem(ctx, c.Stream(wire.Values), func(entry wire.Unpacked) error {
-		if onChange == nil || entry.Action == envs.ActionFailed && entry.Failure == nil {
+		if opts.OnChange == nil || entry.Action == envs.ActionFailed && entry.Failure == nil {
 			return errBadAnswer
 		}
-		onChange(entry.Change())
+		if opts.If != nil && entry.Action == envs.ActionCopied && entry.Stored == nil {
+			return errBadAnswer
+		}
+		opts.OnChange(entry.Change())
 		return nil
 	})
 }

@@ -31,14 +31,31 @@ func (s *server) pack(ctx context.Context, call *wire.Call, r wire.OnPath[envs.F
 	return wire.None{}, s.env.Pack(ctx, r.Path, call.Stream(wire.Data).Pipe(ctx), opts)
 }
 
+// receiveUnpackOptions joins a request to the lists that follow it.
+func receiveUnpackOptions(ctx context.Context, call *wire.Call, r wire.UnpackRequest) (envs.UnpackOptions, error) {
+	opts := envs.UnpackOptions{Replace: r.Replace, NoPerms: r.NoPerms}
+	conditions := map[string]envs.Condition{}
+	err := wire.EachItem(ctx, call.Stream(wire.Values), func(item wire.UnpackItem) error {
+		if item.If == nil {
+			opts.Remove = append(opts.Remove, item.Path)
+		} else {
+			conditions[item.Path] = *item.If
+		}
+		return nil
+	})
+	if r.Conditional {
+		opts.If = conditions
+	}
+	return opts, err
+}
+
 func (s *server) unpack(
 	ctx context.Context, call *wire.Call, r wire.OnPath[wire.UnpackRequest],
 ) (wire.None, error) {
-	remove, err := receivePaths(ctx, call)
+	opts, err := receiveUnpackOptions(ctx, call, r.Options)
 	if err != nil {
 		return wire.None{}, err
 	}
-	opts := envs.UnpackOptions{Remove: remove, Replace: r.Options.Replace, NoPerms: r.Options.NoPerms}
 	pager := wire.NewPager[wire.Unpacked](ctx, call.Stream(wire.Values))
 	var reportErr error
 	if r.Options.Report {

@@ -45,7 +45,7 @@ var (
 	FileRead = Method[OnHandle[Span], None]{Name: "pread"}          // content on Data
 	FileStat = Method[OnHandle[None], envs.FileInfo]{Name: "fstat"}
 
-	// Pack and Unpack first take pages of paths on Values. Unpack sends pages of Unpacked.
+	// Pack first takes pages of paths on Values, and Unpack pages of UnpackItem. Unpack sends pages of Unpacked.
 	Pack   = Method[OnPath[envs.Filter], None]{Name: "pack"}
 	Unpack = Method[OnPath[UnpackRequest], None]{Name: "unpack", NeedsCleanup: true}
 )
@@ -57,7 +57,14 @@ type Span struct{ Start, End int64 }
 type Times struct{ Accessed, Modified time.Time }
 
 // UnpackRequest is envs.UnpackOptions with a flag in place of the callback.
-type UnpackRequest struct{ Replace, NoPerms, Report bool }
+type UnpackRequest struct{ Replace, NoPerms, Report, Conditional bool }
+
+// UnpackItem is the condition on a path or, without one, a path to remove.
+type UnpackItem struct {
+	_    struct{} `cbor:",toarray"`
+	Path string
+	If   *envs.Condition
+}
 
 // Unpacked is envs.Change on the wire.
 type Unpacked struct {
@@ -66,16 +73,17 @@ type Unpacked struct {
 	Action  envs.Action
 	Size    int64
 	Failure *failure
+	Stored  *envs.Stored
 }
 
 // ToUnpacked converts a change for the wire.
 func ToUnpacked(c envs.Change) Unpacked {
-	return Unpacked{Path: c.Path, Action: c.Action, Size: c.Size, Failure: toFailure(c.Err)}
+	return Unpacked{Path: c.Path, Action: c.Action, Size: c.Size, Failure: toFailure(c.Err), Stored: c.Stored}
 }
 
 // Change undoes [ToUnpacked].
 func (u Unpacked) Change() envs.Change {
-	return envs.Change{Path: u.Path, Action: u.Action, Size: u.Size, Err: u.Failure.toError()}
+	return envs.Change{Path: u.Path, Action: u.Action, Size: u.Size, Err: u.Failure.toError(), Stored: u.Stored}
 }
 
 // The methods on trees.

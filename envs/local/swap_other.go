@@ -1,0 +1,12 @@
+//go:build !linux && !darwin
+
+package local
+
+import "errors"
+
+const (
+	renameExchange = iota
+	renameNoReplace
+)
+
+func renameAt(int, string, string, uint) error { return errors.ErrUnsupported }
