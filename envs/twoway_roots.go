@@ -1,0 +1,267 @@
+package envs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"sync"
+	"time"
+
+	"github.com/awf/awf/envs/internal/copying"
+	"github.com/awf/awf/envs/internal/twoway"
+	"github.com/awf/awf/internal/disk"
+	"github.com/awf/awf/internal/hint"
+)
+
+// A root may be empty for a moment, as while git replaces all its files. A pass that follows
+// others looks this many times, with these pauses, before it stops.
+const (
+	emptyRootLooks = 10
+	emptyRootPause = 100 * time.Millisecond
+)
+
+// openAncestor takes the pair's lock and loads its ancestor, unless an earlier pass has.
+func (p *twoWayPass) openAncestor() error {
+	dir, err := p.ancestorsDir()
+	if err != nil {
+		return err
+	}
+	p.excludeLocalDir(dir)
+	file := twoway.PairFile(dir, [2]string{p.sides[0].placeName(), p.sides[1].placeName()})
+	if err := p.lock(file); err != nil {
+		return err
+	}
+	if p.ancestor != nil {
+		return nil
+	}
+
+	p.ancestor, err = twoway.Load(file)
+	if errors.Is(err, twoway.ErrNewerFormat) {
+		return hint.With(err, "upgrade awf, or remove that file to merge the sides without deleting anything")
+	}
+	if err == nil && p.ancestor.Damaged {
+		warning := fmt.Errorf("%s is damaged, so the sides are merged and nothing is deleted", file)
+		p.record(p.source, Change{Path: ".", Action: ActionSkipped, Err: warning})
+	}
+	return err
+}
+
+func (p *twoWayPass) ancestorsDir() (string, error) {
+	dir := p.opts.StateDir
+	if dir == "" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", err
+		}
+		dir = disk.StateDir(home, os.Getenv)
+	}
+	return filepath.Abs(filepath.Join(dir, "ancestors"))
+}
+
+// excludeLocalDir leaves a directory of this machine out of the sync, if a root holds it.
+func (p *twoWayPass) excludeLocalDir(dir string) {
+	for _, side := range p.sides {
+		below, err := filepath.Rel(side.root, dir)
+		if side.Info().ID == "local" && err == nil && filepath.IsLocal(below) {
+			literal := regexp.MustCompile(`[*?\[\\]`).ReplaceAllString(below, `\$0`)
+			p.opts.Exclude = append(p.opts.Exclude, "/"+literal)
+		}
+	}
+}
+
+// lock takes the lock of an ancestor's file, unless the syncer has it. A dry run needs none.
+func (p *twoWayPass) lock(file string) error {
+	for _, held := range p.locks {
+		if held.Name() == file+".lock" {
+			return nil
+		}
+	}
+	if p.opts.DryRun {
+		return nil
+	}
+	lock, err := twoway.Lock(file)
+	if errors.Is(err, twoway.ErrBusy) {
+		err = &Error{Kind: ErrExists, Op: "sync", Path: p.sides[p.source].root, Err: err}
+		return hint.With(err, "wait for it to end; awf syncs lists those that watch, and awf syncs stop ends one")
+	}
+	if err == nil {
+		p.locks = append(p.locks, lock)
+	}
+	return err
+}
+
+// remember stores changes to the ancestor.
+func (p *twoWayPass) remember(changes twoway.Ancestor) error {
+	if p.opts.DryRun {
+		return nil
+	}
+	err := p.ancestor.Update(changes)
+	if err != nil {
+		p.ancestor = nil
+		return fmt.Errorf("store the ancestor: %w", err)
+	}
+	return nil
+}
+
+// stopFor ends the sync because of a side's root. The hint offers remedy, or a fresh start.
+func (p *twoWayPass) stopFor(side twoway.Side, kind ErrorKind, reason, remedy string) error {
+	s := p.sides[side]
+	err := s.withHost(&Error{Kind: kind, Op: "sync", Path: s.root, Err: errors.New(reason + ", so the sync stops")})
+	const advice = "%s; or, to merge the sides without deleting anything, remove %s and sync again"
+	return p.stop(hint.With(err, advice, remedy, p.ancestor.Path()))
+}
+
+// hasSynced reports whether the ancestor knows the roots.
+func (p *twoWayPass) hasSynced() bool { return p.ancestor.Records["."] != twoway.Record{} }
+
+// checkRoot stops the sync unless a side's root, which has been listed or has failed with
+// listErr, is the directory that the ancestor knows. Only a new destination may be missing.
+func (p *twoWayPass) checkRoot(side twoway.Side, l *listing, id copying.Identity, listErr error) error {
+	s := p.sides[side]
+	const remedy = "put the directory back, or mount its disk"
+	was := p.ancestor.Records["."][side]
+	now := rootState(id)
+	// Devices are numbered anew at each start, and not every file system keeps the time of creation.
+	replaced := was.Inode != now.Inode || was.ModTime != now.ModTime && was.ModTime != 0 && now.ModTime != 0
+	switch missing := KindOf(listErr) == ErrNotFound; {
+	case missing && p.hasSynced():
+		return p.stopFor(side, ErrNotFound, "it has vanished", remedy)
+	case missing && side != p.source:
+		return nil
+	case listErr != nil:
+		return s.withHost(listErr)
+	case p.hasSynced() && (replaced || !isDir(l.root())):
+		return p.stopFor(side, ErrInvalid, "it has been replaced since the last sync", remedy)
+	case !isDir(l.root()):
+		err := &Error{Kind: ErrNotDirectory, Op: "sync", Path: s.root, Err: errors.New("it is not a directory")}
+		return p.stop(hint.With(s.withHost(err), "a two-way sync takes two directories"))
+	}
+	return nil
+}
+
+// recheckRoot is checkRoot for a root as it is now, after a survey.
+func (p *twoWayPass) recheckRoot(ctx context.Context, s *survey, side twoway.Side) error {
+	id, err := p.sides[side].CopyCalls().Identify(ctx, p.sides[side].root)
+	return p.checkRoot(side, s.lists[side], id, err)
+}
+
+// rootState returns a root as the ancestor has it, with the time of its creation for that of its last change.
+func rootState(id copying.Identity) twoway.State {
+	state := twoway.State{Kind: twoway.Dir, Inode: id.Inode}
+	if !id.Created.IsZero() {
+		state.ModTime = id.Created.UnixNano()
+	}
+	return state
+}
+
+// adoptRoots prepares for the syncer's first changes. It makes the destination if that is
+// missing, refuses roots that overlap, and has the ancestor know them.
+func (p *twoWayPass) adoptRoots(ctx context.Context, s *survey) error {
+	destination := p.source.Other()
+	to := p.sides[destination]
+	isNew := len(s.lists[destination].entries) == 0
+	if isNew && p.opts.DryRun {
+		s.lists[destination] = &listing{entries: []Entry{{Path: "."}}}
+		return nil
+	}
+	if isNew {
+		opts := MkdirOptions{Recursive: true}
+		if !p.opts.NoPerms {
+			opts.Mode = s.lists[p.source].root().Mode.Perm() | 0o700
+		}
+		if err := to.Mkdir(ctx, to.root, opts); err != nil {
+			return to.withHost(err)
+		}
+		if err := s.list(ctx); err != nil {
+			return err
+		}
+		if len(s.lists[destination].entries) == 0 {
+			return p.stopFor(destination, ErrNotFound, "it has vanished", "put the directory back")
+		}
+	}
+	if err := p.refuseOverlap(ctx, s); err != nil {
+		if isNew {
+			_ = to.Remove(ctx, to.root, RemoveOptions{}) // If it stays, it is only an empty directory.
+		}
+		return err
+	}
+
+	// Links give a pair other names, each with an ancestor of its own, but they share this lock.
+	var names [2]string
+	for i, resolved := range p.sides {
+		resolved.root = s.lists[i].canonical
+		names[i] = resolved.placeName()
+	}
+	if err := p.lock(twoway.PairFile(filepath.Dir(p.ancestor.Path()), names)); err != nil {
+		return p.stop(err)
+	}
+	p.rootsChecked = true
+	return p.remember(twoway.Ancestor{".": {rootState(s.roots[0]), rootState(s.roots[1])}})
+}
+
+// refuseOverlap stops the sync if one root is the other, or a part of it that is not excluded.
+func (p *twoWayPass) refuseOverlap(ctx context.Context, s *survey) error {
+	for _, outer := range twoway.Sides {
+		inner := outer.Other()
+		c := newCopier(p.sides[outer].location(), p.sides[inner].location(), CopyOptions{DryRun: p.opts.DryRun})
+		o := &overlap{copier: c, source: s.lists[outer], existing: s.lists[inner]}
+		o.sameBoot = sync.OnceValue(func() bool { return c.maybeSameBoot(ctx) })
+		for _, dir := range o.likeDestination() {
+			same, err := o.isSameDir(ctx, dir, s.lists[inner].root())
+			if err != nil {
+				return err
+			}
+			if !same {
+				continue
+			}
+			reason := fmt.Errorf("it overlaps with %s, so the sync stops", p.sides[outer].placeName())
+			err = c.to.withHost(&Error{Kind: ErrInvalid, Op: "sync", Path: c.to.root, Err: reason})
+			if dir.Path == "." {
+				return p.stop(hint.With(err, "name two different directories"))
+			}
+			return p.stop(hint.With(err, "move it out of the other, or exclude /%s", dir.Path))
+		}
+	}
+	return nil
+}
+
+func (s side) location() Location { return Location{Env: s.ExecutionEnv, Path: s.root} }
+
+// refuseEmptyRoot stops the sync if a side holds nothing, while the other has some of what both had.
+func (p *twoWayPass) refuseEmptyRoot(ctx context.Context, s *survey) error {
+	for _, side := range twoway.Sides {
+		if len(s.states[side]) > 0 || !s.holdsRecorded(side.Other()) {
+			continue
+		}
+		filled, err := p.awaitContent(ctx, p.sides[side])
+		if err != nil {
+			return err
+		}
+		if !filled {
+			const remedy = "if that is meant, empty the other side too, or put any file into this one"
+			return p.stopFor(side, ErrInvalid, "it has become empty while the other side has not", remedy)
+		}
+	}
+	return nil
+}
+
+// awaitContent reports whether a root that a listing showed nothing of holds something after all.
+func (p *twoWayPass) awaitContent(ctx context.Context, s side) (filled bool, err error) {
+	for range emptyRootLooks {
+		_, err := s.Walk(ctx, s.root, WalkOptions{Filter: p.opts.Filter, Limit: 1}, func(Entry) error {
+			filled = true
+			return nil
+		})
+		if filled || err != nil || !p.upToDate {
+			return filled, s.withHost(err)
+		}
+		select {
+		case <-time.After(emptyRootPause):
+		case <-ctx.Done():
+		}
+	}
+	return false, nil
+}

@@ -1,0 +1,391 @@
+package envs
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/awf/awf/envs/internal/copying"
+	"github.com/awf/awf/envs/internal/twoway"
+	"github.com/awf/awf/internal/text"
+)
+
+const (
+	// questionsAtOnce is how many files of a side are asked about at once, to hide the round trips.
+	questionsAtOnce = 256
+	// racyWindow is how long after an edit another may leave a file's time as it is, on any file system.
+	racyWindow = 3 * time.Second
+)
+
+// survey finds out, for one round of a two-way pass, what both sides hold.
+type survey struct {
+	*twoWayPass
+	// scope holds the paths that it covers, with the directories above them. It is nil for everything.
+	scope map[string]bool
+	began time.Time
+	lists [2]*listing
+	roots [2]copying.Identity
+	// records and states are what the planner is given.
+	records twoway.Ancestor
+	states  [2]twoway.Listing
+	// aliases holds, for each side, the absent paths that its file system takes for those of other entries.
+	aliases [2]map[string]bool
+	// again holds the paths for the next round.
+	again []string
+}
+
+// survey looks at paths and at what else they bear on, or at everything if paths is nil.
+func (p *twoWayPass) survey(ctx context.Context, paths []string) (*survey, error) {
+	s := &survey{twoWayPass: p, began: time.Now(), aliases: [2]map[string]bool{{}, {}}}
+	s.setScope(paths)
+	if err := s.list(ctx); err != nil {
+		return nil, err
+	}
+	if s.widenScope() {
+		if err := s.list(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if !p.rootsChecked {
+		if err := p.adoptRoots(ctx, s); err != nil {
+			return nil, err
+		}
+	}
+
+	s.selectRecords()
+	for _, side := range twoway.Sides {
+		s.takeListing(side)
+	}
+	for _, side := range twoway.Sides {
+		if err := s.confirmAbsences(ctx, side); err != nil {
+			return nil, err
+		}
+		s.holdLostMounts(side)
+	}
+	if err := p.refuseEmptyRoot(ctx, s); err != nil {
+		return nil, err
+	}
+	return s, s.addDigests(ctx)
+}
+
+// setScope limits the survey to paths, unless they are not enough to go by.
+func (s *survey) setScope(paths []string) {
+	scope := map[string]bool{}
+	for _, entry := range paths {
+		for ; entry != "." && entry != "/" && !scope[entry]; entry = path.Dir(entry) {
+			scope[entry] = true
+		}
+	}
+	isStuck := func(entry string) bool { return s.stuck[text.FoldName(entry)] }
+	if paths == nil || slices.ContainsFunc(paths, isStuck) || s.hasNewSpelling(scope) {
+		s.stuck = map[string]bool{}
+		return
+	}
+	s.scope = scope
+}
+
+// hasNewSpelling reports whether a new path in scope folds like another. A file system
+// that folds names might answer for both with one file.
+func (s *survey) hasNewSpelling(scope map[string]bool) bool {
+	folded := map[string]bool{}
+	dirs := map[string]bool{}
+	for entry := range scope {
+		if _, known := s.ancestor.Records[entry]; known {
+			continue
+		}
+		name := text.FoldName(entry)
+		if folded[name] {
+			return true
+		}
+		folded[name] = true
+		dir, _ := path.Split(entry)
+		dirs[dir] = true
+	}
+	if len(dirs) == 0 {
+		return false
+	}
+	for entry := range s.ancestor.Records {
+		if dir, _ := path.Split(entry); dirs[dir] && folded[text.FoldName(entry)] {
+			return true
+		}
+	}
+	return false
+}
+
+// widenScope adds what the ancestor has below the directories that a side has lost, since a
+// watcher may name that only later. It reports whether that was anything.
+func (s *survey) widenScope() bool {
+	lost := map[string]bool{}
+	for entry := range s.scope {
+		record := s.ancestor.Records[entry]
+		wasDir := record[0].Kind == twoway.Dir || record[1].Kind == twoway.Dir
+		if wasDir && (!s.lists[0].hasDir(entry) || !s.lists[1].hasDir(entry)) {
+			lost[entry] = true
+		}
+	}
+	if len(lost) == 0 {
+		return false
+	}
+	before := len(s.scope)
+	for entry := range s.ancestor.Records {
+		if isAtOrBelow(entry, lost) {
+			s.scope[entry] = true
+		}
+	}
+	return len(s.scope) > before
+}
+
+func isAtOrBelow(entry string, tops map[string]bool) bool {
+	for entry != "." && !tops[entry] {
+		entry = path.Dir(entry)
+	}
+	return tops[entry]
+}
+
+// list lists both sides at once, and checks their roots.
+func (s *survey) list(ctx context.Context) error {
+	paths := slices.Sorted(maps.Keys(s.scope))
+	var listErrs, rootErrs [2]error
+	var calls sync.WaitGroup
+	for i, side := range s.sides {
+		calls.Go(func() { s.lists[i], listErrs[i] = side.listPaths(ctx, s.opts.Filter, paths) })
+		calls.Go(func() { s.roots[i], rootErrs[i] = side.CopyCalls().Identify(ctx, side.root) })
+	}
+	calls.Wait()
+
+	for _, side := range twoway.Sides {
+		err := listErrs[side]
+		if err == nil {
+			err = rootErrs[side]
+		}
+		if err != nil {
+			s.lists[side] = &listing{}
+		}
+		if err := s.checkRoot(side, s.lists[side], s.roots[side], err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *survey) selectRecords() {
+	if s.scope == nil {
+		s.records = maps.Clone(s.ancestor.Records)
+		return
+	}
+	s.records = twoway.Ancestor{}
+	for entry := range s.scope {
+		if record, known := s.ancestor.Records[entry]; known {
+			s.records[entry] = record
+		}
+	}
+}
+
+// takeListing turns a side's listing into states.
+func (s *survey) takeListing(side twoway.Side) {
+	l := s.lists[side]
+	s.states[side] = make(twoway.Listing, len(l.entries))
+	for _, entry := range l.entries[1:] {
+		state := s.stateOf(entry.FileInfo)
+		if state.Kind == twoway.Dir {
+			parent, _ := l.find(path.Dir(entry.Path))
+			state.Mount = parent.ID.Device != entry.ID.Device
+		}
+		s.states[side][entry.Path] = state
+		if state.Kind == twoway.Unknown {
+			reason := fmt.Errorf("%s is a %s, which is not copied", s.sides[side].abs(entry.Path), entry.Kind())
+			s.record(side, Change{Path: entry.Path, Action: ActionSkipped, Err: s.sides[side].withHost(reason)})
+		}
+	}
+	for _, missed := range l.unreadable {
+		s.hold(side, missed.Path)
+		s.refuse(side, missed.Path, missed.Kind, missed.Message)
+	}
+}
+
+func (s *survey) stateOf(info FileInfo) twoway.State {
+	state := twoway.State{Size: info.Size, ModTime: info.ModTime.UnixNano(), Inode: info.ID.Inode}
+	switch info.Kind() {
+	case KindFile:
+		state.Kind = twoway.File
+		state.Mode = info.Mode
+		state.Racy = info.ModTime.After(s.began.Add(-racyWindow)) && time.Until(info.ModTime) < racyWindow
+	case KindSymlink:
+		state.Kind = twoway.Link
+		state.Digest = sha256.Sum256([]byte(info.Target))
+	case KindDir:
+		return twoway.State{Kind: twoway.Dir, Mode: info.Mode &^ fs.ModeDir}
+	default:
+		return twoway.State{Kind: twoway.Unknown}
+	}
+	return state
+}
+
+// hold keeps anything from happening at or below a path, because of what a side has there.
+func (s *survey) hold(side twoway.Side, entry string) {
+	s.states[side][entry] = twoway.State{Kind: twoway.Unknown}
+}
+
+// confirmAbsences asks a side about each path that only the other has listed. One that exists
+// after all is ignored or unreadable there, which must not be taken for a deletion.
+func (s *survey) confirmAbsences(ctx context.Context, side twoway.Side) error {
+	if s.lists[side].canonical == "" {
+		return nil // This is the new destination of a dry run.
+	}
+	asked := map[string]bool{}
+	names := destinationNames{side: s.sides[side], dirs: map[string]map[string]bool{}}
+	for {
+		var missing []string
+		for entry, other := range s.states[side.Other()] {
+			if s.states[side][entry].Kind != twoway.Absent || other.Kind == twoway.Unknown || asked[entry] {
+				continue
+			}
+			if dir := path.Dir(entry); dir == "." || s.states[side][dir].Kind == twoway.Dir {
+				missing = append(missing, entry)
+				asked[entry] = true
+			}
+		}
+		if len(missing) == 0 {
+			return nil
+		}
+
+		infos, errs := askEach(missing, func(entry string) (FileInfo, error) {
+			return s.sides[side].Stat(ctx, s.sides[side].abs(entry), StatOptions{})
+		})
+		for i, entry := range missing {
+			err := errs[i]
+			if err == nil {
+				err = s.takeUnlisted(ctx, side, names, Entry{Path: entry, FileInfo: infos[i]})
+			}
+			if isFatal(err) {
+				return s.sides[side].withHost(err)
+			}
+			if err != nil && !hasVanished(err) {
+				s.hold(side, entry)
+				s.fail(side, entry, s.sides[side].withHost(err))
+			}
+		}
+	}
+}
+
+// takeUnlisted gives a state to an entry that a side has, although its listing does not.
+func (s *survey) takeUnlisted(ctx context.Context, side twoway.Side, names destinationNames, entry Entry) error {
+	spelled, err := names.isListed(ctx, entry.Path)
+	if err != nil {
+		return err
+	}
+	state := s.stateOf(entry.FileInfo)
+	switch {
+	case !spelled:
+		s.aliases[side][entry.Path] = true
+	case s.opts.Gitignore && side != s.source && state.Kind == s.states[s.source][entry.Path].Kind:
+		// The source does not ignore it, as when only its repository tracks the file.
+		s.states[side][entry.Path] = state
+		l := s.lists[side]
+		l.index[entry.Path] = len(l.entries)
+		l.entries = append(l.entries, entry)
+	default:
+		s.hold(side, entry.Path)
+	}
+	return nil
+}
+
+// holdLostMounts keeps an unmount within a side from being taken for the deletion of what was mounted.
+func (s *survey) holdLostMounts(side twoway.Side) {
+	for entry, record := range s.records {
+		now := s.states[side][entry]
+		isLost := record[side].Mount && !now.Mount && now.Kind != twoway.Unknown
+		if isLost && s.states[side.Other()][entry].Kind == twoway.Dir {
+			s.hold(side, entry)
+			s.refuse(side, entry, ErrInvalid, "it is no longer a mount point: mount it again, or exclude it for one sync")
+		}
+	}
+}
+
+// addDigests hashes, on both sides at once, the files whose stamps leave the plan open.
+func (s *survey) addDigests(ctx context.Context) error {
+	var files [2][]string
+	var digests [2][][]Digest
+	var errs [2][]error
+	var both sync.WaitGroup
+	for _, side := range twoway.Sides {
+		for entry := range s.states[side] {
+			now := [2]twoway.State{s.states[0][entry], s.states[1][entry]}
+			if twoway.NeedsDigest(s.records[entry], now, side, s.opts.Checksum) {
+				files[side] = append(files[side], entry)
+			}
+		}
+		both.Go(func() {
+			digests[side], errs[side] = askEach(files[side], func(entry string) ([]Digest, error) {
+				return s.sides[side].Hash(ctx, s.sides[side].abs(entry), HashOptions{})
+			})
+		})
+	}
+	both.Wait()
+
+	for _, side := range twoway.Sides {
+		for i, entry := range files[side] {
+			switch err := errs[side][i]; {
+			case isFatal(err):
+				return s.sides[side].withHost(err)
+			case err == nil && len(digests[side][i]) == 1:
+				state := s.states[side][entry]
+				state.Digest = twoway.Digest(digests[side][i][0])
+				s.states[side][entry] = state
+			case err == nil || hasVanished(err):
+				s.hold(side, entry)
+				s.again = append(s.again, entry)
+			default:
+				s.hold(side, entry)
+				s.fail(side, entry, s.sides[side].withHost(err))
+			}
+		}
+	}
+	return nil
+}
+
+// fail records the failure of an entry, which a later pass may try again.
+func (s *survey) fail(side twoway.Side, entry string, err error) {
+	s.record(side, Change{Path: entry, Action: ActionFailed, Err: err})
+	s.unfinished = append(s.unfinished, entry)
+}
+
+// holdsRecorded reports whether a side has something that the ancestor knows.
+func (s *survey) holdsRecorded(side twoway.Side) bool {
+	for entry := range s.states[side] {
+		if _, known := s.records[entry]; known {
+			return true
+		}
+	}
+	return false
+}
+
+// hasVanished reports whether an error says that a path no longer leads to what was listed.
+func hasVanished(err error) bool {
+	kind := KindOf(err)
+	return kind == ErrNotFound || kind == ErrNotDirectory || kind == ErrIsDirectory
+}
+
+// askEach makes a call for each entry, many at a time.
+func askEach[T any](entries []string, ask func(entry string) (T, error)) ([]T, []error) {
+	answers := make([]T, len(entries))
+	errs := make([]error, len(entries))
+	var calls errgroup.Group
+	calls.SetLimit(questionsAtOnce)
+	for i, entry := range entries {
+		calls.Go(func() error {
+			answers[i], errs[i] = ask(entry)
+			return nil
+		})
+	}
+	_ = calls.Wait() // The errors are in errs.
+	return answers, errs
+}
