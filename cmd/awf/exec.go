@@ -10,6 +10,7 @@ import (
 	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/fleet"
 	"github.com/awf/awf/cmd/awf/internal/foreground"
+	"github.com/awf/awf/cmd/awf/internal/syncs"
 )
 
 var execCommand = &cli.Command{
@@ -22,6 +23,8 @@ no shell reads it there. Ctrl-C is passed on, and a second one stops the command
 
 With -t the command has a terminal, as in awf shell, and all its output goes to
 stdout.
+
+If a watching sync leads to the target, the command waits for its latest changes.
 
 The exit code is the command's own, or 128+n if signal n killed it, 124 on a
 timeout, 126 if it cannot start, 127 if it is not found, and 255 if the host
@@ -51,6 +54,7 @@ func setupExec(flags *pflag.FlagSet) cli.Action {
 	flags.Var(&timeout, "timeout", "stop the command after `DURATION`, such as 90s or 1d")
 	asJSON := cli.JSONFlag(flags)
 	grouped := flags.Bool("group", false, "print each distinct output once, under the names of its targets")
+	noFlush := connection.FlushFlag(flags)
 	hosts := connection.HostsFlags(flags)
 	conn := connection.Flags(flags)
 
@@ -82,19 +86,21 @@ func setupExec(flags *pflag.FlagSet) cli.Action {
 		// Many targets cannot share a keyboard.
 		hasInput := !*noStdin && (!hosts.Listed || !foreground.IsTerminal(call.Stdin))
 
+		running := connection.SyncsToFlush(*noFlush)
 		return hosts.Run(ctx, call, conn, func(ctx context.Context, call *cli.Call, target string) error {
+			flush := syncs.BeginFlush(ctx, running, conn.Address(target))
 			streams := foreground.Options{Stdout: call.Stdout, Stderr: call.Stderr, Terminal: *terminal}
 			if hasInput {
 				streams.Stdin = call.Stdin
 			}
 			if !*asJSON {
-				return conn.Exec(ctx, call, target, command, streams)
+				return conn.Exec(ctx, call, target, flush, command, streams)
 			}
 
 			stdout := foreground.Capture{Shared: hosts.Listed}
 			stderr := foreground.Capture{Shared: hosts.Listed}
 			streams.Stdout, streams.Stderr = &stdout, &stderr
-			status := conn.Exec(ctx, call, target, command, streams)
+			status := conn.Exec(ctx, call, target, flush, command, streams)
 			if err := call.PrintJSON(foreground.NewReport(target, status, &stdout, &stderr)); err != nil {
 				return err
 			}

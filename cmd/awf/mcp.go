@@ -10,6 +10,7 @@ import (
 	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/connflags"
 	"github.com/awf/awf/cmd/awf/internal/mcpserver"
+	"github.com/awf/awf/cmd/awf/internal/syncs"
 	"github.com/awf/awf/envs"
 )
 
@@ -34,6 +35,7 @@ func setupMCP(flags *pflag.FlagSet) cli.Action {
 	opts := mcpserver.Options{Version: version()}
 	flags.StringVarP(&opts.Dir, "cwd", "C", "", "start relative paths and commands in `DIR` on each target")
 	flags.BoolVar(&opts.ReadOnly, "read-only", false, "offer only the tools that change nothing")
+	noFlush := connection.FlushFlag(flags)
 	conn := connection.Flags(flags)
 	conn.ResumeForever()
 	conn.NoWait = true
@@ -54,6 +56,9 @@ func setupMCP(flags *pflag.FlagSet) cli.Action {
 			return conn.Open(ctx, call, target)
 		}
 		opts.IsHeld = func(ctx context.Context, target string) bool { return conn.IsHeld(ctx, call, target) }
+		opts.BeginFlush = func(ctx context.Context, target string) *syncs.Flush {
+			return syncs.BeginFlush(ctx, connection.SyncsToFlush(*noFlush), conn.Address(target))
+		}
 		return mcpserver.Serve(ctx, call.Stdin, call.Stdout, opts)
 	}
 }

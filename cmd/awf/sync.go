@@ -8,7 +8,6 @@ import (
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/copyview"
-	"github.com/awf/awf/envs"
 )
 
 var syncCommand = &cli.Command{
@@ -17,12 +16,16 @@ var syncCommand = &cli.Command{
 	Usage:   []string{"SRC DST [FLAGS]"},
 	Details: `
 Each of SRC and DST is TARGET:PATH or a local path. Only files whose size or time
-differs are sent. A trailing slash changes nothing: DST gets what SRC holds.`,
+differs are sent. A trailing slash changes nothing: DST gets what SRC holds.
+
+While a sync watches, awf exec and awf task start wait for its latest changes before
+they run anything at DST. awf syncs lists the watching syncs.`,
 	Examples: []cli.Example{
 		{
 			Purpose: "Keep a host's copy of a checkout current",
 			Line:    "awf sync . dev:app --gitignore --delete --watch",
 		},
+		{Purpose: "Do that in the background", Line: "awf sync . dev:app --gitignore --delete --watch --detach"},
 		{Purpose: "Send an ignored directory too", Line: "awf sync . dev:app --gitignore --include /dist"},
 		{Purpose: "See what would change", Line: "awf sync site web1:/srv/site --delete --dry-run"},
 	},
@@ -42,6 +45,7 @@ func setupSync(flags *pflag.FlagSet) cli.Action {
 	flags.BoolVar(&job.Options.Checksum, "checksum", false, "compare content, not size and time")
 	flags.BoolVarP(&job.Options.DryRun, "dry-run", "n", false, "list the changes and make none")
 	watch := flags.Bool("watch", false, "sync again after each change of SRC")
+	detached := flags.Bool("detach", false, "with --watch, return after the first pass and go on in the background")
 	flags.BoolVarP(&job.Quiet, "quiet", "q", false, "print only failures")
 	asJSON := cli.JSONFlag(flags)
 	conn := connection.Flags(flags)
@@ -50,7 +54,12 @@ func setupSync(flags *pflag.FlagSet) cli.Action {
 		if err := call.Expect("SRC", "DST"); err != nil {
 			return err
 		}
-		if len(job.Options.Include) > 0 && !job.Options.Gitignore {
+		switch {
+		case *detached && !*watch:
+			return cli.Usagef("--detach needs --watch")
+		case *detached && job.Options.DryRun:
+			return cli.Usagef("give either --detach or --dry-run, not both")
+		case len(job.Options.Include) > 0 && !job.Options.Gitignore:
 			return cli.Usagef("--include needs --gitignore; to take back an --exclude, add --exclude '!GLOB'")
 		}
 		job.Call = call
@@ -58,13 +67,11 @@ func setupSync(flags *pflag.FlagSet) cli.Action {
 
 		if *watch {
 			conn.ResumeForever()
-			machines, err := conn.LastingWords(ctx, call, call.Args)
-			if err != nil {
-				return err
+			watching := watchingSync{job: job, conn: conn, watch: job.Watch}
+			if *detached {
+				return watching.runDetached(ctx, call)
 			}
-			return machines.Do(ctx, func(ctx context.Context, at []envs.Location) error {
-				return job.Watch(ctx, at[0], at[1])
-			})
+			return watching.run(ctx, call, nil)
 		}
 
 		conn.ResumeIfWatched(call)

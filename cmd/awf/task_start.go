@@ -10,6 +10,7 @@ import (
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/connection"
+	"github.com/awf/awf/cmd/awf/internal/syncs"
 	"github.com/awf/awf/cmd/awf/internal/taskview"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/text"
@@ -44,6 +45,7 @@ func setupTaskStart(flags *pflag.FlagSet) cli.Action {
 	flags.IntVar(&spec.MaxRunning, "max-running", 0,
 		"wait until fewer than `N` earlier tasks run (default $AWF_MAX_TASKS, or 16)")
 	flags.Var((*cli.Size)(&spec.MaxLog), "max-log", "keep at most `SIZE` of its output (default 1G)")
+	noFlush := connection.FlushFlag(flags)
 	asJSON := cli.JSONFlag(flags)
 	conn := connection.Flags(flags)
 
@@ -68,7 +70,12 @@ func setupTaskStart(flags *pflag.FlagSet) cli.Action {
 			taskview.OnTerminal(call, &spec)
 		}
 
+		flush := syncs.BeginFlush(ctx, connection.SyncsToFlush(*noFlush), conn.Address(target))
 		host, err := conn.TaskHost(ctx, call, target)
+		if err != nil {
+			return err
+		}
+		err = host.Once(ctx, func(env envs.ExecutionEnv) error { return connection.AwaitFlush(ctx, call, flush, env) })
 		if err != nil {
 			return err
 		}

@@ -123,15 +123,17 @@ func (a *App) dispatch(ctx context.Context, args []string, call *Call) error {
 	return err
 }
 
-// find returns the command whose name starts args, if any, and the words left.
-func (a *App) find(args []string) (*Command, []string) {
+// find returns the command with the longest name that starts args, if any, and the words left.
+func (a *App) find(args []string) (found *Command, rest []string) {
+	longest := 0
 	for _, command := range a.Commands {
 		name := strings.Fields(command.Name)
-		if len(args) >= len(name) && slices.Equal(name, args[:len(name)]) {
-			return command, args[len(name):]
+		if len(name) > longest && len(args) >= len(name) && slices.Equal(name, args[:len(name)]) {
+			found = command
+			longest = len(name)
 		}
 	}
-	return nil, args
+	return found, args[longest:]
 }
 
 // group returns the commands whose names have this first word and a second.

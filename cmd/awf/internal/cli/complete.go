@@ -42,7 +42,10 @@ func (a *App) Complete(words []string) (candidates []Candidate, placeholder stri
 		}
 	}
 	if !strings.HasPrefix(typed, "-") {
-		return nil, command.placeholder(position)
+		if len(before) == 0 {
+			candidates = a.nextNames(strings.Fields(command.Name))
+		}
+		return candidates, command.placeholder(position)
 	}
 	flags.VisitAll(func(f *pflag.Flag) {
 		_, meaning := pflag.UnquoteUsage(f)
@@ -80,7 +83,7 @@ func (a *App) nextNames(start []string) (candidates []Candidate) {
 		}
 		candidates = append(candidates, next)
 	}
-	return slices.Compact(candidates)
+	return slices.CompactFunc(candidates, func(a, b Candidate) bool { return a.Word == b.Word })
 }
 
 // flagAwaitingValue returns the flag, if word ends in one, whose value is the next word.

@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/syncs"
 	"github.com/awf/awf/internal/targets"
+	"github.com/awf/awf/internal/text"
 )
 
 // Shells names the shells that have a script. It is also the placeholder for one in help.
@@ -66,6 +68,8 @@ func find(ctx context.Context, call *cli.Call, words []string, askHost bool) ans
 		if askHost {
 			offer("", line.paths(ctx, typed), "")
 		}
+	case placeholder == "ID" && line.command == "syncs stop":
+		candidates = append(candidates, runningSyncs()...)
 	case placeholder == "ID", placeholder == "NAME" && line.command == "shell":
 		if askHost {
 			offer("", line.tasks(ctx, typed), "")
@@ -82,10 +86,20 @@ func find(ctx context.Context, call *cli.Call, words []string, askHost bool) ans
 		filesFit = true
 	case placeholder == "FILE":
 		filesFit = true
-	case placeholder == Shells:
-		offer("", strings.Split(Shells, "|"), "")
+	case strings.Contains(placeholder, "|"):
+		offer("", strings.Split(placeholder, "|"), "")
 	}
 
 	candidates = slices.DeleteFunc(candidates, func(c cli.Candidate) bool { return !strings.HasPrefix(c.Word, typed) })
 	return answer{candidates: candidates, filesFit: filesFit}
+}
+
+// runningSyncs returns the ids of the watching syncs.
+func runningSyncs() (candidates []cli.Candidate) {
+	running, _ := syncs.Running() // Completion has nowhere to report a failure.
+	for _, s := range running {
+		meaning := text.Escape(s.Source.Name + " to " + s.Destination.Name)
+		candidates = append(candidates, cli.Candidate{Word: s.ID, Meaning: meaning})
+	}
+	return candidates
 }

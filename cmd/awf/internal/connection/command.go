@@ -9,20 +9,26 @@ import (
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/foreground"
+	"github.com/awf/awf/cmd/awf/internal/syncs"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/hint"
 )
 
-// Exec connects to target and runs command there in the foreground. The error carries
-// the exit code.
+// Exec connects to target and runs command there in the foreground, once flush is done.
+// The error carries the exit code.
 func (d *Dialer) Exec(
-	ctx context.Context, call *cli.Call, target string, command envs.Command, streams foreground.Options,
+	ctx context.Context, call *cli.Call, target string, flush *syncs.Flush,
+	command envs.Command, streams foreground.Options,
 ) error {
 	env, err := d.Open(ctx, call, target)
 	if err != nil {
 		return foreground.Unreachable(err)
 	}
 	defer env.Close()
+	if err := AwaitFlush(ctx, call, flush, env); err != nil {
+		return err
+	}
+
 	err = runForeground(ctx, call, env, target, command, streams)
 	if len(command.Argv) > 0 && envs.KindOf(err) == envs.ErrSpawn && errors.Is(err, envs.ErrNotFound) {
 		return explainMissing(ctx, env, command, err)

@@ -31,13 +31,9 @@ func (d *Dialer) LastingTarget(ctx context.Context, call *cli.Call, target strin
 
 // LastingWords connects to the machines of TARGET:PATH words, as [Dialer.LocateWords] does.
 func (d *Dialer) LastingWords(ctx context.Context, call *cli.Call, words []string) (*Lasting, error) {
-	var places []Place
-	for _, word := range words {
-		place, err := d.ParsePlace(word)
-		if err != nil {
-			return nil, err
-		}
-		places = append(places, place)
+	places, err := d.ParsePlaces(words)
+	if err != nil {
+		return nil, err
 	}
 	return d.lasting(ctx, call, places, func(ctx context.Context, target string) (envs.ExecutionEnv, error) {
 		return d.OpenWith(ctx, target, d.Resolve(call))

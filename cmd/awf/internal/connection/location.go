@@ -39,6 +39,19 @@ func (d *Dialer) ParsePlace(word string) (Place, error) {
 	return Place{Target: name, Path: cmp.Or(path, target.Dir, ".")}, nil
 }
 
+// ParsePlaces is [Dialer.ParsePlace] for several words.
+func (d *Dialer) ParsePlaces(words []string) ([]Place, error) {
+	var places []Place
+	for _, word := range words {
+		place, err := d.ParsePlace(word)
+		if err != nil {
+			return nil, err
+		}
+		places = append(places, place)
+	}
+	return places, nil
+}
+
 // locate connects to the machines of places, each once and all at the same time.
 func (d *Dialer) locate(ctx context.Context, call *cli.Call, places ...Place) ([]envs.Location, error) {
 	var names []string
@@ -76,13 +89,9 @@ func (d *Dialer) locate(ctx context.Context, call *cli.Call, places ...Place) ([
 // LocateWords parses TARGET:PATH words and connects to their machines. The connections
 // are closed when call ends.
 func (d *Dialer) LocateWords(ctx context.Context, call *cli.Call, words []string) ([]envs.Location, error) {
-	var places []Place
-	for _, word := range words {
-		place, err := d.ParsePlace(word)
-		if err != nil {
-			return nil, err
-		}
-		places = append(places, place)
+	places, err := d.ParsePlaces(words)
+	if err != nil {
+		return nil, err
 	}
 	return d.locate(ctx, call, places...)
 }

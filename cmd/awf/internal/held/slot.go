@@ -16,7 +16,6 @@ import (
 
 	"github.com/awf/awf/cmd/awf/internal/connflags"
 	"github.com/awf/awf/internal/disk"
-	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/unixsock"
 )
 
@@ -29,19 +28,8 @@ func (s slot) socket() string { return string(s) + ".sock" }
 // It outlasts a holder or a link that dies, to say that another is wanted.
 func (s slot) record() string { return string(s) + ".json" }
 
-// directory returns where the slots are. It is in the state directory because
-// clients such as coding agents and cron do
-// not pass XDG_RUNTIME_DIR on. Machines may share a home, and so may users of sudo.
-func directory() (string, error) {
-	home, err := os.UserHomeDir()
-	dir := disk.StateDir(home, os.Getenv)
-	if !filepath.IsAbs(dir) {
-		return "", hint.With(fmt.Errorf("no place for held connections: %v", err), "set HOME or AWF_STATE_DIR")
-	}
-	hostname, _ := os.Hostname()
-	machine, _ := disk.MachineName(runtime.GOOS, hostname)
-	return filepath.Join(dir, "connections", fmt.Sprint(machine, "-", os.Geteuid())), nil
-}
+// directory returns where the slots are.
+func directory() (string, error) { return disk.ProcessDir("connections") }
 
 func slotOf(target string, flags connflags.Flags) (slot, error) {
 	dir, err := directory()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/awf/awf/cmd/awf/internal/syncs"
 	"github.com/awf/awf/envs"
 )
 
@@ -36,6 +37,8 @@ type Options struct {
 	Open func(ctx context.Context, target string) (envs.ExecutionEnv, error)
 	// IsHeld, unless nil, reports whether Open would need no login.
 	IsHeld func(ctx context.Context, target string) bool
+	// BeginFlush, unless nil, starts to flush the syncs that lead to one of them.
+	BeginFlush func(ctx context.Context, target string) *syncs.Flush
 	// Dir is where relative paths start on each, by default the environment's.
 	Dir string
 	// ReadOnly offers only the tools that change nothing.
@@ -105,9 +108,9 @@ func (s *server) offerTools() {
 		"Find paths by a pattern such as **/*.go.", glob)
 	offer(s, "grep", reads,
 		"Search the content of files for a regular expression (RE2).", grep)
-	offer(s, "bash", destroys,
+	offerCommand(s, "bash",
 		"Run a bash command, with no input. After 45 s it goes on as a task. For a server, use bash_bg.", s.bash)
-	offer(s, "bash_bg", destroys,
+	offerCommand(s, "bash_bg",
 		"Start a bash command as a task that outlives the connection. "+
 			"A later result reports its end: do not poll.", s.bashInBackground)
 	offer(s, "task_list", reads,
