@@ -305,7 +305,8 @@ func (s *survey) holdLostMounts(side twoway.Side) {
 		isLost := record[side].Mount && !now.Mount && now.Kind != twoway.Unknown
 		if isLost && s.states[side.Other()][entry].Kind == twoway.Dir {
 			s.hold(side, entry)
-			s.refuse(side, entry, ErrInvalid, "it is no longer a mount point: mount it again, or exclude it for one sync")
+			const reason = "it is no longer a mount point: mount it again, or exclude it for one sync"
+			s.refuse(side, entry, ErrInvalid, reason)
 		}
 	}
 }

@@ -84,7 +84,8 @@ func TestPlan(t *testing.T) {
 			if got := describe(MakePlan(ancestorOf(c.ancestor), listings, Options{}), a); got != c.want {
 				t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 			}
-			if got := describe(MakePlan(ancestorOf(c.ancestor), listings, Options{Prefer: &a}), a); got != c.preferringA {
+			got := describe(MakePlan(ancestorOf(c.ancestor), listings, Options{Prefer: &a}), a)
+			if got != c.preferringA {
 				t.Errorf("%s, preferring a: got %q, want %q", c.name, got, c.preferringA)
 			}
 		}
@@ -103,7 +104,8 @@ func TestPlanAfterAKill(t *testing.T) {
 		{"after the deletion, which b undoes", "", "f=1'", "a+f"},
 	} {
 		ancestor := Ancestor{"f": Step{Old: listingOf("f=1")["f"]}.Intent(1)}
-		if got := describe(MakePlan(ancestor, [2]Listing{listingOf(c.a), listingOf(c.b)}, Options{}), 0); got != c.want {
+		got := describe(MakePlan(ancestor, [2]Listing{listingOf(c.a), listingOf(c.b)}, Options{}), 0)
+		if got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}

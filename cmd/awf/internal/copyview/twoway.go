@@ -69,7 +69,8 @@ func (j *TwoWayJob) Sync(ctx context.Context, from, to envs.Location) error {
 func (j *TwoWayJob) Watch(ctx context.Context, from, to envs.Location) error {
 	defer j.occupyTerminal(from, to)()
 	first := true
-	return j.watchLoop(ctx, []envs.Location{from, to}, func(ctx context.Context, changed []string) (passOutcome, error) {
+	both := []envs.Location{from, to}
+	return j.watchLoop(ctx, both, func(ctx context.Context, changed []string) (passOutcome, error) {
 		p := &twoWayPass{from: from, to: to, changed: changed}
 		err := j.makePass(ctx, p)
 		if j.printsResults() {
@@ -148,7 +149,7 @@ func (j *TwoWayJob) warnOfConflicts(conflicts []string) {
 	for i, entry := range fresh {
 		err := fmt.Errorf("conflict: %s differs on the two sides, and both stay as they are", entry)
 		if i == len(fresh)-1 {
-			err = hint.With(err, "make them alike, delete the one to give up, or add --prefer source or --prefer destination")
+			err = hint.With(err, "make them alike, delete the one to give up, or add --prefer source|destination")
 		}
 		j.warn(err)
 	}
