@@ -8,6 +8,7 @@ import (
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/copyview"
+	"github.com/awf/awf/envs"
 )
 
 var syncCommand = &cli.Command{
@@ -26,6 +27,7 @@ they run anything at DST. awf syncs lists the watching syncs.`,
 			Line:    "awf sync . dev:app --gitignore --delete --watch",
 		},
 		{Purpose: "Do that in the background", Line: "awf sync . dev:app --gitignore --delete --watch --detach"},
+		{Purpose: "Let both sides be edited", Line: "awf sync . dev:app --gitignore --two-way --watch"},
 		{Purpose: "Send an ignored directory too", Line: "awf sync . dev:app --gitignore --include /dist"},
 		{Purpose: "See what would change", Line: "awf sync site web1:/srv/site --delete --dry-run"},
 	},
@@ -46,6 +48,8 @@ func setupSync(flags *pflag.FlagSet) cli.Action {
 	flags.BoolVarP(&job.Options.DryRun, "dry-run", "n", false, "list the changes and make none")
 	watch := flags.Bool("watch", false, "sync again after each change of SRC")
 	detached := flags.Bool("detach", false, "with --watch, return after the first pass and go on in the background")
+	twoWay := flags.Bool("two-way", false, "also carry the changes of DST to SRC, deletions included")
+	prefer := flags.String("prefer", "", "with --two-way, let `SIDE` win each conflict: source or destination")
 	flags.BoolVarP(&job.Quiet, "quiet", "q", false, "print only failures")
 	asJSON := cli.JSONFlag(flags)
 	conn := connection.Flags(flags)
@@ -59,15 +63,26 @@ func setupSync(flags *pflag.FlagSet) cli.Action {
 			return cli.Usagef("--detach needs --watch")
 		case *detached && job.Options.DryRun:
 			return cli.Usagef("give either --detach or --dry-run, not both")
+		case *prefer != "" && !*twoWay:
+			return cli.Usagef("--prefer needs --two-way")
+		case *prefer != "" && envs.Side(*prefer) != envs.SideSource && envs.Side(*prefer) != envs.SideDestination:
+			return cli.Usagef("--prefer takes source or destination, not %q", *prefer)
 		case len(job.Options.Include) > 0 && !job.Options.Gitignore:
 			return cli.Usagef("--include needs --gitignore; to take back an --exclude, add --exclude '!GLOB'")
 		}
 		job.Call = call
 		job.JSON = *asJSON
 
+		syncOnce, keepSyncing := job.Sync, job.Watch
+		if *twoWay {
+			both := &copyview.TwoWayJob{Job: job, Prefer: envs.Side(*prefer)}
+			defer both.Close()
+			syncOnce, keepSyncing = both.Sync, both.Watch
+		}
+
 		if *watch {
 			conn.ResumeForever()
-			watching := watchingSync{job: job, conn: conn, watch: job.Watch}
+			watching := watchingSync{job: job, conn: conn, twoWay: *twoWay, prefer: *prefer, watch: keepSyncing}
 			if *detached {
 				return watching.runDetached(ctx, call)
 			}
@@ -79,6 +94,6 @@ func setupSync(flags *pflag.FlagSet) cli.Action {
 		if err != nil {
 			return err
 		}
-		return job.Sync(ctx, places[0], places[1])
+		return syncOnce(ctx, places[0], places[1])
 	}
 }
