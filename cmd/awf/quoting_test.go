@@ -153,7 +153,7 @@ func TestHintsCanBePasted(t *testing.T) {
 		{[]string{"task", "stop", `corp\me@h`, word, "--via", "env"}, 1, "see them with: ", []string{"awf", "task", "list", `corp\me@h`}},
 		{run("one"), 3, "go on with: ", []string{"awf", "run", word + "/w.star", "--id", "one", "--continue", "--run-root", word}},
 		{run("two"), 3, "  awf reply ", []string{"--run-root", word, "…"}},
-		{[]string{"exec", m.target, "-F", word + "/bad", "-c", "true"}, 255, "until this works: ", []string{"ssh", "-G", "-T", "-F", word + "/bad"}},
+		{[]string{"exec", m.target, "-F", word + "/bad", "-c", "true"}, 255, "until this works: ", []string{"ssh", "-G", "-F", word + "/bad"}},
 		{[]string{"exec", m.target, "-F", word + "/good", "--ssh=openssh", "-oPubkeyAuthentication=no", "-c", "true"}, 255, "see why with: ", []string{"ssh", "-v", "-F", word + "/good"}},
 	} {
 		_, stderr := m.awf(t, c.args...).exits(c.code)
