@@ -20,8 +20,6 @@ import (
 
 func TestMain(m *testing.M) {
 	testenv.BeHelper()
-	beDoomedClient()
-	beResumingClient()
 	goleak.VerifyTestMain(m)
 }
 

@@ -1,4 +1,4 @@
-package remote_test
+package main
 
 import (
 	"bytes"
@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/envs/internal/testenv"
+	"github.com/awf/awf/envs/remote"
 )
 
 // workerProcess connects to a worker that is a process of its own.
@@ -24,7 +24,10 @@ func workerProcess(t testing.TB, home string) (env envs.ExecutionEnv, pid int) {
 	link, err := startWorker(home, plan{}, nil)
 	must(t, err)
 	t.Cleanup(func() { link.wait() })
-	return testenv.Connect(t, link), link.worker.Process.Pid
+	env, err = remote.New(context.Background(), link, remote.Options{})
+	must(t, err)
+	t.Cleanup(func() { env.Close() })
+	return env, link.worker.Process.Pid
 }
 
 func TestAThousandCommandsAtOnce(t *testing.T) {
