@@ -42,6 +42,12 @@ const (
 	EventToolCalled       EventType = "tool-called"
 	EventToolEnded        EventType = "tool-ended"
 
+	EventSessionStarted EventType = "session-started"
+	EventAgentSaid      EventType = "agent-said"
+	EventAgentAction    EventType = "agent-action"
+	EventAgentOutput    EventType = "agent-output"
+	EventTranscriptCut  EventType = "transcript-cut"
+
 	EventMessage       EventType = "message"
 	EventQuestionEnded EventType = "question-ended"
 	EventReceived      EventType = "received"
