@@ -27,6 +27,9 @@ const (
 	EventTaskStarting    EventType = "task-starting"
 	EventTasksStopped    EventType = "tasks-stopped"
 
+	EventCallRunning EventType = "call-running"
+	EventCallEnded   EventType = "call-ended"
+
 	EventWorkerStarted EventType = "worker-started"
 	EventWorkerEnded   EventType = "worker-ended"
 
@@ -80,6 +83,7 @@ type Event struct {
 	Sessions    map[string]Session `json:"sessions,omitempty"`
 	Message     *Message           `json:"message,omitempty"`
 	Usage       Usage              `json:"usage,omitzero"`
+	Seconds     float64            `json:"seconds,omitempty"` // how long a call has taken
 }
 
 // Session is the state of an agent's harness session, which its next turn resumes.
