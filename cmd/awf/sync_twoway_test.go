@@ -62,6 +62,34 @@ func TestSyncTwoWayReportsConflicts(t *testing.T) {
 	})
 }
 
+func TestSyncCompletesTheSideToPrefer(t *testing.T) {
+	t.Parallel()
+	offered, _ := localMachine(t).awf(t, "completion", "fish", "--", "sync", "a", "b", "--prefer", "").exits(0)
+	wantAll(t, offered, "source", "destination")
+}
+
+func TestConflictOfAWatchIsListedAndWarnedOf(t *testing.T) {
+	t.Parallel()
+	m := inProcessMachine(t)
+	src := m.syncSource(t)
+	shellIn(t, m.dir, "mkdir dst; echo there >dst/f")
+	m.detachSync(t, src, "--two-way").exits(0)
+	if listed := m.syncs(t); len(listed) != 1 || !slices.Equal(listed[0].Conflicts, []string{"f"}) {
+		t.Errorf("the syncs are %+v", listed)
+	}
+	stdout, stderr := m.script(t, "cat dst/f").exits(0)
+	wantAll(t, stdout+stderr, "there", "awf: warning: sync s_", "has a conflict in f")
+	m.awf(t, "syncs", "flush").exits(1)
+
+	must(t, os.Remove(m.dir+"/dst/f"))
+	if stdout, stderr := m.script(t, "cat dst/f").exits(0); stdout != "first" || stderr != "" {
+		t.Errorf("once it was settled, a command printed %q and %q", stdout, stderr)
+	}
+	if listed := m.syncs(t); len(listed) != 1 || len(listed[0].Conflicts) > 0 {
+		t.Errorf("once it was settled, the syncs are %+v", listed)
+	}
+}
+
 func TestSyncTwoWayWatchFollowsQuickSwitchesOfBranch(t *testing.T) {
 	testhost.Need(t, "git")
 	if testing.Short() {

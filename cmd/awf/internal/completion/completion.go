@@ -79,6 +79,8 @@ func find(ctx context.Context, call *cli.Call, words []string, askHost bool) ans
 	case placeholder == "TARGET", placeholder == "TARGETS":
 		offer(beforeHost, targets.Aliases(line.options.ConfigFile), "")
 		offer("", []string{"local"}, "")
+	case placeholder == "SIDE":
+		offer("", []string{"source", "destination"}, "")
 	case placeholder == "HOSTS":
 		offer(beforeHost, targets.Aliases(line.options.ConfigFile), "")
 	case takesLocation:
