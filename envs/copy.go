@@ -47,8 +47,8 @@ type CopyReport struct {
 //
 // Each file is verified and then put in place atomically, and nothing that the
 // source sends can land outside to. Small files travel as one compressed stream.
-// A large one goes by blocks into a hidden file beside its destination, so a copy
-// that was cut resumes when it is run again. On a long link its blocks also travel
+// A large one goes into a hidden file beside its destination, so a copy
+// that was cut resumes when it is run again. On a long link its parts also travel
 // over further connections, if the environment can open them unattended.
 //
 // An entry that fails does not stop the others; the error then wraps the first
@@ -71,7 +71,8 @@ func Sync(ctx context.Context, from, to Location, opts CopyOptions) (CopyReport,
 //  2. It plans (copy_plan.go) what to send (copy_compare.go) and what to delete
 //     (copy_delete.go). A dry run then foresees the rest (copy_dryrun.go).
 //  3. It sends directories, links and small files as one stream (copy_stream.go).
-//  4. It sends each large file (copy_large.go) by blocks (copy_blocks.go), perhaps
+//  4. It sends each large file (copy_large.go) through a partial file (copy_fill.go), as it does smaller ones
+//     that have an old version (copy_choice.go). Only what changed crosses (copy_delta.go), perhaps
 //     over several connections (copy_lanes.go). It repeats these two steps (copy_order.go)
 //     for names that the destination may take for one (copy_twins.go).
 //  5. Unless something has failed, it replaces what is in the way of another kind

@@ -22,6 +22,7 @@ func (c *copier) isWithheld(entry string) bool {
 // That takes one round, unless the source has twins. Each of those waits for a round in which
 // the destination can show whether it takes the name for that of another.
 func (c *copier) sendChanges(ctx context.Context, p *copyPlan) error {
+	p.byDelta = c.findOldVersions(ctx, p)
 	waiting := c.withholdTwins(p)
 	sent := map[string]bool{}
 	for {
@@ -32,7 +33,9 @@ func (c *copier) sendChanges(ctx context.Context, p *copyPlan) error {
 		due := p.pathsToSend(isDue)
 
 		// Directories go in every round, so that they are writable during it.
-		streamed := p.pathsToSend(func(entry Entry) bool { return isDir(entry) || isStreamed(entry) && isDue(entry) })
+		streamed := p.pathsToSend(func(entry Entry) bool {
+			return isDir(entry) || isStreamed(entry) && !p.byDelta[entry.Path] && isDue(entry)
+		})
 		if err := c.sendStream(ctx, p, streamed, nil); err != nil {
 			return err
 		}

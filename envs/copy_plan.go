@@ -11,7 +11,7 @@ import (
 	"github.com/awf/awf/envs/internal/owners"
 )
 
-// largeFileSize is the size from which a file goes by blocks, not in the stream.
+// largeFileSize is the size from which a file always goes through a partial file, not in the stream.
 const largeFileSize = 16 << 20
 
 func isDir(e Entry) bool       { return e.Kind() == KindDir }
@@ -33,6 +33,8 @@ type copyPlan struct {
 	obstacles   []obstacle
 	isHindered  map[string]bool
 	respellings []respelling
+	// byDelta holds the files that are not large, but are built from their old versions.
+	byDelta map[string]bool
 }
 
 func newCopyPlan(source, existing *listing) *copyPlan {
@@ -58,11 +60,11 @@ func (p *copyPlan) pathsToSend(keep func(Entry) bool) []string {
 	return paths
 }
 
-// largeFiles returns the changed entries that go by blocks.
+// largeFiles returns the changed entries that go through partial files.
 func (p *copyPlan) largeFiles() []Entry {
 	var large []Entry
 	for _, entry := range p.changed {
-		if isLargeFile(entry) && !p.isHindered[entry.Path] {
+		if (isLargeFile(entry) || p.byDelta[entry.Path]) && !p.isHindered[entry.Path] {
 			large = append(large, entry)
 		}
 	}
