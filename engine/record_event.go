@@ -20,6 +20,7 @@ const (
 	EventStageReused     EventType = "stage-reused"
 	EventStageFailed     EventType = "stage-failed"
 	EventStagesForgotten EventType = "stages-forgotten"
+	EventItemStarted     EventType = "item-started"
 	EventItemSaved       EventType = "item-saved"
 	EventItemFailed      EventType = "item-failed"
 	EventItemsForgotten  EventType = "items-forgotten"
@@ -62,7 +63,7 @@ type Event struct {
 	Time    time.Time `json:"time"`
 	Attempt int       `json:"attempt"`
 	Type    EventType `json:"type"`
-	// Stage is the stage that was under way, if any.
+	// Stage is the path of the innermost stage that was under way, if any.
 	Stage string `json:"stage,omitempty"`
 	Agent string `json:"agent,omitempty"`
 	// Name is an item's name, a task's key, a tool's name, or the path of a directory or a socket.
@@ -74,7 +75,7 @@ type Event struct {
 	Text    string          `json:"text,omitempty"`
 	Value   json.RawMessage `json:"value,omitempty"`
 
-	Item        string             `json:"item,omitempty"` // the item that took an event or started a task
+	Item        string             `json:"item,omitempty"` // the item of Stage in which it happened
 	Items       int                `json:"items,omitempty"`
 	Stages      []string           `json:"stages,omitempty"`
 	Names       []string           `json:"names,omitempty"`   // the items that are forgotten
@@ -83,7 +84,14 @@ type Event struct {
 	Sessions    map[string]Session `json:"sessions,omitempty"`
 	Message     *Message           `json:"message,omitempty"`
 	Usage       Usage              `json:"usage,omitzero"`
-	Seconds     float64            `json:"seconds,omitempty"` // how long a call has taken
+
+	// Parent and ParentItem are the stage and the item within which an inner stage starts or is
+	// reused. Branch holds two numbers for each call of [Parallel] between them and it: which
+	// call, and which of its branches.
+	Parent     string  `json:"parent,omitempty"`
+	ParentItem string  `json:"parent_item,omitempty"`
+	Branch     []int   `json:"branch,omitempty"`
+	Seconds    float64 `json:"seconds,omitempty"` // how long a call has taken
 }
 
 // Session is the state of an agent's harness session, which its next turn resumes.
