@@ -26,19 +26,51 @@ func (c *copier) sendAhead(ctx context.Context, source *listing) error {
 	opts.OnChange = func(change Change) {
 		if change.Action == ActionCopied && c.selected[change.Path] {
 			delete(c.selected, change.Path)
+			if change.Stored != nil {
+				c.history.expected[change.Path] = change.Stored.Info
+			}
+			change.Stored = nil
 			c.tally.record(change)
 		}
 	}
-	ahead := newCopier(Location{Env: c.from.ExecutionEnv, Path: c.from.root}, Location{Env: c.to.ExecutionEnv, Path: c.to.root}, opts)
-	p := newCopyPlan(source, &listing{})
+
+	// Nothing is stored if the root has been replaced, as by an unmount. Nor is a file that is not as expected.
+	root := FileInfo{Mode: c.history.destinationMode, ID: c.history.roots.to}
+	list := entryList{send: files, conditions: map[string]Condition{".": {Info: &root}}}
 	for _, file := range files {
-		p.addChanged(file)
+		if expected, known := c.history.expected[file.Path]; known {
+			list.conditions[file.Path] = Condition{Info: &expected}
+		}
 	}
-	err := ahead.sendStream(ctx, p, p.pathsToSend(isStreamed), nil)
+	from := Location{Env: c.from.ExecutionEnv, Path: c.from.root}
+	to := Location{Env: c.to.ExecutionEnv, Path: c.to.root}
+	_, err := copyEntries(ctx, from, to, list, opts)
 	if isFatal(err) {
 		return err
 	}
 	return nil
+}
+
+// noteExpected remembers the small files that a plan should have left at the destination. Where
+// it has not, a save merely takes the longer way.
+func (c *copier) noteExpected(p *copyPlan) {
+	h := c.history
+	if c.selected == nil {
+		h.expected = map[string]FileInfo{}
+	}
+	for _, entry := range p.deletions {
+		delete(h.expected, entry)
+	}
+	for _, entry := range p.source.entries {
+		if entry.Kind() != KindFile || entry.Size >= maxBytesAhead {
+			continue
+		}
+		expected := FileInfo{Mode: entry.Mode, Size: entry.Size, ModTime: entry.ModTime}
+		if old, exists := p.existing.find(entry.Path); exists && c.opts.NoPerms {
+			expected.Mode = old.Mode
+		}
+		h.expected[entry.Path] = expected
+	}
 }
 
 // filesAhead returns the selected files, or none if the destination must be looked at first.

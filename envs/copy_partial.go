@@ -61,6 +61,7 @@ func (c *copier) listSelected(ctx context.Context) (source, existing *listing, e
 	if existing.root().ID != c.history.roots.to {
 		return nil, nil, errNeedsFullPass
 	}
+	c.history.destinationMode = existing.root().Mode
 	return source, existing, c.listIgnored(ctx, source, existing, subset.Of(wanted))
 }
 
@@ -105,6 +106,7 @@ func (c *copier) noteRoots(ctx context.Context, p *copyPlan) {
 		}
 	}
 	c.history.roots = &rootPair{from: root.ID, to: to.ID}
+	c.history.destinationMode = to.Mode
 	c.history.destinationPath = text.FoldName(p.existing.canonical)
 }
 

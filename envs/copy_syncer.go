@@ -3,6 +3,7 @@ package envs
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"maps"
 	"path"
 	"path/filepath"
@@ -44,7 +45,8 @@ func (s *Syncer) SyncPaths(
 	}
 	for _, entry := range paths {
 		if !filepath.IsLocal(entry) {
-			return CopyReport{}, &Error{Kind: ErrInvalid, Op: "sync", Path: entry, Err: errors.New("it is outside the tree")}
+			reason := errors.New("it is outside the tree")
+			return CopyReport{}, &Error{Kind: ErrInvalid, Op: "sync", Path: entry, Err: reason}
 		}
 	}
 	s.history.add(paths)
@@ -102,6 +104,7 @@ func (c *copier) makePass(ctx context.Context) error {
 	if c.selected == nil {
 		c.noteRoots(ctx, p)
 	}
+	c.noteExpected(p)
 	h.pending = selection{}
 	for _, entry := range c.tally.undone {
 		h.pending[entry+"/"] = true // The failure of a directory stands for all that it holds.
@@ -132,6 +135,10 @@ type syncHistory struct {
 	roots *rootPair
 	// destinationPath is that pass's canonical destination, folded, or "" if it did not exist.
 	destinationPath string
+	// destinationMode is that of the destination's root, as last seen.
+	destinationMode fs.FileMode
+	// expected gives the state in which passes have left the destination's small files.
+	expected map[string]FileInfo
 	// pending holds what the next pass must look at.
 	pending selection
 }
