@@ -203,11 +203,10 @@ func (p *twoWayPass) run(ctx context.Context, paths []string) error {
 	}
 	for round := range maxRounds {
 		p.isLastRound = round == maxRounds-1
-		s, err := p.survey(ctx, paths)
+		s, plan, err := p.surveyAndPlan(ctx, paths)
 		if err != nil {
 			return err
 		}
-		plan := twoway.MakePlan(s.records, s.states, p.planOptions())
 		if round == 0 {
 			p.tally.report.Unchanged = plan.Unchanged
 		}

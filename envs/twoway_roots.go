@@ -8,19 +8,11 @@ import (
 	"path/filepath"
 	"regexp"
 	"sync"
-	"time"
 
 	"github.com/awf/awf/envs/internal/copying"
 	"github.com/awf/awf/envs/internal/twoway"
 	"github.com/awf/awf/internal/disk"
 	"github.com/awf/awf/internal/hint"
-)
-
-// A root may be empty for a moment, as while git replaces all its files. A pass that follows
-// others looks this many times, with these pauses, before it stops.
-const (
-	emptyRootLooks = 10
-	emptyRootPause = 100 * time.Millisecond
 )
 
 // openAncestor takes the pair's lock and loads its ancestor, unless an earlier pass has.
@@ -189,17 +181,26 @@ func (p *twoWayPass) adoptRoots(ctx context.Context, s *survey) error {
 		return err
 	}
 
-	// Links give a pair other names, each with an ancestor of its own, but they share this lock.
-	var names [2]string
-	for i, resolved := range p.sides {
-		resolved.root = s.lists[i].canonical
-		names[i] = resolved.placeName()
-	}
-	if err := p.lock(twoway.PairFile(filepath.Dir(p.ancestor.Path()), names)); err != nil {
+	// Links and aliases give a pair other names, each with an ancestor of its own, but they share this lock.
+	if err := p.lock(twoway.PairFile(filepath.Dir(p.ancestor.Path()), s.trueNames(ctx))); err != nil {
 		return p.stop(err)
 	}
 	p.rootsChecked = true
 	return p.remember(twoway.Ancestor{".": {rootState(s.roots[0]), rootState(s.roots[1])}})
+}
+
+// trueNames returns names for the roots that do not depend on how they were reached. The boot
+// id tells apart the clones of one machine, which share all the rest.
+func (s *survey) trueNames(ctx context.Context) (names [2]string) {
+	var both sync.WaitGroup
+	for i, side := range s.sides {
+		both.Go(func() {
+			root := s.roots[i]
+			names[i] = fmt.Sprintf("%q %q %d %d", side.Info().Hostname, side.bootID(ctx), root.Device, root.Inode)
+		})
+	}
+	both.Wait()
+	return names
 }
 
 // refuseOverlap stops the sync if one root is the other, or a part of it that is not excluded.
@@ -229,39 +230,3 @@ func (p *twoWayPass) refuseOverlap(ctx context.Context, s *survey) error {
 }
 
 func (s side) location() Location { return Location{Env: s.ExecutionEnv, Path: s.root} }
-
-// refuseEmptyRoot stops the sync if a side holds nothing, while the other has some of what both had.
-func (p *twoWayPass) refuseEmptyRoot(ctx context.Context, s *survey) error {
-	for _, side := range twoway.Sides {
-		if len(s.states[side]) > 0 || !s.holdsRecorded(side.Other()) {
-			continue
-		}
-		filled, err := p.awaitContent(ctx, p.sides[side])
-		if err != nil {
-			return err
-		}
-		if !filled {
-			const remedy = "if that is meant, empty the other side too, or put any file into this one"
-			return p.stopFor(side, ErrInvalid, "it has become empty while the other side has not", remedy)
-		}
-	}
-	return nil
-}
-
-// awaitContent reports whether a root that a listing showed nothing of holds something after all.
-func (p *twoWayPass) awaitContent(ctx context.Context, s side) (filled bool, err error) {
-	for range emptyRootLooks {
-		_, err := s.Walk(ctx, s.root, WalkOptions{Filter: p.opts.Filter, Limit: 1}, func(Entry) error {
-			filled = true
-			return nil
-		})
-		if filled || err != nil || !p.upToDate {
-			return filled, s.withHost(err)
-		}
-		select {
-		case <-time.After(emptyRootPause):
-		case <-ctx.Done():
-		}
-	}
-	return false, nil
-}

@@ -1,7 +1,9 @@
 package envs_test
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -269,6 +271,72 @@ func TestTwoWaySyncsOfOnePairExcludeEachOther(t *testing.T) {
 	p.expectStop("another two-way sync")
 	p.must(first.Close())
 	p.sync()
+}
+
+// renamedEnv is an environment under another name for its host.
+type renamedEnv struct{ envs.ExecutionEnv }
+
+func (e renamedEnv) Info() envs.Info {
+	info := e.ExecutionEnv.Info()
+	info.ID = "ssh:alias"
+	return info
+}
+
+func TestTwoWaySyncsThroughTwoAliasesExcludeEachOther(t *testing.T) {
+	p := newPair(t)
+	var first envs.TwoWaySyncer
+	defer first.Close()
+	_, err := first.Sync(t.Context(), p.a, p.b, p.opts)
+	p.must(err)
+	p.b.Env = renamedEnv{p.b.Env}
+	p.expectStop("another two-way sync")
+	p.b.Path = t.TempDir()
+	p.sync()
+}
+
+// walkedEnv is an environment that calls afterWalk each time that it has listed something.
+type walkedEnv struct {
+	envs.ExecutionEnv
+	afterWalk func()
+}
+
+func (e walkedEnv) Walk(
+	ctx context.Context, root string, opts envs.WalkOptions, visit func(envs.Entry) error,
+) (envs.Summary, error) {
+	defer e.afterWalk()
+	return e.ExecutionEnv.Walk(ctx, root, opts, visit)
+}
+
+func TestTwoWayPassesNothingOnWhileARootIsBeingEmptied(t *testing.T) {
+	for _, c := range []struct{ files, atOnce int }{{3, 1}, {60, 15}} {
+		p := newPair(t)
+		var left []string
+		for i := range c.files {
+			left = append(left, fmt.Sprint("f", i))
+			p.edit(p.a, left[i]+"=1")
+		}
+		whole := p.describe(p.a)
+		var syncer envs.TwoWaySyncer
+		_, err := syncer.Sync(t.Context(), p.a, p.b, p.opts)
+		p.must(err)
+
+		removeSome := func() {
+			count := min(c.atOnce, len(left))
+			for _, file := range left[:count] {
+				p.edit(p.a, "-"+file)
+			}
+			left = left[count:]
+		}
+		named := left[:c.atOnce]
+		removeSome()
+		p.a.Env = walkedEnv{ExecutionEnv: p.a.Env, afterWalk: removeSome}
+		_, err = syncer.SyncPaths(t.Context(), p.a, p.b, named, p.opts)
+		if !syncer.Stopped() {
+			t.Errorf("with %d files it goes on, after %v", c.files, err)
+		}
+		p.must(syncer.Close())
+		p.expect("", whole)
+	}
 }
 
 func TestTwoWayTakesNoFilterForADeletion(t *testing.T) {
