@@ -40,7 +40,7 @@ func (c *copier) findUnchanged(ctx context.Context, source, existing *listing) (
 			if !c.mayHaveSameContent(old, entry.FileInfo) {
 				continue
 			}
-			if !c.mustCompareContent(old, entry.FileInfo) && c.sameAttributes(old, entry.FileInfo) {
+			if !c.mustCompareContent(old, entry) && c.sameAttributes(old, entry.FileInfo) {
 				unchanged[i] = true
 				continue
 			}
@@ -65,9 +65,10 @@ func (c *copier) mayHaveSameContent(old, source FileInfo) bool {
 
 // mustCompareContent reports whether size and time leave the matter open. If the times agree
 // only to the second, the destination may have dropped the rest, or the source may have
-// been edited within that second.
-func (c *copier) mustCompareContent(old, source FileInfo) bool {
-	return c.opts.Checksum || !old.ModTime.Equal(source.ModTime)
+// been edited within that second. A file that is known to have changed may have been
+// replaced by another that was written at the same tick of the clock.
+func (c *copier) mustCompareContent(old FileInfo, source Entry) bool {
+	return c.opts.Checksum || c.selected[source.Path] || !old.ModTime.Equal(source.ModTime)
 }
 
 // sameTime allows for a destination whose file system keeps only whole seconds.
@@ -89,7 +90,7 @@ func (c *copier) canKeepDir(old, source FileInfo) bool {
 // tryToKeep reports whether the destination's file old can stay in place of entry.
 // If only its mode or time is wrong, tryToKeep corrects them.
 func (c *copier) tryToKeep(ctx context.Context, old FileInfo, entry Entry) (kept bool, err error) {
-	if c.mustCompareContent(old, entry.FileInfo) {
+	if c.mustCompareContent(old, entry) {
 		same, err := c.sameContent(ctx, entry.Path)
 		if err != nil || !same {
 			return false, err

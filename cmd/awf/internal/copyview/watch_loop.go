@@ -43,7 +43,7 @@ func (j *Job) watchLoop(ctx context.Context, watched []envs.Location, pass watch
 
 	// Watching starts first, so that nothing changes unseen during a pass.
 	for _, root := range watched {
-		tree, err := j.watchTree(ctx, root)
+		tree, err := j.watchTree(ctx, root, len(watched) > 1)
 		if err != nil {
 			return named(root, err)
 		}

@@ -139,6 +139,27 @@ func TestWatchLooksAtEverythingOnlyIfIgnoreRulesChange(t *testing.T) {
 	f.holds(".gitignore a.o b.o f")
 }
 
+func TestWatchKeepsALowerGitignoreToItsDirectory(t *testing.T) {
+	t.Parallel()
+	opts := envs.CopyOptions{Delete: true, Filter: envs.Filter{Gitignore: true}}
+	f := startWatch(t, opts, "cd src; mkdir -p d/e; echo modules >.gitignore; echo '*.o' >d/.gitignore; touch f d/e/a.o")
+	f.sh("echo edited >dst/f; touch dst/built")
+	f.after("mkdir -p src/modules/m; touch src/modules/m/.gitignore")
+	f.after("mkdir src/cache; echo '*' >src/cache/.gitignore; touch src/cache/entry")
+	f.after("rm -r src/modules src/cache")
+	f.holds(".gitignore built d d/.gitignore d/e f")
+	f.after("rm src/d/.gitignore")
+	f.holds(".gitignore built d d/e d/e/a.o f")
+	f.shows("cat dst/f", "edited")
+}
+
+func TestWatchSendsAReplacementOfTheSameSizeAndTime(t *testing.T) {
+	t.Parallel()
+	f := startWatch(t, envs.CopyOptions{}, "cd src; mkdir a b; echo old >a/f; echo new >b/f; touch -r a/f b/f")
+	f.after("mv src/a gone; mv src/b src/a")
+	f.shows("cat dst/a/f", "new")
+}
+
 func TestWatchRetriesFailuresAndDeletesOnlyThen(t *testing.T) {
 	if os.Getuid() == 0 {
 		t.Skip("root can read everything")

@@ -12,8 +12,10 @@ import (
 // watchedTree is one side of a sync, and a watcher of it and of its ignore rules.
 type watchedTree struct {
 	envs.Watcher
-	root      envs.Location
-	gitignore bool
+	root   envs.Location
+	filter envs.Filter
+	// twoWay is set if the other side is watched too.
+	twoWay bool
 	// rootID is that of the root when it was last seen, or zero if it was no directory.
 	rootID envs.FileID
 	// ruleFiles holds the files, other than the tree's own, that decide what git ignores in it.
@@ -22,11 +24,11 @@ type watchedTree struct {
 	forced []string
 }
 
-func (j *Job) watchTree(ctx context.Context, root envs.Location) (*watchedTree, error) {
+func (j *Job) watchTree(ctx context.Context, root envs.Location, twoWay bool) (*watchedTree, error) {
 	root.Path = path.Clean(envs.Abs(root.Env, root.Path))
-	t := &watchedTree{root: root, gitignore: j.Options.Gitignore}
+	t := &watchedTree{root: root, filter: j.Options.Filter, twoWay: twoWay}
 	var err error
-	if t.gitignore {
+	if t.filter.Gitignore {
 		t.ruleFiles, err = envs.GitignoreFiles(ctx, root.Env, root.Path)
 	}
 	// A tree that is missing may come later.
@@ -82,6 +84,7 @@ func (t *watchedTree) narrowDown(ctx context.Context, changes envs.Changes) (pat
 	}
 	prefix := strings.TrimSuffix(t.root.Path, "/") + "/"
 	indexChanged := false
+	var ruledDirs []string
 	for _, changed := range changes.Paths {
 		isRuleFile := slices.Contains(t.ruleFiles, changed)
 		switch {
@@ -91,12 +94,22 @@ func (t *watchedTree) narrowDown(ctx context.Context, changes envs.Changes) (pat
 			}
 		case isRuleFile && path.Base(changed) == "index":
 			indexChanged = true
-		case isRuleFile, t.gitignore && path.Base(changed) == ".gitignore":
+		case isRuleFile:
 			return nil, false
 		case strings.HasPrefix(changed, prefix):
-			paths = append(paths, changed[len(prefix):])
+			entry := changed[len(prefix):]
+			paths = append(paths, entry)
+			if dir, name := path.Split(entry); t.filter.Gitignore && name == ".gitignore" {
+				ruledDirs = append(ruledDirs, dir)
+			}
 		}
 	}
+
+	ruled, enough := t.keptWithin(ctx, ruledDirs)
+	if !enough {
+		return nil, false
+	}
+	paths = append(paths, ruled...)
 	if !indexChanged {
 		return paths, true
 	}
@@ -108,11 +121,30 @@ func (t *watchedTree) narrowDown(ctx context.Context, changes envs.Changes) (pat
 	return paths, err == nil
 }
 
+// keptWithin returns what is not ignored in the directories whose .gitignore has changed. Each ends
+// with a slash, but the root is "". Tools put such files in their caches and packages, and a pass
+// over everything would undo the work done at the destination. It reports false if one is needed.
+func (t *watchedTree) keptWithin(ctx context.Context, dirs []string) (paths []string, enough bool) {
+	if len(dirs) == 0 {
+		return nil, true
+	}
+	// In a two-way sync the rules may also have hidden what only the other side holds.
+	if t.twoWay || slices.Contains(dirs, "") {
+		return nil, false
+	}
+	opts := envs.WalkOptions{Filter: t.filter, Paths: dirs}
+	_, err := t.root.Env.Walk(ctx, t.root.Path, opts, func(entry envs.Entry) error {
+		paths = append(paths, entry.Path)
+		return nil
+	})
+	return paths, err == nil
+}
+
 // lookAfresh notes the state with which later changes are compared. It precedes a pass over
 // everything, which reports whatever keeps the tree from being read.
 func (t *watchedTree) lookAfresh(ctx context.Context) {
 	t.rootID = t.identify(ctx)
-	if t.gitignore {
+	if t.filter.Gitignore {
 		t.forced, _ = envs.GitForcedFiles(ctx, t.root.Env, t.root.Path)
 	}
 }
