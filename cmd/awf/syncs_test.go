@@ -98,6 +98,8 @@ func TestDetachedSyncStartsOnceAndStops(t *testing.T) {
 		t.Errorf("after the stop there is still %+v", listed)
 	}
 	m.awf(t, "task", "wait", "local", s.Task).exits(0)
+	_, ended := m.awf(t, "syncs", "flush", s.ID).exits(1)
+	wantAll(t, ended, "no running sync has the id")
 }
 
 func TestDetachedSyncFailsWithItsFirstPass(t *testing.T) {

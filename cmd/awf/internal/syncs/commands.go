@@ -121,6 +121,13 @@ func FlushAll(ctx context.Context, call *cli.Call, targets []string) error {
 	if err != nil {
 		return err
 	}
+	// A sync that has ended must not pass for one that has caught up.
+	for _, target := range targets {
+		found := slices.ContainsFunc(running, func(s Sync) bool { return s.involves(target) })
+		if !found && idPattern.MatchString(target) {
+			return unknownID(target)
+		}
+	}
 	if len(targets) > 0 {
 		running = slices.DeleteFunc(running, func(s Sync) bool { return !slices.ContainsFunc(targets, s.involves) })
 	}
@@ -143,13 +150,17 @@ func Stop(ctx context.Context, call *cli.Call, ids []string) error {
 	}
 	for _, id := range ids {
 		if !slices.ContainsFunc(running, func(s Sync) bool { return s.ID == id }) {
-			return hint.With(fmt.Errorf("no running sync has the id %q", id), "see them with: awf syncs")
+			return unknownID(id)
 		}
 	}
 	if len(ids) > 0 {
 		running = slices.DeleteFunc(running, func(s Sync) bool { return !slices.Contains(ids, s.ID) })
 	}
 	return each(ctx, call, running, Sync.stop)
+}
+
+func unknownID(id string) error {
+	return hint.With(fmt.Errorf("no running sync has the id %q", id), "see them with: awf syncs")
 }
 
 // each does action to all the syncs at once, and prints the failures.

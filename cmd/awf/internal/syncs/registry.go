@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +23,8 @@ import (
 // recordFormat is the version of a record's file. Later formats must keep the meaning of
 // these fields, because a sync outlives an upgrade.
 const recordFormat = 1
+
+var idPattern = regexp.MustCompile(`^s_[0-9a-f]{8}$`)
 
 // Sync is the record of a watching sync. It does not change while the sync runs.
 type Sync struct {
