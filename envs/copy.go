@@ -95,6 +95,8 @@ type copier struct {
 	tally    *copyTally
 	// withheld holds the entries that have failed or must wait. Nothing at or below them is sent.
 	withheld map[string]bool
+	// conditions is as [UnpackOptions.If]. It is nil except in [copyEntries].
+	conditions map[string]Condition
 }
 
 func newCopier(from, to Location, opts CopyOptions) *copier {

@@ -8,10 +8,17 @@ import (
 
 const statsAtOnce = 512
 
+// wantsOldVersion reports whether it can pay to build an entry from what the destination has.
+func (c *copier) wantsOldVersion(entry Entry) bool {
+	return entry.Kind() == KindFile && entry.Size >= minDeltaSize && !c.isWithinOneMachine()
+}
+
+func isWorthBuildingFrom(old FileInfo) bool { return old.Kind() == KindFile && old.Size >= minOldSize }
+
 // findOldVersions returns the changed files that are too small to go through a partial file,
 // but for the old version that the destination has.
 func (c *copier) findOldVersions(ctx context.Context, p *copyPlan) map[string]bool {
-	if c.isWithinOneMachine() || len(p.existing.entries) == 0 {
+	if len(p.existing.entries) == 0 {
 		return nil
 	}
 	isListed := c.skipUnchanged || c.opts.Delete
@@ -19,7 +26,7 @@ func (c *copier) findOldVersions(ctx context.Context, p *copyPlan) map[string]bo
 	var stats errgroup.Group
 	stats.SetLimit(statsAtOnce)
 	for i, entry := range p.changed {
-		if entry.Kind() != KindFile || entry.Size < minDeltaSize || isLargeFile(entry) {
+		if !c.wantsOldVersion(entry) || isLargeFile(entry) {
 			continue
 		}
 		existing, found := p.existing.find(entry.Path)
@@ -37,7 +44,7 @@ func (c *copier) findOldVersions(ctx context.Context, p *copyPlan) map[string]bo
 
 	hasOld := map[string]bool{}
 	for i, entry := range p.changed {
-		if old[i].Size >= minOldSize && old[i].Kind() == KindFile {
+		if isWorthBuildingFrom(old[i]) {
 			hasOld[entry.Path] = true
 		}
 	}

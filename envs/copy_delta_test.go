@@ -118,7 +118,7 @@ func TestHolesStayHolesOverAnOldVersion(t *testing.T) {
 // tampering is an environment in which a test has a hand in the calls of a delta transfer.
 type tampering struct {
 	envs.ExecutionEnv
-	copying.Calls
+	copying.Calls[envs.Condition, envs.Stored]
 	afterCut    func(*chunk.List)
 	beforeReuse func()
 	// extents, unless nil, is sent in place of any content.
@@ -127,7 +127,7 @@ type tampering struct {
 
 func (e tampering) Scope(string) envs.ExecutionEnv { return e }
 
-func (e tampering) CopyCalls() copying.Calls {
+func (e tampering) CopyCalls() copying.Calls[envs.Condition, envs.Stored] {
 	e.Calls = e.ExecutionEnv.CopyCalls()
 	return e
 }

@@ -1,6 +1,10 @@
 package envs
 
-import "context"
+import (
+	"context"
+	"maps"
+	"slices"
+)
 
 // entryList names the changes of a conditional copy. In both lists each directory comes before what it holds.
 type entryList struct {
@@ -13,27 +17,48 @@ type entryList struct {
 }
 
 // copyEntries makes exactly the listed changes, each only if its condition holds. It lists neither side, so
-// all but large files take one round trip. The outcome of each entry goes to opts.OnChange, with its
+// all but large files and deltas take one round trip. The outcome of each entry goes to opts.OnChange, with its
 // [Stored] state. The error that copyEntries returns is one that ends the whole copy.
 func copyEntries(ctx context.Context, from, to Location, list entryList, opts CopyOptions) (CopyReport, error) {
 	c := newCopier(from, to, opts)
-	conditions := list.conditions
-	if conditions == nil {
-		conditions = map[string]Condition{}
-	}
+	c.conditions = map[string]Condition{}
+	maps.Copy(c.conditions, list.conditions)
 
 	p := newCopyPlan(&listing{}, &listing{})
 	// The root is always sent, because no paths at all would stand for the whole tree.
 	streamed := []string{"."}
+	var assembled []Entry
 	for _, entry := range list.send {
 		p.addChanged(entry)
 		if entry.Kind() == KindFile {
 			c.tally.bytesTotal += entry.Size
 		}
-		if entry.Path != "." {
+		old := c.conditions[entry.Path].Info
+		switch {
+		case entry.Path == ".":
+		case isLargeFile(entry), old != nil && c.wantsOldVersion(entry) && isWorthBuildingFrom(*old):
+			assembled = append(assembled, entry)
+		default:
 			streamed = append(streamed, entry.Path)
 		}
 	}
-	err := c.sendPacked(ctx, p, streamed, UnpackOptions{Remove: list.remove, Replace: true, If: conditions})
+	err := c.sendPacked(ctx, p, streamed, UnpackOptions{Remove: list.remove, Replace: true, If: c.conditions})
+	if err != nil {
+		return c.tally.report, err
+	}
+	assembled = slices.DeleteFunc(assembled, func(entry Entry) bool { return c.isWithheld(entry.Path) })
+	err = c.copyLargeFiles(ctx, assembled)
 	return c.tally.report, err
+}
+
+// conditionFor returns what an entry of the destination must hold, or nil if anything will do.
+func (c *copier) conditionFor(entry string) *Condition {
+	if c.conditions == nil {
+		return nil
+	}
+	want, ok := c.conditions[entry]
+	if !ok {
+		return &Condition{Absent: true}
+	}
+	return &want
 }

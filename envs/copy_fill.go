@@ -33,6 +33,8 @@ type fileCopy struct {
 	scheme  chunk.Scheme
 	// useOld says that the file is built from the version that the destination has, if it has one.
 	useOld bool
+	// stored is what a copy under a condition has left at the destination.
+	stored *Stored
 	// partial is known once fill has been called.
 	partial partial.Opened
 	// counted is how many bytes have been offered as progress.

@@ -33,12 +33,12 @@ func (d distant) Stat(ctx context.Context, path string, opts envs.StatOptions) (
 	return d.ExecutionEnv.Stat(ctx, path, opts)
 }
 
-func (d distant) CopyCalls() copying.Calls {
+func (d distant) CopyCalls() copying.Calls[envs.Condition, envs.Stored] {
 	return distantCalls{d.ExecutionEnv.CopyCalls(), d.beforeWrite}
 }
 
 type distantCalls struct {
-	copying.Calls
+	copying.Calls[envs.Condition, envs.Stored]
 	beforeWrite func()
 }
 

@@ -56,8 +56,10 @@ func (c *copier) copyLargeFiles(ctx context.Context, entries []Entry) error {
 		}
 		group.Go(func() error {
 			defer room.Release(weight)
-			size, err := c.copyLargeFile(ctx, lanes, entry)
-			return c.recordLargeFile(Change{Path: entry.Path, Action: ActionCopied, Size: size}, err)
+			f := &fileCopy{copier: c, lanes: lanes, entry: entry.Path}
+			err := f.copy(ctx, entry)
+			copied := Change{Path: entry.Path, Action: ActionCopied, Size: f.version.Size, Stored: f.stored}
+			return c.recordLargeFile(copied, err)
 		})
 	}
 	if err := group.Wait(); err != nil || stopped == nil {
@@ -84,31 +86,33 @@ func (c *copier) recordLargeFile(copied Change, err error) error {
 	return nil
 }
 
-// copyLargeFile copies one file as it is now, which may no longer be as it was listed, and returns its size.
-func (c *copier) copyLargeFile(ctx context.Context, lanes *lanePool, entry Entry) (size int64, err error) {
-	version, err := c.sourceVersion(ctx, entry.Path, nil)
+// copy copies the file as it is now, which may no longer be as it was listed.
+func (f *fileCopy) copy(ctx context.Context, listed Entry) (err error) {
+	f.version, err = f.sourceVersion(ctx, f.entry, nil)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	if version.Size < 0 || version.Size < entry.Size && version.ModTime.Equal(entry.ModTime) {
-		reason := errors.New("it holds less than its size says")
-		return 0, asSourceError(&Error{Kind: ErrInvalid, Op: "read", Path: c.from.abs(entry.Path), Err: reason})
+	growth := f.version.Size - listed.Size
+	if f.version.Size < 0 || growth < 0 && f.version.ModTime.Equal(listed.ModTime) {
+		return f.invalidSource("it holds less than its size says")
 	}
-	c.tally.addTotal(version.Size - entry.Size)
+	f.tally.addTotal(growth)
 
-	f := &fileCopy{copier: c, lanes: lanes, entry: entry.Path, version: version}
 	// The listed size has decided how many files share the memory for lists of chunks.
-	f.useOld = !c.isWithinOneMachine() && version.Size-entry.Size < bytesAtOnce
+	f.useOld = !f.isWithinOneMachine() && growth < bytesAtOnce
 	err = f.assemble(ctx)
 	if f.useOld && f.mayBlameOld(err) {
 		f.useOld = false
 		err = f.assemble(ctx)
 	}
 	if isMismatch(err) {
-		changed := errors.New("it, or its copy, changed while it was being copied")
-		return 0, asSourceError(&Error{Kind: ErrInvalid, Op: "read", Path: c.from.abs(entry.Path), Err: changed})
+		return f.invalidSource("it, or its copy, changed while it was being copied")
 	}
-	return version.Size, err
+	return err
+}
+
+func (f *fileCopy) invalidSource(reason string) error {
+	return asSourceError(&Error{Kind: ErrInvalid, Op: "read", Path: f.from.abs(f.entry), Err: errors.New(reason)})
 }
 
 // mayBlameOld reports whether err may come from a change to the old version while it was in use.
@@ -150,11 +154,18 @@ func (f *fileCopy) assemble(ctx context.Context) error {
 		NoPerms:     f.opts.NoPerms,
 		Large:       f.isLarge(),
 	}
-	err := f.to.CopyCalls().Assemble(ctx, f.to.root, file, fill)
-	if isFatal(fillErr) || err == nil {
+	onlyIf := f.conditionFor(f.entry)
+	stored, err := f.to.CopyCalls().Assemble(ctx, f.to.root, file, onlyIf, fill)
+	switch {
+	case isFatal(fillErr):
 		return fillErr
+	case err != nil:
+		return err
+	case fillErr == nil && onlyIf != nil && stored == nil:
+		return invalidDestination(f.to.abs(f.entry), "the machine does not say what it has stored")
 	}
-	return err
+	f.stored = stored
+	return fillErr
 }
 
 // sourceVersion describes the present state of a large file. With since, it fails if

@@ -58,12 +58,12 @@ func (m meddling) Pack(ctx context.Context, root string, w io.Writer, opts envs.
 	return m.ExecutionEnv.Pack(ctx, root, meddlingWriter{w, m.meddle}, opts)
 }
 
-func (m meddling) CopyCalls() copying.Calls {
+func (m meddling) CopyCalls() copying.Calls[envs.Condition, envs.Stored] {
 	return meddlingCalls{m.ExecutionEnv.CopyCalls(), m.meddle}
 }
 
 type meddlingCalls struct {
-	copying.Calls
+	copying.Calls[envs.Condition, envs.Stored]
 	meddle func()
 }
 
@@ -79,7 +79,7 @@ func (e early) Pack(ctx context.Context, root string, w io.Writer, opts envs.Pac
 	return e.ExecutionEnv.Pack(ctx, root, w, opts)
 }
 
-func (e early) CopyCalls() copying.Calls {
+func (e early) CopyCalls() copying.Calls[envs.Condition, envs.Stored] {
 	e.meddle()
 	return e.ExecutionEnv.CopyCalls()
 }

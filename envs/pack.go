@@ -25,7 +25,7 @@ type Packing interface {
 
 	// CopyCalls is not for callers, and may change in any release. Through it [Copy] and [Sync]
 	// move large files, which therefore pass none of the other methods of a wrapper.
-	CopyCalls() copying.Calls
+	CopyCalls() copying.Calls[Condition, Stored]
 
 	sealed.Interface
 }

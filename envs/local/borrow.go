@@ -20,18 +20,19 @@ type dirLoan struct {
 }
 
 // borrowDir lets its owner write to a directory, until the last of those who store a file there gives it back.
-func borrowDir(dir *os.Root) (giveBack func(), err error) {
+// If it cannot, the write says what is wrong.
+func borrowDir(dir *os.Root) (giveBack func()) {
 	borrowedDirs.Lock()
 	defer borrowedDirs.Unlock()
 	stat, err := dir.Lstat(".")
 	if err != nil {
-		return nil, err
+		return func() {}
 	}
 	id := fileID(stat)
 	loan := borrowedDirs.loans[id]
 	if loan == nil {
 		if !grantOwnerAccess(dir, ".", stat.Mode()) {
-			return func() {}, nil
+			return func() {}
 		}
 		if borrowedDirs.loans == nil {
 			borrowedDirs.loans = map[envs.FileID]*dirLoan{}
@@ -48,5 +49,5 @@ func borrowDir(dir *os.Root) (giveBack func(), err error) {
 			delete(borrowedDirs.loans, id)
 			_ = dir.Chmod(".", loan.mode)
 		}
-	}, nil
+	}
 }

@@ -5,13 +5,14 @@ import (
 	"io"
 	"os"
 
+	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/chunk"
 	"github.com/awf/awf/envs/internal/copying"
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/envs/internal/partial"
 )
 
-func (e *env) CopyCalls() copying.Calls { return copyCalls{e} }
+func (e *env) CopyCalls() copying.Calls[envs.Condition, envs.Stored] { return copyCalls{e} }
 
 // copyCalls implements [copying.Calls].
 type copyCalls struct{ env *env }
@@ -88,8 +89,12 @@ func (c copyCalls) WriteSpans(ctx context.Context, path string, r io.Reader, spa
 	})
 }
 
-func (c copyCalls) Assemble(ctx context.Context, root string, file partial.File, fill partial.Fill) error {
-	return c.env.onPath(ctx, "unpack", root, func(ctx context.Context, root string) error {
-		return c.env.unpackLarge(ctx, root, assembly{File: file, fill: fill})
+func (c copyCalls) Assemble(
+	ctx context.Context, root string, file partial.File, onlyIf *envs.Condition, fill partial.Fill,
+) (stored *envs.Stored, err error) {
+	err = c.env.onPath(ctx, "unpack", root, func(ctx context.Context, root string) error {
+		stored, err = c.env.unpackLarge(ctx, root, assembly{File: file, onlyIf: onlyIf, fill: fill})
+		return err
 	})
+	return stored, err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 
@@ -157,13 +156,4 @@ func (u *treeUnpacker) removeIf(ctx context.Context, entry string) error {
 	}
 	c := u.env.newCondition(ctx, *conditionFor(u.opts, entry), u.parent, path.Base(entry))
 	return c.hold(c.removeAny)
-}
-
-// lendAccess gives its owner full access to dir, until restore is called.
-func lendAccess(dir *os.Root) (restore func()) {
-	stat, err := dir.Lstat(".")
-	if err != nil || !grantOwnerAccess(dir, ".", stat.Mode()) {
-		return func() {}
-	}
-	return func() { _ = dir.Chmod(".", stat.Mode()&permissionBits) }
 }

@@ -21,49 +21,52 @@ import (
 // assembly is a large file, and the way to fill it.
 type assembly struct {
 	partial.File
-	fill partial.Fill
+	onlyIf *envs.Condition
+	fill   partial.Fill
 }
 
-// unpackLarge stores a large file at or below root.
-func (e *env) unpackLarge(ctx context.Context, root string, assembly assembly) error {
+// unpackLarge stores a large file at or below root. Under a condition it says what it has stored.
+func (e *env) unpackLarge(ctx context.Context, root string, assembly assembly) (*envs.Stored, error) {
 	source := assembly.Source
-	entry := pack.Entry{Path: assembly.Path, Mode: source.Mode & permissionBits, ModTime: source.ModTime}
+	entry := pack.Entry{Path: assembly.Path, Mode: source.Mode & permissionBits, ModTime: source.ModTime, UID: source.UID}
 	if os.Geteuid() == 0 {
 		entry.Mode = owners.ModeUnderRoot(entry.Mode, source.UID)
 	}
+	opts := replaceOptionsFor(entry, assembly.NoPerms, assembly.onlyIf)
 	if entry.Path == "." {
-		r, err := e.replaceFile(ctx, root, replaceOptionsFor(entry, assembly.NoPerms, nil))
+		r, err := e.replaceFile(ctx, root, opts)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		return assemble(ctx, r, "", assembly)
+		err = assemble(ctx, r, "", assembly)
+		return withSource(r.stored, entry, source.Size), err
 	}
 	if !isWithinTree(entry) {
-		return fault.New(envs.ErrInvalid, "%q is not within the tree", entry.Path)
+		return nil, fault.New(envs.ErrInvalid, "%q is not within the tree", entry.Path)
 	}
-	err := e.assembleEntry(ctx, root, entry, assembly)
-	return fault.Wrap("unpack", path.Join(root, entry.Path), err)
+	stored, err := e.assembleEntry(ctx, root, opts, assembly)
+	return withSource(stored, entry, source.Size), fault.Wrap("unpack", path.Join(root, entry.Path), err)
 }
 
-func (e *env) assembleEntry(ctx context.Context, root string, entry pack.Entry, assembly assembly) error {
+func (e *env) assembleEntry(
+	ctx context.Context, root string, opts replaceOptions, assembly assembly,
+) (*envs.Stored, error) {
 	tree, err := os.OpenRoot(root)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer tree.Close()
-	dir, err := openDirWithin(tree, path.Dir(entry.Path))
+	dir, err := openDirWithin(tree, path.Dir(assembly.Path))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer dir.Close()
 
-	giveBack, err := borrowDir(dir)
-	if err != nil {
-		return err
-	}
+	giveBack := borrowDir(dir)
 	defer giveBack()
-	r := e.replaceEntry(ctx, dir, path.Base(entry.Path), replaceOptionsFor(entry, assembly.NoPerms, nil))
-	return assemble(ctx, r, root+"/"+path.Dir(entry.Path), assembly)
+	r := e.replaceEntry(ctx, dir, path.Base(assembly.Path), opts)
+	err = assemble(ctx, r, root+"/"+path.Dir(assembly.Path), assembly)
+	return r.stored, err
 }
 
 // assemble has a partial file filled, and commits it. Relative paths of r start at dir.

@@ -169,7 +169,7 @@ func (u *treeUnpacker) openParent(dir string) (err error) {
 	u.parent, err = openDirWithin(u.root, dir)
 	if err == nil && u.opts.If != nil {
 		// The stream need not hold the directories above an entry, which would make them writable.
-		u.restoreParent = lendAccess(u.parent)
+		u.restoreParent = borrowDir(u.parent)
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/chunk"
 	"github.com/awf/awf/envs/internal/copying"
 	"github.com/awf/awf/envs/internal/fault"
@@ -11,7 +12,7 @@ import (
 	"github.com/awf/awf/envs/internal/wire"
 )
 
-func (e *env) CopyCalls() copying.Calls { return copyCalls{e} }
+func (e *env) CopyCalls() copying.Calls[envs.Condition, envs.Stored] { return copyCalls{e} }
 
 // copyCalls implements [copying.Calls].
 type copyCalls struct{ env *env }
@@ -49,7 +50,9 @@ func (c copyCalls) WriteSpans(ctx context.Context, path string, r io.Reader, spa
 	return errorOf(callPathStreaming(ctx, c.env, wire.WriteSpans, path, spans, stream))
 }
 
-func (c copyCalls) Assemble(ctx context.Context, root string, file partial.File, fill partial.Fill) error {
+func (c copyCalls) Assemble(
+	ctx context.Context, root string, file partial.File, onlyIf *envs.Condition, fill partial.Fill,
+) (*envs.Stored, error) {
 	stream := func(ctx context.Context, call *wire.Call) error {
 		opened, err := wire.Receive[partial.Opened](ctx, call.Stream(wire.Values))
 		if err == io.EOF {
@@ -64,5 +67,5 @@ func (c copyCalls) Assemble(ctx context.Context, root string, file partial.File,
 		}
 		return wire.Send(ctx, call.Stream(wire.Values), filled, nil)
 	}
-	return errorOf(callPathStreaming(ctx, c.env, wire.Assemble, root, file, stream))
+	return callPathStreaming(ctx, c.env, wire.Assemble, root, wire.Assembly{File: file, If: onlyIf}, stream)
 }

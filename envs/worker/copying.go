@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 
+	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/copying"
 	"github.com/awf/awf/envs/internal/partial"
 	"github.com/awf/awf/envs/internal/wire"
@@ -31,12 +32,12 @@ func (s *server) writeSpans(ctx context.Context, call *wire.Call, r wire.OnPath[
 	return wire.None{}, s.env.CopyCalls().WriteSpans(ctx, r.Path, call.Stream(wire.Data).Pipe(ctx), r.Options)
 }
 
-func (s *server) assemble(ctx context.Context, call *wire.Call, r wire.OnPath[partial.File]) (wire.None, error) {
+func (s *server) assemble(ctx context.Context, call *wire.Call, r wire.OnPath[wire.Assembly]) (*envs.Stored, error) {
 	fill := func(ctx context.Context, opened partial.Opened) (partial.Filled, error) {
 		if err := wire.Send(ctx, call.Stream(wire.Values), opened, nil); err != nil {
 			return partial.Filled{}, err
 		}
 		return wire.Receive[partial.Filled](ctx, call.Stream(wire.Values))
 	}
-	return wire.None{}, s.env.CopyCalls().Assemble(ctx, r.Path, r.Options, fill)
+	return s.env.CopyCalls().Assemble(ctx, r.Path, r.Options.File, r.Options.If, fill)
 }

@@ -11,8 +11,9 @@ import (
 	"github.com/awf/awf/envs/internal/partial"
 )
 
-// Calls is what a copy needs beyond an environment's public methods.
-type Calls interface {
+// Calls is what a copy needs beyond an environment's public methods. Its type parameters
+// stand for the types of those names in package envs, which imports this one.
+type Calls[Condition, Stored any] interface {
 	// Identify tells which file a path leads to.
 	Identify(ctx context.Context, path string) (Identity, error)
 
@@ -37,7 +38,8 @@ type Calls interface {
 
 	// Assemble stores one large file at or below root. It locks a partial file, calls
 	// fill, verifies the file, and puts it in place just as Unpack does one from a stream.
-	Assemble(ctx context.Context, root string, file partial.File, fill partial.Fill) error
+	// Under a condition, which may be nil, it says what it has stored.
+	Assemble(ctx context.Context, root string, file partial.File, onlyIf *Condition, fill partial.Fill) (*Stored, error)
 }
 
 // Identity tells a file from others, and from an earlier one that had its inode number.

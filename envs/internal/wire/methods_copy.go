@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/chunk"
 	"github.com/awf/awf/envs/internal/copying"
 	"github.com/awf/awf/envs/internal/partial"
@@ -20,5 +21,11 @@ var (
 	WriteSpans = Method[OnPath[[]partial.Span], None]{Name: "write spans", NeedsCleanup: true}
 
 	// Assemble sends a partial.Opened on Values, and there receives a partial.Filled.
-	Assemble = Method[OnPath[partial.File], None]{Name: "assemble", NeedsCleanup: true}
+	Assemble = Method[OnPath[Assembly], *envs.Stored]{Name: "assemble", NeedsCleanup: true}
 )
+
+// Assembly holds the options of [Assemble].
+type Assembly struct {
+	File partial.File
+	If   *envs.Condition `cbor:",omitempty"`
+}
