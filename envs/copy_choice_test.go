@@ -44,3 +44,24 @@ func TestChangedFilesOfATreeCrossAsDeltasAtOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestPartialPassSendsADelta(t *testing.T) {
+	t.Parallel()
+	var crossed atomic.Int64
+	from, to := at(testenv.Local(t), "."), at(countedHost(t, "one", &crossed), ".")
+	content := noise(1, 256<<10)
+	must(t, os.WriteFile(envs.Abs(from.Env, "f"), content, 0o644))
+	var syncer envs.Syncer
+	_, err := syncer.Sync(t.Context(), from, to, envs.CopyOptions{})
+	must(t, err)
+
+	content = slices.Concat([]byte("new"), content)
+	must(t, os.WriteFile(envs.Abs(from.Env, "f"), content, 0o644))
+	crossed.Store(0)
+	_, err = syncer.SyncPaths(t.Context(), from, to, []string{"f"}, envs.CopyOptions{})
+	must(t, err)
+	got, _ := os.ReadFile(envs.Abs(to.Env, "f"))
+	if !bytes.Equal(got, content) || crossed.Load() > 40_000 {
+		t.Errorf("%d of %d bytes arrived, and %d crossed", len(got), len(content), crossed.Load())
+	}
+}

@@ -119,8 +119,9 @@ func TestHolesStayHolesOverAnOldVersion(t *testing.T) {
 type tampering struct {
 	envs.ExecutionEnv
 	copying.Calls[envs.Condition, envs.Stored]
-	afterCut    func(*chunk.List)
-	beforeReuse func()
+	afterCut       func(*chunk.List)
+	beforeReuse    func()
+	beforeAssemble func()
 	// extents, unless nil, is sent in place of any content.
 	extents []byte
 }
@@ -145,6 +146,15 @@ func (e tampering) Reuse(ctx context.Context, root string, reuse partial.Reuse) 
 		e.beforeReuse()
 	}
 	return e.Calls.Reuse(ctx, root, reuse)
+}
+
+func (e tampering) Assemble(
+	ctx context.Context, root string, file partial.File, onlyIf map[string]envs.Condition, fill partial.Fill,
+) (*envs.Stored, error) {
+	if e.beforeAssemble != nil {
+		e.beforeAssemble()
+	}
+	return e.Calls.Assemble(ctx, root, file, onlyIf, fill)
 }
 
 func (e tampering) ReadSpans(ctx context.Context, path string, w io.Writer, query partial.Query) error {
@@ -212,6 +222,11 @@ func TestOldVersionIsNotReadThroughALinkOutOfTheTree(t *testing.T) {
 		_, err := env.CopyCalls().Cut(t.Context(), ".", partial.Cut{Entry: entry})
 		if err == nil {
 			t.Errorf("%s was opened", entry)
+		}
+		reuse := partial.Reuse{Entry: entry, Partial: envs.Abs(env, "partial")}
+		must(t, os.WriteFile(reuse.Partial, nil, 0o600))
+		if env.CopyCalls().Reuse(t.Context(), ".", reuse) == nil {
+			t.Errorf("%s was reused", entry)
 		}
 	}
 }

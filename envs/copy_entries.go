@@ -51,14 +51,16 @@ func copyEntries(ctx context.Context, from, to Location, list entryList, opts Co
 	return c.tally.report, err
 }
 
-// conditionFor returns what an entry of the destination must hold, or nil if anything will do.
-func (c *copier) conditionFor(entry string) *Condition {
+// conditionsFor returns the conditions on an entry and on the root, or nil if the copy has none.
+func (c *copier) conditionsFor(entry string) map[string]Condition {
 	if c.conditions == nil {
 		return nil
 	}
-	want, ok := c.conditions[entry]
-	if !ok {
-		return &Condition{Absent: true}
+	conditions := map[string]Condition{entry: {Absent: true}}
+	for _, name := range []string{".", entry} {
+		if want, ok := c.conditions[name]; ok {
+			conditions[name] = want
+		}
 	}
-	return &want
+	return conditions
 }

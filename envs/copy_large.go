@@ -154,7 +154,7 @@ func (f *fileCopy) assemble(ctx context.Context) error {
 		NoPerms:     f.opts.NoPerms,
 		Large:       f.isLarge(),
 	}
-	onlyIf := f.conditionFor(f.entry)
+	onlyIf := f.conditionsFor(f.entry)
 	stored, err := f.to.CopyCalls().Assemble(ctx, f.to.root, file, onlyIf, fill)
 	switch {
 	case isFatal(fillErr):

@@ -1,6 +1,8 @@
 package envs_test
 
 import (
+	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -59,4 +61,41 @@ func TestTwoWayKeepsAnEditMadeDuringADelta(t *testing.T) {
 	p.must(editErr)
 	p.wantContent(p.a, ours)
 	p.wantContent(p.b, theirs)
+}
+
+// A file that was stored in a stand-in for the root would later seem deleted from the real one.
+func TestTwoWayStoresNoLargeFileInAReplacedRoot(t *testing.T) {
+	t.Parallel()
+	p := syncedPair(t, "g=1")
+	content := noise(1, deltaSize)
+	p.write(p.a, content)
+	env, away := p.b.Env, p.b.Path+".away"
+	var replaceErr error
+	replace := func() { replaceErr = errors.Join(os.Rename(p.b.Path, away), os.Mkdir(p.b.Path, 0o755)) }
+	p.b.Env = tampering{ExecutionEnv: env, beforeAssemble: sync.OnceFunc(replace)}
+	_, err := p.trySync()
+	p.must(replaceErr)
+	if err == nil {
+		t.Error("the sync went on")
+	}
+
+	p.must(os.RemoveAll(p.b.Path))
+	p.must(os.Rename(away, p.b.Path))
+	p.b.Env = env
+	p.sync()
+	for _, side := range []envs.Location{p.a, p.b} {
+		if got, err := os.ReadFile(side.Path + "/f"); !bytes.Equal(got, content) {
+			t.Errorf("%s holds %d other bytes: %v", side.Path, len(got), err)
+		}
+	}
+}
+
+func TestTwoWayPutsALargeFileInPlaceOfADirectory(t *testing.T) {
+	t.Parallel()
+	p := syncedPair(t, "f/g=1")
+	content := noise(1, deltaSize)
+	p.must(os.RemoveAll(p.a.Path + "/f"))
+	p.write(p.a, content)
+	p.sync()
+	p.wantContent(p.b, content)
 }

@@ -90,7 +90,7 @@ func (c copyCalls) WriteSpans(ctx context.Context, path string, r io.Reader, spa
 }
 
 func (c copyCalls) Assemble(
-	ctx context.Context, root string, file partial.File, onlyIf *envs.Condition, fill partial.Fill,
+	ctx context.Context, root string, file partial.File, onlyIf map[string]envs.Condition, fill partial.Fill,
 ) (stored *envs.Stored, err error) {
 	err = c.env.onPath(ctx, "unpack", root, func(ctx context.Context, root string) error {
 		stored, err = c.env.unpackLarge(ctx, root, assembly{File: file, onlyIf: onlyIf, fill: fill})

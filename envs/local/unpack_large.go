@@ -21,7 +21,7 @@ import (
 // assembly is a large file, and the way to fill it.
 type assembly struct {
 	partial.File
-	onlyIf *envs.Condition
+	onlyIf map[string]envs.Condition
 	fill   partial.Fill
 }
 
@@ -32,7 +32,8 @@ func (e *env) unpackLarge(ctx context.Context, root string, assembly assembly) (
 	if os.Geteuid() == 0 {
 		entry.Mode = owners.ModeUnderRoot(entry.Mode, source.UID)
 	}
-	opts := replaceOptionsFor(entry, assembly.NoPerms, assembly.onlyIf)
+	onlyIf := conditionFor(envs.UnpackOptions{If: assembly.onlyIf}, entry.Path)
+	opts := replaceOptionsFor(entry, assembly.NoPerms, onlyIf)
 	if entry.Path == "." {
 		r, err := e.replaceFile(ctx, root, opts)
 		if err != nil {
@@ -56,6 +57,9 @@ func (e *env) assembleEntry(
 		return nil, err
 	}
 	defer tree.Close()
+	if err := checkRootID(tree, assembly.onlyIf["."].Info); err != nil {
+		return nil, err
+	}
 	dir, err := openDirWithin(tree, path.Dir(assembly.Path))
 	if err != nil {
 		return nil, err
@@ -67,6 +71,19 @@ func (e *env) assembleEntry(
 	r := e.replaceEntry(ctx, dir, path.Base(assembly.Path), opts)
 	err = assemble(ctx, r, root+"/"+path.Dir(assembly.Path), assembly)
 	return r.stored, err
+}
+
+// checkRootID fails if tree is not the directory that was seen, as after an unmount. The mode
+// is not compared, since another file's assembly may have borrowed the directory.
+func checkRootID(tree *os.Root, seen *envs.FileInfo) error {
+	if seen == nil || seen.ID == (envs.FileID{}) {
+		return nil
+	}
+	stat, err := tree.Lstat(".")
+	if err == nil && fileID(stat) != seen.ID {
+		return errChanged
+	}
+	return err
 }
 
 // assemble has a partial file filled, and commits it. Relative paths of r start at dir.

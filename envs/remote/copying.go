@@ -51,7 +51,7 @@ func (c copyCalls) WriteSpans(ctx context.Context, path string, r io.Reader, spa
 }
 
 func (c copyCalls) Assemble(
-	ctx context.Context, root string, file partial.File, onlyIf *envs.Condition, fill partial.Fill,
+	ctx context.Context, root string, file partial.File, onlyIf map[string]envs.Condition, fill partial.Fill,
 ) (*envs.Stored, error) {
 	stream := func(ctx context.Context, call *wire.Call) error {
 		opened, err := wire.Receive[partial.Opened](ctx, call.Stream(wire.Values))

@@ -38,8 +38,10 @@ type Calls[Condition, Stored any] interface {
 
 	// Assemble stores one large file at or below root. It locks a partial file, calls
 	// fill, verifies the file, and puts it in place just as Unpack does one from a stream.
-	// Under a condition, which may be nil, it says what it has stored.
-	Assemble(ctx context.Context, root string, file partial.File, onlyIf *Condition, fill partial.Fill) (*Stored, error)
+	// Unless onlyIf is nil it is as the If of Unpack's options, and Assemble says what it has stored.
+	Assemble(
+		ctx context.Context, root string, file partial.File, onlyIf map[string]Condition, fill partial.Fill,
+	) (*Stored, error)
 }
 
 // Identity tells a file from others, and from an earlier one that had its inode number.

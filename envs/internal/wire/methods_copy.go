@@ -27,5 +27,5 @@ var (
 // Assembly holds the options of [Assemble].
 type Assembly struct {
 	File partial.File
-	If   *envs.Condition `cbor:",omitempty"`
+	If   map[string]envs.Condition `cbor:",omitempty"`
 }
