@@ -13,10 +13,10 @@ import (
 const (
 	// Chunks have about three times the least size. That is smallestChunk, unless the file
 	// could then have more than maxChunks.
-	smallestChunk = 4 << 10
+	smallestChunk = 2 << 10
 	maxChunks     = 1 << 19
 	// maxUngrouped is how many chunks cost less to list than a further round trip does.
-	maxUngrouped = 256
+	maxUngrouped = 512
 	// reach is how many times the new version's size is searched of the old one.
 	reach = 4
 )

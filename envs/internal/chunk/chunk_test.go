@@ -51,7 +51,7 @@ func TestPiecesDependOnlyOnContentAndSeed(t *testing.T) {
 	if !slices.Equal(chunks, piecesOf(t, byGroup, content, 1<<20)) {
 		t.Error("a group is cut differently on its own")
 	}
-	if average := len(content) / len(chunks); average < 10<<10 || average > 13<<10 {
+	if average := len(content) / len(chunks); average < 5<<10 || average > 7<<10 {
 		t.Errorf("chunks have %d bytes on average", average)
 	}
 	whole.Scheme.Seed = 2
