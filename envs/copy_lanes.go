@@ -28,7 +28,9 @@ type laneOpener interface {
 
 // A lane is a connection to the source and one to the destination, over which spans
 // travel. A side that needs no further connections is the same in every lane.
-type lane struct{ from, to copying.Calls[Condition, Stored] }
+type lane struct {
+	from, to copying.Calls[Condition, Stored]
+}
 
 // lanePool holds the lanes of a copy.
 type lanePool struct {
