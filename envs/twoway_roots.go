@@ -185,8 +185,36 @@ func (p *twoWayPass) adoptRoots(ctx context.Context, s *survey) error {
 	if err := p.lock(twoway.PairFile(filepath.Dir(p.ancestor.Path()), s.trueNames(ctx))); err != nil {
 		return p.stop(err)
 	}
+	if err := p.takeOverPair(s); err != nil {
+		return err
+	}
 	p.rootsChecked = true
-	return p.remember(twoway.Ancestor{".": {rootState(s.roots[0]), rootState(s.roots[1])}})
+	return nil
+}
+
+// takeOverPair has the ancestor know the roots, and makes it the latest of those that they have
+// under different names. An outdated one is emptied first: to it, an edit that restores what
+// it knows would seem to be no edit.
+func (p *twoWayPass) takeOverPair(s *survey) error {
+	roots := twoway.Record{rootState(s.roots[0]), rootState(s.roots[1])}
+	var names [2]string // Unlike trueNames, these outlast a restart.
+	for i, root := range roots {
+		names[i] = fmt.Sprintf("%q %d %d", p.sides[i].Info().Hostname, root.Inode, root.ModTime)
+	}
+	pair := twoway.PairFile(filepath.Dir(p.ancestor.Path()), names)
+	outdated, err := p.ancestor.IsOutdated(pair)
+	if err != nil {
+		return err
+	}
+	if outdated && p.hasSynced() {
+		p.ancestor.Forget()
+		const warning = "these directories were last synced under other names, so they are merged and nothing is deleted"
+		p.record(p.source, Change{Path: ".", Action: ActionSkipped, Err: errors.New(warning)})
+	}
+	if err := p.remember(twoway.Ancestor{".": roots}); err != nil || p.opts.DryRun {
+		return err
+	}
+	return p.ancestor.MarkLatest(pair)
 }
 
 // trueNames returns names for the roots that do not depend on how they were reached. The boot

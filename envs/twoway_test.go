@@ -294,6 +294,42 @@ func TestTwoWaySyncsThroughTwoAliasesExcludeEachOther(t *testing.T) {
 	p.sync()
 }
 
+func TestTwoWayTrustsNoAncestorThatAnAliasHasOutdated(t *testing.T) {
+	t.Parallel()
+	p := syncedPair(t, "f=1 g=1 h=1")
+	first := p.b.Env
+	p.b.Env = renamedEnv{first}
+	p.sync()
+	p.edit(p.a, "f=2 -g")
+	p.sync()
+
+	p.b.Env = first
+	p.edit(p.a, "f=1 g=1")
+	for _, p.opts.DryRun = range []bool{true, false} {
+		p.sync("f")
+	}
+	p.expect("f=1 g=1 h=1", "f=2 g=1 h=1")
+	p.edit(p.a, "-f -g")
+	p.sync()
+	p.expectBoth("f=2 h=1")
+}
+
+func TestTwoWaySaysWhyAPreferredFileCannotReplaceADirectory(t *testing.T) {
+	t.Parallel()
+	p := syncedPair(t, "d/f=1")
+	p.edit(p.a, "-d d=a")
+	p.edit(p.b, "d/f.o=b")
+	p.opts.Exclude = []string{"*.o"}
+	p.opts.Prefer = envs.SideSource
+	var warnings error
+	p.opts.OnChange = func(_ envs.Side, change envs.Change) { warnings = errors.Join(warnings, change.Err) }
+	p.sync("d")
+	p.expect("d=a", "d/ d/f.o=b")
+	if warnings == nil || !strings.Contains(warnings.Error(), "holds what is excluded") {
+		t.Errorf("the warnings are %v", warnings)
+	}
+}
+
 // walkedEnv is an environment that calls afterWalk each time that it has listed something.
 type walkedEnv struct {
 	envs.ExecutionEnv

@@ -36,7 +36,7 @@ type item struct {
 // Store is an ancestor in a file: a header, and a log of changes to its records. A change is
 // appended, and counts once the header has been rewritten, so a kill leaves all of it or none.
 type Store struct {
-	// Records must be changed only through Update.
+	// Records must be changed only through Update and Forget.
 	Records Ancestor
 	// Damaged says that the file could not be understood, and so counts as empty.
 	Damaged bool
@@ -103,6 +103,9 @@ func (s *Store) set(entry string, record Record) {
 
 // Path returns the name of the file.
 func (s *Store) Path() string { return s.path }
+
+// Forget drops all records. The file keeps them until the next update.
+func (s *Store) Forget() { *s = Store{Records: Ancestor{}, path: s.path} }
 
 // Update stores changes, in which a zero record removes one. The caller must hold the pair's
 // lock. After an error the store must be loaded again.
