@@ -70,11 +70,12 @@ func save(from, to, content string) {
 	})
 }
 
-// waitForQuietLink returns once the link has carried no more than a keepalive for a while.
+// waitForQuietLink returns once the link has carried no more than an idle connection does for a while.
 func waitForQuietLink(pause time.Duration) {
+	const idleBytesPerSecond = 2000 // An idle connection moves about 350, but in bursts.
 	waitUntil("the link is quiet", func() bool {
 		before := bytesOnLink()
 		time.Sleep(pause)
-		return bytesOnLink()-before < 1000
+		return bytesOnLink()-before < idleBytesPerSecond*pause.Seconds()
 	})
 }
