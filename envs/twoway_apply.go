@@ -222,8 +222,9 @@ func (d *delivery) settleRace(step twoway.Step, change Change) {
 	case step.Old.Kind == twoway.Dir && isRemoval(step):
 		// It holds what is excluded, and stays for the sake of that.
 	case step.Old.Kind == twoway.Dir && step.New.Kind != twoway.Dir:
-		reason := fmt.Errorf("%s holds what is excluded: remove that, and it can be replaced", d.sides[d.to].abs(step.Path))
-		d.record(d.to, Change{Path: step.Path, Action: ActionSkipped, Err: d.sides[d.to].withHost(reason)})
+		to := d.sides[d.to]
+		reason := fmt.Errorf("%s holds what is excluded: remove that, and it can be replaced", to.abs(step.Path))
+		d.record(d.to, Change{Path: step.Path, Action: ActionSkipped, Err: to.withHost(reason)})
 		d.conflicts[step.Path] = true
 		d.markStuck(step.Path)
 	default:

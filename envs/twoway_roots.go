@@ -208,7 +208,7 @@ func (p *twoWayPass) takeOverPair(s *survey) error {
 	}
 	if outdated && p.hasSynced() {
 		p.ancestor.Forget()
-		const warning = "these directories were last synced under other names, so they are merged and nothing is deleted"
+		const warning = "the sides were last synced under other names, so they are merged and nothing is deleted"
 		p.record(p.source, Change{Path: ".", Action: ActionSkipped, Err: errors.New(warning)})
 	}
 	if err := p.remember(twoway.Ancestor{".": roots}); err != nil || p.opts.DryRun {
