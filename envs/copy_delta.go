@@ -221,6 +221,11 @@ func (f *fileCopy) reuseOld(ctx context.Context, group *errgroup.Group, missing 
 	if !f.scheme.HasGroups() || len(changed) == 0 || len(spare) == 0 {
 		return found, nil
 	}
+	// With no group and no sampled chunk in common, a second reading of both versions would not pay.
+	related, err := f.looksRelated()
+	if err != nil || !related && len(moves) == 0 {
+		return nil, err
+	}
 
 	sourceChunks, oldChunks, err := f.listChunks(ctx, changed, spare)
 	if err != nil {

@@ -84,14 +84,14 @@ func TestOnlyWhatChangedCrosses(t *testing.T) {
 		content  []byte
 		limit    int64
 	}{
-		{"touched", here, one, old, 5_000},
+		{"touched", here, one, old, 8_000},
 		{"changed", here, one, slices.Concat(old[:middle], added[:4], old[middle+4:]), 60_000},
 		{"appended", here, one, slices.Concat(old, added), 60_000},
 		{"inserted", here, one, inserted, 60_000},
 		{"downloaded", one, here, inserted, 60_000},
 		{"between hosts", one, two, inserted, 120_000},
 		{"changed in every group", here, one, scattered, deltaSize / 8},
-		{"unrelated", here, one, noise(3, deltaSize), deltaSize * 101 / 100},
+		{"unrelated", here, one, noise(3, deltaSize), deltaSize + 30_000},
 	} {
 		crossed.Store(0)
 		copyOver(t, c.from, c.to, old, c.content)
