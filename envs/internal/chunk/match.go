@@ -11,9 +11,10 @@ type Move struct {
 	To   Span
 }
 
-// Match looks for the wanted pieces among the old ones, which it reorders. It returns the
+// Match looks for the wanted pieces among the old ones. It returns the
 // moves for those that it finds, and the spans of the others.
 func Match(wanted, old []Piece) (moves []Move, missing []Span) {
+	old = slices.Clone(old)
 	slices.SortFunc(old, compareHashes)
 	for _, piece := range wanted {
 		i, found := slices.BinarySearchFunc(old, piece, compareHashes)
@@ -42,7 +43,7 @@ func appendMove(moves []Move, next Move) []Move {
 
 // Unmatched returns the spans of the pieces whose content is in none of others.
 func Unmatched(pieces, others []Piece) []Span {
-	_, spans := Match(pieces, slices.Clone(others))
+	_, spans := Match(pieces, others)
 	return spans
 }
 
