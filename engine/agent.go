@@ -84,7 +84,7 @@ func (r *Run) Agent(key string, opts AgentOptions) (*Agent, error) {
 		Args:    opts.Args,
 		Command: opts.Command,
 	})
-	if command, replaced := r.opts.Agents[key]; replaced && err == nil {
+	if command := r.standIns.find(key); command != nil && err == nil {
 		opts.Harness = "command"
 		h, err = harness.New(harness.Config{Name: opts.Harness, Command: command})
 	}

@@ -174,6 +174,9 @@ func (op *operation) runTurns() (failure string, err error) {
 	c := conversation{messagesOnly: op.messagesOnly}
 	var step nextStep
 	for {
+		if err := op.agent.admitTurn(); err != nil {
+			return "", err
+		}
 		if failure, err := op.runTurn(step.note); failure != "" || err != nil {
 			return failure, err
 		}
@@ -190,6 +193,19 @@ func (op *operation) runTurns() (failure string, err error) {
 			return "", nil
 		}
 	}
+}
+
+// admitTurn fails if the run's budget is spent. It is also the last moment to warn of a
+// mistyped [Options.Agents] before a real harness costs money.
+func (a *Agent) admitTurn() error {
+	r := a.run
+	if err := r.checkBudget(); err != nil {
+		return err
+	}
+	if a.opts.Harness != "command" {
+		r.standIns.warnOfUnused(r.Log, fmt.Sprintf(" so far, and agent %s is about to run %s", a.key, a.opts.Harness))
+	}
+	return nil
 }
 
 // endTurn tells the router that a turn has ended, and returns how things then stand.

@@ -58,7 +58,10 @@ type Options struct {
 	// Settings is kept in a new run's [Record], for the caller to find when it continues.
 	Settings json.RawMessage
 
-	// Agents maps the keys of agents to commands that run in their place.
+	// Budget limits what the agents use. A continued run keeps each limit that is left zero.
+	Budget Budget
+	// Agents maps the keys of agents to commands that run in their place. A key may be a
+	// pattern as in [path.Match]. An agent's own key wins, and then the longest pattern.
 	Agents map[string][]string
 	// Holders answer for the run's participants.
 	Holders []Holder
@@ -113,7 +116,7 @@ func Execute(ctx context.Context, workflow Workflow, opts Options) Result {
 
 	run := newRun(ctx, opts, journal)
 	stopHolders := run.startHolders(opts.Holders)
-	result := run.attempt(ctx, workflow)
+	result := run.maskResult(run.attempt(ctx, workflow))
 	run.close(ctx)
 	stopHolders()
 
@@ -121,7 +124,7 @@ func Execute(ctx context.Context, workflow Workflow, opts Options) Result {
 	if result.Err != nil {
 		ended.Text = result.Err.Error()
 	}
-	journal.read(func(h *history) { ended.Usage = h.status.Usage })
+	ended.Usage = run.Usage()
 	if err := journal.commit(ended); err != nil && result.Err == nil {
 		result = Result{Ending: Failed, Err: err}
 	}

@@ -5,14 +5,16 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/awf/awf/engine/internal/secrets"
 	"github.com/awf/awf/envs"
 )
 
 // Env is one of a run's environments. It connects on first use, and again on the
 // first use after a lost connection.
 type Env struct {
-	conn *connection
-	opts OpenOptions
+	conn    *connection
+	opts    OpenOptions
+	secrets *secrets.Set
 }
 
 // Target returns the name that the environment was opened by.

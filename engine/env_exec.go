@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/awf/awf/engine/internal/secrets"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/text"
 )
@@ -33,7 +34,7 @@ func (e *Env) Exec(ctx context.Context, cmd envs.Command, opts ExecOptions) (res
 		result, err = env.Exec(ctx, cmd, envs.ExecOptions{Stdin: opts.Stdin})
 		failed := err == nil && !result.OK() && !opts.AllowFailure
 		if failed || envs.KindOf(err) == envs.ErrTimeout {
-			return &CommandError{Command: cmd, Result: result, Err: err}
+			return &CommandError{Command: cmd, Result: result, Err: err, secrets: e.secrets}
 		}
 		return err
 	})
@@ -46,6 +47,9 @@ type CommandError struct {
 	Result  envs.Result
 	// Err is the timeout that stopped the command, or nil if it ended by itself.
 	Err error
+
+	// secrets are masked before any text is cut short, which could leave a part of one.
+	secrets *secrets.Set
 }
 
 func (e *CommandError) Error() string {
@@ -53,6 +57,7 @@ func (e *CommandError) Error() string {
 	if len(e.Command.Argv) > 0 {
 		line = text.Quote(e.Command.Argv...)
 	}
+	line = e.secrets.Mask(line)
 	first, _, _ := strings.Cut(line, "\n")
 	if short := fmt.Sprintf("%.*s", commandRunes, first); short != line {
 		line = short + " ..."
@@ -71,10 +76,11 @@ func (e *CommandError) Unwrap() error { return e.Err }
 
 // Detail returns the last lines of the command's outputs, not escaped.
 func (e *CommandError) Detail() string {
-	return tail(envs.Stdout, e.Result.Stdout) + tail(envs.Stderr, e.Result.Stderr)
+	return e.tail(envs.Stdout, e.Result.Stdout) + e.tail(envs.Stderr, e.Result.Stderr)
 }
 
-func tail(stream envs.Stream, output []byte) string {
+func (e *CommandError) tail(stream envs.Stream, output []byte) string {
+	output = []byte(e.secrets.Mask(string(output)))
 	var shown strings.Builder
 	for line := range bytes.Lines(text.Tail(output, tailBytes, tailLines)) {
 		fmt.Fprintf(&shown, "%s| %s\n", stream, bytes.TrimRight(line, "\r\n"))

@@ -65,7 +65,9 @@ func (p *Port) Questions() (open []Message) {
 	state.view(func() {
 		for _, q := range state.router.OpenQuestions(messaging.Anyone, messaging.Anyone) {
 			if state.router.IsParticipant(q.To) {
-				open = append(open, *state.export(q))
+				question := state.export(q)
+				question.Text = p.run.mask(question.Text)
+				open = append(open, *question)
 			}
 		}
 	})

@@ -84,6 +84,7 @@ type Event struct {
 	Sessions    map[string]Session `json:"sessions,omitempty"`
 	Message     *Message           `json:"message,omitempty"`
 	Usage       Usage              `json:"usage,omitzero"`
+	Budget      Budget             `json:"budget,omitzero"` // the limits that an attempt was given
 
 	// Parent and ParentItem are the stage and the item within which an inner stage starts or is
 	// reused. Branch holds two numbers for each call of [Parallel] between them and it: which

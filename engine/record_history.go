@@ -9,6 +9,7 @@ import (
 // A history is the state of a run that its events add up to. Replaying the log rebuilds it.
 type history struct {
 	status Status
+	budget Budget
 	// stages holds the stages that were started and are not forgotten, in order.
 	stages       []*stageHistory
 	stagesByName map[string]*stageHistory
@@ -88,6 +89,7 @@ func (h *history) apply(e Event) {
 		h.status.Ending = Running
 		h.status.Value = nil
 		h.status.Reason = ""
+		h.budget = e.Budget.or(h.budget)
 		clear(h.claimed)
 	case EventAttemptEnded:
 		h.status.Ending = Ending(e.Outcome)

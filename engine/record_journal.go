@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/awf/awf/engine/internal/jsonl"
+	"github.com/awf/awf/engine/internal/secrets"
 	"github.com/awf/awf/internal/hint"
 )
 
@@ -22,6 +23,8 @@ type journal struct {
 	lock    *os.File
 	onEvent func(Event)
 	log     *jsonl.Writer[Event]
+	// secrets holds what must be masked in every event.
+	secrets secrets.Set
 
 	// mu guards writing to the log, and the fields below. It is never held during a sync.
 	mu      sync.Mutex
@@ -47,7 +50,7 @@ func openJournal(opts Options) (*journal, error) {
 		return nil, err
 	}
 	j := &journal{record: record, lock: lock, onEvent: opts.OnEvent, history: newHistory()}
-	if err := j.startAttempt(opts.FromStage); err != nil {
+	if err := j.startAttempt(opts.FromStage, opts.Budget); err != nil {
 		j.close()
 		return nil, err
 	}
@@ -56,7 +59,7 @@ func openJournal(opts Options) (*journal, error) {
 
 // startAttempt replays the log, and adds the start of a new attempt to it. Unless fromStage
 // is empty, it forgets that stage and all after it.
-func (j *journal) startAttempt(fromStage string) error {
+func (j *journal) startAttempt(fromStage string, budget Budget) error {
 	events := jsonl.Reader[Event]{Path: filepath.Join(j.record.Path, eventsFile)}
 	err := events.Each(func(e Event) error {
 		j.history.apply(e)
@@ -81,7 +84,7 @@ func (j *journal) startAttempt(fromStage string) error {
 		return err
 	}
 	j.attempt = j.history.status.Attempts + 1
-	if err := j.commit(Event{Type: EventAttemptStarted, Name: j.record.Name()}); err != nil {
+	if err := j.commit(Event{Type: EventAttemptStarted, Name: j.record.Name(), Budget: budget}); err != nil {
 		return err
 	}
 	if from < 0 {
@@ -135,7 +138,7 @@ func (j *journal) sync() error {
 func (j *journal) note(e Event) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	e = j.stamp(e)
+	e = j.mask(j.stamp(e))
 	err := j.store(e)
 	if err != nil {
 		if j.missed == 0 {
@@ -150,6 +153,10 @@ func (j *journal) write(e Event) (Event, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	e = j.stamp(e)
+	if err := j.checkSavable(e); err != nil {
+		return e, err
+	}
+	e = j.mask(e)
 	if err := j.store(e); err != nil {
 		return e, err
 	}

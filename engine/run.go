@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -23,6 +22,7 @@ type Run struct {
 	keyedTasks *keyedTasks
 	agentConns unixsock.ConnLimit
 	links      *linkStates
+	standIns   *standIns
 
 	// ctx is cancelled once the workflow has returned. The goroutines in background then end.
 	ctx        context.Context
@@ -49,6 +49,7 @@ func newRun(ctx context.Context, opts Options, j *journal) *Run {
 		mailbox:         newMailbox(j),
 		keyedTasks:      newKeyedTasks(j),
 		links:           newLinkStates(),
+		standIns:        newStandIns(opts.Agents),
 		reached:         map[string]bool{},
 		connections:     map[Destination]*connection{},
 		harnessSessions: map[string]Session{},
@@ -93,7 +94,7 @@ func (r *Run) envAt(to Destination, opts OpenOptions) *Env {
 	if r.connections[to] == nil {
 		r.connections[to] = r.newConnection(to)
 	}
-	return &Env{conn: r.connections[to], opts: opts}
+	return &Env{secrets: &r.journal.secrets, conn: r.connections[to], opts: opts}
 }
 
 // Log reports progress.
@@ -130,12 +131,7 @@ func (r *Run) close(ctx context.Context) {
 	r.background.Wait()
 	r.state.update(r.state.releaseQuestions)
 
-	for _, key := range slices.Sorted(maps.Keys(r.opts.Agents)) {
-		if agents[key] == nil {
-			r.Log(fmt.Sprintf("warning: a command was given in the place of agent %s, "+
-				"but the workflow declared none of that name", key))
-		}
-	}
+	r.standIns.warnOfUnused(r.Log, "")
 
 	r.cleanUpMachines(func(conn *connection) (context.Context, context.CancelFunc) {
 		lasting, stop := conn.monitor.Outlast(ctx)

@@ -52,7 +52,11 @@ func setupRun(flags *pflag.FlagSet) cli.Action {
 	flags.StringVar(&o.FromStage, "from-stage", "", "go on with a run, redoing `STAGE` and all after it")
 	flags.Var((*cli.Duration)(&o.Timeout), "timeout", "fail the attempt after `DURATION`, such as 90s or 1d")
 	flags.Func("agent",
-		"run a shell command in an agent's place: `KEY=COMMAND`; may be repeated", launcher.AddAgent)
+		"run a shell command in an agent's place: `KEY=COMMAND`, where KEY may hold *; may be repeated",
+		launcher.AddAgent)
+	flags.Func("max-cost", "start no turn once the agents have cost `USD`, in all attempts", launcher.SetMaxCost)
+	flags.Func("max-tokens", "start no turn once the agents have used `N` tokens, in all attempts",
+		launcher.SetMaxTokens)
 	root, asJSON := runRootFlag(flags), cli.JSONFlag(flags)
 	launcher.Dialer = connection.Flags(flags)
 	launcher.Dialer.ResumeForAWhile()

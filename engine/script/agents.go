@@ -107,6 +107,7 @@ func (in *interpreter) runAgent(c call, agent *engine.Agent) (_ starlark.Value, 
 		"answered": starlark.Bool(outcome.Kind == engine.OutcomeAnswered),
 		"value":    value,
 		"reason":   starlark.String(outcome.Reason),
+		"usage":    usageValue(outcome.Usage),
 	}), err
 }
 

@@ -35,6 +35,8 @@ func (in *interpreter) workflow() starlark.Value {
 		"log":         builtin("log", in.log),
 		"open":        builtin("open", in.open),
 		"sleep":       builtin("sleep", in.sleep),
+		"secret":      builtin("secret", in.secret),
+		"usage":       builtin("usage", in.usage),
 		"stop":        builtin("stop", stop),
 	}}
 }
@@ -53,6 +55,30 @@ func (in *interpreter) log(c call) (starlark.Value, error) {
 	}
 	in.run.Log(message)
 	return starlark.None, nil
+}
+
+func (in *interpreter) secret(c call) (starlark.Value, error) {
+	var text string
+	if err := c.unpack("text", &text); err != nil {
+		return nil, err
+	}
+	return starlark.String(text), in.run.Secret(text)
+}
+
+func (in *interpreter) usage(c call) (starlark.Value, error) {
+	if err := c.unpack(); err != nil {
+		return nil, err
+	}
+	return usageValue(in.run.Usage()), nil
+}
+
+func usageValue(used engine.Usage) starlark.Value {
+	return record("usage", starlark.StringDict{
+		"turns":         starlark.MakeInt(used.Turns),
+		"input_tokens":  starlark.MakeInt64(used.InputTokens),
+		"output_tokens": starlark.MakeInt64(used.OutputTokens),
+		"cost_usd":      starlark.Float(used.CostUSD),
+	})
 }
 
 func (in *interpreter) sleep(c call) (starlark.Value, error) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"unicode"
@@ -27,6 +28,9 @@ func (l *Launcher) AddAgent(flag string) error {
 	key, command, _ := strings.Cut(flag, "=")
 	if key == "" || strings.TrimSpace(command) == "" {
 		return fmt.Errorf("%q is not KEY=COMMAND", flag)
+	}
+	if _, err := path.Match(key, ""); err != nil {
+		return fmt.Errorf("%q is not a pattern: close its bracket", key)
 	}
 	l.setAgent(key, []string{"sh", "-c", command})
 	return nil
