@@ -32,6 +32,7 @@ after signal n.`,
 			Purpose: "Run it on another, with arguments",
 			Line:    "awf run examples/tour.star --env me@web1 -- git docker",
 		},
+		{Purpose: "Leave it running in the background", Line: "awf run deploy.star --id v2 --detach"},
 		{Purpose: "Go on with a run that was cut short", Line: "awf run deploy.star --id v2 --continue"},
 		{
 			Purpose: "Test a workflow with a script in an agent's place",
@@ -57,6 +58,7 @@ func setupRun(flags *pflag.FlagSet) cli.Action {
 	flags.Func("max-cost", "start no turn once the agents have cost `USD`, in all attempts", launcher.SetMaxCost)
 	flags.Func("max-tokens", "start no turn once the agents have used `N` tokens, in all attempts",
 		launcher.SetMaxTokens)
+	flags.BoolVar(&launcher.Detach, "detach", false, "go on in the background, and print the run's name")
 	root, asJSON := runRootFlag(flags), cli.JSONFlag(flags)
 	launcher.Dialer = connection.Flags(flags)
 	launcher.Dialer.ResumeForAWhile()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/connection"
+	"github.com/awf/awf/cmd/awf/internal/detach"
 	"github.com/awf/awf/cmd/awf/internal/foreground"
 	"github.com/awf/awf/cmd/awf/internal/runsock"
 	"github.com/awf/awf/cmd/awf/internal/runview"
@@ -28,14 +29,30 @@ type Launcher struct {
 	Dialer  *connection.Dialer
 	// JSON prints a summary of the run in place of its value, and never prompts.
 	JSON bool
+	// Detach makes the attempt in a task of this machine, and prints only the run's name.
+	Detach bool
 
 	// agents maps an agent's key to the command that runs in its place.
 	agents map[string][]string
+	// savedTarget is the target of the run that is continued.
+	savedTarget string
+	// starter is nil unless this process is the task of a detached attempt.
+	starter *detach.Starter
 }
 
 // Run runs the workflow in file to its end, and prints the result. The error carries the
 // exit code.
 func (l *Launcher) Run(ctx context.Context, call *cli.Call, file string) error {
+	if !l.Detach || !detach.IsTask() {
+		return l.run(ctx, call, file)
+	}
+	return detach.Serve(ctx, call, func(starter *detach.Starter) error {
+		l.starter = starter
+		return l.run(ctx, call, file)
+	})
+}
+
+func (l *Launcher) run(ctx context.Context, call *cli.Call, file string) error {
 	workflow, err := script.Load(file)
 	if err != nil {
 		return cli.Exit(cli.ExitUsage, err)
@@ -51,6 +68,9 @@ func (l *Launcher) Run(ctx context.Context, call *cli.Call, file string) error {
 		return cli.Exit(cli.ExitUsage, err)
 	}
 	l.Options.Agents = l.agents
+	if l.Detach && l.starter == nil {
+		return l.startDetached(ctx, call, file)
+	}
 
 	result := l.execute(ctx, call, file, workflow)
 	return l.report(call, file, result)
@@ -72,6 +92,9 @@ func (l *Launcher) execute(
 		questions = view.Prompt(call.Stdin.(*os.File), keyboard, l.Options.Root)
 	}
 	l.Options.Holders = []engine.Holder{socket, questions}
+	if l.starter != nil {
+		l.Options.Holders = append(l.Options.Holders, l.announce(call))
+	}
 	l.Options.OnEvent = view.Event
 
 	shared := l.Dialer.Resolve(call)

@@ -64,6 +64,7 @@ func (l *Launcher) restoreSettings() error {
 		return err
 	}
 	l.Options.ID = record.ID
+	l.savedTarget = record.Target
 
 	var saved settings
 	if len(record.Settings) > 0 {
