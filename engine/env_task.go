@@ -22,7 +22,7 @@ type Task struct {
 func (r *Run) StartTask(ctx context.Context, env *Env, spec envs.TaskSpec) (*Task, error) {
 	spec.Owner = r.journal.record.Owner
 	spec.Command.Login = spec.Command.Login || env.opts.Login
-	spec.Label = cmp.Or(spec.Label, text.Label(commandLine(spec.Command)))
+	spec.Label = cmp.Or(r.mask(spec.Label), text.Label(r.mask(commandLine(spec.Command))))
 	item, _ := ctx.Value(itemName{}).(string)
 	starting := Event{Type: EventTaskStarting, Name: spec.Key, Text: spec.Label, Item: item, Destination: &env.conn.to}
 

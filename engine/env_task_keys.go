@@ -110,7 +110,7 @@ func (k *keyedTasks) checkCommand(machine envs.ExecutionEnv, spec envs.TaskSpec,
 
 	if asked && command != first {
 		err := fmt.Errorf("the key %q already stands for a task with another script, directory or variables: `%s`",
-			spec.Key, text.Label(task.Command))
+			spec.Key, text.Label(k.journal.secrets.Mask(task.Command)))
 		return hint.With(&envs.Error{Kind: envs.ErrInvalid, Err: err}, "give each task a key of its own")
 	}
 	// A task's record holds U+FFFD for each byte that is not UTF-8, as a conversion to runes does.

@@ -43,6 +43,10 @@ func (a *Agent) wake() {
 		op := &operation{task: "Messages have come for you.", timeout: wakeLimit, messagesOnly: true}
 		_, err = a.perform(r.ctx, op)
 	}
+	if _, stopped := errors.AsType[*StopError](err); stopped {
+		// The budget is spent, and no caller is there to pass that on to the workflow.
+		r.stopWorkflow(err)
+	}
 	// Marking the agent as stopped keeps it from being woken for the same messages forever.
 	if err != nil || r.ctx.Err() != nil {
 		r.state.update(func() { r.state.router.EndOperation(a.key, true) })
