@@ -27,6 +27,8 @@ def samples(wf, env, url):
         ("wf.targets()", wf.targets("web1")),
         ("wf.log()", wf.log("text")),
         ("wf.sleep()", wf.sleep("0s")),
+        ("wf.secret()", wf.secret("a secret")),
+        ("wf.usage()", wf.usage()),
         ("wf.stop()", None),  # It never returns.
         ("wf.open()", env),
         ("env", env),
