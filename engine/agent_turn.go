@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/awf/awf/engine/internal/harness"
+	"github.com/awf/awf/engine/internal/secrets"
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/internal/wfaproto"
 )
 
@@ -33,7 +35,7 @@ func (op *operation) runTurnIn(env envs.ExecutionEnv, note string) (failure stri
 	op.turns++
 	started := time.Now()
 	session := a.harnessSession()
-	turn := a.harness.Begin(session.ID, dir.launcher)
+	turn := a.harness.Begin(session.ID, dir.launcher, &journal.secrets, op.transcribe)
 	if _, err := journal.append(Event{Type: EventTurnStarted, Agent: a.key, ID: op.id}); err != nil {
 		return "", err
 	}
@@ -43,12 +45,19 @@ func (op *operation) runTurnIn(env envs.ExecutionEnv, note string) (failure stri
 		return "", err
 	}
 
+	// The machine's own tail of stderr could start in the middle of a secret.
+	var stderrTail []byte
+	maskedStderr := &secrets.LineWriter{Secrets: &journal.secrets, OnLines: func(lines string) {
+		stderrTail = text.Tail(append(stderrTail, lines...), tailBytes, tailLines)
+	}}
 	result, err := env.Exec(op.ctx, op.command(dir, turn.Argv), envs.ExecOptions{
 		Stdin:  strings.NewReader(prompt),
 		Stdout: turn,
+		Stderr: maskedStderr,
 		Tail:   envs.Tail{Bytes: tailBytes, Lines: tailLines},
 	})
-	stderr := strings.TrimSpace(string(result.Stderr))
+	maskedStderr.Flush()
+	stderr := strings.TrimSpace(string(stderrTail))
 	report := turn.End(result.Code, stderr)
 	switch kind := envs.KindOf(err); {
 	case kind == envs.ErrSpawn || kind == envs.ErrShellUnavailable:
@@ -75,6 +84,28 @@ func (op *operation) runTurnIn(env envs.ExecutionEnv, note string) (failure stri
 		Usage: usage,
 	})
 	return failure, err
+}
+
+// transcribe logs an entry of the transcript of the turn under way.
+func (op *operation) transcribe(entry harness.Entry) {
+	e := Event{Agent: op.agent.key, ID: op.id, Name: entry.Tool, Text: entry.Text}
+	switch entry.Kind {
+	case harness.Session:
+		e.Type = EventSessionStarted
+		e.Name, e.Text = entry.Text, ""
+	case harness.Said:
+		e.Type = EventAgentSaid
+	case harness.Action:
+		e.Type = EventAgentAction
+	case harness.Output:
+		e.Type = EventAgentOutput
+	case harness.Cut:
+		e.Type = EventTranscriptCut
+	}
+	if entry.Failed {
+		e.Outcome = string(OutcomeFailed)
+	}
+	op.agent.run.journal.note(op.agent.run.locate(op.ctx, e))
 }
 
 // command wraps the harness's argv in the helper, which lets [removeAgentDir] stop the turn.

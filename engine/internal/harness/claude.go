@@ -3,8 +3,11 @@ package harness
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 )
+
+var claudeEfforts = []string{"low", "medium", "high", "xhigh", "max"}
 
 var claudeNestingVars = []string{
 	"CLAUDECODE", "CLAUDE_PID", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_EXECPATH",
@@ -18,13 +21,16 @@ const claudeAdvice = `To give wfa JSON, use a here-string in single quotes, ` +
 	`never a here-document, which will be denied: ` +
 	`wfa ARGUMENTS <<< '{"name": "value"}'. Write each apostrophe in the JSON as \u0027.`
 
-func beginClaude(c Config, session, launcher string) ([]string, parser) {
+func beginClaude(c Config, session, launcher string, t *transcript) ([]string, parser) {
 	// With any other format than a stream, a turn that is killed would not reveal its session.
 	argv := []string{"claude", "--print", "--output-format", "stream-json", "--verbose"}
 	if session != "" {
 		argv = append(argv, "--resume", session)
 	}
-	p := &claude{}
+	if c.Effort != "" {
+		argv = append(argv, "--effort", c.Effort)
+	}
+	p := &claude{transcript: t}
 	p.handle = p.handleRow
 	return slices.Concat(argv, claudeAccess(c.Access, launcher), modelFlag(c), c.Args), p
 }
@@ -46,6 +52,7 @@ type claudeRow struct {
 	Type    string `json:"type"`
 	Subtype string `json:"subtype"`
 	Session string `json:"session_id"`
+	Version string `json:"claude_code_version"`
 	Parent  string `json:"parent_tool_use_id"`
 	Message struct {
 		Content content `json:"content"`
@@ -54,7 +61,7 @@ type claudeRow struct {
 	Result  string   `json:"result"`
 	Errors  []string `json:"errors"`
 	Cost    float64  `json:"total_cost_usd"`
-	// Like the cost, and unlike the row's "usage", these count the whole session.
+	// Like the cost, and unlike the row's "usage", these count every model, and may count the whole session.
 	Models map[string]struct {
 		Input      int64 `json:"inputTokens"`
 		CacheWrite int64 `json:"cacheCreationInputTokens"`
@@ -67,20 +74,33 @@ type claudeRow struct {
 type claude struct {
 	rows[claudeRow]
 	parsedTurn
+	transcript *transcript
+	// countsAfresh is set if this version starts its totals from zero at each resume.
+	countsAfresh bool
 }
 
 func (p *claude) handleRow(r claudeRow) {
 	switch {
-	case r.Type == "assistant" && r.Parent == "":
-		p.session = r.Session
-		p.text = cmp.Or(r.Message.Content.text(), p.text)
+	case r.Type == "system" && r.Subtype == "init":
+		p.countsAfresh = claudeCountsAfresh(r.Version)
+		p.transcript.announce(r.Session)
+	case r.Type == "assistant":
+		// A row with a parent is a subagent's, whose words reach the agent as a tool's result.
+		if r.Parent == "" {
+			p.session = r.Session
+			p.text = cmp.Or(r.Message.Content.text(), p.text)
+			p.transcript.say(r.Message.Content.text())
+		}
+		p.transcribeTools(r.Message.Content)
+	case r.Type == "user":
+		p.transcribeTools(r.Message.Content)
 	case r.Type == "result":
 		p.ended = true
 		p.problem = ""
 		if r.IsError {
 			p.problem = cmp.Or(r.Result, strings.Join(r.Errors, "; "), r.Subtype)
 		}
-		p.cumulative = true
+		p.cumulative = !p.countsAfresh
 		p.usage = Usage{CostUSD: r.Cost}
 		for _, m := range r.Models {
 			p.usage.InputTokens += m.Input + m.CacheWrite + m.CacheRead
@@ -88,6 +108,29 @@ func (p *claude) handleRow(r claudeRow) {
 			p.usage.OutputTokens += m.Output
 		}
 	}
+}
+
+func (p *claude) transcribeTools(message content) {
+	for _, b := range message {
+		switch b.Type {
+		case "tool_use":
+			p.transcript.actWithInput(b.ID, b.Name, b.Input)
+		case "tool_result":
+			p.transcript.output(b.CallID, b.Content.text(), b.IsError)
+		}
+	}
+}
+
+// claudeCountsAfresh reports whether version is older than the first that carries its totals
+// over a resume. The oldest versions do not say which they are.
+func claudeCountsAfresh(version string) bool {
+	var numbers []int
+	release, _, _ := strings.Cut(version, "-")
+	for part := range strings.SplitSeq(release, ".") {
+		number, _ := strconv.Atoi(part) // What is no number counts as 0.
+		numbers = append(numbers, number)
+	}
+	return slices.Compare(numbers, []int{2, 1, 277}) < 0
 }
 
 func (p *claude) finish() parsedTurn {

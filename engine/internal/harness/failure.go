@@ -11,15 +11,31 @@ const (
 	// maxDetail is how many bytes of a program's own message a failure quotes.
 	maxDetail = 400
 
+	usageLimit  = "has reached a usage limit"
 	lostSession = "has lost the session"
 )
 
 // knownCauses pairs awf's words for a failure with a pattern for the programs' own words.
-// The patterns are compiled only after a failure, to keep start-up short.
+// The first that matches counts. The patterns are compiled only after a failure, to keep start-up short.
 var knownCauses = []struct {
 	cause   string
 	pattern string
 }{
+	{
+		// The server is slowing everyone down, which is none of the causes below.
+		cause:   "",
+		pattern: `(?i)not your usage limit`,
+	},
+	{
+		// These messages may go on to suggest /login, for another account.
+		cause: usageLimit,
+		pattern: `(?i)(usage|weekly|daily|monthly|session|hour|spend)[ _]limit|hit your [\w ]*limit|` +
+			`out of (extra )?usage`,
+	},
+	{
+		cause:   "found the model's server overloaded",
+		pattern: `(?i)\b529\b|overloaded|at capacity`,
+	},
 	{
 		cause: "is not logged in",
 		pattern: `(?i)\b401\b|unauthorized|not logged in|/login|` +
@@ -27,8 +43,8 @@ var knownCauses = []struct {
 			`authentication[_ ](error|failed)|missing environment variable`,
 	},
 	{
-		cause:   "has reached a usage limit",
-		pattern: `(?i)\b429\b|(rate|usage)[ _]limit|quota|credit balance`,
+		cause:   usageLimit,
+		pattern: `(?i)\b429\b|rate[ _]limit|quota|credit balance`,
 	},
 	{
 		cause:   lostSession,

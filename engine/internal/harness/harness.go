@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awf/awf/engine/internal/secrets"
 	"github.com/awf/awf/internal/hint"
 )
 
@@ -25,6 +26,7 @@ const (
 type Config struct {
 	Name    string   // claude, codex, pi or command
 	Model   string   // "" leaves the choice to the program
+	Effort  string   // how hard the model reasons; "" leaves the choice to the program
 	Access  string   // read, edit or full; "" is edit
 	Args    []string // more flags for the program
 	Command []string // the argv of the harness "command"
@@ -35,15 +37,17 @@ type program struct {
 	// check, unless it is nil, refuses a configuration that the program cannot follow.
 	check func(Config) error
 	// begin returns the command line of a turn, and a parser for its output.
-	begin func(c Config, session, launcher string) ([]string, parser)
+	begin func(c Config, session, launcher string, t *transcript) ([]string, parser)
+	// efforts are the levels of reasoning that the program knows.
+	efforts []string
 	// nestingVars are the variables that the program sets for the commands that it runs.
 	nestingVars []string
 }
 
 var programs = map[string]program{
-	"claude":  {begin: beginClaude, nestingVars: claudeNestingVars},
-	"codex":   {begin: beginCodex, nestingVars: codexNestingVars},
-	"pi":      {check: checkPi, begin: beginPi, nestingVars: piNestingVars},
+	"claude":  {begin: beginClaude, efforts: claudeEfforts, nestingVars: claudeNestingVars},
+	"codex":   {begin: beginCodex, efforts: codexEfforts, nestingVars: codexNestingVars},
+	"pi":      {check: checkPi, begin: beginPi, efforts: piEfforts, nestingVars: piNestingVars},
 	"command": {check: checkCommand, begin: beginCommand},
 }
 
@@ -76,6 +80,11 @@ func New(c Config) (*Harness, error) {
 			return nil, err
 		}
 	}
+	// The programs would pass over a mistyped level, or fail only once the turn is under way.
+	if c.Effort != "" && !slices.Contains(p.efforts, c.Effort) {
+		return nil, hint.With(fmt.Errorf("%s has no effort %q", c.Name, c.Effort),
+			"use one of %s; give a newer level with args=", strings.Join(p.efforts, ", "))
+	}
 
 	c.Args = slices.Clone(c.Args)
 	c.Command = slices.Clone(c.Command)
@@ -90,10 +99,12 @@ func (h *Harness) Resumes() bool { return h.config.Name != "command" }
 func (h *Harness) Unset() []string { return slices.Clone(h.program.nestingVars) }
 
 // Begin prepares a turn that resumes session, or starts one if that is "". The agent
-// is allowed to run launcher, an absolute path, whatever its access.
-func (h *Harness) Begin(session, launcher string) *Turn {
-	argv, output := h.program.begin(h.config, session, launcher)
-	return &Turn{Argv: argv, name: h.config.Name, resumed: session, parser: output}
+// is allowed to run launcher, an absolute path, whatever its access. The turn passes its
+// transcript to onEntry as it comes, and masks hidden in that and in its report.
+func (h *Harness) Begin(session, launcher string, hidden *secrets.Set, onEntry func(Entry)) *Turn {
+	t := &transcript{secrets: hidden, onEntry: onEntry, running: map[string]string{}}
+	argv, output := h.program.begin(h.config, session, launcher, t)
+	return &Turn{Argv: argv, name: h.config.Name, resumed: session, parser: output, secrets: hidden}
 }
 
 // modelFlag returns the flag that selects a model, which all the programs spell alike.

@@ -30,6 +30,8 @@ func TestNewRefuses(t *testing.T) {
 		`command cannot enforce access "edit"`: {Name: "command", Command: script, Access: accessEdit},
 		"command= does not apply":              {Name: "claude", Command: script},
 		"model= does not apply":                {Name: "command", Command: script, Model: "m"},
+		`claude has no effort "hihg"`:          {Name: "claude", Effort: "hihg"},
+		"effort= does not apply":               {Name: "command", Command: script, Effort: "low"},
 		"no program to run":                    {Name: "command"},
 	} {
 		if _, err := New(c); err == nil || !strings.Contains(err.Error(), want) || hint.Of(err) == "" {
@@ -70,6 +72,15 @@ func TestArgv(t *testing.T) {
 			Config{Name: "codex", Access: accessFull, Model: "m", Args: extra}, "s",
 			codex + "--sandbox danger-full-access --model m --extra resume s -",
 		},
+		{
+			Config{Name: "claude", Access: accessFull, Effort: "max"}, "",
+			claude + "--effort max --permission-mode bypassPermissions",
+		},
+		{
+			Config{Name: "codex", Access: accessFull, Effort: "low"}, "s",
+			codex + "-c model_reasoning_effort=low --sandbox danger-full-access resume s -",
+		},
+		{Config{Name: "pi", Access: accessFull, Effort: "off"}, "", "pi --print --mode json --thinking off"},
 		{Config{Name: "pi", Access: accessFull}, "", "pi --print --mode json"},
 		{
 			Config{Name: "pi", Access: accessFull, Model: "m", Args: extra}, "s",
@@ -77,7 +88,8 @@ func TestArgv(t *testing.T) {
 		},
 		{Config{Name: "command", Command: []string{"sh", "agent.sh"}, Args: extra}, "", "sh agent.sh --extra"},
 	} {
-		if got := strings.Join(mustNew(t, test.config).Begin(test.session, launcher).Argv, " "); got != test.want {
+		turn := mustNew(t, test.config).Begin(test.session, launcher, nil, nil)
+		if got := strings.Join(turn.Argv, " "); got != test.want {
 			t.Errorf("%+v:\n got %s\nwant %s", test.config, got, test.want)
 		}
 	}

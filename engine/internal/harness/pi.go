@@ -2,13 +2,16 @@ package harness
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 
 	"github.com/awf/awf/internal/hint"
 )
 
-var piNestingVars = []string{"PI_CODING_AGENT"}
+var piEfforts = []string{"off", "minimal", "low", "medium", "high", "xhigh", "max"}
+
+var piNestingVars = []string{"PI_CODING_AGENT", "PI_SESSION_ID", "PI_SESSION_FILE"}
 
 // checkPi allows only full access: the launcher needs pi's shell, which has no limits.
 func checkPi(c Config) error {
@@ -19,12 +22,15 @@ func checkPi(c Config) error {
 	return nil
 }
 
-func beginPi(c Config, session, _ string) ([]string, parser) {
+func beginPi(c Config, session, _ string, t *transcript) ([]string, parser) {
 	argv := []string{"pi", "--print", "--mode", "json"}
 	if session != "" {
 		argv = append(argv, "--session", session)
 	}
-	p := &pi{}
+	if c.Effort != "" {
+		argv = append(argv, "--thinking", c.Effort)
+	}
+	p := &pi{transcript: t}
 	p.handle = p.handleRow
 	return slices.Concat(argv, modelFlag(c), c.Args), p
 }
@@ -37,31 +43,41 @@ type piRow struct {
 		Content    content `json:"content"`
 		StopReason string  `json:"stopReason"`
 		Error      string  `json:"errorMessage"`
-		Usage      struct {
-			Input      int64 `json:"input"`
-			Output     int64 `json:"output"`
-			CacheRead  int64 `json:"cacheRead"`
-			CacheWrite int64 `json:"cacheWrite"`
-			Cost       struct {
-				Total float64 `json:"total"`
-			} `json:"cost"`
-		} `json:"usage"`
+		Usage      piUsage `json:"usage"`
 	} `json:"message"`
+	CallID  string          `json:"toolCallId"`
+	Tool    string          `json:"toolName"`
+	Args    json.RawMessage `json:"args"`
+	IsError bool            `json:"isError"`
+	// Result is that of a tool or of a compaction.
+	Result struct {
+		Content content `json:"content"`
+		Usage   piUsage `json:"usage"`
+	} `json:"result"`
+}
+
+type piUsage struct {
+	Input      int64 `json:"input"`
+	Output     int64 `json:"output"`
+	CacheRead  int64 `json:"cacheRead"`
+	CacheWrite int64 `json:"cacheWrite"`
+	Cost       struct {
+		Total float64 `json:"total"`
+	} `json:"cost"`
 }
 
 // pi parses the output of pi.
 type pi struct {
 	rows[piRow]
 	parsedTurn
-	// announced is the session that pi has named, but may not have saved yet.
-	announced string
+	transcript *transcript
 }
 
 func (p *pi) handleRow(r piRow) {
 	m := r.Message
 	switch {
 	case r.Type == "session":
-		p.announced = r.ID
+		p.transcript.announce(r.ID)
 	case r.Type == "agent_start":
 		// This row comes again when pi retries after an error.
 		p.ended = false
@@ -69,17 +85,28 @@ func (p *pi) handleRow(r piRow) {
 		p.ended = true
 	case r.Type == "message_end" && m.Role == "assistant":
 		// pi saves a session only once the model has replied.
-		p.session = p.announced
+		p.session = p.transcript.session
 		p.text = cmp.Or(m.Content.text(), p.text)
+		p.transcript.say(m.Content.text())
 		p.problem = ""
 		if m.StopReason == "error" || m.StopReason == "aborted" {
 			p.problem = cmp.Or(m.Error, m.StopReason)
 		}
-		p.usage.InputTokens += m.Usage.Input + m.Usage.CacheRead + m.Usage.CacheWrite
-		p.usage.CachedTokens += m.Usage.CacheRead
-		p.usage.OutputTokens += m.Usage.Output
-		p.usage.CostUSD += m.Usage.Cost.Total
+		p.count(m.Usage)
+	case r.Type == "compaction_end":
+		p.count(r.Result.Usage)
+	case r.Type == "tool_execution_start":
+		p.transcript.actWithInput(r.CallID, r.Tool, r.Args)
+	case r.Type == "tool_execution_end":
+		p.transcript.output(r.CallID, r.Result.Content.text(), r.IsError)
 	}
+}
+
+func (p *pi) count(u piUsage) {
+	p.usage.InputTokens += u.Input + u.CacheRead + u.CacheWrite
+	p.usage.CachedTokens += u.CacheRead
+	p.usage.OutputTokens += u.Output
+	p.usage.CostUSD += u.Cost.Total
 }
 
 func (p *pi) finish() parsedTurn {

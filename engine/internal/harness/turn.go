@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/awf/awf/engine/internal/secrets"
 	"github.com/awf/awf/internal/text"
 )
 
@@ -51,6 +52,7 @@ type Turn struct {
 	name    string
 	resumed string
 	parser  parser
+	secrets *secrets.Set
 }
 
 // Write takes the program's stdout, in pieces of any size. It holds a bounded amount
@@ -60,9 +62,12 @@ func (t *Turn) Write(stdout []byte) (int, error) {
 	return len(stdout), nil
 }
 
-// End reports on the turn, once the program has exited or been killed.
+// End reports on the turn, once the program has exited or been killed. stderrTail must have
+// been masked before it was cut.
 func (t *Turn) End(exitCode int, stderrTail string) Report {
 	parsed := t.parser.finish()
+	parsed.text = t.secrets.Mask(parsed.text)
+	parsed.problem = t.secrets.Mask(parsed.problem)
 	report := Report{
 		Session:    cmp.Or(parsed.session, t.resumed),
 		Text:       strings.TrimSpace(string(text.Tail([]byte(parsed.text), maxText, 0))),

@@ -9,11 +9,16 @@ import (
 
 func begin(t *testing.T, name, session string) *Turn {
 	t.Helper()
+	return harnessNamed(t, name).Begin(session, launcher, nil, func(Entry) {})
+}
+
+func harnessNamed(t *testing.T, name string) *Harness {
+	t.Helper()
 	c := Config{Name: name, Access: accessFull}
 	if name == "command" {
 		c.Command = []string{"./agent"}
 	}
-	return mustNew(t, c).Begin(session, launcher)
+	return mustNew(t, c)
 }
 
 func write(t *testing.T, turn *Turn, stdout string, size int) {
@@ -26,7 +31,7 @@ func write(t *testing.T, turn *Turn, stdout string, size int) {
 }
 
 const (
-	claudeInit = `{"type":"system","subtype":"init","session_id":"s"}`
+	claudeInit = `{"type":"system","subtype":"init","session_id":"s","claude_code_version":"2.1.277"}`
 	claudeSays = `{"type":"assistant","message":{"content":[{"type":"text","text":"Done."}]},"parent_tool_use_id":null,"session_id":"s"}`
 	codexStart = `{"type":"thread.started","thread_id":"s"}`
 	codexEnd   = `{"type":"turn.completed","usage":{"input_tokens":30,"cached_input_tokens":20,"output_tokens":5}}`
@@ -53,6 +58,19 @@ var turns = []struct {
 				`"b":{"cacheCreationInputTokens":9,"outputTokens":3}},"is_error":false,"result":"Done.","type":"result"}`,
 		},
 		want: Report{Session: "s", Text: "Done.", Usage: Usage{30, 20, 5, 0.5}, Cumulative: true},
+	},
+	{
+		name: "claude of an old version counts this turn alone", resumed: "s",
+		stdout: []string{strings.Replace(claudeInit, "277", "276", 1), `{"type":"result","total_cost_usd":1}`},
+		want:   Report{Session: "s", Usage: Usage{CostUSD: 1}},
+	},
+	{
+		name: "pi counts its compaction",
+		stdout: []string{
+			piStart, piSays, piEnd, `{"type":"compaction_end","aborted":true}`,
+			`{"type":"compaction_end","result":{"usage":{"input":70,"output":5,"cost":{"total":0.5}}}}`,
+		},
+		want: Report{Session: "s", Text: "Done.", Usage: Usage{100, 20, 10, 0.75}},
 	},
 	{
 		name: "claude killed", stdout: []string{claudeInit, claudeSays, `{"type":"assis`}, code: 143,
@@ -135,6 +153,35 @@ func TestReport(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestVersionsOfClaudeThatCountAfresh(t *testing.T) {
+	for version, want := range map[string]bool{
+		"": true, "1.9.300": true, "2.1.99": true, "2.1.276": true,
+		"2.1.277": false, "2.1.277-dev.1": false, "2.1.1000": false, "2.2.0": false, "10.0.0": false,
+	} {
+		if got := claudeCountsAfresh(version); got != want {
+			t.Errorf("%q: got %v", version, got)
+		}
+	}
+}
+
+func TestLimitsAndOverloadAreToldApart(t *testing.T) {
+	const overloaded = "found the model's server overloaded"
+	for message, want := range map[string]string{
+		"You've hit your weekly limit · resets Mon 9am":       usageLimit,
+		"You've hit your limit · resets 2am":                  usageLimit,
+		"Weekly limit reached. Use /login to change accounts": usageLimit,
+		"status 429":                  usageLimit,
+		"API Error: 529 Overloaded.":  overloaded,
+		`{"type":"overloaded_error"}`: overloaded,
+		"Server is temporarily limiting requests (not your usage limit) · Rate limited": "",
+		"the context limit is 15290 tokens":                                             "",
+	} {
+		if got := knownCause(1, message); got != want {
+			t.Errorf("%s: got %q, want %q", message, got, want)
+		}
 	}
 }
 
