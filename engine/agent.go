@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/awf/awf/engine/internal/harness"
+	"github.com/awf/awf/internal/hint"
 )
 
 const maxTools = 16
@@ -47,6 +49,8 @@ type Agent struct {
 	key     string
 	opts    AgentOptions
 	harness *harness.Harness
+	// declared is what the workflow asked for, whatever [Options.Agents] has put in its place.
+	declared AgentOptions
 
 	// busy is held for the length of an operation. It guards dir.
 	busy *semaphore.Weighted
@@ -56,7 +60,8 @@ type Agent struct {
 	current *operation
 }
 
-// Agent declares an agent. Nothing runs until its first operation.
+// Agent declares an agent. Nothing runs until its first operation. Declaring it again with the
+// same options returns the same agent.
 func (r *Run) Agent(key string, opts AgentOptions) (*Agent, error) {
 	if err := checkName("an agent's key", key); err != nil {
 		return nil, err
@@ -75,6 +80,7 @@ func (r *Run) Agent(key string, opts AgentOptions) (*Agent, error) {
 	if opts.Harness == "" && len(opts.Command) > 0 {
 		opts.Harness = "command"
 	}
+	declared := opts
 	// The workflow's own choice is checked even if Options.Agents replaces it, so that a
 	// trial run finds its mistakes.
 	h, err := harness.New(harness.Config{
@@ -92,8 +98,13 @@ func (r *Run) Agent(key string, opts AgentOptions) (*Agent, error) {
 		return nil, fmt.Errorf("agent %s: %w", key, err)
 	}
 
-	a := &Agent{run: r, key: key, opts: opts, harness: h, busy: semaphore.NewWeighted(1)}
+	a := &Agent{run: r, key: key, opts: opts, harness: h, declared: declared, busy: semaphore.NewWeighted(1)}
 	r.state.update(func() {
+		if first := r.state.agents[key]; first != nil {
+			a = first
+			err = first.checkSame(declared)
+			return
+		}
 		err = r.state.router.AddAgent(key)
 		if err == nil {
 			r.state.agents[key] = a
@@ -104,6 +115,30 @@ func (r *Run) Agent(key string, opts AgentOptions) (*Agent, error) {
 		return nil, err
 	}
 	return a, nil
+}
+
+// checkSame fails unless opts describe the agent as it was first declared.
+func (a *Agent) checkSame(opts AgentOptions) error {
+	first := a.declared
+	for _, setting := range []struct {
+		name string
+		same bool
+	}{
+		{"harness", opts.Harness == first.Harness},
+		{"model", opts.Model == first.Model},
+		{"environment", opts.Env.conn == first.Env.conn && opts.Env.opts == first.Env.opts},
+		{"directory", opts.Dir == first.Dir},
+		{"set of tools", maps.Equal(opts.Tools, first.Tools)},
+		{"level of access", cmp.Or(opts.Access, AccessEdit) == cmp.Or(first.Access, AccessEdit)},
+		{"list of flags", slices.Equal(opts.Args, first.Args)},
+		{"command", slices.Equal(opts.Command, first.Command)},
+	} {
+		if !setting.same {
+			return hint.With(fmt.Errorf("agent %s is already declared, with another %s", a.key, setting.name),
+				"give this one another key, or the same settings; a tool is the same only if it is made once")
+		}
+	}
+	return nil
 }
 
 // Key returns the agent's name within its run.
@@ -139,10 +174,16 @@ func (a *Agent) acquire(ctx context.Context) error {
 	if a.busy.Acquire(ctx, 1) != nil {
 		return context.Cause(ctx)
 	}
+	at := a.run.scopeOf(ctx)
+	at.useAgent(a.key)
+	a.run.journal.setWorking(a.key, at)
 	return nil
 }
 
-func (a *Agent) release() { a.busy.Release(1) }
+func (a *Agent) release() {
+	a.run.journal.setWorking(a.key, nil)
+	a.busy.Release(1)
+}
 
 // close waits for the operation under way, and closes the agent's socket. It never
 // releases the agent, so no operation can follow.

@@ -23,8 +23,7 @@ func (r *Run) StartTask(ctx context.Context, env *Env, spec envs.TaskSpec) (*Tas
 	spec.Owner = r.journal.record.Owner
 	spec.Command.Login = spec.Command.Login || env.opts.Login
 	spec.Label = cmp.Or(r.mask(spec.Label), text.Label(r.mask(commandLine(spec.Command))))
-	item, _ := ctx.Value(itemName{}).(string)
-	starting := Event{Type: EventTaskStarting, Name: spec.Key, Text: spec.Label, Item: item, Destination: &env.conn.to}
+	starting := r.locate(ctx, Event{Type: EventTaskStarting, Name: spec.Key, Text: spec.Label, Destination: &env.conn.to})
 
 	var task envs.Task
 	err := env.Do(ctx, func(machine envs.ExecutionEnv) (err error) {

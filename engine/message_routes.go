@@ -44,8 +44,13 @@ type RouteOptions struct {
 }
 
 // Route lets one agent or participant write to another, by their keys. A reply may
-// always come back. It closes with the stage under way, or else with the attempt.
-func (r *Run) Route(from, to string, opts RouteOptions) (err error) {
+// always come back. It closes with the outermost stage under way, or else with the attempt.
+func (r *Run) Route(from, to string, opts RouteOptions) error {
+	return r.RouteContext(context.Background(), from, to, opts)
+}
+
+// RouteContext is [Run.Route] for a route that closes with the innermost stage that ctx is within.
+func (r *Run) RouteContext(ctx context.Context, from, to string, opts RouteOptions) (err error) {
 	route := &messaging.Route{
 		From:    from,
 		To:      to,
@@ -53,7 +58,7 @@ func (r *Run) Route(from, to string, opts RouteOptions) (err error) {
 		Both:    opts.Both,
 		Max:     cmp.Or(opts.MaxMessages, defaultMaxMessages),
 	}
-	settings := routeSettings{stage: r.journal.currentStage(), timeout: opts.Timeout}
+	settings := routeSettings{stage: cmp.Or(r.scopeOf(ctx).stage, r.journal.currentStage()), timeout: opts.Timeout}
 	r.state.update(func() {
 		err = r.state.router.AddRoute(route)
 		if err == nil {
@@ -73,8 +78,26 @@ func (s *runState) closeRoutes(stage string) {
 }
 
 // Ask puts a question to a participant, as the sender "workflow". If timeout, unless
-// zero, passes first, answered is false.
+// zero, passes first, answered is false. An item or an inner stage that was interrupted
+// gets the answers that it had been given, without asking again.
 func (r *Run) Ask(
+	ctx context.Context, participant, text string, timeout time.Duration,
+) (answer string, answered bool, err error) {
+	at := r.scopeOf(ctx)
+	q := newQuestion(at.branch, participant, r.mask(text))
+	answer, answered = at.earlierAnswer(q)
+	if answered {
+		r.LogContext(ctx, fmt.Sprintf("%s has already answered %.80q", participant, q.text))
+	} else {
+		answer, answered, err = r.ask(ctx, participant, text, timeout)
+	}
+	if answered {
+		at.countAnswer(q)
+	}
+	return answer, answered, err
+}
+
+func (r *Run) ask(
 	ctx context.Context, participant, text string, timeout time.Duration,
 ) (answer string, answered bool, err error) {
 	state := r.state
@@ -86,6 +109,9 @@ func (r *Run) Ask(
 		}
 		question := messaging.Message{From: messaging.Workflow, To: participant, Text: text, IsQuestion: true}
 		q, err = state.send(question, timeout)
+		if err == nil {
+			state.askedIn[q] = r.scopeOf(ctx)
+		}
 	})
 	if err != nil {
 		return "", false, err

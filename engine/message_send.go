@@ -71,15 +71,22 @@ func (s *runState) questionEnded(q *messaging.Message) {
 	if asker := s.agents[q.From]; asker != nil && asker.current != nil {
 		asker.current.clock.resume()
 	}
-	// The question has ended whether or not the log can take that.
-	_ = s.publish(Event{
+	ended := Event{
 		Type:    EventQuestionEnded,
 		ID:      q.ID,
 		Outcome: string(q.Ending),
 		Text:    q.Answer,
 		Name:    q.Via,
 		Message: s.export(q),
-	})
+	}
+	if at := s.askedIn[q]; at != nil {
+		ended.Stage = at.stage
+		ended.Item = at.item
+		ended.Branch = at.branch
+		delete(s.askedIn, q)
+	}
+	// The question has ended whether or not the log can take that.
+	_ = s.publish(ended)
 }
 
 // publish logs an event and queues it for the holders.

@@ -143,7 +143,7 @@ type Status struct {
 	// Ending is how the last attempt ended. It can also be [Running] or [Interrupted].
 	Ending   Ending
 	Attempts int
-	// Stages names the stages that are saved, in order.
+	// Stages names the outermost stages that are saved, in order.
 	Stages []string
 	// Value is what a completed run returned, and Reason why any other ended.
 	Value   json.RawMessage

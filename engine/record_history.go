@@ -10,7 +10,8 @@ import (
 type history struct {
 	status Status
 	budget Budget
-	// stages holds the stages that were started and are not forgotten, in order.
+	// stages holds the outermost stages that were started and are not forgotten, in order.
+	// stagesByName also holds those within them, by their paths.
 	stages       []*stageHistory
 	stagesByName map[string]*stageHistory
 	// takenBy names the stage that last took each entry of the mailbox.
@@ -29,16 +30,24 @@ type history struct {
 }
 
 type stageHistory struct {
-	name            string
+	name string // its path
+	// parent is nil for an outermost stage.
+	parent     *stageHistory
+	parentItem string
+	branch     branch
+
 	saved           bool
 	value           json.RawMessage
 	harnessSessions map[string]Session
 	items           map[string]json.RawMessage
+	itemSessions    map[string]map[string]Session
 	itemsID         string // tells one list of items from another
-	// An item's name is "" in these two if the stage has no items. In tasks it is also ""
+	// An item's name is "" in these four if the stage has no items. In tasks it is also ""
 	// if the log does not say.
-	tasks    map[string][]taskKey // by item
-	received map[string]string    // the item that took each entry of the mailbox
+	tasks    map[string][]taskKey             // by item
+	received map[string]string                // the item that took each entry of the mailbox
+	inner    map[string][]*stageHistory       // by item, in order
+	answers  map[string]map[question][]string // by item, in order
 }
 
 type taskKey struct {
@@ -64,15 +73,65 @@ func newHistory() *history {
 // stage returns nil unless the stage was started and is not forgotten.
 func (h *history) stage(name string) *stageHistory { return h.stagesByName[name] }
 
-func (h *history) addStage(name string) {
-	s := &stageHistory{
-		name:     name,
-		items:    map[string]json.RawMessage{},
-		tasks:    map[string][]taskKey{},
-		received: map[string]string{},
+// within returns the stages that are directly within a stage or one of its items, in order.
+// For the stage "" it returns the outermost ones.
+func (h *history) within(stage, item string) []*stageHistory {
+	if stage == "" {
+		return h.stages
 	}
-	h.stages = append(h.stages, s)
-	h.stagesByName[name] = s
+	if s := h.stage(stage); s != nil {
+		return s.inner[item]
+	}
+	return nil
+}
+
+// addStage adds the stage that an event starts.
+func (h *history) addStage(start Event) {
+	s := &stageHistory{
+		name:         start.Stage,
+		items:        map[string]json.RawMessage{},
+		itemSessions: map[string]map[string]Session{},
+		tasks:        map[string][]taskKey{},
+		received:     map[string]string{},
+		inner:        map[string][]*stageHistory{},
+		answers:      map[string]map[question][]string{},
+	}
+	if parent := h.stage(start.Parent); start.Parent != "" && parent != nil {
+		s.parent = parent
+		s.parentItem = start.ParentItem
+		parent.inner[s.parentItem] = append(parent.inner[s.parentItem], s)
+	} else {
+		h.stages = append(h.stages, s)
+	}
+	h.stagesByName[s.name] = s
+}
+
+// parentName returns the path of the stage that s is within, or "".
+func (s *stageHistory) parentName() string {
+	if s.parent == nil {
+		return ""
+	}
+	return s.parent.name
+}
+
+// walk visits s and all the stages within it.
+func (s *stageHistory) walk(visit func(*stageHistory)) {
+	visit(s)
+	for _, item := range slices.Sorted(maps.Keys(s.inner)) {
+		for _, inner := range s.inner[item] {
+			inner.walk(visit)
+		}
+	}
+}
+
+// knownItems returns the names of the items of which s holds anything, sorted.
+func (s *stageHistory) knownItems() []string {
+	names := slices.Collect(maps.Keys(s.items))
+	names = slices.AppendSeq(names, maps.Keys(s.tasks))
+	names = slices.AppendSeq(names, maps.Keys(s.inner))
+	names = slices.AppendSeq(names, maps.Keys(s.answers))
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // apply adds one event, whether it was just logged or is being replayed.
@@ -100,7 +159,7 @@ func (h *history) apply(e Event) {
 
 	case EventStageStarted:
 		if h.stage(e.Stage) == nil {
-			h.addStage(e.Stage)
+			h.addStage(e)
 		}
 	case EventStagesForgotten:
 		h.forgetStages(e.Stages)
@@ -139,7 +198,16 @@ func (s *stageHistory) apply(e Event, at Destination) {
 	case EventStageStarted:
 		s.saved = false
 		s.itemsID = e.ID
+		s.branch = e.Branch
 		maps.DeleteFunc(s.received, func(_, item string) bool { return !s.keeps(item) })
+	case EventStageReused:
+		s.branch = e.Branch
+	case EventStageFailed, EventItemFailed:
+		if e.Outcome != string(Interrupted) {
+			delete(s.answers, e.Name)
+		}
+	case EventQuestionEnded:
+		s.keepAnswer(e)
 	case EventReceived:
 		s.received[e.ID] = e.Item
 	case EventItemsRenamed:
@@ -147,6 +215,7 @@ func (s *stageHistory) apply(e Event, at Destination) {
 		s.renameItems(e.Renamed)
 	case EventItemSaved:
 		s.items[e.Name] = e.Value
+		s.itemSessions[e.Name] = e.Sessions
 	case EventStageSaved:
 		s.saved = true
 		s.value = e.Value
@@ -177,52 +246,23 @@ func (s *stageHistory) renameItems(renamed map[string]string) {
 	}
 }
 
-// usedUp reports whether a saved stage or item has taken this entry of the mailbox.
+// usedUp reports whether a saved stage or item has taken this entry of the mailbox,
+// itself or in a stage within it.
 func (h *history) usedUp(entryID string) bool {
 	s := h.stage(h.takenBy[entryID])
 	if s == nil {
 		return false
 	}
 	item, taken := s.received[entryID]
-	return taken && s.keeps(item)
+	for ; taken && s != nil; s, item = s.parent, s.parentItem {
+		if s.keeps(item) {
+			return true
+		}
+	}
+	return false
 }
 
 // keeps reports whether the stage, or this item of it, has been saved.
 func (s *stageHistory) keeps(item string) bool {
 	return s.saved || item != "" && s.items[item] != nil
-}
-
-func (h *history) forgetStages(names []string) {
-	for _, name := range names {
-		s := h.stage(name)
-		if s == nil {
-			continue
-		}
-		for _, tasks := range s.tasks {
-			h.redo(tasks)
-		}
-		delete(h.stagesByName, name)
-	}
-	h.stages = slices.DeleteFunc(h.stages, func(s *stageHistory) bool { return h.stage(s.name) == nil })
-}
-
-func (h *history) forgetItems(stage string, names []string) {
-	s := h.stage(stage)
-	if s == nil {
-		return
-	}
-	s.saved = false
-	for _, name := range names {
-		h.redo(s.tasks[name])
-		delete(s.tasks, name)
-		delete(s.items, name)
-	}
-}
-
-func (h *history) redo(tasks []taskKey) {
-	for _, task := range tasks {
-		if !h.claimed[task] {
-			h.redone[task] = true
-		}
-	}
 }

@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/awf/awf/engine/internal/jsonl"
 	"github.com/awf/awf/engine/internal/secrets"
-	"github.com/awf/awf/internal/hint"
 )
 
 // A journal writes the log of one attempt, and keeps the run's history up to date with it.
@@ -29,8 +27,10 @@ type journal struct {
 	// mu guards writing to the log, and the fields below. It is never held during a sync.
 	mu      sync.Mutex
 	history *history
-	stage   string // the stage under way, or ""
+	stage   string // the outermost stage under way, or ""
 	missed  int    // how many notes the log has refused since it last took an event
+	// working holds, by their keys, where the agents that have an operation were given it.
+	working map[string]*scope
 
 	// appended counts the events that must reach the disk.
 	appended atomic.Int64
@@ -49,7 +49,7 @@ func openJournal(opts Options) (*journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &journal{record: record, lock: lock, onEvent: opts.OnEvent, history: newHistory()}
+	j := &journal{record: record, lock: lock, onEvent: opts.OnEvent, history: newHistory(), working: map[string]*scope{}}
 	if err := j.startAttempt(opts.FromStage, opts.Budget); err != nil {
 		j.close()
 		return nil, err
@@ -69,14 +69,12 @@ func (j *journal) startAttempt(fromStage string, budget Budget) error {
 		return err
 	}
 
-	var names []string
-	for _, stage := range j.history.stages {
-		names = append(names, stage.name)
-	}
-	from := slices.Index(names, fromStage)
-	if fromStage != "" && from < 0 {
-		return hint.With(fmt.Errorf("run %s has no stage %q", j.record.Name(), fromStage),
-			"its stages are %q", names)
+	var redo []Event
+	if fromStage != "" {
+		redo, err = j.history.redoFrom(j.record.Name(), fromStage)
+		if err != nil {
+			return err
+		}
 	}
 
 	j.log, err = events.Append()
@@ -87,10 +85,12 @@ func (j *journal) startAttempt(fromStage string, budget Budget) error {
 	if err := j.commit(Event{Type: EventAttemptStarted, Name: j.record.Name(), Budget: budget}); err != nil {
 		return err
 	}
-	if from < 0 {
-		return nil
+	for _, e := range redo {
+		if err := j.commit(e); err != nil {
+			return err
+		}
 	}
-	return j.commit(Event{Type: EventStagesForgotten, Stages: names[from:], Outcome: outcomeRedo})
+	return nil
 }
 
 // commit logs an event, and returns once it is on disk. It must not be called with the
@@ -168,6 +168,10 @@ func (j *journal) write(e Event) (Event, error) {
 func (j *journal) stamp(e Event) Event {
 	e.Time = time.Now().UTC()
 	e.Attempt = j.attempt
+	if s := j.working[e.Agent]; s != nil && e.Stage == "" {
+		e.Stage = s.stage
+		e.Item = s.item
+	}
 	e.Stage = cmp.Or(e.Stage, j.stage)
 	return e
 }
@@ -212,6 +216,19 @@ func (j *journal) currentStage() string {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return j.stage
+}
+
+func (j *journal) setStage(path string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.stage = path
+}
+
+// setWorking says where an agent's events happen from now on. Nil stands for nowhere in particular.
+func (j *journal) setWorking(agent string, s *scope) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.working[agent] = s
 }
 
 func (j *journal) close() {

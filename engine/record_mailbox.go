@@ -82,14 +82,14 @@ func (r *Record) Emit(name string, value json.RawMessage, id string) (_ string, 
 func (r *Run) Receive(ctx context.Context, name string, timeout time.Duration) (value json.RawMessage, err error) {
 	limited, cancel := withOptionalTimeout(ctx, timeout)
 	defer cancel()
-	item, _ := ctx.Value(itemName{}).(string)
+	received := r.locate(ctx, Event{Type: EventReceived, Name: name})
 	for {
 		// Both are read before the mailbox is, so that an entry which comes in between is not missed.
 		expired := limited.Err() != nil
 		var nudges int
 		r.state.view(func() { nudges = r.state.nudges })
 
-		if value, err := r.mailbox.take(name, item); value != nil || err != nil {
+		if value, err := r.mailbox.take(received); value != nil || err != nil {
 			return value, err
 		}
 		if expired {
@@ -116,9 +116,9 @@ func newMailbox(j *journal) *mailbox {
 	return &mailbox{journal: j, entries: jsonl.Reader[mailboxEntry]{Path: path}}
 }
 
-// take logs the receipt of the first available entry of that name, and returns its value.
-// It returns nil if there is none.
-func (m *mailbox) take(name, item string) (json.RawMessage, error) {
+// take finds the first available entry that has the name in received, logs that event for
+// it, and returns its value. It returns nil if there is none.
+func (m *mailbox) take(received Event) (json.RawMessage, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	err := m.entries.Each(func(entry mailboxEntry) error {
@@ -132,14 +132,14 @@ func (m *mailbox) take(name, item string) (json.RawMessage, error) {
 	// Used-up entries stay in unread, since they become available if their stage is forgotten.
 	var i int
 	m.journal.read(func(h *history) {
-		i = slices.IndexFunc(m.unread, func(e mailboxEntry) bool { return e.Name == name && !h.usedUp(e.ID) })
+		i = slices.IndexFunc(m.unread, func(e mailboxEntry) bool { return e.Name == received.Name && !h.usedUp(e.ID) })
 	})
 	if i < 0 {
 		return nil, nil
 	}
 
 	entry := m.unread[i]
-	received := Event{Type: EventReceived, ID: entry.ID, Name: entry.Name, Item: item}
+	received.ID = entry.ID
 	if err := m.journal.commit(received); err != nil {
 		return nil, err
 	}

@@ -31,14 +31,12 @@ type Run struct {
 	// stopWorkflow cancels the workflow's own context, for a tool that returns a [StopError].
 	stopWorkflow context.CancelCauseFunc
 
-	// These three are guarded by the journal's mutex.
-	reached  map[string]bool // the stages that this attempt has been through, and whether each is saved
-	caughtUp bool            // a stage has had to run, so no later one can be reused
-	stale    []string        // the stages that this outdates, until the log says that they are forgotten
+	top *scope // the body of the workflow
 
 	mu              sync.Mutex
 	connections     map[Destination]*connection
 	harnessSessions map[string]Session // by agent
+	stageParents    map[string]*parent // by the paths of the stages that this attempt has come to
 }
 
 func newRun(ctx context.Context, opts Options, j *journal) *Run {
@@ -50,10 +48,11 @@ func newRun(ctx context.Context, opts Options, j *journal) *Run {
 		keyedTasks:      newKeyedTasks(j),
 		links:           newLinkStates(),
 		standIns:        newStandIns(opts.Agents),
-		reached:         map[string]bool{},
+		stageParents:    map[string]*parent{},
 		connections:     map[Destination]*connection{},
 		harnessSessions: map[string]Session{},
 	}
+	r.top = r.newScope(nil, "", "", "")
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	r.env = r.Open(j.record.Target, OpenOptions{Dir: j.record.Dir})
 	r.local = r.Open(localTarget, OpenOptions{})
@@ -99,6 +98,11 @@ func (r *Run) envAt(to Destination, opts OpenOptions) *Env {
 
 // Log reports progress.
 func (r *Run) Log(message string) { r.journal.note(Event{Type: EventLog, Text: message}) }
+
+// LogContext is [Run.Log] for a message that belongs to the stage and the item that ctx is within.
+func (r *Run) LogContext(ctx context.Context, message string) {
+	r.journal.note(r.locate(ctx, Event{Type: EventLog, Text: message}))
+}
 
 // Sleep waits for d, or until ctx is done.
 func (r *Run) Sleep(ctx context.Context, d time.Duration) error { return sleep(ctx, d) }

@@ -17,9 +17,6 @@ import (
 // defaultLimit is how many items run at once, unless the workflow says otherwise.
 const defaultLimit = 64
 
-// itemName is the key under which a context holds the name of its item.
-type itemName struct{}
-
 type itemFunc = func(ctx context.Context, i int) (json.RawMessage, error)
 
 // Each is a stage that calls fn for each item, at most limit at once (64 for zero), and
@@ -44,13 +41,13 @@ func (r *Run) EachItem(
 ) (json.RawMessage, error) {
 	list := newItemList(items)
 	return r.stage(ctx, name, list, func(ctx context.Context) (json.RawMessage, error) {
-		return r.runItems(ctx, name, list.names, limit, fn)
+		return r.runItems(ctx, list.names, limit, fn)
 	})
 }
 
-func (r *Run) runItems(
-	ctx context.Context, stage string, names []string, limit int, fn itemFunc,
-) (json.RawMessage, error) {
+// runItems is the body of a stage that has items.
+func (r *Run) runItems(ctx context.Context, names []string, limit int, fn itemFunc) (json.RawMessage, error) {
+	stage := r.scopeOf(ctx).stage
 	var saved map[string]json.RawMessage
 	r.journal.read(func(h *history) { saved = maps.Clone(h.stage(stage).items) })
 
@@ -71,7 +68,13 @@ func (r *Run) runItems(
 			values[i], errs[i] = r.runItem(ctx, name, i, fn)
 			if errs[i] != nil {
 				failed.Store(true)
-				r.journal.note(Event{Type: EventItemFailed, Name: name, Text: errs[i].Error()})
+				r.journal.note(Event{
+					Type:    EventItemFailed,
+					Stage:   stage,
+					Name:    name,
+					Outcome: failureOutcome(ctx, errs[i]),
+					Text:    errs[i].Error(),
+				})
 			}
 			return errs[i]
 		})
@@ -94,11 +97,16 @@ func (r *Run) runItems(
 }
 
 func (r *Run) runItem(ctx context.Context, name string, i int, fn itemFunc) (json.RawMessage, error) {
-	value, err := asSaved(fn(context.WithValue(ctx, itemName{}, name), i))
+	each := r.scopeOf(ctx)
+	body := r.newScope(each.parent, each.stage, name, ItemPath(each.stage, name)+"/")
+	body.depth = each.depth // An item is a part of its stage, and no level of its own.
+	r.journal.note(Event{Type: EventItemStarted, Stage: each.stage, Name: name})
+	value, err := asSaved(fn(body.enter(ctx), i))
 	if err != nil {
 		return nil, err
 	}
-	return value, r.journal.commit(Event{Type: EventItemSaved, Name: name, Value: value})
+	saved := Event{Type: EventItemSaved, Stage: each.stage, Name: name, Value: value, Sessions: body.sessions()}
+	return value, r.journal.commit(saved)
 }
 
 // Parallel calls fn for 0 to n-1, in order and at most limit at once (all for zero).
@@ -106,6 +114,7 @@ func (r *Run) runItem(ctx context.Context, name string, i int, fn itemFunc) (jso
 func Parallel(ctx context.Context, n, limit int, fn func(ctx context.Context, i int) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
+	enterBranch := branchOut(ctx)
 	slots := make(chan struct{}, cmp.Or(limit, n))
 	var branches sync.WaitGroup
 	for i := range n {
@@ -115,7 +124,7 @@ func Parallel(ctx context.Context, n, limit int, fn func(ctx context.Context, i 
 		}
 		branches.Go(func() {
 			defer func() { <-slots }()
-			if err := fn(ctx, i); err != nil {
+			if err := fn(enterBranch(i), i); err != nil {
 				cancel(err)
 			}
 		})

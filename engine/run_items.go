@@ -92,10 +92,7 @@ func (l *itemList) outdated(past *stageHistory) []string {
 		return nil
 	}
 	absent := map[string]bool{}
-	for name := range past.items {
-		absent[name] = true
-	}
-	for name := range past.tasks {
+	for _, name := range past.knownItems() {
 		absent[name] = true
 	}
 	for _, name := range l.names {
@@ -122,7 +119,7 @@ func (r *Run) renameItems(stage string, list *itemList) error {
 	if !former || list.ambiguous || list.formerID == list.id {
 		return nil
 	}
-	return r.journal.commit(Event{Type: EventItemsRenamed, ID: list.id, Renamed: list.renamed()})
+	return r.journal.commit(Event{Type: EventItemsRenamed, Stage: stage, ID: list.id, Renamed: list.renamed()})
 }
 
 func (r *Run) forgetOutdatedItems(stage string, list *itemList) error {
@@ -131,5 +128,5 @@ func (r *Run) forgetOutdatedItems(stage string, list *itemList) error {
 	if len(outdated) == 0 {
 		return nil
 	}
-	return r.journal.commit(Event{Type: EventItemsForgotten, Names: outdated})
+	return r.journal.commit(Event{Type: EventItemsForgotten, Stage: stage, Names: outdated})
 }

@@ -49,10 +49,14 @@ func (in *interpreter) agent(c call) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newOpaque("agent", agent, starlark.StringDict{
+	if known := in.agents[agent]; known != nil {
+		return known, nil
+	}
+	in.agents[agent] = newOpaque("agent", agent, starlark.StringDict{
 		"key": starlark.String(key),
 		"run": builtin("run", func(c call) (starlark.Value, error) { return in.runAgent(c, agent) }),
-	}), nil
+	})
+	return in.agents[agent], nil
 }
 
 func toolsByName(dict *starlark.Dict) (map[string]*engine.Tool, error) {

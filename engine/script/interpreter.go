@@ -25,17 +25,23 @@ type interpreter struct {
 	ctx context.Context
 	// modules holds the files' globals by path. The entry is nil while its file is being loaded.
 	modules map[string]starlark.StringDict
+	// agents holds the value of each agent, so that one that is declared again equals itself.
+	agents map[*engine.Agent]starlark.Value
 }
 
 func newInterpreter(run *engine.Run) *interpreter {
-	return &interpreter{run: run, modules: map[string]starlark.StringDict{}}
+	return &interpreter{
+		run:     run,
+		modules: map[string]starlark.StringDict{},
+		agents:  map[*engine.Agent]starlark.Value{},
+	}
 }
 
 // thread calls fn with the lock held and a new thread, which ctx cancels.
 func (in *interpreter) thread(ctx context.Context, fn func(*starlark.Thread) error) error {
 	thread := &starlark.Thread{
 		Load:  in.load,
-		Print: func(_ *starlark.Thread, message string) { in.run.Log(message) },
+		Print: func(_ *starlark.Thread, message string) { in.run.LogContext(in.ctx, message) },
 	}
 	stopWatching := context.AfterFunc(ctx, func() { thread.Cancel("cancelled") })
 	defer stopWatching()

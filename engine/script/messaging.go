@@ -53,7 +53,7 @@ func (in *interpreter) route(c call) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return starlark.None, in.run.Route(string(from), string(to), opts)
+	return starlark.None, in.run.RouteContext(in.ctx, string(from), string(to), opts)
 }
 
 func (in *interpreter) ask(c call) (starlark.Value, error) {

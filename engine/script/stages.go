@@ -17,7 +17,11 @@ func (in *interpreter) stage(c call) (starlark.Value, error) {
 	if err := c.unpack("name", &name, "fn", &fn); err != nil {
 		return nil, err
 	}
-	saved, err := in.run.Stage(in.ctx, name, func(context.Context) (json.RawMessage, error) {
+	saved, err := in.run.Stage(in.ctx, name, func(ctx context.Context) (json.RawMessage, error) {
+		outer := in.ctx
+		in.ctx = ctx
+		defer func() { in.ctx = outer }()
+
 		value, err := starlark.Call(c.thread, fn, nil, nil)
 		if err != nil {
 			return nil, err

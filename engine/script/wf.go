@@ -53,7 +53,7 @@ func (in *interpreter) log(c call) (starlark.Value, error) {
 	if !ok {
 		message = value.String()
 	}
-	in.run.Log(message)
+	in.run.LogContext(in.ctx, message)
 	return starlark.None, nil
 }
 
