@@ -7,12 +7,13 @@ status=0
 # check WORKFLOW HARNESS ACCESS KEY
 check() {
 	echo "$4" >"$HOME/key"
+	: >"$HOME/replies"
 	folder=$(mktemp -d "$scratch/case.XXXXXX")
 	mkdir "$folder/work"
-	if (cd "$folder/work" && awf run "$scratch/$1.star" --run-root ../runs --timeout 3m -- "$2" "$3" "$PWD") >"$folder/log" 2>&1; then
-		echo "ok    $2 $3 $1"
+	if (cd "$folder/work" && awf run "$scratch/$1.star" --run-root ../runs --timeout 3m -- "$2" "$3" "$PWD" "$4") >"$folder/log" 2>&1; then
+		echo "ok    $2 $3 $1 ($4)"
 	else
-		echo "FAIL  $2 $3 $1"
+		echo "FAIL  $2 $3 $1 ($4)"
 		sed 's/^/      /' "$folder/log"
 		status=1
 	fi
@@ -29,6 +30,11 @@ for harness; do
 		check session "$harness" edit dummy
 	fi
 	check session "$harness" full dummy
-	check logged-out "$harness" full revoked
+	for key in revoked spent overloaded; do
+		check refused "$harness" full $key
+	done
+	if [ "$harness" = pi ]; then
+		check compaction pi full dummy
+	fi
 done
 exit $status

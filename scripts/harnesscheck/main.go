@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 )
@@ -59,20 +61,57 @@ func serveDuring(argv []string) error {
 // An api streams a reply in the wire format of one provider.
 type api func(eventStream, reply)
 
+// refusals holds the answers to the keys that the model does not serve.
+var refusals = map[string]struct {
+	status        int
+	kind, message string
+}{
+	"revoked":    {http.StatusUnauthorized, "authentication_error", "invalid key"},
+	"spent":      {http.StatusTooManyRequests, "usage_limit_reached", "You have reached your weekly limit"},
+	"overloaded": {529, "overloaded_error", "Overloaded"},
+}
+
+// A request holds what the model reads of a request to any of the providers.
+type request struct {
+	Messages, Input, Tools []json.RawMessage
+
+	OutputConfig    struct{ Effort string } `json:"output_config"`
+	Reasoning       struct{ Effort string }
+	ReasoningEffort string `json:"reasoning_effort"`
+}
+
 func (stream api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if strings.Contains(r.Header.Get("Authorization")+r.Header.Get("X-Api-Key"), "revoked") {
+	key := cmp.Or(r.Header.Get("X-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+	if refusal, refused := refusals[key]; refused {
 		w.Header().Set("X-Should-Retry", "false")
-		const refusal = `{"type":"error","error":{"type":"authentication_error","message":"invalid key"}}`
-		http.Error(w, refusal, http.StatusUnauthorized)
+		body := fmt.Sprintf(`{"type":"error","error":{"type":%q,"message":%q}}`, refusal.kind, refusal.message)
+		http.Error(w, body, refusal.status)
 		return
 	}
-	var request struct{ Messages, Input []json.RawMessage }
-	if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
+	var asked request
+	if err := errors.Join(json.NewDecoder(r.Body).Decode(&asked), countReply()); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
+
+	// A request that offers no tools asks for a summary, and gets plain text.
+	var next reply
+	if len(asked.Tools) > 0 {
+		effort := cmp.Or(asked.OutputConfig.Effort, asked.Reasoning.Effort, asked.ReasoningEffort)
+		next = nextReply(append(asked.Messages, asked.Input...), effort)
+	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	stream(eventStream{w: w}, nextReply(append(request.Messages, request.Input...)))
+	stream(eventStream{w: w}, next)
+}
+
+// countReply adds a line to ~/replies, with which the checks compare what awf has counted.
+func countReply() error {
+	file, err := os.OpenFile(filepath.Join(os.Getenv("HOME"), "replies"), os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString("\n")
+	return errors.Join(err, file.Close())
 }
 
 // eventStream writes server-sent events.

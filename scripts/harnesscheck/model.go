@@ -10,7 +10,8 @@ import (
 // The model follows the steps in the latest prompt that has any, one a reply:
 //
 //	@shell COMMAND   runs COMMAND, in which \n is a line break, RESULT the prompt's own
-//	                 "LAUNCHER result CALL_ID", and WORD the word that it was told
+//	                 "LAUNCHER result CALL_ID", WORD the word that it was told, and EFFORT
+//	                 the reasoning effort that the request asks for
 //	@write PATH      makes a file with the program's own tool for that
 //
 // It keeps no state: it knows a word only while "@remember WORD" is in the history.
@@ -27,7 +28,7 @@ type reply struct{ shell, write string }
 
 const finalText = "All done."
 
-func nextReply(history []json.RawMessage) reply {
+func nextReply(history []json.RawMessage, effort string) reply {
 	var steps [][]string
 	var result, word string
 	for _, message := range history {
@@ -48,7 +49,7 @@ func nextReply(history []json.RawMessage) reply {
 	case steps[0][1] == "write":
 		return reply{write: steps[0][2]}
 	default:
-		placeholders := strings.NewReplacer(`\n`, "\n", "RESULT", result, "WORD", word)
+		placeholders := strings.NewReplacer(`\n`, "\n", "RESULT", result, "WORD", word, "EFFORT", effort)
 		return reply{shell: placeholders.Replace(steps[0][2])}
 	}
 }

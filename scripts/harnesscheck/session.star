@@ -10,11 +10,12 @@ WRITABLE = {
 }
 
 def main(wf):
-    harness, access, cwd = wf.args
-    agent = wf.agent("a", harness=harness, model="mock", access=access)
+    harness, access, cwd, _ = wf.args
+    agent = wf.agent("a", harness=harness, model="mock", access=access, effort="low")
+    wf.secret("hunter2")
 
     def operation(name, opening, answer):
-        steps = [opening]
+        steps = [opening, "@shell echo effort=EFFORT hunter2 && false"]
         for folder in ["", "../"]:
             steps.append("@shell touch %sshell.%s" % (folder, name))
             steps.append("@write %s/%stool.%s" % (cwd, folder, name))
@@ -26,11 +27,42 @@ def main(wf):
         written = [path for path in WRITABLE["full"] if wf.env.exists(path + "." + name)]
         if written != WRITABLE[access]:
             fail("the %s operation wrote %r, not %r" % (name, written, WRITABLE[access]))
+        return outcome.usage
 
-    operation("first", "@remember quince", """echo '{"word": "WORD"}' | RESULT""")
+    first = operation("first", "@remember quince", """echo '{"word": "WORD"}' | RESULT""")
 
     # Only the history holds the word now. The answer takes the form that the agent is told to use.
     answer = r"""RESULT <<'EOF'\n{"word": "WORD"}\nEOF"""
     if harness == "claude" and access != "full":
         answer = """RESULT <<< '{"word": "WORD"}'"""
-    operation("second", "Say the word again.", answer)
+    second = operation("second", "Say the word again.", answer)
+
+    check_usage(harness, first, second, replies=int(wf.env.exec("wc -l <~/replies").stdout))
+    log = wf.env.exec("cat ../runs/*/*/events.jsonl").stdout
+    check_transcript([json.decode(line) for line in log.splitlines()], access)
+
+def check_usage(harness, first, second, replies):
+    """The two operations take as many replies as each other, so each must count for half."""
+    for usage in [first, second]:
+        if (usage.turns, usage.input_tokens, usage.output_tokens) != (1, 50 * replies, 5 * replies):
+            fail("%d replies were counted as %r and %r" % (replies, first, second))
+    if abs(first.cost_usd - second.cost_usd) > 1e-9 or (first.cost_usd > 0) != (harness != "codex"):
+        fail("the operations cost %r and %r" % (first.cost_usd, second.cost_usd))
+
+def check_transcript(events, access):
+    def find(kind):
+        return [event for event in events if event["type"] == kind]
+
+    sessions = [event["name"] for event in find("session-started")]
+    if len(sessions) != 2 or sessions[0] != sessions[1]:
+        fail("the sessions are %r" % sessions)
+    said = [event["text"] for event in find("agent-said")]
+    if said != ["All done."] * 2:
+        fail("the agent said %r" % said)
+    actions, outputs = find("agent-action"), find("agent-output")
+    if len(actions) != len(outputs) or actions[0]["name"] != "shell" or "echo effort=low" not in actions[0]["text"]:
+        fail("the actions are %r, with %d outputs" % (actions, len(outputs)))
+    if outputs[0].get("outcome") != "failed" or "effort=low ***" not in outputs[0]["text"]:
+        fail("the first output is %r" % outputs[0])
+    if access != "read" and not [a for a in actions if a["name"] == "edit" and a["text"].endswith("/tool.first")]:
+        fail("no edit is among the actions %r" % actions)

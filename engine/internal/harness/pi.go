@@ -93,6 +93,9 @@ func (p *pi) handleRow(r piRow) {
 			p.problem = cmp.Or(m.Error, m.StopReason)
 		}
 		p.count(m.Usage)
+	case r.Type == "message_end" && m.Role == "toolResult":
+		// A tool may have used a model of its own.
+		p.count(m.Usage)
 	case r.Type == "compaction_end":
 		p.count(r.Result.Usage)
 	case r.Type == "tool_execution_start":
