@@ -32,6 +32,8 @@ type AgentOptions struct {
 	// Harness is "claude", "codex", "pi", or "command", which Command implies.
 	Harness string
 	Model   string
+	// Effort is the reasoning effort, such as "low" or "high". By default the harness chooses.
+	Effort string
 	// Env is where the agent runs, by default [Run.Env]. Dir is its directory there.
 	Env *Env
 	Dir string
@@ -86,6 +88,7 @@ func (r *Run) Agent(key string, opts AgentOptions) (*Agent, error) {
 	h, err := harness.New(harness.Config{
 		Name:    opts.Harness,
 		Model:   opts.Model,
+		Effort:  opts.Effort,
 		Access:  string(opts.Access),
 		Args:    opts.Args,
 		Command: opts.Command,
@@ -126,6 +129,7 @@ func (a *Agent) checkSame(opts AgentOptions) error {
 	}{
 		{"harness", opts.Harness == first.Harness},
 		{"model", opts.Model == first.Model},
+		{"effort", opts.Effort == first.Effort},
 		{"environment", opts.Env.conn == first.Env.conn && opts.Env.opts == first.Env.opts},
 		{"directory", opts.Dir == first.Dir},
 		{"set of tools", maps.Equal(opts.Tools, first.Tools)},

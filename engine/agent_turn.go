@@ -76,13 +76,11 @@ func (op *operation) runTurnIn(env envs.ExecutionEnv, note string) (failure stri
 
 	usage := a.recordUsage(session, report, time.Since(started))
 	op.usage.add(usage)
-	journal.note(Event{
-		Type:  EventTurnEnded,
-		Agent: a.key,
-		ID:    op.id,
-		Text:  cmp.Or(failure, report.Text),
-		Usage: usage,
-	})
+	ended := Event{Type: EventTurnEnded, Agent: a.key, ID: op.id, Text: cmp.Or(failure, report.Text), Usage: usage}
+	if report.Session != "" {
+		ended.Sessions = map[string]Session{a.key: a.harnessSession()}
+	}
+	journal.note(ended)
 	return failure, err
 }
 
@@ -130,6 +128,12 @@ func (a *Agent) recordUsage(session Session, report harness.Report, took time.Du
 	if report.Session != session.ID {
 		// The harness has started a new session, or has lost the old one.
 		session.ID = report.Session
+		session.Usage = Usage{}
+	}
+	// A continued run has the session as it was saved, and an earlier attempt may have counted more of it.
+	a.run.journal.read(func(h *history) { session.Usage = cmp.Or(h.sessionUsage[session.ID], session.Usage) })
+	if total := report.Usage.InputTokens; report.Cumulative && 0 < total && total < session.Usage.InputTokens {
+		// The harness has started its totals again, as it may after an upgrade.
 		session.Usage = Usage{}
 	}
 

@@ -10,6 +10,8 @@ import (
 type history struct {
 	status Status
 	budget Budget
+	// sessionUsage holds what has been counted of each harness session, by its id.
+	sessionUsage map[string]Usage
 	// stages holds the outermost stages that were started and are not forgotten, in order.
 	// stagesByName also holds those within them, by their paths.
 	stages       []*stageHistory
@@ -66,6 +68,7 @@ func newHistory() *history {
 		redone:       map[taskKey]bool{},
 		claimed:      map[taskKey]bool{},
 		unkeyedTasks: map[Destination][]string{},
+		sessionUsage: map[string]Usage{},
 		agentDirs:    map[string]Destination{},
 	}
 }
@@ -156,6 +159,9 @@ func (h *history) apply(e Event) {
 		h.status.Reason = e.Text
 	case EventTurnEnded:
 		h.status.Usage.add(e.Usage)
+		for _, session := range e.Sessions {
+			h.sessionUsage[session.ID] = session.Usage
+		}
 
 	case EventStageStarted:
 		if h.stage(e.Stage) == nil {

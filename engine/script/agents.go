@@ -28,6 +28,7 @@ func (in *interpreter) agent(c call) (starlark.Value, error) {
 		"access??", (*string)(&opts.Access),
 		"args??", (*wordsArg)(&opts.Args),
 		"command??", (*commandArg)(&command),
+		"effort??", &opts.Effort,
 	)
 	if err != nil {
 		return nil, err
