@@ -19,7 +19,7 @@ import (
 //go:embed internal/unixsock/*.go internal/wfaproto/*.go internal/workerbin/install/*.go
 var workerSource embed.FS
 
-var catalog = workerbin.NewCatalog(workerSource)
+var catalog = workerbin.NewCatalog(workerSource).WithAwf(awfSource)
 
 // Workers returns the workers that [Open] would install, for use with package
 // transport.

@@ -12,6 +12,15 @@ import (
 // The other tests run a worker built from the embedded source. This one says what
 // to add when that fails, and covers the other systems' imports.
 func TestWorkerSourceIsComplete(t *testing.T) {
+	checkSource(t, workerSource, "./cmd/awf-worker", "source.go")
+}
+
+func TestAwfSourceIsComplete(t *testing.T) {
+	checkSource(t, awfSource, "./cmd/awf", "source_awf.go")
+}
+
+// checkSource fails unless source, which the file embedder declares, holds all that program needs.
+func checkSource(t *testing.T, source fs.FS, program, embedder string) {
 	root, err := os.Getwd()
 	if err != nil {
 		t.Fatal(err)
@@ -20,7 +29,7 @@ func TestWorkerSourceIsComplete(t *testing.T) {
 {{end}}{{range .EmbedFiles}}{{$.Dir}}/{{.}}
 {{end}}{{end}}`
 	for _, goos := range []string{"linux", "darwin", "freebsd"} {
-		list := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", format, "./cmd/awf-worker")
+		list := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", format, program)
 		list.Env = append(list.Environ(), "GOOS="+goos, "GOARCH=amd64", "CGO_ENABLED=0")
 		list.Stderr = os.Stderr
 		files, err := list.Output()
@@ -29,9 +38,9 @@ func TestWorkerSourceIsComplete(t *testing.T) {
 		}
 		for line := range strings.Lines(string(files)) {
 			name := strings.TrimPrefix(strings.TrimSpace(line), root+"/")
-			if _, err := fs.Stat(workerSource, name); name != "" && err != nil {
-				t.Errorf("the %s worker needs %s: embed %s/*%s in source.go", goos, name, filepath.Dir(name),
-					filepath.Ext(name))
+			if _, err := fs.Stat(source, name); name != "" && err != nil {
+				t.Errorf("%s for %s needs %s: embed %s/*%s in %s", program, goos, name, filepath.Dir(name),
+					filepath.Ext(name), embedder)
 			}
 		}
 	}

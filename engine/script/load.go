@@ -3,6 +3,7 @@ package script
 import (
 	"errors"
 	"path/filepath"
+	"slices"
 
 	"go.starlark.net/starlark"
 )
@@ -41,4 +42,24 @@ func (in *interpreter) initialize(
 	}
 	in.modules[path] = globals
 	return globals, nil
+}
+
+// Files returns path and the files that it loads by relative names, directly or through others.
+// They are what has to go along when the workflow is moved. None of them runs.
+func Files(path string) ([]string, error) {
+	files := []string{path}
+	for i := 0; i < len(files); i++ {
+		_, program, err := compile(files[i])
+		if err != nil {
+			return nil, err
+		}
+		for n := range program.NumLoads() {
+			name, _ := program.Load(n)
+			loaded := filepath.Join(filepath.Dir(files[i]), name)
+			if !filepath.IsAbs(name) && !slices.Contains(files, loaded) {
+				files = append(files, loaded)
+			}
+		}
+	}
+	return files, nil
 }

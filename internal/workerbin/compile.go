@@ -32,7 +32,7 @@ var buildSettings = []string{
 	"GOARM64=v8.0",
 }
 
-// compileSource builds the worker from an embedded copy of the module.
+// compileSource builds a program from an embedded copy of the module.
 func compileSource(ctx context.Context, source fs.FS, k key) ([]byte, error) {
 	dir, err := os.MkdirTemp("", "awf-build-")
 	if err != nil {
@@ -42,8 +42,8 @@ func compileSource(ctx context.Context, source fs.FS, k key) ([]byte, error) {
 	if err := extract(source, dir); err != nil {
 		return nil, err
 	}
-	output := filepath.Join(dir, "awf-worker")
-	if err := Compile(ctx, dir, output, k.build, k.goos, k.goarch); err != nil {
+	output := filepath.Join(dir, "program")
+	if err := compile(ctx, dir, output, k); err != nil {
 		return nil, err
 	}
 	return os.ReadFile(output)
@@ -59,8 +59,17 @@ func GoBuild(ctx context.Context, goos, goarch string, args ...string) *exec.Cmd
 
 // Compile builds a stripped worker from the module that dir is in.
 func Compile(ctx context.Context, dir, output, build, goos, goarch string) error {
-	ldflags := "-ldflags=-s -w -X " + module + "/cmd/internal/helper.build=" + build
-	cmd := GoBuild(ctx, goos, goarch, "-buildvcs=false", ldflags, "-o", output, module+"/cmd/awf-worker")
+	return compile(ctx, dir, output, key{build: build, goos: goos, goarch: goarch})
+}
+
+func compile(ctx context.Context, dir, output string, k key) error {
+	args := []string{"-ldflags=-s -w -X " + module + "/cmd/internal/helper.build=" + k.build, module + "/cmd/awf-worker"}
+	ways := otherWays
+	if k.awf {
+		args = append(AwfFlags(k.build), module+"/cmd/awf")
+		ways = "or use a release of awf"
+	}
+	cmd := GoBuild(ctx, k.goos, k.goarch, append([]string{"-buildvcs=false", "-o", output}, args...)...)
 	cmd.Dir = dir
 	// A go command that is killed leaves its work directory behind. Beside the
 	// output, the caller's cleanup removes it.
@@ -75,8 +84,8 @@ func Compile(ctx context.Context, dir, output, build, goos, goarch string) error
 	case len(printed) > 0:
 		err = fmt.Errorf("%w: %s", err, text.Escape(strings.TrimSpace(string(printed))))
 	}
-	return hint.With(fmt.Errorf("cannot build the worker for %s/%s: %w", goos, goarch, err),
-		"building needs Go 1.26 and its module cache or proxy; %s", otherWays)
+	return hint.With(fmt.Errorf("cannot build %s for %s/%s: %w", k.what(), k.goos, k.goarch, err),
+		"building needs Go 1.26 and its module cache or proxy; %s", ways)
 }
 
 // otherWays ends the hint of an error about building a worker.

@@ -11,14 +11,26 @@ import (
 	"strings"
 )
 
-// key identifies a worker.
+// key identifies a worker, or an awf for a host.
 type key struct {
 	build, goos, goarch string
+	awf                 bool
+}
+
+// what names the program in a message.
+func (k key) what() string {
+	if k.awf {
+		return "awf"
+	}
+	return "the worker"
 }
 
 // fileName holds the build id, so that a worker left over from other source is
 // never taken for this one.
 func (k key) fileName() string {
+	if k.awf {
+		return fmt.Sprintf("awf-%s-%s-%s.gz", k.build, k.goos, k.goarch)
+	}
 	return fmt.Sprintf("awf-worker-%s-%s-%s.gz", k.build, k.goos, k.goarch)
 }
 
@@ -51,7 +63,7 @@ func readImage(dir fs.FS, k key) (*image, error) {
 		_, err = io.Copy(digest, r)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the worker %s is damaged: %w", k.fileName(), err)
+		return nil, fmt.Errorf("%s %s is damaged: %w", k.what(), k.fileName(), err)
 	}
 	return &image{gzipped: gzipped, sum: [sha256.Size]byte(digest.Sum(nil))}, nil
 }
@@ -75,8 +87,21 @@ func readReleased(k key) (*image, error) {
 
 // releasedID returns the build id of a release's workers, or "" in any other build.
 func releasedID() string {
-	if entries, _ := released.ReadDir("."); len(entries) > 0 {
-		return strings.TrimPrefix(entries[0].Name(), "awf-worker-")[:2*idBytes]
+	if workers := releasedWorkers(); len(workers) > 0 {
+		return workers[0].build
 	}
 	return ""
+}
+
+// releasedWorkers returns the workers that a release embeds.
+func releasedWorkers() []key {
+	var keys []key
+	entries, _ := released.ReadDir(".")
+	for _, entry := range entries {
+		name, isWorker := strings.CutPrefix(strings.TrimSuffix(entry.Name(), ".gz"), "awf-worker-")
+		if parts := strings.Split(name, "-"); isWorker && len(parts) == 3 {
+			keys = append(keys, key{build: parts[0], goos: parts[1], goarch: parts[2]})
+		}
+	}
+	return keys
 }

@@ -19,6 +19,10 @@ func sourceID(source fs.FS) (string, error) {
 	if id := releasedID(); id != "" {
 		return id, nil
 	}
+	return hashSource(source)
+}
+
+func hashSource(source fs.FS) (string, error) {
 	digest := sha256.New()
 	err := eachFile(source, func(name string, data []byte) error {
 		_, err := fmt.Fprintf(digest, "%q %d\n%s", name, len(data), data)

@@ -4,5 +4,5 @@ package workerbin
 
 import "embed"
 
-// released holds the workers that a release embeds: in this build, none.
+// released holds the programs that a release embeds: in this build, none.
 var released embed.FS

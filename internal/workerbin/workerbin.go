@@ -1,7 +1,8 @@
 // Package workerbin supplies the worker's executable for a platform, so that the
 // transport can install it on a host. It takes the first that exists of: the file
 // that AWF_WORKER names, a compressed worker from the caller or the release, and
-// one that it builds from source and caches.
+// one that it builds from source and caches. It also supplies the awf that runs a
+// workflow on a host.
 package workerbin
 
 import (
@@ -27,6 +28,8 @@ import (
 type Catalog struct {
 	source   fs.FS
 	sourceID func() (string, error)
+	// awfSource is what cmd/awf is built from, or nil.
+	awfSource fs.FS
 
 	lock   *semaphore.Weighted // protects loaded, and is held while a worker is built
 	loaded map[key]*image
@@ -105,8 +108,11 @@ func (s *Supplier) Build() string { return s.build }
 // Load returns a compressed worker, which the caller must not change, and the
 // hash of what it unpacks to.
 func (s *Supplier) Load(ctx context.Context, goos, goarch string) (gzipped []byte, sum [sha256.Size]byte, err error) {
+	return s.load(ctx, key{build: s.build, goos: goos, goarch: goarch})
+}
+
+func (s *Supplier) load(ctx context.Context, k key) (gzipped []byte, sum [sha256.Size]byte, err error) {
 	c := s.catalog
-	k := key{build: s.build, goos: goos, goarch: goarch}
 	if err := c.lock.Acquire(ctx, 1); err != nil {
 		return nil, sum, err
 	}
@@ -134,6 +140,9 @@ func (s *Supplier) obtain(ctx context.Context, k key) (*image, error) {
 	if img, err := readReleased(k); !errors.Is(err, fs.ErrNotExist) {
 		return img, err
 	}
+	if img, err := readSent(k); err == nil {
+		return img, nil
+	}
 	if img, err := readCache(k); err == nil {
 		return img, nil
 	}
@@ -143,13 +152,16 @@ func (s *Supplier) obtain(ctx context.Context, k key) (*image, error) {
 	}
 	img := compress(executable)
 	if err := writeCache(k, img); err != nil && s.override == nil {
-		_, _ = fmt.Fprintf(s.opts.Notices, "awf: cannot keep the worker for next time: %v\n", err)
+		_, _ = fmt.Fprintf(s.opts.Notices, "awf: cannot keep %s for next time: %v\n", k.what(), err)
 	}
 	return img, nil
 }
 
 // executable returns the content of the AWF_WORKER file, or else builds a worker.
 func (s *Supplier) executable(ctx context.Context, k key) ([]byte, error) {
+	if k.awf {
+		return s.awfExecutable(ctx, k)
+	}
 	if s.override != nil {
 		return s.override, nil
 	}

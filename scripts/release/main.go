@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/awf/awf"
@@ -22,6 +23,9 @@ import (
 )
 
 var released = []string{"linux/amd64", "linux/arm64", "linux/arm", "darwin/amd64", "darwin/arm64", "freebsd/amd64"}
+
+// maxSize is the most bytes that a released awf may have.
+const maxSize = 60_000_000
 
 func main() {
 	out := flag.String("o", "dist", "write the archives into `DIR`")
@@ -39,6 +43,7 @@ func main() {
 type builder struct {
 	scratch string
 	workers map[string]string // each platform's compressed worker
+	build   string            // the build id of awf itself
 }
 
 func release(ctx context.Context, out string, platforms []string) error {
@@ -49,7 +54,7 @@ func release(ctx context.Context, out string, platforms []string) error {
 	defer os.RemoveAll(scratch)
 
 	b := builder{scratch: scratch, workers: map[string]string{}}
-	if err := b.buildWorkers(ctx, platforms); err != nil {
+	if err := b.buildEmbedded(ctx, platforms); err != nil {
 		return err
 	}
 	common, err := commonFiles(ctx)
@@ -81,9 +86,19 @@ func release(ctx context.Context, out string, platforms []string) error {
 	return os.WriteFile(filepath.Join(out, "SHA256SUMS"), sums.Bytes(), 0o644)
 }
 
-// buildWorkers builds the worker of each platform. It also writes an overlay that lets go:embed
-// find the workers without their being in the source tree.
-func (b builder) buildWorkers(ctx context.Context, platforms []string) error {
+// buildEmbedded builds the worker of each platform, and the awf of those that can run workflows for
+// any other. It also writes an overlay that lets go:embed find them without their being in the source tree.
+func (b *builder) buildEmbedded(ctx context.Context, platforms []string) error {
+	workers, err := awf.Workers(awf.Options{})
+	if err != nil {
+		return err
+	}
+	supplier := workers.(*workerbin.Supplier)
+	b.build, err = supplier.AwfBuild()
+	if err != nil {
+		return err
+	}
+
 	overlay := struct{ Replace map[string]string }{Replace: map[string]string{}}
 	for _, platform := range platforms {
 		goos, goarch, _ := strings.Cut(platform, "/")
@@ -96,6 +111,14 @@ func (b builder) buildWorkers(ctx context.Context, platforms []string) error {
 		}
 		b.workers[platform] = path
 		overlay.Replace["internal/workerbin/"+filepath.Base(path)] = path
+		if !slices.Contains(workerbin.HostPlatforms, platform) {
+			continue
+		}
+		path, err = supplier.WriteAwf(ctx, b.scratch, goos, goarch)
+		if err != nil {
+			return err
+		}
+		overlay.Replace["internal/workerbin/"+filepath.Base(path)] = path
 	}
 	encoded, err := json.Marshal(overlay)
 	if err != nil {
@@ -105,16 +128,20 @@ func (b builder) buildWorkers(ctx context.Context, platforms []string) error {
 }
 
 // programs returns a platform's awf and awf-worker.
-func (b builder) programs(ctx context.Context, platform string) ([]file, error) {
+func (b *builder) programs(ctx context.Context, platform string) ([]file, error) {
 	goos, goarch, _ := strings.Cut(platform, "/")
-	build := workerbin.GoBuild(ctx, goos, goarch, "-ldflags=-s -w", "-tags=awf_release",
+	args := append(workerbin.AwfFlags(b.build, "awf_release"),
 		"-overlay", b.scratch+"/overlay.json", "-o", b.scratch+"/awf", "./cmd/awf")
+	build := workerbin.GoBuild(ctx, goos, goarch, args...)
 	if _, err := output(build); err != nil {
 		return nil, err
 	}
 	client, err := os.ReadFile(b.scratch + "/awf")
 	if err != nil {
 		return nil, err
+	}
+	if len(client) > maxSize {
+		return nil, fmt.Errorf("awf for %s has %d bytes, and may have %d", platform, len(client), maxSize)
 	}
 
 	gzipped, err := os.ReadFile(b.workers[platform])

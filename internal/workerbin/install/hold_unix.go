@@ -14,7 +14,7 @@ import (
 // called or the process ends. It does nothing to any other file. Where locks do
 // not work nothing is pruned, so it cannot fail.
 func Hold(path string) (release func()) {
-	if !isWorker(path) {
+	if !isProgram(path) {
 		return func() {}
 	}
 	f, err := lock(path, os.O_RDONLY, unix.LOCK_SH)

@@ -3,9 +3,13 @@
 // An installed worker is named "worker-BUILD-SYSTEM-MACHINE-CRC". Keeping the
 // checksum in the name lets the file stay exactly as it was linked, which
 // macOS's code signatures require.
+//
+// A host that runs workflows also has "awf-BUILD-OS-ARCH-CRC", and the workers
+// that this awf installs on further hosts, as "awf-worker-BUILD-OS-ARCH.gz".
 package install
 
 import (
+	"compress/gzip"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -22,11 +26,14 @@ import (
 const Token = "awf-worker-is-intact"
 
 // Install verifies the uploaded file against its SHA-256 in hex, and renames it
-// to "STEM-CRC" in the same directory.
+// to "STEM-CRC" in the same directory. It first unpacks a file that is compressed.
 //
 // It takes no lock: concurrent installs rename equal files over each other. It
 // does not sync either, since [Check] finds what a crash leaves.
 func Install(upload, wantSHA256, stem string) error {
+	if err := unpack(upload); err != nil {
+		return fmt.Errorf("cannot unpack the upload: %w", err)
+	}
 	digest := sha256.New()
 	crc, err := checksum(upload, digest)
 	if err != nil {
@@ -41,6 +48,28 @@ func Install(upload, wantSHA256, stem string) error {
 	}
 	removeDamaged(path, stem)
 	return nil
+}
+
+// unpack replaces a file in gzip's format by what it holds, and leaves any other as it is.
+func unpack(path string) error {
+	packed, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer packed.Close()
+	content, err := gzip.NewReader(packed)
+	if err != nil {
+		return nil //nolint:nilerr // It is not compressed, and its checksum tells whether it is whole.
+	}
+	if err := os.Remove(path); err != nil {
+		return err
+	}
+	unpacked, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o700)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(unpacked, content)
+	return errors.Join(err, unpacked.Close())
 }
 
 // Check returns an error unless an installed worker still matches the CRC in its name.

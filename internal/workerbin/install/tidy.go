@@ -17,7 +17,7 @@ const (
 // the workers that have long been unused. What it cannot remove waits for the
 // next time. Given any other file, it does nothing.
 func Tidy(path string) {
-	if !isWorker(path) {
+	if !IsWorker(path) {
 		return
 	}
 	for _, other := range siblings(path) {
@@ -26,7 +26,7 @@ func Tidy(path string) {
 			if info, err := os.Stat(other); err == nil && time.Since(info.ModTime()) > maxUploadAge {
 				_ = os.Remove(other)
 			}
-		case isWorker(other) && idleFor(other) > maxIdle:
+		case (isProgram(other) || isPackedWorker(other)) && idleFor(other) > maxIdle:
 			removeUnlessHeld(other)
 		}
 	}
@@ -37,7 +37,7 @@ func Tidy(path string) {
 // because the CRC in their names then differs.
 func removeDamaged(path, stem string) {
 	for _, other := range siblings(path) {
-		sameBuild := isWorker(other) && strings.HasPrefix(filepath.Base(other), stem+"-")
+		sameBuild := isProgram(other) && strings.HasPrefix(filepath.Base(other), stem+"-")
 		if sameBuild && errors.Is(Check(other), errDamaged) {
 			removeUnlessHeld(other)
 		}
@@ -58,8 +58,15 @@ func siblings(path string) (paths []string) {
 
 // Names are matched in full because the user may keep other files beside them.
 
-func isWorker(path string) bool { return matches(path, "worker-"+hexDigits(16)+"-*-"+hexDigits(8)) }
-func isUpload(path string) bool { return matches(path, "upload-"+hexDigits(16)) }
+// IsWorker reports whether path is named as an installed worker is.
+func IsWorker(path string) bool { return matches(path, "worker-"+hexDigits(16)+"-*-"+hexDigits(8)) }
+
+// IsAwf reports whether path is named as an installed awf is.
+func IsAwf(path string) bool { return matches(path, "awf-"+hexDigits(16)+"-*-"+hexDigits(8)) }
+
+func isProgram(path string) bool      { return IsWorker(path) || IsAwf(path) }
+func isPackedWorker(path string) bool { return matches(path, "awf-worker-"+hexDigits(16)+"-*.gz") }
+func isUpload(path string) bool       { return matches(path, "upload-"+hexDigits(16)) }
 
 func hexDigits(n int) string { return strings.Repeat("[0-9a-f]", n) }
 
