@@ -48,6 +48,17 @@ func useTestBinaryAsWorker() error {
 	return os.WriteFile(workerstest.Path(), []byte(script), 0o700)
 }
 
+// enginePath is the file that --on installs as awf. It is a script that starts this binary.
+func enginePath() string { return filepath.Join(filepath.Dir(workerstest.Path()), "engine") }
+
+func writeEngine() error {
+	awf, err := exec.LookPath("awf")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(enginePath(), []byte("#!/bin/sh\nexec "+text.Quote(awf)+` "$@"`+"\n"), 0o700)
+}
+
 type suite struct{ m *testing.M }
 
 func (s suite) Run() int {
@@ -57,6 +68,9 @@ func (s suite) Run() int {
 		return 1
 	}
 	defer cleanup()
+	if err := writeEngine(); err != nil {
+		panic(err)
+	}
 	if testing.Short() {
 		if err := useTestBinaryAsWorker(); err != nil {
 			panic(err)
@@ -88,6 +102,7 @@ type machine struct {
 func localMachine(t *testing.T) *machine {
 	home := resolvedTempDir(t)
 	env := append(workerstest.Env(), "PATH="+os.Getenv("PATH"), "HOME="+home, "GORACE=atexit_sleep_ms=0")
+	env = append(env, "AWF_ENGINE="+enginePath())
 	return &machine{target: "local", dir: home, env: env}
 }
 

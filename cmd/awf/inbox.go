@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/runhost"
 	"github.com/awf/awf/cmd/awf/internal/runview"
 )
 
@@ -33,6 +34,8 @@ func setupInbox(flags *pflag.FlagSet) cli.Action {
 				return err
 			}
 			inbox.Run = &call.Args[0]
+		} else {
+			inbox.Elsewhere = runhost.NewSurvey(call, *root).Messages
 		}
 		inbox.Root = *root
 		inbox.JSON = *asJSON

@@ -9,6 +9,7 @@ import (
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/held"
+	"github.com/awf/awf/cmd/awf/internal/runhost"
 	"github.com/awf/awf/cmd/internal/helper"
 )
 
@@ -36,13 +37,13 @@ var app = &cli.App{
 		taskStopCommand,
 		taskDiscardCommand,
 		taskPruneCommand,
-		runCommand,
-		runsCommand,
-		logsCommand,
-		inboxCommand,
-		replyCommand,
-		sendCommand,
-		emitCommand,
+		runhost.Anywhere(runCommand),
+		runhost.Anywhere(runsCommand),
+		runhost.Anywhere(logsCommand),
+		runhost.Anywhere(inboxCommand),
+		runhost.Anywhere(replyCommand),
+		runhost.Anywhere(sendCommand),
+		runhost.Anywhere(emitCommand),
 		mcpCommand,
 		connectCommand,
 		disconnectCommand,

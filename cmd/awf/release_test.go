@@ -50,7 +50,9 @@ func TestReleaseIsReproducibleAndNeedsNoGo(t *testing.T) {
 	if ssh, err := exec.LookPath("ssh"); err == nil {
 		must(t, os.Symlink(ssh, onlySSH+"/ssh"))
 	}
-	m.env = slices.DeleteFunc(m.env, func(v string) bool { return strings.HasPrefix(v, "AWF_WORKER=") })
+	m.env = slices.DeleteFunc(m.env, func(v string) bool {
+		return strings.HasPrefix(v, "AWF_WORKER=") || strings.HasPrefix(v, "AWF_ENGINE=")
+	})
 	m.env = append(m.env, "PATH="+onlySSH, "XDG_CACHE_HOME="+t.TempDir())
 	m.command(t, unpacked+"/awf", "run", unpacked+"/examples/tour.star", "--env", m.target).exits(0)
 	version, _ := m.command(t, unpacked+"/awf", "version").exits(0)

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/runhost"
 	"github.com/awf/awf/cmd/awf/internal/runview"
 	"github.com/awf/awf/engine"
 )
@@ -22,9 +23,9 @@ var runsCommand = &cli.Command{
 	Examples: []cli.Example{{Purpose: "See how the last deploy stands", Line: "awf runs deploy/"}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
 		root, asJSON := runRootFlag(flags), cli.JSONFlag(flags)
-		return func(_ context.Context, call *cli.Call) error {
+		return func(ctx context.Context, call *cli.Call) error {
 			if len(call.Args) == 0 {
-				return runview.List(call, *root, *asJSON)
+				return runview.List(call, *root, runhost.NewSurvey(call, *root).Runs(ctx), *asJSON)
 			}
 			if err := call.Expect("RUN"); err != nil {
 				return err

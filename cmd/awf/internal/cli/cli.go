@@ -57,6 +57,8 @@ type Call struct {
 	App *App
 	// Args holds the positional words. If the command TakesRest, those after "--" are in Rest.
 	Args, Rest []string
+	// Flags holds the flags that were given, in order.
+	Flags []Flag
 	// Epilogue, unless empty, is the last line on stderr, after any error.
 	Epilogue string
 
@@ -64,6 +66,9 @@ type Call struct {
 	cleanups   []func()
 	toTerminal bool // whether a branch's stdout ends up on a terminal
 }
+
+// Flag is one use of a flag, under its long name.
+type Flag struct{ Name, Value string }
 
 // Cleanup has fn called when the action has returned, the latest first.
 func (c *Call) Cleanup(fn func()) { c.cleanups = append(c.cleanups, fn) }
@@ -154,7 +159,11 @@ func (c *Command) Flags() (*pflag.FlagSet, Action) {
 
 func (c *Command) run(ctx context.Context, args []string, call *Call) error {
 	flags, action := c.Flags()
-	switch err := flags.Parse(args); {
+	set := func(flag *pflag.Flag, value string) error {
+		call.Flags = append(call.Flags, Flag{Name: flag.Name, Value: value})
+		return flags.Set(flag.Name, value)
+	}
+	switch err := flags.ParseAll(args, set); {
 	case err == pflag.ErrHelp:
 		return call.App.Help(call.Stdout, strings.Fields(c.Name)...)
 	case err != nil:

@@ -58,7 +58,7 @@ func (l *Launcher) run(ctx context.Context, call *cli.Call, file string) error {
 		return cli.Exit(cli.ExitUsage, err)
 	}
 
-	l.Options.Name = workflowName(file)
+	l.Options.Name = WorkflowName(file)
 	if l.Options.Continue || l.Options.FromStage != "" {
 		err = l.restoreSettings()
 	} else {

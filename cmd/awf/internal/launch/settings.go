@@ -91,8 +91,8 @@ func (l *Launcher) restoreSettings() error {
 // maxNameLength is the most bytes that the engine accepts in a workflow's name.
 const maxNameLength = 100
 
-// workflowName returns the name under which a file's runs are kept.
-func workflowName(file string) string {
+// WorkflowName returns the name under which a file's runs are kept.
+func WorkflowName(file string) string {
 	name := strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
 	name = strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '.' || r == '-' {

@@ -53,7 +53,10 @@ func (r *request) start(ctx context.Context, local cli.Action) error {
 	if err != nil {
 		return cli.Exit(cli.ExitUsage, err)
 	}
-	h, err := connect(ctx, r.call, r.dialer, r.address(p), false)
+	to := r.address(p)
+	// The engine outlives this login, so it must not come to depend on the user's agent.
+	r.dialer.Options.SSHOptions = slices.Concat([]string{"ForwardAgent=no"}, r.dialer.Options.SSHOptions)
+	h, err := connect(ctx, r.call, r.dialer, to, false)
 	if err != nil {
 		return r.unreachable(err)
 	}

@@ -3,6 +3,7 @@ package runview
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -11,8 +12,12 @@ import (
 	"github.com/awf/awf/envs"
 )
 
-// pollInterval is how often an [Inbox] that waits reads the runs again.
-const pollInterval = 100 * time.Millisecond
+const (
+	// pollInterval is how often an [Inbox] that waits reads the runs again.
+	pollInterval = 100 * time.Millisecond
+	// hostPollInterval is how often it asks other machines again.
+	hostPollInterval = time.Second
+)
 
 // The states of a question that has no recorded outcome.
 const (
@@ -32,10 +37,12 @@ type Inbox struct {
 	// Wait is how long to wait for a message if there is none.
 	Wait time.Duration
 	JSON bool
+	// Elsewhere, unless nil, returns the messages of the runs on other machines, by run.
+	Elsewhere func(context.Context) map[string][]InboxMessage
 }
 
-// inboxMessage is a message to a participant, as awf inbox prints it.
-type inboxMessage struct {
+// InboxMessage is a message to a participant, as awf inbox prints it.
+type InboxMessage struct {
 	Run  string    `json:"run"`
 	Time time.Time `json:"time"`
 	engine.Message
@@ -45,7 +52,7 @@ type inboxMessage struct {
 	Answer string `json:"answer,omitempty"`
 }
 
-func (m inboxMessage) String() string {
+func (m InboxMessage) String() string {
 	line, _ := Describe(engine.Event{Type: engine.EventMessage, Message: &m.Message})
 	if m.State != "" {
 		line = "(" + m.State + ") " + line
@@ -73,10 +80,16 @@ func (in Inbox) Print(ctx context.Context, call *cli.Call) error {
 }
 
 // wait polls until there is a message, the one run has ended, or the time is up.
-func (in Inbox) wait(ctx context.Context) ([]inboxMessage, error) {
+func (in Inbox) wait(ctx context.Context) ([]InboxMessage, error) {
 	deadline := time.Now().Add(in.Wait)
+	var elsewhere map[string][]InboxMessage
+	var asked time.Time
 	for ctx.Err() == nil {
-		messages, ended, err := in.poll(ctx)
+		if in.Elsewhere != nil && time.Since(asked) >= hostPollInterval {
+			elsewhere = in.Elsewhere(ctx)
+			asked = time.Now()
+		}
+		messages, ended, err := in.poll(ctx, elsewhere)
 		if err != nil {
 			return nil, err
 		}
@@ -89,7 +102,9 @@ func (in Inbox) wait(ctx context.Context) ([]inboxMessage, error) {
 }
 
 // poll reads the messages once. If Run is set, ended reports that no more can come.
-func (in Inbox) poll(ctx context.Context) (messages []inboxMessage, ended bool, err error) {
+func (in Inbox) poll(
+	ctx context.Context, elsewhere map[string][]InboxMessage,
+) (messages []InboxMessage, ended bool, err error) {
 	if in.Run != nil {
 		record, err := engine.FindRecord(in.Root, *in.Run)
 		if err != nil {
@@ -106,8 +121,14 @@ func (in Inbox) poll(ctx context.Context) (messages []inboxMessage, ended bool, 
 		return nil, false, lookupFailure(err)
 	}
 	for _, record := range records {
+		if _, shared := elsewhere[record.Name()]; shared { // Its host has this directory too.
+			continue
+		}
 		more, _ := in.read(ctx, record) // One damaged run must not hide the others' messages.
 		messages = append(messages, more...)
+	}
+	for _, run := range slices.Sorted(maps.Keys(elsewhere)) {
+		messages = append(messages, in.selected(elsewhere[run])...)
 	}
 	return messages, false, nil
 }
@@ -122,13 +143,13 @@ func lookupFailure(err error) error {
 
 // read returns the selected messages in one run's log. If the log is damaged, it returns
 // those before the damage along with the error.
-func (in Inbox) read(ctx context.Context, record *engine.Record) ([]inboxMessage, error) {
+func (in Inbox) read(ctx context.Context, record *engine.Record) ([]InboxMessage, error) {
 	after, err := parseMessageID(in.After)
 	if err != nil && in.After != "" {
 		return nil, fmt.Errorf("%q is not a message's id, such as 1.2", in.After)
 	}
 
-	var messages []inboxMessage
+	var messages []InboxMessage
 	err = record.Events(ctx, false, func(e engine.Event) error {
 		switch {
 		case e.Type == engine.EventAttemptStarted:
@@ -138,13 +159,13 @@ func (in Inbox) read(ctx context.Context, record *engine.Record) ([]inboxMessage
 			if !id.follows(after) {
 				return nil
 			}
-			message := inboxMessage{Run: record.Name(), Time: e.Time, Message: *e.Message}
+			message := InboxMessage{Run: record.Name(), Time: e.Time, Message: *e.Message}
 			if message.Question {
 				message.State = stateOpen
 			}
 			messages = append(messages, message)
 		case e.Type == engine.EventQuestionEnded:
-			if i := slices.IndexFunc(messages, func(m inboxMessage) bool { return m.ID == e.ID }); i >= 0 {
+			if i := slices.IndexFunc(messages, func(m InboxMessage) bool { return m.ID == e.ID }); i >= 0 {
 				messages[i].State = e.Outcome
 				messages[i].Answer = e.Text
 			}
@@ -155,14 +176,17 @@ func (in Inbox) read(ctx context.Context, record *engine.Record) ([]inboxMessage
 	if !record.Live() {
 		releaseQuestions(messages)
 	}
-	if in.OnlyOpen {
-		messages = slices.DeleteFunc(messages, func(m inboxMessage) bool { return m.State != stateOpen })
-	}
-	return messages, err
+	return in.selected(messages), err
+}
+
+// selected returns the messages that OnlyOpen leaves.
+func (in Inbox) selected(messages []InboxMessage) []InboxMessage {
+	leftOut := func(m InboxMessage) bool { return in.OnlyOpen && m.State != stateOpen }
+	return slices.DeleteFunc(slices.Clone(messages), leftOut)
 }
 
 // releaseQuestions marks the open questions as ones that nobody waits on any more.
-func releaseQuestions(messages []inboxMessage) {
+func releaseQuestions(messages []InboxMessage) {
 	for i := range messages {
 		if messages[i].State == stateOpen {
 			messages[i].State = stateReleased

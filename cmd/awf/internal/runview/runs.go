@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -29,6 +30,8 @@ type Summary struct {
 	Usage    engine.Usage    `json:"usage"`
 	Created  time.Time       `json:"created"`
 	Updated  time.Time       `json:"updated"`
+	// On is the host that has the run, in a list that was made on another machine.
+	On string `json:"on,omitempty"`
 }
 
 // Summarize reads a run. One that cannot be read has the state "unreadable".
@@ -59,30 +62,43 @@ func Summarize(r *engine.Record) Summary {
 	}
 }
 
-// List prints a summary of every run under root.
-func List(call *cli.Call, root string, asJSON bool) error {
+// List prints a summary of every run under root, and of those that it points to elsewhere.
+func List(call *cli.Call, root string, elsewhere []Summary, asJSON bool) error {
 	records, err := engine.Records(root)
 	if err != nil {
 		return err
 	}
-	if !asJSON {
-		return printTable(call.Stdout, records)
-	}
+	runs := slices.Clone(elsewhere)
 	for _, record := range records {
-		if err := call.PrintJSON(Summarize(record)); err != nil {
+		// A host may share this directory.
+		same := func(s Summary) bool { return s.Workflow == record.Workflow && s.ID == record.ID }
+		if !slices.ContainsFunc(elsewhere, same) {
+			runs = append(runs, Summarize(record))
+		}
+	}
+	slices.SortStableFunc(runs, func(a, b Summary) int { return a.Created.Compare(b.Created) })
+
+	if !asJSON {
+		return printTable(call.Stdout, runs)
+	}
+	for _, s := range runs {
+		if err := call.PrintJSON(s); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func printTable(w io.Writer, records []*engine.Record) error {
+func printTable(w io.Writer, runs []Summary) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "RUN\tSTATE\tTARGET\tSTAGES\tATTEMPTS\tCREATED\tUPDATED")
-	for _, record := range records {
-		s := Summarize(record)
+	for _, s := range runs {
+		target := s.Target
+		if s.On != "" {
+			target = strings.TrimPrefix(cmp.Or(target, "local")+" on "+s.On, "local ")
+		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s\t%s\n",
-			text.Escape(s.Workflow+"/"+s.ID), text.Escape(string(s.State)), text.Escape(s.Target),
+			text.Escape(s.Workflow+"/"+s.ID), text.Escape(string(s.State)), text.Escape(target),
 			len(s.Stages), s.Attempts, text.When(s.Created), text.When(s.Updated))
 	}
 	return table.Flush()
