@@ -84,21 +84,17 @@ func (r *Run) Ask(
 	ctx context.Context, participant, text string, timeout time.Duration,
 ) (answer string, answered bool, err error) {
 	at := r.scopeOf(ctx)
-	q := newQuestion(at.branch, participant, r.mask(text))
-	answer, answered = at.earlierAnswer(q)
-	if answered {
+	q := at.nextQuestion(participant, text)
+	if answer, found := at.earlierAnswer(q); found {
 		r.LogContext(ctx, fmt.Sprintf("%s has already answered %.80q", participant, q.text))
-	} else {
-		answer, answered, err = r.ask(ctx, participant, text, timeout)
+		return answer, true, nil
 	}
-	if answered {
-		at.countAnswer(q)
-	}
-	return answer, answered, err
+	return r.ask(ctx, asking{at: at, repeat: q.repeat}, participant, text, timeout)
 }
 
+// ask sends a question and waits for it to end.
 func (r *Run) ask(
-	ctx context.Context, participant, text string, timeout time.Duration,
+	ctx context.Context, where asking, participant, text string, timeout time.Duration,
 ) (answer string, answered bool, err error) {
 	state := r.state
 	var q *messaging.Message
@@ -110,7 +106,7 @@ func (r *Run) ask(
 		question := messaging.Message{From: messaging.Workflow, To: participant, Text: text, IsQuestion: true}
 		q, err = state.send(question, timeout)
 		if err == nil {
-			state.askedIn[q] = r.scopeOf(ctx)
+			state.askedIn[q] = where
 		}
 	})
 	if err != nil {

@@ -79,10 +79,11 @@ func (s *runState) questionEnded(q *messaging.Message) {
 		Name:    q.Via,
 		Message: s.export(q),
 	}
-	if at := s.askedIn[q]; at != nil {
-		ended.Stage = at.stage
-		ended.Item = at.item
-		ended.Branch = at.branch
+	if asked, ok := s.askedIn[q]; ok {
+		ended.Stage = asked.at.stage
+		ended.Item = asked.at.item
+		ended.Branch = asked.at.branch
+		ended.Repeat = asked.repeat
 		delete(s.askedIn, q)
 	}
 	// The question has ended whether or not the log can take that.

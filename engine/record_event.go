@@ -93,6 +93,8 @@ type Event struct {
 	ParentItem string  `json:"parent_item,omitempty"`
 	Branch     []int   `json:"branch,omitempty"`
 	Seconds    float64 `json:"seconds,omitempty"` // how long a call has taken
+	// Repeat is how often the workflow had already asked the same question in that stage, item and branch.
+	Repeat int `json:"repeat,omitempty"`
 }
 
 // Session is the state of an agent's harness session, which its next turn resumes.

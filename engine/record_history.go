@@ -46,10 +46,10 @@ type stageHistory struct {
 	itemsID         string // tells one list of items from another
 	// An item's name is "" in these four if the stage has no items. In tasks it is also ""
 	// if the log does not say.
-	tasks    map[string][]taskKey             // by item
-	received map[string]string                // the item that took each entry of the mailbox
-	inner    map[string][]*stageHistory       // by item, in order
-	answers  map[string]map[question][]string // by item, in order
+	tasks    map[string][]taskKey           // by item
+	received map[string]string              // the item that took each entry of the mailbox
+	inner    map[string][]*stageHistory     // by item, in order
+	answers  map[string]map[question]string // by item
 }
 
 type taskKey struct {
@@ -97,7 +97,7 @@ func (h *history) addStage(start Event) {
 		tasks:        map[string][]taskKey{},
 		received:     map[string]string{},
 		inner:        map[string][]*stageHistory{},
-		answers:      map[string]map[question][]string{},
+		answers:      map[string]map[question]string{},
 	}
 	if parent := h.stage(start.Parent); start.Parent != "" && parent != nil {
 		s.parent = parent

@@ -15,10 +15,15 @@ import (
 // an answer may be why it failed.
 
 // A question is what tells one call of [Run.Ask] from others within a stage or an item.
-type question struct{ branch, participant, text string }
+type question struct {
+	branch, participant, text string
+	repeat                    int
+}
 
-func newQuestion(b branch, participant, text string) question {
-	return question{branch: fmt.Sprint(b), participant: participant, text: text}
+// An asking is where the workflow has asked an open question.
+type asking struct {
+	at     *scope
+	repeat int
 }
 
 // failureOutcome returns the Outcome of the event that says a stage or an item ended with err.
@@ -35,34 +40,34 @@ func (s *stageHistory) keepAnswer(e Event) {
 	if !replied || s.parent == nil && e.Item == "" {
 		return
 	}
-	if s.answers[e.Item] == nil {
-		s.answers[e.Item] = map[question][]string{}
+	// The log has only a part of an answer that held a secret.
+	if strings.Contains(e.Text, "***") {
+		return
 	}
-	q := newQuestion(e.Branch, e.Message.To, e.Message.Text)
-	s.answers[e.Item][q] = append(s.answers[e.Item][q], e.Text)
+	if s.answers[e.Item] == nil {
+		s.answers[e.Item] = map[question]string{}
+	}
+	q := question{branch: fmt.Sprint(e.Branch), participant: e.Message.To, text: e.Message.Text, repeat: e.Repeat}
+	s.answers[e.Item][q] = e.Text
+}
+
+// nextQuestion counts a call of [Run.Ask], and returns what tells it from the others.
+func (s *scope) nextQuestion(participant, text string) question {
+	first := question{branch: fmt.Sprint(s.branch), participant: participant, text: s.run.mask(text)}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	q := first
+	q.repeat = s.asked[first]
+	s.asked[first]++
+	return q
 }
 
 // earlierAnswer returns what an interrupted attempt was told when it came to this question.
 func (s *scope) earlierAnswer(q question) (answer string, found bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.run.journal.read(func(h *history) {
-		stage := h.stage(s.stage)
-		if stage == nil {
-			return
-		}
-		if answers := stage.answers[s.item][q]; s.answered[q] < len(answers) {
-			answer = answers[s.answered[q]]
-			// The log has only a part of an answer that held a secret.
-			found = !strings.Contains(answer, "***")
+		if stage := h.stage(s.stage); stage != nil {
+			answer, found = stage.answers[s.item][q]
 		}
 	})
 	return answer, found
-}
-
-// countAnswer notes that q has had an answer, so that asking it again calls for another.
-func (s *scope) countAnswer(q question) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.answered[q]++
 }

@@ -30,10 +30,10 @@ type parent struct {
 	mu sync.Mutex
 	// unreached holds the stages that the history had here, until each is reached or forgotten.
 	unreached map[string]bool
-	taken     map[string]bool // the stages that are under way or have returned a value
-	ran       []branch        // where stages have had to run
-	agents    map[string]bool // the keys of the agents that were used within it
-	answered  map[question]int
+	taken     map[string]bool  // the stages that are under way or have returned a value
+	ran       []branch         // where stages have had to run
+	agents    map[string]bool  // the keys of the agents that were used within it
+	asked     map[question]int // how often each question has been asked
 }
 
 // A branch is the value of [Event.Branch].
@@ -63,7 +63,7 @@ func (r *Run) newScope(outer *parent, stage, item, prefix string) *scope {
 		unreached: map[string]bool{},
 		taken:     map[string]bool{},
 		agents:    map[string]bool{},
-		answered:  map[question]int{},
+		asked:     map[question]int{},
 	}
 	if outer != nil {
 		p.depth = outer.depth + 1
