@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"regexp"
@@ -14,14 +15,13 @@ import (
 	"github.com/awf/awf/internal/testkit/testhost"
 )
 
-// events returns the log of a run that was started in the machine's directory.
-func (m *machine) events(t *testing.T, run string) (events []engine.Event) {
-	record, err := engine.FindRecord(m.dir+"/"+engine.DefaultRoot, run)
-	must(t, err)
-	must(t, record.Events(t.Context(), false, func(e engine.Event) error {
+// decodeEvents decodes what awf logs --json has printed.
+func decodeEvents(t *testing.T, log string) (events []engine.Event) {
+	for line := range strings.Lines(log) {
+		var e engine.Event
+		must(t, json.Unmarshal([]byte(line), &e))
 		events = append(events, e)
-		return nil
-	}))
+	}
 	return events
 }
 
@@ -115,7 +115,8 @@ func TestNestedRoundsSurviveRandomKills(t *testing.T) {
 		if got := p.stdout.String(); got != "["+strings.Join(want, ",")+"]\n" {
 			t.Errorf("got %s and the exit code %d", got, p.ProcessState.ExitCode())
 		}
-		saved, answered := wantNothingTwice(t, m.events(t, "one"))
+		log, _ := m.awf(t, "logs", "one", "--json").exits(0)
+		saved, answered := wantNothingTwice(t, decodeEvents(t, log))
 		t.Logf("the run was killed %d times", kills)
 		if len(saved) != 1+6*3 || !saved["review/c/round 2"] || len(answered) != 6*4 || kills < 5 {
 			t.Errorf("after %d kills, these are saved: %v; and these are answered: %v", kills, saved, answered)

@@ -138,6 +138,7 @@ func TestDeclaringAnAgentAgain(t *testing.T) {
 		"harness='claude', tools=tools, cwd='d'":                             "with another directory",
 		"harness='claude', tools=tools, access='read'":                       "with another level of access",
 		"harness='claude', tools=tools, args=['-x']":                         "with another list of flags",
+		"harness='claude', tools=tools, effort='low'":                        "with another effort",
 		"harness='claude'":                                                   "with another set of tools",
 	} {
 		got := attempts(t, engine.Options{Root: t.TempDir()})(head + "return first == wf.agent('a', " + settings + ")")
