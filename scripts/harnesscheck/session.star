@@ -37,7 +37,7 @@ def main(wf):
         answer = """RESULT <<< '{"word": "WORD"}'"""
     second = operation("second", "Say the word again.", answer)
 
-    check_usage(harness, first, second, replies=int(wf.env.exec("wc -l <~/replies").stdout))
+    check_usage(harness, first, second, replies=int(wf.env.exec("wc -l <~/replies").stdout.strip()))
     log = wf.env.exec("cat ../runs/*/*/events.jsonl").stdout
     check_transcript([json.decode(line) for line in log.splitlines()], access)
 
