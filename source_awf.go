@@ -11,6 +11,6 @@ import "embed"
 //go:embed cmd/awf/*.go cmd/awf/completions/* cmd/awf/internal/*/*.go
 //go:embed engine/*.go engine/internal/*/*.go engine/script/*.go engine/script/internal/*/*.go
 //go:embed envs/*.go envs/local/*.go envs/remote/*.go envs/worker/*.go envs/internal/*/*.go
-//go:embed transport/*.go transport/internal/*/*.go transport/internal/*/*.sh
+//go:embed runner/*.go transport/*.go transport/internal/*/*.go transport/internal/*/*.sh
 //go:embed internal/*/*.go internal/workerbin/install/*.go
 var awfSource embed.FS

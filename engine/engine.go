@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/hint"
 )
 
 // Workflow is the body of a run. It returns the run's value, and must return soon
@@ -114,8 +115,10 @@ func Execute(ctx context.Context, workflow Workflow, opts Options) Result {
 	}
 	defer journal.close()
 
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	run := newRun(ctx, opts, journal)
-	stopHolders := run.startHolders(opts.Holders)
+	stopHolders := run.startHolders(opts.Holders, cancel)
 	result := run.maskResult(run.attempt(ctx, workflow))
 	run.close(ctx)
 	stopHolders()
@@ -123,6 +126,8 @@ func Execute(ctx context.Context, workflow Workflow, opts Options) Result {
 	ended := Event{Type: EventAttemptEnded, Outcome: string(result.Ending), Value: result.Value}
 	if result.Err != nil {
 		ended.Text = result.Err.Error()
+		ended.Hint = hint.Of(result.Err)
+		ended.Detail = detailOf(result.Err)
 	}
 	ended.Usage = run.Usage()
 	if err := journal.commit(ended); err != nil && result.Err == nil {
@@ -165,6 +170,15 @@ func (r *Run) attempt(ctx context.Context, workflow Workflow) Result {
 		return Result{Ending: Stopped, Err: err}
 	}
 	return Result{Ending: Failed, Err: err}
+}
+
+// detailOf returns what an error has to show beyond its one line, such as a stack, or "".
+func detailOf(err error) string {
+	var detailed interface{ Detail() string }
+	if !errors.As(err, &detailed) {
+		return ""
+	}
+	return detailed.Detail()
 }
 
 // explainDone returns why ctx ended. It prefers the workflow's error if that wraps the

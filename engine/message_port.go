@@ -33,7 +33,10 @@ type Message struct {
 type Holder func(port *Port) (notify func(Event), release func())
 
 // Port is how a [Holder] acts for participants. It is safe for concurrent use.
-type Port struct{ run *Run }
+type Port struct {
+	run    *Run
+	cancel context.CancelCauseFunc
+}
 
 // Refusal is the error of a reply or a message that was not delivered.
 type Refusal struct {
@@ -198,13 +201,22 @@ func (p *Port) Nudge() {
 	state.update(func() { state.nudges++ })
 }
 
+// Cancel ends the attempt as [Cancelled], with cause as its error. It does not wait for that.
+func (p *Port) Cancel(cause error) { p.cancel(cause) }
+
+// Log adds a line to the run's log. It must not be called once the holder is released.
+func (p *Port) Log(message string) { p.run.Log(message) }
+
+// Mask returns text without the attempt's secrets. Events and results are masked already.
+func (p *Port) Mask(text string) string { return p.run.mask(text) }
+
 // startHolders calls each holder, and passes it the published events from then on. The
 // function that it returns passes on the last of them and releases the holders.
-func (r *Run) startHolders(holders []Holder) (stop func()) {
+func (r *Run) startHolders(holders []Holder, cancelAttempt context.CancelCauseFunc) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	for _, holder := range holders {
-		notify, release := holder(&Port{run: r})
+		notify, release := holder(&Port{run: r, cancel: cancelAttempt})
 		running.Go(func() {
 			r.forwardPublished(ctx, notify)
 			if release != nil {

@@ -86,6 +86,10 @@ type Event struct {
 	Usage       Usage              `json:"usage,omitzero"`
 	Budget      Budget             `json:"budget,omitzero"` // the limits that an attempt was given
 
+	// Hint and Detail belong to the error with which an attempt ended: the advice, and the stack.
+	Hint   string `json:"hint,omitempty"`
+	Detail string `json:"detail,omitempty"`
+
 	// Parent and ParentItem are the stage and the item within which an inner stage starts or is
 	// reused. Branch holds two numbers for each call of [Parallel] between them and it: which
 	// call, and which of its branches.

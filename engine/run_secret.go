@@ -89,10 +89,4 @@ func (e maskedError) Error() string { return e.secrets.Mask(e.err.Error()) }
 func (e maskedError) Hint() string  { return e.secrets.Mask(hint.Of(e.err)) }
 func (e maskedError) Unwrap() error { return e.err }
 
-func (e maskedError) Detail() string {
-	var detailed interface{ Detail() string }
-	if !errors.As(e.err, &detailed) {
-		return ""
-	}
-	return e.secrets.Mask(detailed.Detail())
-}
+func (e maskedError) Detail() string { return e.secrets.Mask(detailOf(e.err)) }

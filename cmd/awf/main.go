@@ -38,6 +38,8 @@ var app = &cli.App{
 		taskDiscardCommand,
 		taskPruneCommand,
 		runhost.Anywhere(runCommand),
+		runhost.Anywhere(waitCommand),
+		runhost.Anywhere(stopCommand),
 		runhost.Anywhere(runsCommand),
 		runhost.Anywhere(logsCommand),
 		runhost.Anywhere(inboxCommand),

@@ -59,6 +59,8 @@ func setupRun(flags *pflag.FlagSet) cli.Action {
 	flags.Func("max-tokens", "start no turn once the agents have used `N` tokens, in all attempts",
 		launcher.SetMaxTokens)
 	flags.BoolVar(&launcher.Detach, "detach", false, "go on in the background, and print the run's name")
+	flags.Func("notify",
+		"run the shell `COMMAND` for each question and at the end, with JSON on its stdin", launcher.SetNotify)
 	root, asJSON := runRootFlag(flags), cli.JSONFlag(flags)
 	launcher.Dialer = connection.Flags(flags)
 	launcher.Dialer.ResumeForAWhile()

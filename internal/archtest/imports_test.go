@@ -96,7 +96,9 @@ func TestImportsRunOneWay(t *testing.T) {
 
 // layers orders the top-level folders. A package, and its tests, may import only from
 // its own folder and from those of a greater number.
-var layers = map[string]int{"scripts": 0, "cmd": 0, "": 1, "engine": 1, "envs": 2, "transport": 2, "internal": 3}
+var layers = map[string]int{
+	"scripts": 0, "cmd": 0, "runner": 1, "": 2, "engine": 2, "envs": 3, "transport": 3, "internal": 4,
+}
 
 // topFolder returns the first element of a package's directory, or "" for the root.
 func topFolder(name string) string {

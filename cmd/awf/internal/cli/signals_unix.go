@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 )
 
@@ -17,6 +18,17 @@ func notifyStop(c chan<- os.Signal) {
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signal.Notify(c, syscall.SIGHUP)
 	}
+}
+
+// SignalExitCode returns the exit code of an awf that a signal ended, given the text of its error.
+// If that is not the text of an [Interrupted], it returns otherwise.
+func SignalExitCode(message string, otherwise int) int {
+	for _, sig := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGHUP} {
+		if cause := (Interrupted{signal: sig}); strings.HasSuffix(message, cause.Error()) {
+			return cause.exitCode()
+		}
+	}
+	return otherwise
 }
 
 // surviveBrokenPipes turns SIGPIPE on stdout, which would kill the program before

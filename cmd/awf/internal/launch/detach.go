@@ -26,6 +26,16 @@ func (l *Launcher) startDetached(ctx context.Context, call *cli.Call, file strin
 	return detach.Start(ctx, call, spec)
 }
 
+// runAsTask makes the starter print the run's name, and none of its progress.
+func (l *Launcher) runAsTask(call *cli.Call, view *runview.Progress) {
+	l.Options.Holders = append(l.Options.Holders, l.announce(call))
+	l.Options.OnEvent = func(e engine.Event) {
+		if l.starter.Released() {
+			view.Event(e)
+		}
+	}
+}
+
 // announce prints the run's name and lets the starter go. It must be the last holder, so that
 // the run's socket is there for whatever command the user types next.
 func (l *Launcher) announce(call *cli.Call) engine.Holder {

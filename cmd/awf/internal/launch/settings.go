@@ -21,6 +21,16 @@ import (
 type settings struct {
 	Connection connflags.Flags     `json:"connection"`
 	Agents     map[string][]string `json:"agents,omitempty"`
+	// File is the workflow's file, as it was typed.
+	File   string `json:"file,omitempty"`
+	Notify string `json:"notify,omitempty"`
+}
+
+// SetNotify takes the value of --notify.
+func (l *Launcher) SetNotify(command string) error {
+	l.notify = strings.TrimSpace(command)
+	l.notifyGiven = true
+	return nil
 }
 
 // AddAgent takes the value of an --agent flag, KEY=COMMAND.
@@ -44,11 +54,16 @@ func (l *Launcher) setAgent(key string, command []string) {
 }
 
 // saveSettings encodes the settings for the record of a new run.
-func (l *Launcher) saveSettings() error {
+func (l *Launcher) saveSettings(file string) error {
 	options := &l.Dialer.Options
 	options.ConfigFile = cmp.Or(options.ConfigFile, os.Getenv("AWF_SSH_CONFIG"))
 
-	encoded, err := json.Marshal(settings{Connection: connflags.FlagsOf(*options), Agents: l.agents})
+	encoded, err := json.Marshal(settings{
+		Connection: connflags.FlagsOf(*options),
+		Agents:     l.agents,
+		File:       file,
+		Notify:     l.notify,
+	})
 	if err != nil {
 		return err
 	}
@@ -57,7 +72,7 @@ func (l *Launcher) saveSettings() error {
 }
 
 // restoreSettings finds the run to continue, and takes over the settings of its first
-// attempt. An --agent flag overrides the saved one, but connection flags must not differ.
+// attempt. --agent and --notify override the saved ones, but connection flags must not differ.
 func (l *Launcher) restoreSettings() error {
 	record, err := engine.FindRecord(l.Options.Root, l.Options.Name+"/"+l.Options.ID)
 	if err != nil {
@@ -80,6 +95,9 @@ func (l *Launcher) restoreSettings() error {
 	}
 	l.Dialer.Options = saved.Connection.Options()
 
+	if !l.notifyGiven {
+		l.notify = saved.Notify
+	}
 	for key, command := range saved.Agents {
 		if l.agents[key] == nil {
 			l.setAgent(key, command)

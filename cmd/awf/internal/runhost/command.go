@@ -145,7 +145,7 @@ func (r *request) unreachable(err error) error {
 	case "reply", "send", "emit":
 		if r.value("json") == "true" {
 			refusal := &engine.Refusal{Code: "unreachable", Reason: err.Error()}
-			return runview.PrintResponse(r.call, runsock.Respond("", refusal), true)
+			return runview.PrintResponse(r.call, runsock.Failure(refusal), true)
 		}
 		return cli.Exit(cli.ExitRunUnreachable, err)
 	case "inbox":

@@ -3,13 +3,15 @@ package runsock
 import (
 	"context"
 	"encoding/json"
+
+	"github.com/awf/awf/internal/runproto"
 )
 
 // Deliver finds a run under root, and makes a request of it.
 func Deliver(ctx context.Context, root, run string, request Request) Response {
 	record, err := find(root, run)
 	if err != nil {
-		return Respond("", err)
+		return Failure(err)
 	}
 	return call(ctx, record, request)
 }
@@ -19,16 +21,16 @@ func Deliver(ctx context.Context, root, run string, request Request) Response {
 func Emit(ctx context.Context, root, run, name string, value json.RawMessage, id string) Response {
 	record, err := find(root, run)
 	if err != nil {
-		return Respond("", err)
+		return Failure(err)
 	}
 	id, repeated, err := record.Emit(name, value, id)
-	response := Respond(id, err)
-	switch {
-	case repeated:
-		response.Code = "repeated"
-	case err == nil:
-		// If this does not arrive, the run finds the event at its next poll.
-		call(ctx, record, Request{Op: "nudge"})
+	if err != nil {
+		return Failure(err)
 	}
-	return response
+	if repeated {
+		return Response{Version: runproto.Version, Code: "repeated", ID: id}
+	}
+	// If this does not arrive, the run finds the event at its next poll.
+	call(ctx, record, Request{Op: "nudge"})
+	return Response{Version: runproto.Version, Code: runproto.Delivered, ID: id}
 }

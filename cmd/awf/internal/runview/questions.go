@@ -18,8 +18,8 @@ import (
 	"github.com/awf/awf/internal/tty"
 )
 
-// printHint prints the command that answers a question.
-func printHint(w io.Writer, port *engine.Port, root string, q engine.Message) {
+// ReplyCommand returns the shell command that answers a question, but for the answer itself.
+func ReplyCommand(port *engine.Port, root string, q engine.Message) string {
 	words := []string{"awf", "reply", port.Record().Name(), q.From, "--to", q.ID}
 	if len(port.Participants()) > 1 {
 		words = append(words, "--as", q.To)
@@ -27,7 +27,12 @@ func printHint(w io.Writer, port *engine.Port, root string, q engine.Message) {
 	if root != engine.DefaultRoot {
 		words = append(words, "--run-root", root)
 	}
-	fmt.Fprintf(w, "  %s '…'\n", text.Escape(text.Quote(words...)))
+	return text.Quote(words...)
+}
+
+// printHint prints the command that answers a question.
+func printHint(w io.Writer, port *engine.Port, root string, q engine.Message) {
+	fmt.Fprintf(w, "  %s '…'\n", text.Escape(ReplyCommand(port, root, q)))
 }
 
 // Hints handles the questions of a run that has no terminal. For each, it prints the

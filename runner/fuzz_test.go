@@ -1,4 +1,4 @@
-package runsock
+package runner
 
 import (
 	"bytes"
@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/awf/awf/engine"
+	"github.com/awf/awf/internal/runproto"
 )
 
 // FuzzRequests sends lines to a run whose workflow awaits an answer.
@@ -35,7 +36,7 @@ func FuzzRequests(f *testing.F) {
 			asking.Go(func() { _, _, _ = run.Ask(ctx, "me", "well?", 0) })
 			<-asked
 			for line := range bytes.Lines(lines) {
-				if r := Respond(answer(port, line, nil)); r.Code == "" || r.Code == "internal-error" || (r.Code == Delivered) != (r.Error == "") {
+				if r := respond(answer(port, line, nil)); r.Code == "" || r.Code == "internal-error" || (r.Code == runproto.Delivered) != (r.Error == "") {
 					t.Errorf("%s got %+v", line, r)
 				}
 			}
