@@ -20,6 +20,7 @@ const redialFor = 10 * time.Minute
 // or lost link is tried anew by the next call, so that a workflow can wait for a
 // machine to come back.
 type connection struct {
+	run  *Run
 	to   Destination
 	link *redial.Link[*scopedEnv]
 	// reached says that a connection has been made at least once.
@@ -29,7 +30,7 @@ type connection struct {
 }
 
 func (r *Run) newConnection(to Destination) *connection {
-	c := &connection{to: to, monitor: resume.NewMonitor()}
+	c := &connection{run: r, to: to, monitor: resume.NewMonitor()}
 	dial := func(ctx context.Context) (*scopedEnv, error) {
 		if r.opts.Open == nil {
 			return nil, fmt.Errorf("%s: %w: engine.Options has no Open", to.Target, envs.ErrUnsupported)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,7 +14,13 @@ import (
 // [envs.Sync] does. It neither copies nor deletes the records of runs.
 func (r *Run) Copy(
 	ctx context.Context, from *Env, fromPath string, to *Env, toPath string, opts envs.CopyOptions,
-) (envs.CopyReport, error) {
+) (report envs.CopyReport, err error) {
+	end := to.logCall(ctx, "copy", fmt.Sprintf("%s:%s to %s", from.Target(), fromPath, toPath))
+	defer func() {
+		detail := fmt.Sprintf("%d copied, %d unchanged, %d deleted", report.Copied, report.Unchanged, report.Deleted)
+		end(callResult{detail: detail}, err)
+	}()
+
 	source, err := from.conn.scope(ctx, from.opts.Dir)
 	if err != nil {
 		return envs.CopyReport{}, err

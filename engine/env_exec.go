@@ -30,6 +30,7 @@ type ExecOptions struct {
 // Exec runs a command to its end and returns its output.
 func (e *Env) Exec(ctx context.Context, cmd envs.Command, opts ExecOptions) (result envs.Result, err error) {
 	cmd.Login = cmd.Login || e.opts.Login
+	end := e.logCall(ctx, "exec", e.conn.run.maskedCommandLine(cmd))
 	err = e.Do(ctx, func(env envs.ExecutionEnv) (err error) {
 		result, err = env.Exec(ctx, cmd, envs.ExecOptions{Stdin: opts.Stdin})
 		failed := err == nil && !result.OK() && !opts.AllowFailure
@@ -38,7 +39,28 @@ func (e *Env) Exec(ctx context.Context, cmd envs.Command, opts ExecOptions) (res
 		}
 		return err
 	})
+	end(exitResult(result), err)
 	return result, err
+}
+
+// exitResult describes a command's exit for the log.
+func exitResult(result envs.Result) callResult {
+	switch {
+	case result.Signal != "":
+		return callResult{outcome: callFailed, detail: "killed by SIG" + string(result.Signal)}
+	case result.Code > 0:
+		return callResult{outcome: callFailed, detail: fmt.Sprint("exit code ", result.Code)}
+	}
+	return callResult{}
+}
+
+// maskedCommandLine is [commandLine] without secrets. They are masked before quoting can disguise them.
+func (r *Run) maskedCommandLine(cmd envs.Command) string {
+	masked := envs.Command{Script: r.mask(cmd.Script)}
+	for _, word := range cmd.Argv {
+		masked.Argv = append(masked.Argv, r.mask(word))
+	}
+	return commandLine(masked)
 }
 
 // CommandError is a command that ran and did not succeed.

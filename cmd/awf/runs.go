@@ -16,10 +16,12 @@ func runRootFlag(flags *pflag.FlagSet) *string {
 }
 
 var runsCommand = &cli.Command{
-	Name:     "runs",
-	Summary:  "List runs, or describe one",
-	Usage:    []string{"[RUN] [FLAGS]"},
-	Details:  "\nRUN is an id, or WORKFLOW/ID; WORKFLOW/ is that workflow's newest.",
+	Name:    "runs",
+	Summary: "List runs, or describe one",
+	Usage:   []string{"[RUN] [FLAGS]"},
+	Details: `
+RUN is an id, or WORKFLOW/ID; WORKFLOW/ is that workflow's newest. One run is
+shown with a tree of its stages and items, and a table of its agents.`,
 	Examples: []cli.Example{{Purpose: "See how the last deploy stands", Line: "awf runs deploy/"}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
 		root, asJSON := runRootFlag(flags), cli.JSONFlag(flags)
@@ -36,15 +38,18 @@ var runsCommand = &cli.Command{
 }
 
 var logsCommand = &cli.Command{
-	Name:     "logs",
-	Summary:  "Print a run's events",
-	Usage:    []string{"RUN [FLAGS]"},
-	Examples: []cli.Example{{Purpose: "Follow one agent", Line: "awf logs review/ -f --agent reviewer"}},
+	Name:    "logs",
+	Summary: "Print a run's events",
+	Usage:   []string{"RUN [FLAGS]"},
+	Examples: []cli.Example{
+		{Purpose: "Follow what one agent says and does", Line: "awf logs review/ -f --agent reviewer"},
+		{Purpose: "See what happened in one item", Line: "awf logs deploy/ --stage rollout/web1"},
+	},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
 		var log runview.Log
 		flags.BoolVarP(&log.Follow, "follow", "f", false, "go on until the run ends")
-		flags.StringVar(&log.Agent, "agent", "", "only those of the agent `KEY`")
-		flags.StringVar(&log.Stage, "stage", "", "only those of `STAGE`")
+		flags.StringVar(&log.Agent, "agent", "", "print the transcript of the agent `KEY`")
+		flags.StringVar(&log.Stage, "stage", "", "only the events within the stage or item at `PATH`")
 		root, asJSON := runRootFlag(flags), cli.JSONFlag(flags)
 		return func(ctx context.Context, call *cli.Call) error {
 			if err := call.Expect("RUN"); err != nil {

@@ -109,6 +109,13 @@ func (e *envValue) do(fn func(context.Context, envs.ExecutionEnv) error) error {
 	})
 }
 
+// change is [envValue.do] for a call that the run's log shows.
+func (e *envValue) change(action, subject string, fn func(context.Context, envs.ExecutionEnv) error) error {
+	return e.block(func(ctx context.Context) error {
+		return e.env.DoLogged(ctx, action, subject, func(env envs.ExecutionEnv) error { return fn(ctx, env) })
+	})
+}
+
 // block is [interpreter.block] for a call whose errors are the environment's, not the script's.
 func (e *envValue) block(fn func(context.Context) error) error {
 	if err := e.in.block(fn); err != nil {

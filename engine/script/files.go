@@ -31,7 +31,7 @@ func (e *envValue) store(c call, how envs.WriteMode) (starlark.Value, error) {
 	if err := c.unpack("path", &path, "data", &data, "mode??", (*modeArg)(&opts.Mode)); err != nil {
 		return nil, err
 	}
-	return starlark.None, e.do(func(ctx context.Context, env envs.ExecutionEnv) error {
+	return starlark.None, e.change(c.name, path, func(ctx context.Context, env envs.ExecutionEnv) error {
 		return env.Write(ctx, path, strings.NewReader(string(data)), opts)
 	})
 }
@@ -91,7 +91,7 @@ func (e *envValue) mkdir(c call) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return starlark.None, e.do(func(ctx context.Context, env envs.ExecutionEnv) error {
+	return starlark.None, e.change(c.name, path, func(ctx context.Context, env envs.ExecutionEnv) error {
 		return env.Mkdir(ctx, path, opts)
 	})
 }
@@ -107,7 +107,7 @@ func (e *envValue) remove(c call) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return starlark.None, e.do(func(ctx context.Context, env envs.ExecutionEnv) error {
+	return starlark.None, e.change(c.name, path, func(ctx context.Context, env envs.ExecutionEnv) error {
 		return env.Remove(ctx, path, opts)
 	})
 }
@@ -117,7 +117,7 @@ func (e *envValue) rename(c call) (starlark.Value, error) {
 	if err := c.unpack("path", &from, "to", &to); err != nil {
 		return nil, err
 	}
-	return starlark.None, e.do(func(ctx context.Context, env envs.ExecutionEnv) error {
+	return starlark.None, e.change(c.name, from+" to "+to, func(ctx context.Context, env envs.ExecutionEnv) error {
 		return env.Rename(ctx, from, to)
 	})
 }

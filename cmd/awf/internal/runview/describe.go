@@ -3,6 +3,7 @@ package runview
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -31,6 +32,12 @@ func Describe(e engine.Event) (line string, notable bool) {
 		notable = e.Usage.Turns > 0 && e.Text == ""
 	case engine.EventStageStarted, engine.EventStageSaved, engine.EventStageReused, engine.EventStageFailed:
 		line = "stage " + e.Stage + ": " + strings.TrimPrefix(string(e.Type), "stage-")
+	case engine.EventItemStarted:
+		line = fmt.Sprintf("stage %s: %.80s started", e.Stage, e.Name)
+		notable = false
+	case engine.EventCallRunning, engine.EventCallEnded:
+		line = describeCall(e)
+		notable = false
 	case engine.EventItemSaved, engine.EventItemFailed:
 		outcome := strings.TrimPrefix(string(e.Type), "item-")
 		line = join(fmt.Sprintf("stage %s: %.80s %s", e.Stage, e.Name, outcome), e.Text)
@@ -65,6 +72,21 @@ func Describe(e engine.Event) (line string, notable bool) {
 		notable = false
 	}
 	return strings.TrimSuffix(text.EscapeLines(line), "\n"), notable
+}
+
+// callSubject says where a call is made, and what it is.
+func callSubject(e engine.Event) string {
+	return join(cmp.Or(e.Destination, new(engine.Destination)).Target, e.Name+" "+oneLine(e.Text))
+}
+
+// describeCall spells an event of a call, not escaped.
+func describeCall(e engine.Event) string {
+	if e.Type == engine.EventCallRunning {
+		return callSubject(e) + " (running)"
+	}
+	var detail string
+	_ = json.Unmarshal(e.Value, &detail) // Most calls have none.
+	return fmt.Sprintf("%s (%s, %s)", callSubject(e), duration(e.Seconds), join(e.Outcome, oneLine(detail)))
 }
 
 // join puts a colon between a and b, unless either is empty.

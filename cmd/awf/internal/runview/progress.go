@@ -3,9 +3,7 @@ package runview
 import (
 	"fmt"
 	"io"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -17,8 +15,8 @@ import (
 	"github.com/awf/awf/internal/text"
 )
 
-// Progress prints a run's events as lines. On a terminal it keeps one more line
-// below them that says what is under way. It is safe for concurrent use.
+// Progress prints a run's events as lines. On a terminal it keeps a few status lines
+// below them that say what is under way. It is safe for concurrent use.
 type Progress struct {
 	terminal *os.File // nil for plain lines
 	stop     func()
@@ -31,15 +29,12 @@ type Progress struct {
 	held   []byte // what was printed while the terminal was lent
 	last   string // what was printed last
 
-	since        time.Time
-	stage        string
-	items, saved int
-	agents       map[string]string // what each busy one is doing
+	activity *activity
 }
 
 // NewProgress starts a view, which must be closed.
 func NewProgress(out io.Writer) *Progress {
-	p := &Progress{out: out, since: time.Now(), agents: map[string]string{}, stop: func() {}}
+	p := &Progress{out: out, activity: newActivity(), stop: func() {}}
 	if !cli.IsTerminal(out) || os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb" {
 		return p
 	}
@@ -51,7 +46,7 @@ func NewProgress(out io.Writer) *Progress {
 		for {
 			select {
 			case <-ticks:
-				_, _ = p.Write(nil) // This redraws the status line.
+				_, _ = p.Write(nil) // This redraws the status lines.
 			case <-done:
 				return
 			}
@@ -64,29 +59,11 @@ func NewProgress(out io.Writer) *Progress {
 	return p
 }
 
-// Event updates the status line, and prints the event if it is notable.
+// Event updates the status lines, and prints the event if it is notable.
 func (p *Progress) Event(e engine.Event) {
 	p.mu.Lock()
-	switch e.Type {
-	case engine.EventStageStarted:
-		p.stage = e.Stage
-		p.since = e.Time
-		p.items = e.Items
-		p.saved = 0
-	case engine.EventItemSaved:
-		p.saved++
-	case engine.EventStageSaved, engine.EventStageFailed:
-		p.stage = ""
-		p.since = e.Time
-		p.items = 0
-	case engine.EventTurnStarted, engine.EventToolEnded:
-		p.agents[e.Agent] = "working"
-	case engine.EventToolCalled:
-		p.agents[e.Agent] = "in " + e.Name
-	case engine.EventTurnEnded:
-		p.agents[e.Agent] = "waiting"
-	case engine.EventOperationEnded:
-		delete(p.agents, e.Agent)
+	if p.terminal != nil {
+		p.activity.apply(e)
 	}
 	p.mu.Unlock()
 	if line, notable := Describe(e); notable {
@@ -94,7 +71,7 @@ func (p *Progress) Event(e engine.Event) {
 	}
 }
 
-// Write prints whole lines above the status line.
+// Write prints whole lines above the status lines.
 func (p *Progress) Write(lines []byte) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -113,7 +90,7 @@ func (p *Progress) Write(lines []byte) (int, error) {
 
 func (p *Progress) erase() {
 	if p.drawn {
-		fmt.Fprint(p.out, "\r\x1b[K")
+		fmt.Fprint(p.out, "\r\x1b[J")
 		p.drawn = false
 	}
 }
@@ -122,21 +99,20 @@ func (p *Progress) draw() {
 	if p.terminal == nil || p.paused > 0 {
 		return
 	}
-	parts := []string{fmt.Sprintf("[%v] %s", time.Since(p.since).Truncate(time.Second), p.stage)}
-	if p.items > 0 {
-		parts = append(parts, fmt.Sprintf("%d done, of %d", p.saved, p.items))
+	width, height, _ := term.GetSize(int(p.terminal.Fd()))
+	// A third of the screen is left to the lines above.
+	lines := p.activity.lines(time.Now(), height*2/3)
+	for i, line := range lines {
+		lines[i] = fmt.Sprintf("%.*s", max(width-1, 20), text.Escape(line))
 	}
-	for _, key := range slices.Sorted(maps.Keys(p.agents)) {
-		parts = append(parts, key+": "+p.agents[key])
-	}
-	width, _, _ := term.GetSize(int(p.terminal.Fd()))
-	// Wrapping is off meanwhile, in case wide characters overflow the line.
-	status := text.Escape(strings.Join(parts, " | "))
-	fmt.Fprintf(p.out, "\x1b[?7l\x1b[2m%.*s\x1b[m\x1b[?7h", max(width-1, 20), status)
+	// Wrapping is off meanwhile, in case wide characters overflow a line. The cursor goes back to
+	// the first line, from where erasing works even if the terminal has been resized.
+	back := "\r" + strings.Repeat("\x1b[A", len(lines)-1)
+	fmt.Fprintf(p.out, "\x1b[?7l\x1b[2m%s\x1b[m\x1b[?7h%s", strings.Join(lines, "\r\n"), back)
 	p.drawn = true
 }
 
-// Pause takes the status line away, for a prompt, until resume is called.
+// Pause takes the status lines away, for a prompt, until resume is called.
 func (p *Progress) Pause() (resume func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -165,7 +141,7 @@ func (p *Progress) Lend() (takeBack func()) {
 	}
 }
 
-// Close takes the status line away for good.
+// Close takes the status lines away for good.
 func (p *Progress) Close() {
 	p.stop()
 	p.Pause()

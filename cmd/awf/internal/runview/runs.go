@@ -103,32 +103,3 @@ func printTable(w io.Writer, runs []Summary) error {
 	}
 	return table.Flush()
 }
-
-// Show describes the one run that name identifies.
-func Show(call *cli.Call, root, name string, asJSON bool) error {
-	record, err := engine.FindRecord(root, name)
-	if err != nil {
-		return err
-	}
-	s := Summarize(record)
-	if asJSON {
-		return call.PrintJSON(s)
-	}
-
-	row := func(label, value string) {
-		fmt.Fprintf(call.Stdout, "%-10s %s\n", label, text.Escape(cmp.Or(value, "-")))
-	}
-	row("run", s.Workflow+"/"+s.ID)
-	state := string(s.State)
-	if s.Error != nil {
-		state = join(state, *s.Error)
-	}
-	row("state", state)
-	row("target", s.Target)
-	row("arguments", text.Quote(s.Args...))
-	row("attempts", fmt.Sprint(s.Attempts, usage(s.Usage)))
-	row("saved", strings.Join(s.Stages, ", "))
-	row("value", string(s.Value))
-	row("path", s.Path)
-	return nil
-}
