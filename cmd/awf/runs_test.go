@@ -62,14 +62,22 @@ func TestLiveViewShowsItemsAndAgentsAndLeavesNothing(t *testing.T) {
 WAIT = "until [ -e go ]; do sleep 0.05; done"
 
 def work(wf, name):
+    if name == "early":
+        return
+    if not wf.env.exists("again"):
+        fail("not yet")
     if name == "plain":
         wf.env.exec(WAIT)
     else:
         wf.agent("coder", command=WAIT + '; "$AWF_WFA" result "$AWF_CALL_ID" done').run("x")
 
 def main(wf):
-    wf.each("all", ["plain", "clever"], lambda name: work(wf, name))`)
-	c := m.console(t, "run", "w.star")
+    wf.each("all", ["early", "plain", "clever"], lambda name: work(wf, name),
+            limit=2 if wf.env.exists("again") else 1)`)
+	m.awf(t, "run", "w.star", "--id", "one").exits(1)
+	m.put(t, "again", "")
+	c := m.console(t, "run", "w.star", "--id", "one", "--continue")
+	c.Await("] all | 1 done, of 3")
 	c.Await("] plain | local: exec until [ -e go ]")
 	c.Await("  coder: working")
 	m.put(t, "go", "")

@@ -14,8 +14,9 @@ import (
 // activity is what an attempt has under way.
 type activity struct {
 	stages *tree
-	since  time.Time // when the last outermost stage started or ended
+	since  time.Time // when the attempt started, or an outermost stage last started or ended
 	agents map[string]*busyAgent
+	asking map[string]*node // where the workflow asked each open question, by its id
 }
 
 type busyAgent struct {
@@ -24,7 +25,7 @@ type busyAgent struct {
 }
 
 func newActivity() *activity {
-	return &activity{stages: newTree(), since: time.Now(), agents: map[string]*busyAgent{}}
+	return &activity{stages: newTree(), since: time.Now(), agents: map[string]*busyAgent{}, asking: map[string]*node{}}
 }
 
 func (a *activity) apply(e engine.Event) {
@@ -32,6 +33,8 @@ func (a *activity) apply(e engine.Event) {
 	switch e.Type {
 	case engine.EventAttemptStarted:
 		clear(a.agents)
+		a.since = e.Time
+		a.stages.root.action = ""
 	case engine.EventStageStarted, engine.EventStageSaved, engine.EventStageFailed:
 		if at.parent == a.stages.root {
 			a.since = e.Time
@@ -42,8 +45,14 @@ func (a *activity) apply(e engine.Event) {
 	case engine.EventCallEnded:
 		at.action = describeCall(e)
 	case engine.EventMessage:
-		if m := e.Message; m != nil && m.Question && e.Agent == "" && a.agents[m.From] == nil {
+		if m := e.Message; m != nil && m.Question && a.agents[m.From] == nil {
 			at.action = "asks " + m.To
+			a.asking[m.ID] = at
+		}
+	case engine.EventQuestionEnded:
+		if asker := a.asking[e.ID]; asker != nil {
+			asker.action = ""
+			delete(a.asking, e.ID)
 		}
 	case engine.EventOperationStarted:
 		a.agents[e.Agent] = &busyAgent{at: at, action: "starting"}

@@ -1,6 +1,7 @@
 package runview
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -69,6 +70,22 @@ func (p *Progress) Event(e engine.Event) {
 	if line, notable := Describe(e); notable {
 		fmt.Fprintln(p, line)
 	}
+}
+
+// Recall is an [engine.Holder] that reads the earlier attempts, so that the items they saved count as done.
+func (p *Progress) Recall(port *engine.Port) (notify func(engine.Event), release func()) {
+	if p.terminal == nil {
+		return nil, nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.activity = newActivity()
+	// The engine has just read this log without an error.
+	_ = port.Record().Events(context.Background(), false, func(e engine.Event) error {
+		p.activity.apply(e)
+		return nil
+	})
+	return nil, nil
 }
 
 // Write prints whole lines above the status lines.

@@ -178,6 +178,12 @@ func TestLiveLines(t *testing.T) {
     implementer-of-a: Done.`)
 	wantText(t, seen[engine.EventCallRunning], "[8s] fix | 1 done, of 3\n  [3s] c | box: exec make \x1b[31m all")
 
+	question := &engine.Message{ID: "2.1", From: "workflow", To: "human", Question: true}
+	a.apply(engine.Event{Type: engine.EventMessage, Stage: "fix", Item: `"c"`, Message: question})
+	wantText(t, a.lines(e.Time, 10)[1], "[3s] c | asks human")
+	a.apply(engine.Event{Type: engine.EventQuestionEnded, ID: "2.1"})
+	wantText(t, a.lines(e.Time, 10)[1], "[3s] c")
+
 	for _, key := range []string{"x", "y", "z"} {
 		a.apply(engine.Event{Type: engine.EventOperationStarted, Agent: key})
 	}
