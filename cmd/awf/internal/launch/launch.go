@@ -92,7 +92,7 @@ func (l *Launcher) execute(
 	if !l.JSON && foreground.IsTerminal(call.Stdin) && cli.IsTerminal(call.Stderr) {
 		questions = view.Prompt(call.Stdin.(*os.File), keyboard, l.Options.Root)
 	}
-	l.Options.Holders = []engine.Holder{socket, questions, notify}
+	l.Options.Holders = []engine.Holder{view.Recall, socket, questions, notify}
 	l.Options.OnEvent = view.Event
 	if l.starter != nil {
 		l.runAsTask(call, view)
