@@ -60,7 +60,8 @@ def check_transcript(events, access):
     if said != ["All done."] * 2:
         fail("the agent said %r" % said)
     actions, outputs = find("agent-action"), find("agent-output")
-    if len(actions) != len(outputs) or actions[0]["name"] != "shell" or "echo effort=low" not in actions[0]["text"]:
+    first = (actions[0]["name"], actions[0]["text"])
+    if len(actions) != len(outputs) or first != ("shell", "echo effort=low *** && false"):
         fail("the actions are %r, with %d outputs" % (actions, len(outputs)))
     if outputs[0].get("outcome") != "failed" or "effort=low ***" not in outputs[0]["text"]:
         fail("the first output is %r" % outputs[0])

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/awf/awf/internal/text"
 )
 
 var codexEfforts = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
@@ -89,7 +91,7 @@ type codexItem struct {
 func (item codexItem) action() (tool, what string) {
 	switch item.Type {
 	case "command_execution":
-		return toolShell, item.Command
+		return toolShell, withoutShell(item.Command)
 	case "file_change":
 		var paths []string
 		for _, change := range item.Changes {
@@ -105,6 +107,15 @@ func (item codexItem) action() (tool, what string) {
 	default:
 		return "", ""
 	}
+}
+
+// withoutShell returns the script of a command such as "bash -lc SCRIPT", as the model wrote it.
+func withoutShell(command string) string {
+	words, err := text.Split(command)
+	if err == nil && len(words) == 3 && (words[1] == "-lc" || words[1] == "-c") && strings.HasSuffix(words[0], "sh") {
+		return words[2]
+	}
+	return command
 }
 
 // codex parses the output of codex.

@@ -49,7 +49,7 @@ func TestTranscriptsHaveOneForm(t *testing.T) {
 		},
 		"codex": {
 			codexStart,
-			`{"type":"item.started","item":{"id":"1","type":"command_execution","command":"make"}}`,
+			`{"type":"item.started","item":{"id":"1","type":"command_execution","command":"/bin/bash -lc 'make'"}}`,
 			`{"type":"item.completed","item":{"id":"1","type":"command_execution","command":"make",` +
 				`"aggregated_output":"no rule\n","status":"failed"}}`,
 			`{"type":"item.completed","item":{"id":"2","type":"file_change","changes":[{"path":"/a"}]}}`,
