@@ -25,7 +25,7 @@ def main(wf):
 `,
 	"quick.star":  "def main(wf):\n    return 1",
 	"broken.star": "load('missing.star', 'x')\ndef main(wf):\n    return x",
-	"top.star":    "load('lib/more.star', 'MORE')\ndef main(wf):\n    return MORE",
+	"fails.star":  "def main(wf):\n    return 1 // 0",
 }
 
 // laptop returns a user of m's host who works in a directory that the host does not have as its home.
@@ -163,5 +163,26 @@ func TestPointerOfSomebodyElseIsNotFollowed(t *testing.T) {
 	wantPart(t, stderr, "not made by you")
 	if _, err := os.Stat(m.dir + "/followed"); err == nil {
 		t.Error("the pointer's command ran")
+	}
+}
+
+func TestRunOnAHostIsAwaitedAndStopped(t *testing.T) {
+	t.Parallel()
+	host := remoteMachine(t, testhost.InProcess(t, testhost.Options{}))
+	m := laptop(t, host)
+	m.awf(t, "run", "fails.star", "--on", m.target, "--id", "f").exits(0)
+	_, stderr := m.awf(t, "wait", "f").exits(1)
+	wantPart(t, stderr, " "+m.dir+"/fails.star:2")
+	wantPart(t, stderr, "awf run "+m.dir+"/fails.star --id f --continue")
+
+	m.awf(t, "run", "my flows/ask.star", "--on", m.target).exits(0)
+	m.awf(t, "wait", "ask/", "--timeout", "10ms").exits(124)
+	m.awf(t, "stop", "ask/").exits(0)
+	stdout, _ := m.awf(t, "runs", "ask/").exits(0)
+	wantPart(t, stdout, "cancelled")
+
+	m.awf(t, "worker", "uninstall", m.target).exits(0)
+	if left, _ := filepath.Glob(host.dir + "/.cache/awf/*"); len(left) > 0 {
+		t.Errorf("uninstalling left %q", left)
 	}
 }

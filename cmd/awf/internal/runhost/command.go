@@ -36,7 +36,7 @@ type request struct {
 }
 
 // Anywhere returns command with --on and the connection flags, able to work on the runs of a host.
-// The command takes --run-root. Unless it is awf run, its first word is RUN.
+// The command takes --run-root and --json. Unless it is awf run, its first word is RUN.
 func Anywhere(command *cli.Command) *cli.Command {
 	wrapped := *command
 	wrapped.Setup = func(flags *pflag.FlagSet) cli.Action {
@@ -129,7 +129,8 @@ func (r *request) forward(ctx context.Context, local cli.Action) error {
 	if readsText := (r.name == "reply" || r.name == "send") && len(args) == 2; !readsText {
 		streams.Stdin = nil
 	}
-	code, err := h.relay(ctx, h.command(r.name, slices.Concat(r.passed, []string{"--"}, args)...), streams)
+	command := h.command(r.name, slices.Concat(r.passed, []string{"--"}, args)...)
+	code, err := h.relay(ctx, command, streams, r.name == "wait" || r.value("json") == "true")
 	switch {
 	case cli.Signalled(err):
 		return err

@@ -58,12 +58,16 @@ func (h *host) command(name string, words ...string) envs.Command {
 	return command
 }
 
-// relay runs command with its output on streams, and returns its exit code.
-func (h *host) relay(ctx context.Context, command envs.Command, streams cli.Streams) (int, error) {
+// relay runs command with its output on streams, and returns its exit code. IsData says that
+// its stdout is for programs, and so is not to be reworded.
+func (h *host) relay(ctx context.Context, command envs.Command, streams cli.Streams, isData bool) (int, error) {
 	// Messages name the user's own files, not the copies on the host.
 	copies := regexp.MustCompile("(" + regexp.QuoteMeta(h.env.Info().Home) + "/)?" +
 		regexp.QuoteMeta(workflowDir) + "/[0-9a-f]{16}")
 	stdout := &lineWriter{to: streams.Stdout}
+	if !isData {
+		stdout.omit = copies
+	}
 	stderr := &lineWriter{to: streams.Stderr, omit: copies}
 	result, err := h.env.Exec(ctx, command, envs.ExecOptions{Stdin: streams.Stdin, Stdout: stdout, Stderr: stderr})
 	return result.Code, errors.Join(err, stdout.flush(), stderr.flush())

@@ -71,7 +71,7 @@ func (r *request) start(ctx context.Context, local cli.Action) error {
 
 	var printed bytes.Buffer
 	command := h.command(r.name, slices.Concat(r.passed, []string{sent, "--"}, r.call.Rest)...)
-	code, err := h.relay(ctx, command, cli.Streams{Stdout: &printed, Stderr: r.call.Stderr})
+	code, err := h.relay(ctx, command, cli.Streams{Stdout: &printed, Stderr: r.call.Stderr}, true)
 	if err != nil {
 		return r.unreachable(hint.With(err, "the run may have started; see awf runs --on %s", h.Target))
 	}
