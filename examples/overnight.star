@@ -29,7 +29,10 @@ def add_worktree(checkout, branch):
     """Returns the worktree's path and its first commit. An earlier attempt may have made it already."""
     path = "%s-%s" % (checkout.exec("git rev-parse --show-toplevel").stdout.strip(), branch)
     if not checkout.exists(path):
-        checkout.exec(["git", "worktree", "add", "-B", branch, path])
+        # A branch of this name may hold work, so it is never reset.
+        if not checkout.exec(["git", "branch", "--list", branch]).stdout:
+            checkout.exec(["git", "branch", branch])
+        checkout.exec(["git", "worktree", "add", path, branch])
     return {"path": path, "base": checkout.exec("git rev-parse HEAD", cwd = path).stdout.strip()}
 
 def carry_out(wf, number, task, host, repository):

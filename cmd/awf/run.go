@@ -33,6 +33,7 @@ after signal n.`,
 			Line:    "awf run examples/tour.star --env me@web1 -- git docker",
 		},
 		{Purpose: "Leave it running in the background", Line: "awf run deploy.star --id v2 --detach"},
+		{Purpose: "Leave it to a host, and close the laptop", Line: "awf run deploy.star --id v2 --on hub"},
 		{Purpose: "Go on with a run that was cut short", Line: "awf run deploy.star --id v2 --continue"},
 		{
 			Purpose: "Test a workflow with a script in an agent's place",

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/awf/awf/cmd/awf/internal/runview"
@@ -25,6 +26,7 @@ def main(wf):
 `,
 	"quick.star":  "def main(wf):\n    return 1",
 	"broken.star": "load('missing.star', 'x')\ndef main(wf):\n    return x",
+	"rooted.star": "load('/lib/words.star', 'x')\ndef main(wf):\n    return x",
 	"fails.star":  "def main(wf):\n    return 1 // 0",
 }
 
@@ -114,7 +116,14 @@ func TestRunsOfASilentHostAreUnknown(t *testing.T) {
 	m.awf(t, "run", "quick.star", "--id", "here").exits(0)
 
 	m.host.Stall()
+	var waiting sync.WaitGroup
+	wait := m.awf(t, "wait", "there", "--timeout", "1ms")
+	waiting.Go(func() { _ = wait.Run() }) // Its exit code is checked below.
 	runs := listedRuns(t, m)
+	waiting.Wait()
+	if code := wait.ProcessState.ExitCode(); code != 124 {
+		t.Errorf("awf wait exited with %d", code)
+	}
 	if runs["quick/there"].State != "unknown" || runs["quick/here"].State != "completed" {
 		t.Errorf("got %+v", runs)
 	}
@@ -136,6 +145,14 @@ func TestRunOnRefusesWhatCannotWork(t *testing.T) {
 	m := laptop(t, remoteMachine(t, testhost.InProcess(t, testhost.Options{})))
 	_, stderr := m.awf(t, "run", "broken.star", "--on", m.target).exits(2)
 	wantPart(t, stderr, "missing.star")
+	_, stderr = m.awf(t, "run", "rooted.star", "--on", m.target).exits(2)
+	wantPart(t, stderr, "/lib/words.star is an absolute path")
+	for _, flag := range []string{"--detach", "--on=" + m.target} {
+		piped := m.awf(t, "run", "/dev/stdin", flag)
+		piped.Stdin = strings.NewReader(askingWorkflow["quick.star"])
+		_, stderr = piped.exits(2)
+		wantPart(t, stderr, "not a regular file")
+	}
 	m.awf(t, "run", "quick.star", "--on", "").exits(2)
 	m.awf(t, "run", "quick.star", "--id", "here").exits(0)
 	_, stderr = m.awf(t, "run", "quick.star", "--id", "here", "--on", m.target).exits(2)
@@ -149,6 +166,28 @@ func TestRunOnRefusesWhatCannotWork(t *testing.T) {
 	m.awf(t, "logs", "there", "-f").exits(0)
 	_, stderr = m.awf(t, "run", "quick.star", "--id", "there").exits(2)
 	wantPart(t, stderr, "quick/there is on "+m.target)
+	_, stderr = m.awf(t, "run", "quick.star", "--id", "there", "--on", "local").exits(2)
+	wantPart(t, stderr, "quick/there is on "+m.target)
+}
+
+func TestRunWhoseRecordHasGoneFromItsHost(t *testing.T) {
+	t.Parallel()
+	host := remoteMachine(t, testhost.InProcess(t, testhost.Options{}))
+	m := laptop(t, host)
+	m.awf(t, "run", "quick.star", "--on", m.target, "--id", "v1").exits(0)
+	m.awf(t, "wait", "v1").exits(0)
+	must(t, os.RemoveAll(host.dir+"/.awf/runs/quick"))
+
+	if run := listedRuns(t, m)["quick/v1"]; run.State != "unknown" {
+		t.Errorf("got %+v", run)
+	}
+	const pointer = ".awf/runs/.hosts/quick/v1.pointer"
+	for _, words := range [][]string{{"wait", "v1"}, {"run", "quick.star", "--continue"}} {
+		_, stderr := m.awf(t, words...).exits(2)
+		wantAll(t, stderr, "no longer has its record", "delete "+pointer)
+	}
+	must(t, os.Remove(filepath.Join(m.dir, pointer)))
+	m.awf(t, "run", "quick.star", "--id", "v1").exits(0)
 }
 
 func TestPointerOfSomebodyElseIsNotFollowed(t *testing.T) {

@@ -31,8 +31,10 @@ func TestOvernightExample(t *testing.T) {
 	source, err := os.ReadFile(example(t, "overnight.star"))
 	must(t, err)
 	eachHost(t, func(t *testing.T, host *machine) {
-		host.script(t, `git init -q app &&
-			git -C app -c user.name=t -c user.email=t@t.invalid commit -q --allow-empty -m start`).exits(0)
+		// The first task's branch is there already, with a commit of its own.
+		host.script(t, `set -e; git init -q app; cd app
+			commit() { git -c user.name=t -c user.email=t@t.invalid commit -q --allow-empty -m "$1"; }
+			commit start; git checkout -q -b night-1; commit earlier; git checkout -q -`).exits(0)
 		m := laptop(t, host)
 		m.put(t, "overnight.star", string(source))
 		m.put(t, "w.star", `load("overnight.star", overnight = "main")
@@ -77,5 +79,7 @@ def main(wf):
 		if !slices.Equal(value.Tasks, want) || run.Attempts != 2 {
 			t.Errorf("got %s after %d attempts", run.Value, run.Attempts)
 		}
+		subject, _ := host.script(t, "git -C app log -1 --format=%s night-1").exits(0)
+		wantPart(t, subject, "earlier")
 	})
 }

@@ -2,10 +2,13 @@ package script
 
 import (
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 
 	"go.starlark.net/starlark"
+
+	"github.com/awf/awf/internal/hint"
 )
 
 // load serves the load statement. A name is relative to the file that loads it,
@@ -44,8 +47,9 @@ func (in *interpreter) initialize(
 	return globals, nil
 }
 
-// Files returns path and the files that it loads by relative names, directly or through others.
-// They are what has to go along when the workflow is moved. None of them runs.
+// Files returns path and the files that it loads, directly or through others. They are what has
+// to go along when the workflow is moved. None of them runs. A load of an absolute path is an
+// error, since it would find another file there, or none.
 func Files(path string) ([]string, error) {
 	files := []string{path}
 	for i := 0; i < len(files); i++ {
@@ -54,9 +58,13 @@ func Files(path string) ([]string, error) {
 			return nil, err
 		}
 		for n := range program.NumLoads() {
-			name, _ := program.Load(n)
+			name, position := program.Load(n)
+			if filepath.IsAbs(name) {
+				err := fmt.Errorf("%s: %s is an absolute path, so it cannot go along with the workflow", position, name)
+				return nil, hint.With(err, "load it by a path that is relative to the file that loads it")
+			}
 			loaded := filepath.Join(filepath.Dir(files[i]), name)
-			if !filepath.IsAbs(name) && !slices.Contains(files, loaded) {
+			if !slices.Contains(files, loaded) {
 				files = append(files, loaded)
 			}
 		}

@@ -4,17 +4,29 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/detach"
 	"github.com/awf/awf/cmd/awf/internal/runview"
 	"github.com/awf/awf/engine"
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/text"
 )
 
 // maxTaskLog caps the log of a detached attempt's task, which only repeats the run's record.
 const maxTaskLog = 16 << 20
+
+// CheckRereadable refuses a workflow that comes from a pipe or a device, which another process
+// could not read again. It leaves a missing file for the reader to report.
+func CheckRereadable(file string) error {
+	info, err := os.Stat(file)
+	if err == nil && !info.Mode().IsRegular() {
+		return hint.With(fmt.Errorf("%s is not a regular file", file), "--detach and --on need the workflow in a file")
+	}
+	return nil
+}
 
 // startDetached runs the present command again as a task, and returns once its attempt has begun.
 func (l *Launcher) startDetached(ctx context.Context, call *cli.Call, file string) error {

@@ -52,6 +52,11 @@ func (l *Launcher) Run(ctx context.Context, call *cli.Call, file string) error {
 }
 
 func (l *Launcher) run(ctx context.Context, call *cli.Call, file string) error {
+	if l.Detach {
+		if err := CheckRereadable(file); err != nil {
+			return cli.Exit(cli.ExitUsage, err)
+		}
+	}
 	workflow, err := script.Load(file)
 	if err != nil {
 		return cli.Exit(cli.ExitUsage, err)

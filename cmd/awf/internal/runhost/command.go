@@ -7,8 +7,11 @@ package runhost
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
+	"path"
 	"slices"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -18,6 +21,7 @@ import (
 	"github.com/awf/awf/cmd/awf/internal/runsock"
 	"github.com/awf/awf/cmd/awf/internal/runview"
 	"github.com/awf/awf/engine"
+	"github.com/awf/awf/envs"
 )
 
 // here is the value of --on that keeps a command to this machine's own runs.
@@ -119,9 +123,11 @@ func (r *request) forward(ctx context.Context, local cli.Action) error {
 		return local(ctx, r.call)
 	}
 
+	ctx, cancel := r.limitWait(ctx)
+	defer cancel()
 	h, err := connect(ctx, r.call, r.dialer, r.address(p), false)
 	if err != nil {
-		return r.unreachable(err)
+		return r.lost(ctx, err)
 	}
 	defer h.env.Close()
 
@@ -131,13 +137,46 @@ func (r *request) forward(ctx context.Context, local cli.Action) error {
 	}
 	command := h.command(r.name, slices.Concat(r.passed, []string{"--"}, args)...)
 	code, err := h.relay(ctx, command, streams, r.name == "wait" || r.value("json") == "true")
+	if err != nil {
+		return r.lost(ctx, err)
+	}
+	if code != cli.ExitSuccess {
+		r.explainIfGone(ctx, h, p)
+	}
+	return cli.Exit(code, nil)
+}
+
+// limitWait makes the --timeout of awf wait hold even if the host falls silent. The host's awf
+// keeps the time too, and is given a moment more to report how the run stands.
+func (r *request) limitWait(ctx context.Context) (context.Context, context.CancelFunc) {
+	if r.name == "wait" {
+		if timeout, _ := time.ParseDuration(r.value("timeout")); timeout > 0 { // The flag has been checked.
+			return context.WithTimeout(ctx, timeout+answerLimit)
+		}
+	}
+	return context.WithCancel(ctx)
+}
+
+// explainIfGone says so if the record that p names is not on its host. P may be nil.
+func (r *request) explainIfGone(ctx context.Context, h *host, p *pointer) {
+	if p == nil {
+		return
+	}
+	_, err := h.env.Canonical(ctx, path.Join(h.env.Info().Home, engine.DefaultRoot, p.name()))
+	if envs.KindOf(err) == envs.ErrNotFound {
+		r.call.App.Report(r.call.Stderr, p.gone())
+	}
+}
+
+// lost reports why a command has had no result from the host.
+func (r *request) lost(ctx context.Context, err error) error {
 	switch {
 	case cli.Signalled(err):
 		return err
-	case err != nil:
-		return r.unreachable(err)
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return cli.Exit(cli.ExitTimeout, errors.New("--timeout has passed, and the run's host gave no answer"))
 	}
-	return cli.Exit(code, nil)
+	return r.unreachable(err)
 }
 
 // unreachable reports a failure to reach the host in the way that the command has promised.

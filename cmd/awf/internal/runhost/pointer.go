@@ -39,11 +39,19 @@ type pointer struct {
 	Created time.Time `json:"created"`
 
 	workflow, id string
+	// file is where the pointer was read from.
+	file string
 	// err says why the pointer cannot be followed.
 	err error
 }
 
 func (p pointer) name() string { return p.workflow + "/" + p.id }
+
+// gone returns the error for a pointer whose host has no such run.
+func (p pointer) gone() error {
+	return hint.With(fmt.Errorf("the run %s was started on %s, which no longer has its record", p.name(), p.Target),
+		"to forget the run, delete %s", p.file)
+}
 
 func (a address) key() string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", a.Target, a.Connection.Words())))
@@ -88,10 +96,10 @@ func readPointers(root string) []pointer {
 	files, _ := fs.Glob(os.DirFS(dir), "*/*"+pointerSuffix) // The pattern is well formed.
 	var pointers []pointer
 	for _, file := range files {
-		var p pointer
+		p := pointer{file: filepath.Join(dir, file)}
 		p.workflow, p.id, _ = strings.Cut(strings.TrimSuffix(file, pointerSuffix), "/")
-		if err := p.read(filepath.Join(dir, file)); err != nil {
-			p.err = hint.With(fmt.Errorf("cannot follow %s: %w", filepath.Join(dir, file), err),
+		if err := p.read(); err != nil {
+			p.err = hint.With(fmt.Errorf("cannot follow %s: %w", p.file, err),
 				"name the run's host with --on, or delete that file")
 		}
 		pointers = append(pointers, p)
@@ -100,8 +108,8 @@ func readPointers(root string) []pointer {
 	return pointers
 }
 
-func (p *pointer) read(path string) error {
-	content, err := os.ReadFile(path)
+func (p *pointer) read() error {
+	content, err := os.ReadFile(p.file)
 	if err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ func (r *request) start(ctx context.Context, local cli.Action) error {
 			return err
 		}
 	}
-	if r.on == here || len(r.call.Args) != 1 {
+	if len(r.call.Args) != 1 {
 		return local(ctx, r.call)
 	}
 	file := r.call.Args[0]
@@ -42,7 +42,7 @@ func (r *request) start(ctx context.Context, local cli.Action) error {
 	if err != nil {
 		return cli.Exit(cli.ExitUsage, err)
 	}
-	if p == nil && r.on == "" {
+	if p == nil && (r.on == "" || r.on == here) {
 		return local(ctx, r.call)
 	}
 	if p != nil {
@@ -75,6 +75,9 @@ func (r *request) start(ctx context.Context, local cli.Action) error {
 	if err != nil {
 		return r.unreachable(hint.With(err, "the run may have started; see awf runs --on %s", h.Target))
 	}
+	if code != cli.ExitSuccess {
+		r.explainIfGone(ctx, h, p)
+	}
 	started := pointer{address: h.address, Created: time.Now(), workflow: workflow, id: startedID(workflow, &printed)}
 	if p != nil {
 		started.Created = p.Created
@@ -101,8 +104,12 @@ func (r *request) earlierPointer(workflow string) (*pointer, error) {
 	}
 	name := workflow + "/" + id
 	p, err := findPointer(r.root, name)
+	_, noRecord := engine.FindRecord(r.root, name)
+	isHere := noRecord == nil
 	elsewhere := ""
 	switch {
+	case r.on == here && isHere:
+		return nil, nil // A host may share the directory that holds the pointer.
 	case err != nil && r.on == "":
 		return nil, err
 	case err != nil:
@@ -111,10 +118,8 @@ func (r *request) earlierPointer(workflow string) (*pointer, error) {
 		return p, nil
 	case p != nil && r.on != p.Target:
 		elsewhere = p.Target
-	case p == nil && r.on != "":
-		if _, err := engine.FindRecord(r.root, name); err == nil {
-			elsewhere = "this machine"
-		}
+	case p == nil && r.on != "" && isHere:
+		elsewhere = "this machine"
 	}
 	if elsewhere == "" || id == "" {
 		return nil, nil
@@ -147,6 +152,9 @@ type sources struct {
 
 func readSources(file string) (sources, error) {
 	s := sources{contents: map[string][]byte{}}
+	if err := launch.CheckRereadable(file); err != nil {
+		return s, err
+	}
 	if _, err := script.Load(file); err != nil {
 		return s, err
 	}

@@ -2,6 +2,7 @@ package runhost
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -61,25 +62,26 @@ func NewSurvey(call *cli.Call, root string) *Survey {
 	return survey
 }
 
-// Runs returns the runs that the pointers name. Those of a host that gives no answer are "unknown".
+// Runs returns the runs that the pointers name. A run is "unknown" if its host gives no answer,
+// or no longer has it.
 func (v *Survey) Runs(ctx context.Context) []runview.Summary {
 	v.ask(ctx, "runs")
 	var runs []runview.Summary
 	for _, s := range v.sites {
+		listed := map[string]runview.Summary{}
 		for _, run := range decodeLines[runview.Summary](s) {
-			if s.has(run.Workflow + "/" + run.ID) {
-				run.On = s.pointers[0].Target
-				runs = append(runs, run)
-			}
-		}
-		if s.err == nil {
-			continue
+			listed[run.Workflow+"/"+run.ID] = run
 		}
 		for _, p := range s.pointers {
-			runs = append(runs, runview.Summary{
-				Workflow: p.workflow, ID: p.id, On: p.Target, State: "unknown", Error: new(s.err.Error()),
-				Args: []string{}, Stages: []string{}, Created: p.Created, Updated: p.Created,
-			})
+			run, found := listed[p.name()]
+			if !found {
+				run = runview.Summary{
+					Workflow: p.workflow, ID: p.id, State: "unknown", Error: new(cmp.Or(s.err, p.gone()).Error()),
+					Args: []string{}, Stages: []string{}, Created: p.Created, Updated: p.Created,
+				}
+			}
+			run.On = p.Target
+			runs = append(runs, run)
 		}
 	}
 	return runs
