@@ -106,7 +106,7 @@ func checkRunOn(t *testing.T, m *machine, awf, arch string) {
 	further := testhost.ShortDir(t)
 	user.command(t, awf, "run", "further.star", "--on", m.target, "--", further).exits(0)
 	stdout, _ := user.command(t, awf, "wait", "further/").exits(0)
-	wantPart(t, stdout, `"done"`)
+	wantAll(t, stdout, `"done"`)
 	for _, pattern := range []string{m.dir + "/.cache/awf/awf-*-" + arch + "-*", further + "/.cache/awf/worker-*"} {
 		if found, _ := filepath.Glob(pattern); len(found) != 1 {
 			t.Errorf("%s matches %q", pattern, found)

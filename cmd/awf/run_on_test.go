@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/awf/awf/cmd/awf/internal/runview"
@@ -55,23 +54,16 @@ func listedRuns(t *testing.T, m *machine, flags ...string) map[string]runview.Su
 	return runs
 }
 
-func wantPart(t *testing.T, got, part string) {
-	t.Helper()
-	if !strings.Contains(got, part) {
-		t.Errorf("got %q, want it to hold %q", got, part)
-	}
-}
-
 func TestRunOnAHostIsAnsweredKilledAndContinued(t *testing.T) {
 	t.Parallel()
 	eachHost(t, func(t *testing.T, host *machine) {
 		m := laptop(t, host)
 		awaitQuestion := func(question string, run ...string) {
 			stdout, _ := m.awf(t, append([]string{"inbox", "--open", "--wait", "1m"}, run...)...).exits(0)
-			wantPart(t, stdout, question)
+			wantAll(t, stdout, question)
 		}
 		stdout, _ := m.awf(t, "run", "my flows/ask.star", "--on", m.target, "--id", "v1", "--", "-a b", "$c").exits(0)
-		wantPart(t, stdout, "ask/v1\n")
+		wantAll(t, stdout, "ask/v1\n")
 		if _, err := os.Stat(m.dir + "/.awf/runs/ask"); err == nil {
 			t.Error("the record is on the client")
 		}
@@ -104,7 +96,7 @@ func TestRunOnAHostIsAnsweredKilledAndContinued(t *testing.T) {
 		another := laptop(t, host)
 		another.awf(t, "runs", "v1").exits(1)
 		stdout, _ = another.awf(t, "runs", "v1", "--on", m.target).exits(0)
-		wantPart(t, stdout, "completed")
+		wantAll(t, stdout, "completed")
 	})
 }
 
@@ -116,47 +108,43 @@ func TestRunsOfASilentHostAreUnknown(t *testing.T) {
 	m.awf(t, "run", "quick.star", "--id", "here").exits(0)
 
 	m.host.Stall()
-	var waiting sync.WaitGroup
 	wait := m.awf(t, "wait", "there", "--timeout", "1ms")
-	waiting.Go(func() { _ = wait.Run() }) // Its exit code is checked below.
+	wait.start()
 	runs := listedRuns(t, m)
-	waiting.Wait()
-	if code := wait.ProcessState.ExitCode(); code != 124 {
-		t.Errorf("awf wait exited with %d", code)
-	}
+	wait.exits(124)
 	if runs["quick/there"].State != "unknown" || runs["quick/here"].State != "completed" {
 		t.Errorf("got %+v", runs)
 	}
 	// The newest run is this machine's, so no host is asked.
 	stdout, _ := m.awf(t, "runs", "quick/").exits(0)
-	wantPart(t, stdout, "quick/here")
+	wantAll(t, stdout, "quick/here")
 	m.host.Cut()
 
 	must(t, os.WriteFile(m.host.AuthorizedKeys, nil, 0o600))
 	m.awf(t, "logs", "there").exits(255)
 	stdout, _ = m.awf(t, "reply", "there", "workflow", "yes", "--json").exits(3)
-	wantPart(t, stdout, `"unreachable"`)
+	wantAll(t, stdout, `"unreachable"`)
 	_, stderr := m.awf(t, "inbox").exits(0)
-	wantPart(t, stderr, "are unknown")
+	wantAll(t, stderr, "are unknown")
 }
 
 func TestRunOnRefusesWhatCannotWork(t *testing.T) {
 	t.Parallel()
 	m := laptop(t, remoteMachine(t, testhost.InProcess(t, testhost.Options{})))
 	_, stderr := m.awf(t, "run", "broken.star", "--on", m.target).exits(2)
-	wantPart(t, stderr, "missing.star")
+	wantAll(t, stderr, "missing.star")
 	_, stderr = m.awf(t, "run", "rooted.star", "--on", m.target).exits(2)
-	wantPart(t, stderr, "/lib/words.star is an absolute path")
+	wantAll(t, stderr, "/lib/words.star is an absolute path")
 	for _, flag := range []string{"--detach", "--on=" + m.target} {
 		piped := m.awf(t, "run", "/dev/stdin", flag)
 		piped.Stdin = strings.NewReader(askingWorkflow["quick.star"])
 		_, stderr = piped.exits(2)
-		wantPart(t, stderr, "not a regular file")
+		wantAll(t, stderr, "not a regular file")
 	}
 	m.awf(t, "run", "quick.star", "--on", "").exits(2)
 	m.awf(t, "run", "quick.star", "--id", "here").exits(0)
 	_, stderr = m.awf(t, "run", "quick.star", "--id", "here", "--on", m.target).exits(2)
-	wantPart(t, stderr, "quick/here is on this machine")
+	wantAll(t, stderr, "quick/here is on this machine")
 	if logins := m.host.Logins(); logins != 0 {
 		t.Errorf("there were %d logins", logins)
 	}
@@ -165,9 +153,9 @@ func TestRunOnRefusesWhatCannotWork(t *testing.T) {
 	m.awf(t, "run", "quick.star", "--id", "there", "--on", m.target).exits(0)
 	m.awf(t, "logs", "there", "-f").exits(0)
 	_, stderr = m.awf(t, "run", "quick.star", "--id", "there").exits(2)
-	wantPart(t, stderr, "quick/there is on "+m.target)
+	wantAll(t, stderr, "quick/there is on "+m.target)
 	_, stderr = m.awf(t, "run", "quick.star", "--id", "there", "--on", "local").exits(2)
-	wantPart(t, stderr, "quick/there is on "+m.target)
+	wantAll(t, stderr, "quick/there is on "+m.target)
 }
 
 func TestRunWhoseRecordHasGoneFromItsHost(t *testing.T) {
@@ -199,7 +187,7 @@ func TestPointerOfSomebodyElseIsNotFollowed(t *testing.T) {
 		t.Errorf("got %+v", run)
 	}
 	_, stderr := m.awf(t, "logs", "v1").exits(1)
-	wantPart(t, stderr, "not made by you")
+	wantAll(t, stderr, "not made by you")
 	if _, err := os.Stat(m.dir + "/followed"); err == nil {
 		t.Error("the pointer's command ran")
 	}
@@ -211,14 +199,14 @@ func TestRunOnAHostIsAwaitedAndStopped(t *testing.T) {
 	m := laptop(t, host)
 	m.awf(t, "run", "fails.star", "--on", m.target, "--id", "f").exits(0)
 	_, stderr := m.awf(t, "wait", "f").exits(1)
-	wantPart(t, stderr, " "+m.dir+"/fails.star:2")
-	wantPart(t, stderr, "awf run "+m.dir+"/fails.star --id f --continue")
+	wantAll(t, stderr, " "+m.dir+"/fails.star:2")
+	wantAll(t, stderr, "awf run "+m.dir+"/fails.star --id f --continue")
 
 	m.awf(t, "run", "my flows/ask.star", "--on", m.target).exits(0)
 	m.awf(t, "wait", "ask/", "--timeout", "10ms").exits(124)
 	m.awf(t, "stop", "ask/").exits(0)
 	stdout, _ := m.awf(t, "runs", "ask/").exits(0)
-	wantPart(t, stdout, "cancelled")
+	wantAll(t, stdout, "cancelled")
 
 	m.awf(t, "worker", "uninstall", m.target).exits(0)
 	if left, _ := filepath.Glob(host.dir + "/.cache/awf/*"); len(left) > 0 {

@@ -80,6 +80,6 @@ def main(wf):
 			t.Errorf("got %s after %d attempts", run.Value, run.Attempts)
 		}
 		subject, _ := host.script(t, "git -C app log -1 --format=%s night-1").exits(0)
-		wantPart(t, subject, "earlier")
+		wantAll(t, subject, "earlier")
 	})
 }
