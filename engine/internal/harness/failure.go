@@ -22,15 +22,15 @@ var knownCauses = []struct {
 	pattern string
 }{
 	{
-		// The server is slowing everyone down, which is none of the causes below.
+		// A server that slows everyone down and a full disk are none of the causes below.
 		cause:   "",
-		pattern: `(?i)not your usage limit`,
+		pattern: `(?i)not your usage limit|dis[ck] quota`,
 	},
 	{
 		// These messages may go on to suggest /login, for another account.
 		cause: usageLimit,
-		pattern: `(?i)(usage|weekly|daily|monthly|session|hour|spend)[ _]limit|hit your [\w ]*limit|` +
-			`out of (extra )?usage`,
+		pattern: `(?i)(usage|weekly|daily|monthly|session|hour|spend)[ _]limit|` +
+			`(hit|reached) your ([\w'’-]+(\.\d+)? )*limit|out of (extra )?usage`,
 	},
 	{
 		cause:   "found the model's server overloaded",
@@ -56,6 +56,9 @@ var knownCauses = []struct {
 	},
 }
 
+// sourcePosition matches a place in a stack trace, whose numbers could pass for HTTP statuses.
+const sourcePosition = `\.[a-z]+(:\d+)+|(:\d+){2}`
+
 // knownCause names the failures that each program words in its own way, or returns "".
 func knownCause(exitCode int, detail string) string {
 	// A shell exits with this code when it cannot find a program, and so does env in a "#!" line.
@@ -63,6 +66,7 @@ func knownCause(exitCode int, detail string) string {
 	if exitCode == notFound {
 		return "is not installed, or lacks its interpreter"
 	}
+	detail = regexp.MustCompile(sourcePosition).ReplaceAllString(detail, "")
 	for _, known := range knownCauses {
 		if regexp.MustCompile(known.pattern).MatchString(detail) {
 			return known.cause

@@ -170,13 +170,20 @@ func TestVersionsOfClaudeThatCountAfresh(t *testing.T) {
 func TestLimitsAndOverloadAreToldApart(t *testing.T) {
 	const overloaded = "found the model's server overloaded"
 	for message, want := range map[string]string{
-		"You've hit your weekly limit · resets Mon 9am":       usageLimit,
-		"You've hit your limit · resets 2am":                  usageLimit,
-		"Weekly limit reached. Use /login to change accounts": usageLimit,
-		"status 429":                  usageLimit,
-		"API Error: 529 Overloaded.":  overloaded,
-		`{"type":"overloaded_error"}`: overloaded,
+		"You've hit your weekly limit · resets Mon 9am":                                 usageLimit,
+		"You've hit your limit · resets 2am":                                            usageLimit,
+		"Weekly limit reached. Use /login to change accounts":                           usageLimit,
+		"You've reached your Fable 5 limit. Switch models.":                             usageLimit,
+		"You've hit your Opus 4.5 limit":                                                usageLimit,
+		"status 429":                                                                    usageLimit,
+		"API Error: 529 Overloaded.":                                                    overloaded,
+		`{"type":"overloaded_error"}`:                                                   overloaded,
 		"Server is temporarily limiting requests (not your usage limit) · Rate limited": "",
+		`{"status":529}`:                                                                overloaded,
+		"EDQUOT: disk quota exceeded, write":                                            "",
+		"file:///lib/cli.js:529\nTypeError: x is undefined":                             "",
+		"at run (node:internal/main:429:401)":                                           "",
+		"at run (/lib/cli.js:12:529)":                                                   "",
 		"the context limit is 15290 tokens":                                             "",
 	} {
 		if got := knownCause(1, message); got != want {
