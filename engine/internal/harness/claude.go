@@ -73,7 +73,6 @@ type claudeRow struct {
 // claude parses the output of claude.
 type claude struct {
 	rows[claudeRow]
-	parsedTurn
 	transcript *transcript
 	// countsAfresh is set if this version starts its totals from zero at each resume.
 	countsAfresh bool
@@ -131,9 +130,4 @@ func claudeCountsAfresh(version string) bool {
 		numbers = append(numbers, number)
 	}
 	return slices.Compare(numbers, []int{2, 1, 277}) < 0
-}
-
-func (p *claude) finish() parsedTurn {
-	p.flush()
-	return p.parsedTurn
 }

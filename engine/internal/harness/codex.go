@@ -121,7 +121,6 @@ func withoutShell(command string) string {
 // codex parses the output of codex.
 type codex struct {
 	rows[codexRow]
-	parsedTurn
 	transcript *transcript
 }
 
@@ -161,9 +160,4 @@ func (p *codex) complete(item codexItem) {
 		result := cmp.Or(item.Output, item.Error.Message, item.Result.Content.text())
 		p.transcript.output(item.ID, result, item.Status == "failed" || item.Status == "declined")
 	}
-}
-
-func (p *codex) finish() parsedTurn {
-	p.flush()
-	return p.parsedTurn
 }

@@ -69,7 +69,6 @@ type piUsage struct {
 // pi parses the output of pi.
 type pi struct {
 	rows[piRow]
-	parsedTurn
 	transcript *transcript
 }
 
@@ -110,9 +109,4 @@ func (p *pi) count(u piUsage) {
 	p.usage.CachedTokens += u.CacheRead
 	p.usage.OutputTokens += u.Output
 	p.usage.CostUSD += u.Cost.Total
-}
-
-func (p *pi) finish() parsedTurn {
-	p.flush()
-	return p.parsedTurn
 }

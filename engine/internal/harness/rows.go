@@ -9,8 +9,10 @@ import (
 // maxRow is well above the longest reply of a model. Longer rows hold tools' output.
 const maxRow = 4 << 20
 
-// rows decodes JSON Lines as they arrive, and skips the lines that are not JSON.
+// rows is a parser for JSON Lines. It passes each row to handle as it arrives, and skips the lines
+// that are not JSON. handle fills in the parsedTurn.
 type rows[Row any] struct {
+	parsedTurn
 	handle func(Row)
 	line   []byte
 }
@@ -24,6 +26,11 @@ func (r *rows[Row]) feed(stdout []byte) {
 		}
 		stdout = rest
 	}
+}
+
+func (r *rows[Row]) finish() parsedTurn {
+	r.flush()
+	return r.parsedTurn
 }
 
 // flush handles the line so far.
