@@ -9,6 +9,9 @@ WRITABLE = {
     "full": ["shell", "tool", "../shell", "../tool"],
 }
 
+# What a reply of the mock model costs at the prices in pi's models.json. claude has prices of its own.
+PI_REPLY_COST = (60 * 3 + 40 * 0.3 + 10 * 15) / 1e6
+
 def main(wf):
     harness, access, cwd, _ = wf.args
     agent = wf.agent("a", harness=harness, model="mock", access=access, effort="low")
@@ -40,6 +43,10 @@ def main(wf):
     check_usage(harness, first, second, replies=int(wf.env.exec("wc -l <~/replies").stdout.strip()))
     log = wf.env.exec("cat ../runs/*/*/events.jsonl").stdout
     check_transcript([json.decode(line) for line in log.splitlines()], access)
+    shown = wf.env.exec("cd ../runs && awf logs --run-root . */* --agent a").stdout
+    for words in ["uses shell: echo effort=low *** && false", "gets an error", "says: All done."]:
+        if shown.count(words) < 2 or "hunter2" in shown:
+            fail("awf logs lacks %r or shows the secret:\n%s" % (words, shown))
 
 def check_usage(harness, first, second, replies):
     """The two operations take as many replies as each other, so each must count for half."""
@@ -48,6 +55,8 @@ def check_usage(harness, first, second, replies):
             fail("%d replies were counted as %r and %r" % (replies, first, second))
     if abs(first.cost_usd - second.cost_usd) > 1e-9 or (first.cost_usd > 0) != (harness != "codex"):
         fail("the operations cost %r and %r" % (first.cost_usd, second.cost_usd))
+    if harness == "pi" and abs(first.cost_usd + second.cost_usd - replies * PI_REPLY_COST) > 1e-9:
+        fail("%d replies cost %r and %r" % (replies, first.cost_usd, second.cost_usd))
 
 def check_transcript(events, access):
     def find(kind):
