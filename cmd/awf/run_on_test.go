@@ -96,7 +96,7 @@ func TestRunOnAHostIsAnsweredKilledAndContinued(t *testing.T) {
 		another := laptop(t, host)
 		another.awf(t, "runs", "v1").exits(1)
 		stdout, _ = another.awf(t, "runs", "v1", "--on", m.target).exits(0)
-		wantAll(t, stdout, "completed")
+		wantAll(t, stdout, "completed", "\non         "+m.target+"\n")
 	})
 }
 
@@ -145,6 +145,8 @@ func TestRunOnRefusesWhatCannotWork(t *testing.T) {
 	m.awf(t, "run", "quick.star", "--id", "here").exits(0)
 	_, stderr = m.awf(t, "run", "quick.star", "--id", "here", "--on", m.target).exits(2)
 	wantAll(t, stderr, "quick/here is on this machine")
+	_, stderr = m.awf(t, "run", "quick.star", "--continue", "--on", m.target).exits(2)
+	wantAll(t, stderr, "quick/here is on this machine")
 	if logins := m.host.Logins(); logins != 0 {
 		t.Errorf("there were %d logins", logins)
 	}
@@ -156,6 +158,11 @@ func TestRunOnRefusesWhatCannotWork(t *testing.T) {
 	wantAll(t, stderr, "quick/there is on "+m.target)
 	_, stderr = m.awf(t, "run", "quick.star", "--id", "there", "--on", "local").exits(2)
 	wantAll(t, stderr, "quick/there is on "+m.target)
+
+	m.awf(t, "run", "fails.star", "--id", "there").exits(1)
+	m.awf(t, "wait", "there").exits(2)
+	stdout, _ := m.awf(t, "reply", "there", "workflow", "yes", "--json").exits(1)
+	wantAll(t, stdout, `"code":"ambiguous"`, `["quick/there","fails/there"]`)
 }
 
 func TestRunWhoseRecordHasGoneFromItsHost(t *testing.T) {

@@ -113,7 +113,7 @@ func (r *request) forward(ctx context.Context, local cli.Action) error {
 	if r.on == "" && len(args) > 0 {
 		var err error
 		if p, err = findPointer(r.root, args[0]); err != nil {
-			return err
+			return r.unresolved(err)
 		}
 	}
 	switch {
@@ -177,6 +177,27 @@ func (r *request) lost(ctx context.Context, err error) error {
 		return cli.Exit(cli.ExitTimeout, errors.New("--timeout has passed, and the run's host gave no answer"))
 	}
 	return r.unreachable(err)
+}
+
+// unresolved reports that RUN stands for several runs, or for a pointer that cannot be followed,
+// as the command does for the runs of this machine.
+func (r *request) unresolved(err error) error {
+	_, ambiguous := errors.AsType[*engine.Refusal](err)
+	switch r.name {
+	case "runs", "logs":
+		return cli.Exit(cli.ExitFailure, err)
+	case "wait":
+		return cli.Exit(cli.ExitUsage, err)
+	case "stop":
+		return cli.Exit(cli.ExitRunUnreachable, err)
+	}
+	if !ambiguous {
+		return r.unreachable(err)
+	}
+	if r.name == "inbox" {
+		return cli.Exit(cli.ExitFailure, err)
+	}
+	return runview.PrintResponse(r.call, runsock.Failure(err), r.value("json") == "true")
 }
 
 // unreachable reports a failure to reach the host in the way that the command has promised.

@@ -10,6 +10,7 @@ import (
 	"github.com/awf/awf"
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/connection"
+	"github.com/awf/awf/cmd/awf/internal/runview"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/internal/workerbin"
@@ -51,9 +52,13 @@ func (h *host) command(name string, words ...string) envs.Command {
 	command := envs.Command{
 		Argv: append([]string{h.awf, name, "--on=" + here}, words...),
 		Dir:  h.env.Info().Home,
+		Env:  map[string]string{},
 	}
 	if h.supplier.Overridden() {
-		command.Env = map[string]string{"AWF_WORKER": h.worker}
+		command.Env["AWF_WORKER"] = h.worker
+	}
+	if name != "run" { // The workflow's commands would inherit it.
+		command.Env[runview.HostVariable] = h.Target
 	}
 	return command
 }

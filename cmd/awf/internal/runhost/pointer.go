@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/connflags"
 	"github.com/awf/awf/engine"
 	"github.com/awf/awf/internal/disk"
@@ -136,24 +135,24 @@ func findPointer(root, name string) (*pointer, error) {
 	}
 	newest := &pointers[len(pointers)-1]
 
-	rival := ""
-	if len(pointers) > 1 {
-		rival = pointers[0].name()
+	var namesakes []string
+	for _, p := range pointers {
+		namesakes = append(namesakes, p.name())
 	}
 	wantsNewest := strings.HasSuffix(name, "/")
 	records, _ := engine.Records(root) // A root that cannot be read has no pointers either.
 	for _, record := range records {
 		switch {
-		case record.Name() == newest.name(): // The host shares this directory.
+		case slices.Contains(namesakes, record.Name()): // The host shares this directory.
 		case wantsNewest && record.Workflow == newest.workflow && record.Created.After(newest.Created):
 			return nil, nil
 		case record.ID == name:
-			rival = record.Name()
+			namesakes = append(namesakes, record.Name())
 		}
 	}
-	if rival != "" && !wantsNewest {
-		err := fmt.Errorf("several runs have the id %s", name)
-		return nil, cli.Exit(cli.ExitFailure, hint.With(err, "name one, such as %s or %s", rival, newest.name()))
+	if len(namesakes) > 1 && !wantsNewest {
+		err := &engine.Refusal{Code: "ambiguous", Reason: "several runs have the id " + name, Choices: namesakes}
+		return nil, hint.With(err, "name one, such as %s or %s", namesakes[0], namesakes[1])
 	}
 	return newest, newest.err
 }

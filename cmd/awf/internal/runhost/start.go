@@ -95,7 +95,7 @@ func (r *request) start(ctx context.Context, local cli.Action) error {
 }
 
 // earlierPointer returns the pointer of the run that is to be continued, if it has one.
-// It refuses an id that a run on another machine has, since one would hide the other.
+// It refuses the name of a run on another machine, since one would hide the other.
 func (r *request) earlierPointer(workflow string) (*pointer, error) {
 	id := r.value("id")
 	continues := r.value("continue") == "true" || r.value("from-stage") != ""
@@ -104,7 +104,7 @@ func (r *request) earlierPointer(workflow string) (*pointer, error) {
 	}
 	name := workflow + "/" + id
 	p, err := findPointer(r.root, name)
-	_, noRecord := engine.FindRecord(r.root, name)
+	record, noRecord := engine.FindRecord(r.root, name)
 	isHere := noRecord == nil
 	elsewhere := ""
 	switch {
@@ -117,11 +117,11 @@ func (r *request) earlierPointer(workflow string) (*pointer, error) {
 	case p != nil && continues && (r.on == "" || r.on == p.Target):
 		return p, nil
 	case p != nil && r.on != p.Target:
-		elsewhere = p.Target
+		name, elsewhere = p.name(), p.Target
 	case p == nil && r.on != "" && isHere:
-		elsewhere = "this machine"
+		name, elsewhere = record.Name(), "this machine"
 	}
-	if elsewhere == "" || id == "" {
+	if elsewhere == "" {
 		return nil, nil
 	}
 	return nil, hint.With(fmt.Errorf("the run %s is on %s", name, elsewhere),

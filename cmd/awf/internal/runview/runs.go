@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -14,6 +15,9 @@ import (
 	"github.com/awf/awf/engine"
 	"github.com/awf/awf/internal/text"
 )
+
+// HostVariable holds the name by which the user knows this machine, when awf acts for one on another.
+const HostVariable = "AWF_RUN_HOST"
 
 // Summary is a run as --json prints it.
 type Summary struct {
@@ -30,7 +34,7 @@ type Summary struct {
 	Usage    engine.Usage    `json:"usage"`
 	Created  time.Time       `json:"created"`
 	Updated  time.Time       `json:"updated"`
-	// On is the host that has the run, in a list that was made on another machine.
+	// On is the host that has the run, unless that is the user's machine. Path is in its home directory.
 	On string `json:"on,omitempty"`
 }
 
@@ -59,6 +63,7 @@ func Summarize(r *engine.Record) Summary {
 		Usage:    status.Usage,
 		Created:  r.Created,
 		Updated:  status.Updated,
+		On:       os.Getenv(HostVariable),
 	}
 }
 

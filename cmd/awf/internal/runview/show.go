@@ -83,6 +83,9 @@ func (d details) print(w io.Writer, width int) {
 		state = join(state, *d.Error)
 	}
 	row("state", state)
+	if d.On != "" {
+		row("on", d.On)
+	}
 	row("target", d.Target)
 	row("arguments", text.Quote(d.Args...))
 	row("attempts", fmt.Sprint(d.Attempts, usage(d.Usage)))
