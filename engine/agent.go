@@ -151,7 +151,8 @@ func (a *Agent) Key() string { return a.key }
 // place returns the value of [Session.Place]. If the workflow is edited so that any part
 // of it changes, the agent starts a new harness session.
 func (a *Agent) place() string {
-	return strings.Join([]string{a.opts.Harness, a.opts.Env.Target(), a.opts.Env.opts.Dir, a.opts.Dir}, ":")
+	parts := []string{a.opts.Harness, a.opts.Env.Target(), a.opts.Env.opts.Dir, a.opts.Dir}
+	return a.run.mask(strings.Join(parts, ":"))
 }
 
 func (a *Agent) harnessSession() Session {

@@ -83,6 +83,7 @@ func (k *keyedTasks) lockAndIndex(key taskKey) (*semaphore.Weighted, *taskIndex)
 
 // discardIfSpent frees a key whose task did not succeed, or is to be redone.
 func (k *keyedTasks) discardIfSpent(ctx context.Context, machine envs.Tasks, key taskKey, id string) error {
+	key.at = k.journal.maskDestination(key.at)
 	var redo bool
 	k.journal.read(func(h *history) { redo = h.redone[key] })
 	if !redo {

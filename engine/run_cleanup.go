@@ -37,18 +37,20 @@ func (r *Run) cleanUpMachines(contextFor func(*connection) (context.Context, con
 	})
 
 	var running sync.WaitGroup
-	start := func(at Destination, work func(context.Context)) {
-		running.Go(func() {
-			ctx, cancel := contextFor(r.envAt(at, OpenOptions{}).conn)
-			defer cancel()
-			work(ctx)
-		})
+	start := func(logged Destination, work func(context.Context, Destination)) {
+		for _, at := range r.unmaskDestination(logged) {
+			running.Go(func() {
+				ctx, cancel := contextFor(r.envAt(at, OpenOptions{}).conn)
+				defer cancel()
+				work(ctx, at)
+			})
+		}
 	}
-	for at, labels := range unkeyedTasks {
-		start(at, func(ctx context.Context) { r.cleanUpTasks(ctx, at, labels) })
+	for logged, labels := range unkeyedTasks {
+		start(logged, func(ctx context.Context, at Destination) { r.cleanUpTasks(ctx, at, labels) })
 	}
-	for dir, at := range agentDirs {
-		start(at, func(ctx context.Context) { r.cleanUpAgent(ctx, at, dir) })
+	for dir, logged := range agentDirs {
+		start(logged, func(ctx context.Context, at Destination) { r.cleanUpAgent(ctx, at, dir) })
 	}
 	running.Wait()
 }

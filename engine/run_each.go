@@ -40,6 +40,10 @@ func (r *Run) EachItem(
 	fn func(ctx context.Context, i int) (json.RawMessage, error),
 ) (json.RawMessage, error) {
 	list := newItemList(items)
+	// This comes before any item starts, since a path may cut a name in the middle of a secret.
+	if err := r.journal.checkNames(list.names...); err != nil {
+		return nil, err
+	}
 	return r.stage(ctx, name, list, func(ctx context.Context) (json.RawMessage, error) {
 		return r.runItems(ctx, list.names, limit, fn)
 	})
@@ -61,10 +65,16 @@ func (r *Run) runItems(ctx context.Context, names []string, limit int, fn itemFu
 		if values[i] != nil {
 			continue
 		}
+		// Each start is awaited, so that the log, and the views with it, keep the order of the list.
+		started := make(chan struct{})
 		group.Go(func() error {
 			if failed.Load() || ctx.Err() != nil {
+				close(started)
 				return nil
 			}
+			r.journal.note(Event{Type: EventItemStarted, Stage: stage, Name: name})
+			close(started)
+
 			values[i], errs[i] = r.runItem(ctx, name, i, fn)
 			if errs[i] != nil {
 				failed.Store(true)
@@ -78,6 +88,7 @@ func (r *Run) runItems(ctx context.Context, names []string, limit int, fn itemFu
 			}
 			return errs[i]
 		})
+		<-started
 	}
 	firstErr := group.Wait()
 
@@ -100,7 +111,6 @@ func (r *Run) runItem(ctx context.Context, name string, i int, fn itemFunc) (jso
 	each := r.scopeOf(ctx)
 	body := r.newScope(each.parent, each.stage, name, ItemPath(each.stage, name)+"/")
 	body.depth = each.depth // An item is a part of its stage, and no level of its own.
-	r.journal.note(Event{Type: EventItemStarted, Stage: each.stage, Name: name})
 	value, err := asSaved(fn(body.enter(ctx), i))
 	if err != nil {
 		return nil, err

@@ -3,7 +3,9 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/awf/awf/engine/internal/secrets"
 	"github.com/awf/awf/internal/hint"
@@ -41,7 +43,12 @@ func (j *journal) checkSavable(e Event) error {
 	default:
 		return nil
 	}
-	for _, name := range []string{e.Stage, e.Item, e.Name} {
+	return j.checkNames(e.Stage, e.Item, e.Name)
+}
+
+// checkNames fails if one of the names holds a secret.
+func (j *journal) checkNames(names ...string) error {
+	for _, name := range names {
 		if j.secrets.Holds(name) {
 			return hint.With(fmt.Errorf("the name %q holds a secret, and names are saved in the clear", name),
 				"choose another name; key= gives one to the items of wf.each")
@@ -64,10 +71,29 @@ func (j *journal) mask(e Event) Event {
 		e.Message.Text = j.secrets.Mask(e.Message.Text)
 	}
 	if e.Destination != nil {
-		e.Destination = new(*e.Destination)
-		e.Destination.Via = j.secrets.Mask(e.Destination.Via)
+		e.Destination = new(j.maskDestination(*e.Destination))
 	}
 	return e
+}
+
+// maskDestination returns a destination as the log and the history have it.
+func (j *journal) maskDestination(at Destination) Destination {
+	at.Target = j.secrets.Mask(at.Target)
+	at.Via = j.secrets.Mask(at.Via)
+	return at
+}
+
+// unmaskDestination returns what a destination of the history stands for. One that held a secret
+// cannot be dialled as it is, so it stands for nothing until the workflow has opened it.
+func (r *Run) unmaskDestination(logged Destination) []Destination {
+	if !strings.Contains(logged.Target, secrets.Stars) && !strings.Contains(logged.Via, secrets.Stars) {
+		return []Destination{logged}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.DeleteFunc(slices.Collect(maps.Keys(r.connections)), func(at Destination) bool {
+		return r.journal.maskDestination(at) != logged
+	})
 }
 
 // maskResult returns result without secrets.

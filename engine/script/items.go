@@ -12,6 +12,9 @@ import (
 	"github.com/awf/awf/internal/hint"
 )
 
+// maxKeyShown is the length of the longest key that an error quotes.
+const maxKeyShown = 80
+
 // nameItems says how a later attempt knows each item of wf.each, whose list may have changed by
 // then. An item is named by the way it prints, or by what key returns for it unless key is nil.
 func nameItems(thread *starlark.Thread, values []starlark.Value, key starlark.Callable) ([]engine.Item, error) {
@@ -53,11 +56,15 @@ func nameItemsByKey(thread *starlark.Thread, values []starlark.Value, key starla
 			return nil, hint.With(fmt.Errorf("each: the key of item %d is no name: %w", i, err), advice)
 		}
 		name := result.String()
+		shown := name
+		if len(name) > maxKeyShown {
+			shown = "a long " + result.Type() // To cut it short could leave a part of a secret.
+		}
 		if found.vague || result == starlark.None {
-			return nil, hint.With(fmt.Errorf("each: the key of item %d is %.80s, which is no name", i, name), advice)
+			return nil, hint.With(fmt.Errorf("each: the key of item %d is %s, which is no name", i, shown), advice)
 		}
 		if first, repeated := positions[name]; repeated {
-			return nil, hint.With(fmt.Errorf("each: items %d and %d have the same key, %.80s", first, i, name), advice)
+			return nil, hint.With(fmt.Errorf("each: items %d and %d have the same key, %s", first, i, shown), advice)
 		}
 		positions[name] = i
 		items[i] = engine.Item{Name: name}

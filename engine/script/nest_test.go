@@ -126,6 +126,20 @@ return wf.stage("p", flaky)`
 	}
 }
 
+func TestItemsStartInTheOrderOfTheirList(t *testing.T) {
+	t.Parallel()
+	var started string
+	onEvent := func(e engine.Event) {
+		if e.Type == engine.EventItemStarted {
+			started += e.Name
+		}
+	}
+	attempts(t, engine.Options{Root: t.TempDir(), OnEvent: onEvent})(`wf.each("p", range(10), str)`)
+	if started != "0123456789" {
+		t.Errorf("got %s", started)
+	}
+}
+
 func TestDeclaringAnAgentAgain(t *testing.T) {
 	t.Parallel()
 	const head = "tools = {'t': wf.tool('a tool', str)}\nfirst = wf.agent('a', harness='claude', tools=tools)\n"

@@ -21,7 +21,8 @@ const (
 	// growth is how many times longer quoting is taken to make a secret.
 	growth = 8
 
-	stars = "***"
+	// Stars takes the place of a secret.
+	Stars = "***"
 )
 
 // Set is a growing set of secrets. The zero value is empty, and so is a nil Set. It is
@@ -100,7 +101,7 @@ func (s *Set) Mask(text string) string {
 	done := 0
 	for _, place := range places {
 		if start := place[0]; start >= done {
-			masked.WriteString(text[done:start] + stars)
+			masked.WriteString(text[done:start] + Stars)
 		}
 		done = max(done, place[1])
 	}
