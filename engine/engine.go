@@ -54,7 +54,7 @@ type Options struct {
 	// Continue goes on with that run, or without an ID with the workflow's newest. It
 	// keeps the first attempt's Target, Dir and Args.
 	Continue bool
-	// FromStage continues the run too, but redoes that stage and all after it.
+	// FromStage continues the run too, but redoes the stage or the item at that path, and all after it.
 	FromStage string
 	// Settings is kept in a new run's [Record], for the caller to find when it continues.
 	Settings json.RawMessage

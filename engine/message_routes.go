@@ -89,25 +89,23 @@ func (r *Run) Ask(
 		r.LogContext(ctx, fmt.Sprintf("%s has already answered %.80q", participant, q.text))
 		return answer, true, nil
 	}
-	return r.ask(ctx, asking{at: at, repeat: q.repeat}, participant, text, timeout)
+	origin := messaging.Origin{Stage: at.stage, Item: at.item, Branch: at.branch, Repeat: q.repeat}
+	question := messaging.Message{From: messaging.Workflow, To: participant, Text: text, IsQuestion: true, Origin: origin}
+	return r.ask(ctx, question, timeout)
 }
 
 // ask sends a question and waits for it to end.
 func (r *Run) ask(
-	ctx context.Context, where asking, participant, text string, timeout time.Duration,
+	ctx context.Context, question messaging.Message, timeout time.Duration,
 ) (answer string, answered bool, err error) {
 	state := r.state
 	var q *messaging.Message
 	state.update(func() {
-		if !state.router.IsParticipant(participant) {
-			err = fmt.Errorf("%q is not a participant", participant)
+		if !state.router.IsParticipant(question.To) {
+			err = fmt.Errorf("%q is not a participant", question.To)
 			return
 		}
-		question := messaging.Message{From: messaging.Workflow, To: participant, Text: text, IsQuestion: true}
 		q, err = state.send(question, timeout)
-		if err == nil {
-			state.askedIn[q] = where
-		}
 	})
 	if err != nil {
 		return "", false, err

@@ -58,7 +58,7 @@ func (s *runState) releaseQuestions() {
 
 // recordMessage is the router's Record.
 func (s *runState) recordMessage(m *messaging.Message) error {
-	return s.publish(Event{Type: EventMessage, Message: s.export(m)})
+	return s.publish(Event{Type: EventMessage, Stage: m.Origin.Stage, Item: m.Origin.Item, Message: s.export(m)})
 }
 
 // questionEnded is the router's Ended.
@@ -78,13 +78,11 @@ func (s *runState) questionEnded(q *messaging.Message) {
 		Text:    q.Answer,
 		Name:    q.Via,
 		Message: s.export(q),
-	}
-	if asked, ok := s.askedIn[q]; ok {
-		ended.Stage = asked.at.stage
-		ended.Item = asked.at.item
-		ended.Branch = asked.at.branch
-		ended.Repeat = asked.repeat
-		delete(s.askedIn, q)
+		Stage:   q.Origin.Stage,
+		Item:    q.Origin.Item,
+		Branch:  q.Origin.Branch,
+		Repeat:  q.Origin.Repeat,
+		Masked:  s.journal.secrets.Holds(q.Answer),
 	}
 	// The question has ended whether or not the log can take that.
 	_ = s.publish(ended)

@@ -99,6 +99,8 @@ type Event struct {
 	Seconds    float64 `json:"seconds,omitempty"` // how long a call has taken
 	// Repeat is how often the workflow had already asked the same question in that stage, item and branch.
 	Repeat int `json:"repeat,omitempty"`
+	// Masked says that the answer to a question held a secret, so that Text has only a part of it.
+	Masked bool `json:"masked,omitempty"`
 }
 
 // Session is the state of an agent's harness session, which its next turn resumes.

@@ -168,7 +168,11 @@ func (j *journal) write(e Event) (Event, error) {
 func (j *journal) stamp(e Event) Event {
 	e.Time = time.Now().UTC()
 	e.Attempt = j.attempt
-	if s := j.working[e.Agent]; s != nil && e.Stage == "" {
+	s := j.working[e.Agent]
+	if e.Message != nil {
+		s = cmp.Or(j.working[e.Message.From], j.working[e.Message.To])
+	}
+	if s != nil && e.Stage == "" {
 		e.Stage = s.stage
 		e.Item = s.item
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/awf/awf/engine/internal/messaging"
 	"github.com/awf/awf/envs"
@@ -20,15 +19,10 @@ type question struct {
 	repeat                    int
 }
 
-// An asking is where the workflow has asked an open question.
-type asking struct {
-	at     *scope
-	repeat int
-}
-
 // failureOutcome returns the Outcome of the event that says a stage or an item ended with err.
 func failureOutcome(ctx context.Context, err error) string {
-	if ctx.Err() != nil || errors.Is(err, envs.ErrConnectionLost) {
+	_, spent := errors.AsType[budgetError](err)
+	if ctx.Err() != nil || spent || errors.Is(err, envs.ErrConnectionLost) {
 		return string(Interrupted)
 	}
 	return ""
@@ -37,11 +31,7 @@ func failureOutcome(ctx context.Context, err error) string {
 // keepAnswer adds the answer that an [EventQuestionEnded] holds, if the workflow asked for it.
 func (s *stageHistory) keepAnswer(e Event) {
 	replied := e.Outcome == string(messaging.Replied) && e.Message != nil && e.Message.From == messaging.Workflow
-	if !replied || s.parent == nil && e.Item == "" {
-		return
-	}
-	// The log has only a part of an answer that held a secret.
-	if strings.Contains(e.Text, "***") {
+	if !replied || e.Masked || s.parent == nil && e.Item == "" {
 		return
 	}
 	if s.answers[e.Item] == nil {

@@ -28,13 +28,23 @@ func (b Budget) check(used Usage) error {
 	const rounding = 1e-9
 	if b.CostUSD > 0 && used.CostUSD >= b.CostUSD-rounding {
 		reason := fmt.Sprintf("the agents have cost $%.2f, and the limit is $%.2f", used.CostUSD, b.CostUSD)
-		return hint.With(&StopError{Reason: reason}, "continue the run with a higher --max-cost")
+		return spentBudget(reason, "--max-cost")
 	}
 	if tokens := used.InputTokens + used.OutputTokens; b.Tokens > 0 && tokens >= b.Tokens {
 		reason := fmt.Sprintf("the agents have used %d tokens, and the limit is %d", tokens, b.Tokens)
-		return hint.With(&StopError{Reason: reason}, "continue the run with a higher --max-tokens")
+		return spentBudget(reason, "--max-tokens")
 	}
 	return nil
+}
+
+// budgetError tells a spent budget from the workflow's own [StopError]. Nothing that the
+// stage did is at fault, so it counts as interrupted.
+type budgetError struct{ error }
+
+func (e budgetError) Unwrap() error { return e.error }
+
+func spentBudget(reason, flag string) error {
+	return hint.With(budgetError{&StopError{Reason: reason}}, "continue the run with a higher %s", flag)
 }
 
 func (r *Run) checkBudget() (err error) {

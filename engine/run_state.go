@@ -25,8 +25,7 @@ type runState struct {
 	router    messaging.Router
 	routes    map[*messaging.Route]routeSettings
 	deadlines map[*messaging.Message]questionDeadline
-	askedIn   map[*messaging.Message]asking // where the workflow asked its open questions
-	published []Event                       // the events that holders receive, in order
+	published []Event // the events that holders receive, in order
 
 	nudges int // counts the calls of [Port.Nudge]
 }
@@ -39,7 +38,6 @@ func newRunState(j *journal) *runState {
 		operations: map[string]*operation{},
 		routes:     map[*messaging.Route]routeSettings{},
 		deadlines:  map[*messaging.Message]questionDeadline{},
-		askedIn:    map[*messaging.Message]asking{},
 	}
 	s.router = messaging.Router{Attempt: j.attempt, Record: s.recordMessage, Ended: s.questionEnded}
 	return s

@@ -165,6 +165,40 @@ def main(wf):
 	}
 }
 
+func TestAQuestionBelongsToItsItemAndOutlastsASpentBudget(t *testing.T) {
+	t.Parallel()
+	m := localMachine(t)
+	m.put(t, "w.star", `
+def main(wf):
+    me = wf.participant("me")
+    def work(item):
+        answer = wf.ask(me, "***%s***" % item)
+        agent = wf.agent(item, command='"$AWF_WFA" send me hello; "$AWF_WFA" result "$AWF_CALL_ID" done')
+        wf.route(agent, me)
+        return [answer, agent.run("go").value]
+    return wf.each("s", ["a"], work)`)
+	// The log starts with a turn that has spent the budget.
+	m.run(t, "--timeout=1ns").exits(1)
+	const log = ".awf/runs/w/one/events.jsonl"
+	m.put(t, log, m.line(t, log)+"\n"+`{"attempt":1,"type":"turn-ended","usage":{"turns":1,"cost_usd":1}}`+"\n")
+
+	var p *process
+	for _, flag := range []string{"--max-cost=1", "--max-cost=2"} {
+		p = m.run(t, "--continue", flag)
+		m.answerUntil(t, p, 0, func(string) bool { return false })
+	}
+	if got := p.stdout.String(); got != `[["***a***","done"]]`+"\n" {
+		t.Errorf("got %s", got)
+	}
+	item, _ := m.awf(t, "logs", "one", "--stage", "s/a").exits(0)
+	wantOnce(t, item, "workflow asks me", "me -> workflow", `"a" interrupted`, "a -> me: hello")
+
+	p = m.run(t, "--from-stage=s/a")
+	m.answerUntil(t, p, 0, func(string) bool { return false })
+	whole, _ := m.awf(t, "logs", "one").exits(0)
+	wantOnce(t, whole, "to be redone: s/a")
+}
+
 func TestWhatBelongsToAnInnerStage(t *testing.T) {
 	t.Parallel()
 	m := localMachine(t)

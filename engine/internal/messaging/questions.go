@@ -87,7 +87,7 @@ func (r *Router) Reply(q *Message, text, via string) (*Message, error) {
 		return nil, errTooLarge
 	}
 
-	reply := &Message{From: q.To, To: q.From, Text: text, ReplyTo: q.ID, Via: via}
+	reply := &Message{From: q.To, To: q.From, Text: text, ReplyTo: q.ID, Via: via, Origin: q.Origin}
 	if err := r.deliver(reply); err != nil {
 		return nil, err
 	}

@@ -26,12 +26,22 @@ type Message struct {
 	// ReplyTo is the id of the question that a reply answers. Via says in a word how
 	// the answer came, and is set on both the reply and its question.
 	ReplyTo, Via string
+	// Origin is set on the workflow's questions and on the replies to them. The router only carries it.
+	Origin Origin
 
 	// The remaining fields apply only to a question.
 	Shown    bool   // the recipient has seen it, and so must reply
 	Reminded bool   // the recipient has had its one reminder
 	Ending   Ending // empty while the question is open
 	Answer   string
+}
+
+// Origin is where in the workflow a question was asked.
+type Origin struct {
+	Stage, Item string
+	Branch      []int
+	// Repeat is how often the same question had been asked there before.
+	Repeat int
 }
 
 // Route lets From write to To, and with Both the other way too. It carries at most Max

@@ -31,7 +31,7 @@ func Describe(e engine.Event) (line string, notable bool) {
 		line = join("run "+e.Outcome, e.Text) + usage(e.Usage)
 		notable = e.Usage.Turns > 0 && e.Text == ""
 	case engine.EventStageStarted, engine.EventStageSaved, engine.EventStageReused, engine.EventStageFailed:
-		line = "stage " + e.Stage + ": " + strings.TrimPrefix(string(e.Type), "stage-")
+		line = "stage " + e.Stage + ": " + change(e)
 	case engine.EventItemStarted:
 		line = fmt.Sprintf("stage %s: %.80s started", e.Stage, e.Name)
 		notable = false
@@ -39,12 +39,14 @@ func Describe(e engine.Event) (line string, notable bool) {
 		line = describeCall(e)
 		notable = false
 	case engine.EventItemSaved, engine.EventItemFailed:
-		outcome := strings.TrimPrefix(string(e.Type), "item-")
-		line = join(fmt.Sprintf("stage %s: %.80s %s", e.Stage, e.Name, outcome), e.Text)
+		line = join(fmt.Sprintf("stage %s: %.80s %s", e.Stage, e.Name, change(e)), e.Text)
 	case engine.EventStagesForgotten:
 		line = "to be redone: " + strings.Join(e.Stages, ", ")
 	case engine.EventItemsForgotten:
 		line = "stage " + e.Stage + ": items that cannot be matched with their saved values are redone"
+		if e.Outcome == "redo" && len(e.Names) == 1 {
+			line = "to be redone: " + engine.ItemPath(e.Stage, e.Names[0])
+		}
 	case engine.EventOperationStarted:
 		line = e.Agent + ": working on: " + text.Label(e.Text)
 	case engine.EventOperationEnded:
@@ -72,6 +74,15 @@ func Describe(e engine.Event) (line string, notable bool) {
 		notable = false
 	}
 	return strings.TrimSuffix(text.EscapeLines(line), "\n"), notable
+}
+
+// change says in a word what an event tells of its stage or item, as the tree would.
+func change(e engine.Event) string {
+	if e.Outcome == stateInterrupted {
+		return stateInterrupted
+	}
+	_, word, _ := strings.Cut(string(e.Type), "-")
+	return word
 }
 
 // callSubject says where a call is made, and what it is.

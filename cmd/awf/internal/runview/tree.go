@@ -13,7 +13,7 @@ const (
 	stateRunning     = "running"
 	stateSaved       = "saved"
 	stateFailed      = "failed"
-	stateInterrupted = "interrupted" // It was cancelled, lost its connection, or its attempt was killed.
+	stateInterrupted = "interrupted" // It was cancelled or killed, lost its connection or met a budget.
 	stateReopened    = "reopened"    // It was saved, but something within it is to be redone.
 )
 
