@@ -85,13 +85,15 @@ func (c *Cutter) scan(data []byte) (n int, complete bool) {
 // roll feeds data to the rolling hash until that falls below threshold, and returns how many
 // bytes this took, or zero if it never does.
 func roll(table *[256]uint64, data []byte, hash, threshold uint64) (n int, next uint64) {
-	// Four bytes a turn make the loop's own cost small.
+	// Four bytes a turn make the loop's own cost small. The second and the fourth hash are not
+	// derived from the one just before, so that the processor need not wait for that.
 	for ; n+4 <= len(data); n += 4 {
 		four := data[n : n+4 : n+4]
-		first := hash<<1 + table[four[0]]
-		second := first<<1 + table[four[1]]
-		third := second<<1 + table[four[2]]
-		fourth := third<<1 + table[four[3]]
+		a, b, c, d := table[four[0]], table[four[1]], table[four[2]], table[four[3]]
+		first := hash<<1 + a
+		second := hash<<2 + (a<<1 + b)
+		third := second<<1 + c
+		fourth := second<<2 + (c<<1 + d)
 		if first < threshold || second < threshold || third < threshold || fourth < threshold {
 			break
 		}
