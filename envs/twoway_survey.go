@@ -38,6 +38,8 @@ type survey struct {
 	states  [2]twoway.Listing
 	// aliases holds, for each side, the absent paths that its file system takes for those of other entries.
 	aliases [2]map[string]bool
+	// peeked holds, for each side, digests that were taken during the listing, and may not go with its stamps.
+	peeked [2]map[string]twoway.Digest
 	// again holds the paths for the next round.
 	again []string
 }
@@ -46,7 +48,7 @@ type survey struct {
 func (p *twoWayPass) survey(ctx context.Context, paths []string) (*survey, error) {
 	s := &survey{twoWayPass: p, began: time.Now(), aliases: [2]map[string]bool{{}, {}}}
 	s.setScope(paths)
-	if err := s.list(ctx); err != nil {
+	if err := s.listAndPeek(ctx); err != nil {
 		return nil, err
 	}
 	if s.widenScope() {
@@ -320,6 +322,9 @@ func (s *survey) addDigests(ctx context.Context) error {
 	for _, side := range twoway.Sides {
 		for entry := range s.states[side] {
 			now := [2]twoway.State{s.states[0][entry], s.states[1][entry]}
+			if twoway.IsLoneEdit(s.records[entry], now, side, s.peeked[side][entry]) {
+				continue
+			}
 			if twoway.NeedsDigest(s.records[entry], now, side, s.opts.Checksum) {
 				files[side] = append(files[side], entry)
 			}

@@ -42,7 +42,8 @@ type Plan struct {
 }
 
 // MakePlan compares two listings with their ancestor. The listings must have the digests
-// that [NeedsDigest] asks for. A path that a listing lacks is taken to be absent.
+// that [NeedsDigest] asks for, except where [IsLoneEdit] holds. A path that a listing lacks is
+// taken to be absent.
 func MakePlan(ancestor Ancestor, listings [2]Listing, opts Options) Plan {
 	p := &planner{
 		Options:  opts,

@@ -79,3 +79,12 @@ func NeedsDigest(record Record, now [2]State, side Side, distrust bool) bool {
 	}
 	return was.Kind == File && was.Size == file.Size || other.Kind == File && other.Size == file.Size
 }
+
+// IsLoneEdit reports whether a side has edited a file that the other has left alone, given a digest
+// that the file had at about the time of its listing. The planner then needs no digest, as with
+// a new size. Since seen may not go with the stamp, it can only show a change, and is never recorded.
+func IsLoneEdit(record Record, now [2]State, side Side, seen Digest) bool {
+	was, other := record[side], side.Other()
+	return seen != Digest{} && seen != was.Digest && was.hasContentOf(record[other]) &&
+		!now[side].hasStampOf(was) && now[other].hasStampOf(record[other])
+}
