@@ -30,9 +30,11 @@ type Workflow func(ctx context.Context, run *Run) (json.RawMessage, error)
 type Destination struct {
 	// Target is "local" or a host.
 	Target string `json:"target"`
-	// Sudo and Via are as in package transport.
-	Sudo bool   `json:"sudo,omitempty"`
-	Via  string `json:"via,omitempty"`
+	// The other fields are as in package transport.
+	Sudo     bool   `json:"sudo,omitempty"`
+	Via      string `json:"via,omitempty"`
+	SudoUser string `json:"sudo_user,omitempty"`
+	ViaOn    string `json:"via_on,omitempty"`
 }
 
 // Options adjusts [Execute].

@@ -23,8 +23,15 @@ func (e *Env) Target() string { return e.conn.to.Target }
 // String returns a name that no other environment of the run has.
 func (e *Env) String() string {
 	s := strings.TrimSuffix(e.Target()+":"+e.opts.Dir, ":")
-	if to := e.conn.to; to.Sudo || to.Via != "" {
+	to := e.conn.to
+	if to.Sudo || to.Via != "" {
 		s += fmt.Sprintf(" (sudo %v, via %q)", to.Sudo, to.Via)
+	}
+	if to.ViaOn != "" {
+		s += " on " + to.ViaOn
+	}
+	if to.SudoUser != "" {
+		s += " as " + to.SudoUser
 	}
 	return s
 }

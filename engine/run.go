@@ -77,14 +77,17 @@ type OpenOptions struct {
 	Dir string
 	// Login gives [Env.Exec] the variables of the user's login shell.
 	Login bool
-	// Sudo and Via choose how to connect; see [Destination].
-	Sudo bool
-	Via  string
+	// The other fields choose how to connect; see [Destination].
+	Sudo     bool
+	Via      string
+	SudoUser string
+	ViaOn    string
 }
 
 // Open returns the environment of a target, without connecting to it yet.
 func (r *Run) Open(target string, opts OpenOptions) *Env {
-	return r.envAt(Destination{Target: target, Sudo: opts.Sudo, Via: opts.Via}, opts)
+	to := Destination{Target: target, Sudo: opts.Sudo, SudoUser: opts.SudoUser, Via: opts.Via, ViaOn: opts.ViaOn}
+	return r.envAt(to, opts)
 }
 
 func (r *Run) envAt(to Destination, opts OpenOptions) *Env {

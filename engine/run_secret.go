@@ -80,13 +80,16 @@ func (j *journal) mask(e Event) Event {
 func (j *journal) maskDestination(at Destination) Destination {
 	at.Target = j.secrets.Mask(at.Target)
 	at.Via = j.secrets.Mask(at.Via)
+	at.ViaOn = j.secrets.Mask(at.ViaOn)
+	at.SudoUser = j.secrets.Mask(at.SudoUser)
 	return at
 }
 
 // unmaskDestination returns what a destination of the history stands for. One that held a secret
 // cannot be dialled as it is, so it stands for nothing until the workflow has opened it.
 func (r *Run) unmaskDestination(logged Destination) []Destination {
-	if !strings.Contains(logged.Target, secrets.Stars) && !strings.Contains(logged.Via, secrets.Stars) {
+	names := strings.Join([]string{logged.Target, logged.Via, logged.ViaOn, logged.SudoUser}, " ")
+	if !strings.Contains(names, secrets.Stars) {
 		return []Destination{logged}
 	}
 	r.mu.Lock()

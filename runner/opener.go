@@ -22,16 +22,20 @@ type Opener struct {
 	Connect func(ctx context.Context, target string, opts awf.Options) (envs.ExecutionEnv, error)
 }
 
-// Open is a value for [engine.Options.Open]. A destination's Sudo adds to that of the options, and
-// its Via replaces theirs. Both are refused for "local".
+// Open is a value for [engine.Options.Open]. A destination that asks for sudo, or has a Via, replaces
+// what the options say of that. Both are refused for "local".
 func (o Opener) Open(ctx context.Context, to engine.Destination) (envs.ExecutionEnv, error) {
-	if to.Target == "local" && (to.Sudo || to.Via != "") {
+	if to.Target == "local" && (to.Sudo || to.SudoUser != "" || to.Via != "" || to.ViaOn != "") {
 		err := errors.New("local takes neither sudo nor via")
 		return nil, hint.With(err, `to be root here, use wf.open("root", via="sudo -n -H")`)
 	}
 	options := o.Options
-	options.Transport.Sudo = options.Transport.Sudo || to.Sudo
+	if to.Sudo || to.SudoUser != "" {
+		options.Transport.Sudo = to.Sudo
+		options.Transport.SudoUser = to.SudoUser
+	}
 	options.Transport.Via = cmp.Or(to.Via, options.Transport.Via)
+	options.Transport.ViaOn = cmp.Or(to.ViaOn, options.Transport.ViaOn)
 
 	connect := o.Connect
 	if connect == nil {

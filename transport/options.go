@@ -24,8 +24,13 @@ type Options struct {
 	// standard streams on, such as "docker exec -i %h". It is split into words as
 	// a shell would; then %h, %r and %p stand for the target's host, user and port.
 	Via string
+	// ViaOn names the machine on which the Via command runs, by default this one. The options
+	// for SSH then apply to that machine.
+	ViaOn string
 	// Sudo runs the worker under sudo -n, so that files and commands are root's.
 	Sudo bool
+	// SudoUser is like Sudo, which it implies, but works as that user.
+	SudoUser string
 	// Pool, unless nil, is shared with other connections.
 	Pool *Pool
 

@@ -114,6 +114,24 @@ func (c *commandArg) Unpack(v starlark.Value) error {
 	return nil
 }
 
+// sudoArg is an argument that is True for root, False, or the name of a user.
+type sudoArg struct {
+	root bool
+	user string
+}
+
+func (s *sudoArg) Unpack(v starlark.Value) error {
+	if root, ok := v.(starlark.Bool); ok {
+		s.root = bool(root)
+		return nil
+	}
+	s.user, _ = starlark.AsString(v)
+	if s.user == "" {
+		return fmt.Errorf("got %s, want True, False or the name of a user", v)
+	}
+	return nil
+}
+
 // limitArg is an argument that says how many may run at once.
 type limitArg int
 

@@ -94,16 +94,20 @@ func (in *interpreter) sleep(c call) (starlark.Value, error) {
 func (in *interpreter) open(c call) (starlark.Value, error) {
 	var target string
 	var opts engine.OpenOptions
+	var sudo sudoArg
 	err := c.unpack(
 		"target", &target,
 		"cwd??", &opts.Dir,
-		"sudo?", &opts.Sudo,
+		"sudo?", &sudo,
 		"login?", &opts.Login,
 		"via??", &opts.Via,
+		"via_on??", &opts.ViaOn,
 	)
 	if err != nil {
 		return nil, err
 	}
+	opts.Sudo = sudo.root
+	opts.SudoUser = sudo.user
 	return &envValue{in: in, env: in.run.Open(target, opts)}, nil
 }
 

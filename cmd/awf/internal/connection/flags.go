@@ -38,7 +38,9 @@ func declareFlags(flags *pflag.FlagSet, portLetter string, resumes bool) *Dialer
 	shared.Func("ssh",
 		"use this SSH `CLIENT`: native or openssh (default: native where it suffices)", d.setClient)
 	shared.StringVar(&o.Via, "via", "", "reach the target through `COMMAND` instead of SSH; %h is its name")
-	shared.BoolVar(&o.Sudo, "sudo", false, "work as root, by sudo -n")
+	shared.StringVar(&o.ViaOn, "via-on", "", "run the --via command on `TARGET`, to which the other flags apply")
+	shared.BoolVar(&o.Sudo, "sudo", false, "work as root, by sudo")
+	shared.StringVar(&o.SudoUser, "sudo-user", "", "work as the user `NAME`, by sudo")
 	shared.StringVar(&o.RemoteDir, "remote-dir", "",
 		"keep the worker in `DIR` on the host (default ~/.cache/awf)")
 	shared.StringVar(&o.WorkerPath, "worker-path", "",

@@ -22,7 +22,9 @@ type Flags struct {
 	SSHOptions []string         `json:"ssh_options,omitempty"`
 	SSH        transport.Client `json:"ssh,omitempty"`
 	Via        string           `json:"via,omitempty"`
+	ViaOn      string           `json:"via_on,omitempty"`
 	Sudo       bool             `json:"sudo,omitempty"`
+	SudoUser   string           `json:"sudo_user,omitempty"`
 	RemoteDir  string           `json:"remote_dir,omitempty"`
 	WorkerPath string           `json:"worker_path,omitempty"`
 }
@@ -36,7 +38,9 @@ func FlagsOf(o transport.Options) Flags {
 		SSHOptions: o.SSHOptions,
 		SSH:        o.SSH,
 		Via:        anchored(o.Via),
+		ViaOn:      o.ViaOn,
 		Sudo:       o.Sudo,
+		SudoUser:   o.SudoUser,
 		RemoteDir:  o.RemoteDir,
 		WorkerPath: o.WorkerPath,
 	}
@@ -82,7 +86,9 @@ func (f Flags) Options() transport.Options {
 		SSHOptions: f.SSHOptions,
 		SSH:        f.SSH,
 		Via:        f.Via,
+		ViaOn:      f.ViaOn,
 		Sudo:       f.Sudo,
+		SudoUser:   f.SudoUser,
 		RemoteDir:  f.RemoteDir,
 		WorkerPath: f.WorkerPath,
 	}
@@ -107,6 +113,8 @@ func (f Flags) Words() []string {
 	add("-o", f.SSHOptions...)
 	add("--ssh", string(f.SSH))
 	add("--via", f.Via)
+	add("--via-on", f.ViaOn)
+	add("--sudo-user", f.SudoUser)
 	add("--remote-dir", f.RemoteDir)
 	add("--worker-path", f.WorkerPath)
 	if f.Sudo {
