@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -41,7 +40,7 @@ func setupConnect(flags *pflag.FlagSet) cli.Action {
 		if err := hosts.Expect(call); err != nil {
 			return err
 		}
-		if slices.Contains(hosts.Names, "local") {
+		if hosts.HasLocal() {
 			return cli.Usagef("this machine needs no connection: name a host")
 		}
 		if idle == 0 {

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/pflag"
 
@@ -77,7 +76,7 @@ func onWorkerHost(flags *pflag.FlagSet, action func(context.Context, workerview.
 		if err := hosts.Expect(call); err != nil {
 			return err
 		}
-		if slices.Contains(hosts.Names, "local") {
+		if hosts.HasLocal() {
 			return cli.Usagef("this machine needs no worker: name a host")
 		}
 		workers, err := awf.Workers(conn.Resolve(call))
@@ -85,7 +84,7 @@ func onWorkerHost(flags *pflag.FlagSet, action func(context.Context, workerview.
 			return err
 		}
 		return hosts.Run(ctx, call, conn, func(ctx context.Context, call *cli.Call, name string) error {
-			target, _ := transport.ParseTarget(name) // Expect has checked it.
+			target, _ := transport.ParseTarget(conn.Target(name)) // Expect has checked it.
 			err := action(ctx, workerview.Host{
 				Call:    call,
 				Name:    name,

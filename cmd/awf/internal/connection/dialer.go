@@ -35,6 +35,7 @@ type Dialer struct {
 	verbose bool
 	single  bool // whether --single-connection was given
 	resume  resumePolicy
+	named   map[string]string // the targets of a list's hosts, by name
 
 	pool        transport.Pool // the logins to jump hosts, which all targets share
 	poolCleanup sync.Once
@@ -58,7 +59,7 @@ func (d *Dialer) Resolve(call *cli.Call) awf.Options {
 
 // Open connects to target. The caller closes the environment.
 func (d *Dialer) Open(ctx context.Context, call *cli.Call, target string) (envs.ExecutionEnv, error) {
-	if target == "local" && (d.Options.Sudo || d.Options.SudoUser != "" || d.Options.Via != "") {
+	if d.Target(target) == "local" && (d.Options.Sudo || d.Options.SudoUser != "" || d.Options.Via != "") {
 		err := errors.New("local: --sudo and --via apply only to a host")
 		return nil, hint.With(err, "give it another name, or run awf itself under sudo")
 	}
@@ -68,6 +69,7 @@ func (d *Dialer) Open(ctx context.Context, call *cli.Call, target string) (envs.
 // OpenWith is like [Dialer.Open], with options that the caller has adjusted. It goes
 // through a held connection if there is one, or if AWF_PERSIST asks for one.
 func (d *Dialer) OpenWith(ctx context.Context, target string, opts awf.Options) (envs.ExecutionEnv, error) {
+	target = d.Target(target)
 	idle, err := persistence()
 	if err != nil {
 		return nil, err
@@ -108,7 +110,7 @@ func (d *Dialer) OpenWith(ctx context.Context, target string, opts awf.Options) 
 
 // IsHeld reports whether [Dialer.Open] would find a live held connection to target.
 func (d *Dialer) IsHeld(ctx context.Context, call *cli.Call, target string) bool {
-	return held.IsLive(ctx, target, d.Resolve(call).Transport)
+	return held.IsLive(ctx, d.Target(target), d.Resolve(call).Transport)
 }
 
 // persistence returns how long AWF_PERSIST wants connections held, or zero.
@@ -126,6 +128,7 @@ func (d *Dialer) Hold(ctx context.Context, call *cli.Call, target string, idle t
 	if err != nil {
 		return held.Status{}, err
 	}
+	target = d.Target(target)
 	request := held.Request{Target: target, Options: d.Resolve(call).Transport, Idle: idle, HolderResume: limit}
 	return d.Holders.Hold(ctx, request)
 }

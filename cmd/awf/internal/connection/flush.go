@@ -26,7 +26,9 @@ func SyncsToFlush(skip bool) []syncs.Sync {
 }
 
 // Address returns where a well-formed target leads, as far as the command line says.
-func (d *Dialer) Address(target string) syncs.Address { return syncs.AddressOf(target, d.Options.Port) }
+func (d *Dialer) Address(target string) syncs.Address {
+	return syncs.AddressOf(d.Target(target), d.Options.Port)
+}
 
 // AwaitFlush waits until the machine of env is up to date, or prints why it is not. It fails
 // only if ctx ends.

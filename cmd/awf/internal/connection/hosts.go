@@ -2,16 +2,21 @@ package connection
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/fleet"
+	"github.com/awf/awf/internal/targets"
 )
 
 // Hosts holds the flags of every command that takes TARGETS, and the targets.
 type Hosts struct {
 	fleet.Options
+	// All holds the hosts, and Names their names. An action is given a name, which the
+	// [Dialer] turns into the target.
+	All   []targets.Host
 	Names []string
 	// Listed says that a list was typed. The output has a list's form even if the
 	// list holds one target, so that a script need not know.
@@ -26,18 +31,27 @@ func HostsFlags(flags *pflag.FlagSet) *Hosts {
 	return h
 }
 
-// Parse sets Names and Listed from a target or a list of targets.
+// Parse sets All, Names and Listed from a target or a list of targets.
 func (h *Hosts) Parse(list string) error {
 	if h.Parallel < 1 {
 		return cli.Usagef("--parallel must be at least 1")
 	}
-	names, err := ExpandTargets(list)
+	all, err := ExpandHosts(list)
 	if err != nil {
 		return err
 	}
-	h.Names = names
-	h.Listed = names[0] != list
+	h.All = all
+	h.Names = make([]string, len(all))
+	for i, host := range all {
+		h.Names[i] = host.Name
+	}
+	h.Listed = h.Names[0] != list
 	return nil
+}
+
+// HasLocal reports whether one of the hosts is this machine.
+func (h *Hosts) HasLocal() bool {
+	return slices.ContainsFunc(h.All, func(host targets.Host) bool { return host.Target == "local" })
 }
 
 // Expect checks that there is one positional word, and parses it as the list of targets.
@@ -56,6 +70,7 @@ func (h *Hosts) Run(ctx context.Context, call *cli.Call, conn *Dialer, action fl
 	// The shared logins to jump hosts must belong to this call. If the first target's call
 	// owned them, they would be closed while other targets still used them.
 	conn.Resolve(call)
+	conn.UseNames(h.All)
 	return fleet.Run(ctx, call, h.Names, h.Options, action)
 }
 

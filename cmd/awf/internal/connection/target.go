@@ -1,6 +1,8 @@
 package connection
 
 import (
+	"fmt"
+
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/internal/targets"
 	"github.com/awf/awf/transport"
@@ -23,17 +25,51 @@ func ExpectTarget(call *cli.Call, more ...string) (string, error) {
 	return call.Args[0], CheckTarget(call.Args[0])
 }
 
-// ExpandTargets returns the targets that a list such as web[1-3],db1 names, or a usage
-// error if the list or any of them is malformed.
-func ExpandTargets(list string) ([]string, error) {
-	names, err := targets.Expand(list)
+// ExpandHosts returns the hosts that a list such as web[1-3],db1 names, or a usage error
+// if the list or any of them is malformed.
+func ExpandHosts(list string) ([]targets.Host, error) {
+	hosts, err := targets.Hosts(list)
 	if err != nil {
 		return nil, cli.Usage(err)
 	}
-	for _, name := range names {
-		if err := CheckTarget(name); err != nil {
-			return nil, err
+	for _, host := range hosts {
+		_, err := transport.ParseTarget(host.Target)
+		if err != nil && host.Origin != "" {
+			err = fmt.Errorf("%s: %w", host.Origin, err)
+		}
+		if err != nil {
+			return nil, cli.Usage(err)
 		}
 	}
-	return names, nil
+	return hosts, nil
+}
+
+// ExpandTargets is like [ExpandHosts], but returns only what to connect to for each host.
+func ExpandTargets(list string) ([]string, error) {
+	hosts, err := ExpandHosts(list)
+	var found []string
+	for _, host := range hosts {
+		found = append(found, host.Target)
+	}
+	return found, err
+}
+
+// UseNames makes the Dialer take the name of each of hosts wherever it takes a target, and
+// returns those names. Call it once, before connecting to any of them.
+func (d *Dialer) UseNames(hosts []targets.Host) (names []string) {
+	d.named = map[string]string{}
+	for _, host := range hosts {
+		d.named[host.Name] = host.Target
+		names = append(names, host.Name)
+	}
+	return names
+}
+
+// Target returns what to connect to for a name that [Dialer.UseNames] was given. Any other
+// word is a target already.
+func (d *Dialer) Target(name string) string {
+	if target, ok := d.named[name]; ok {
+		return target
+	}
+	return name
 }
