@@ -44,6 +44,7 @@ func (a *Agent) ensureDir(ctx context.Context, env envs.ExecutionEnv) (*agentDir
 		a.dir = nil
 	}
 
+	a.opts.Env.conn.use.addAgent()
 	helper, err := env.Helper(ctx)
 	if err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 )
 
 // Env is one of a run's environments. It connects on first use, and again on the
-// first use after a lost connection.
+// first use after its connection was lost or let go.
 type Env struct {
 	conn    *connection
 	opts    OpenOptions
@@ -43,6 +43,7 @@ func (e *Env) Do(ctx context.Context, fn func(envs.ExecutionEnv) error) error {
 	if err != nil {
 		return err
 	}
+	defer e.conn.end()
 	if err := fn(env); err != nil {
 		return fmt.Errorf("%s: %w", e.Target(), err)
 	}

@@ -27,10 +27,12 @@ type connection struct {
 	reached atomic.Bool
 	// monitor is down while the live connection, whichever that is, waits for its link.
 	monitor *resume.Monitor
+	use     connectionUse
 }
 
 func (r *Run) newConnection(to Destination) *connection {
 	c := &connection{run: r, to: to, monitor: resume.NewMonitor()}
+	c.use.tasks = map[string]bool{}
 	dial := func(ctx context.Context) (*scopedEnv, error) {
 		if r.opts.Open == nil {
 			return nil, fmt.Errorf("%s: %w: engine.Options has no Open", to.Target, envs.ErrUnsupported)
@@ -52,21 +54,29 @@ func (r *Run) newConnection(to Destination) *connection {
 }
 
 // scope returns the live environment with dir as its working directory. If there is
-// no connection, it makes one attempt.
+// no connection, it makes one attempt. Unless it fails, the caller must call [connection.end].
 func (c *connection) scope(ctx context.Context, dir string) (envs.ExecutionEnv, error) {
+	if err := c.begin(ctx); err != nil {
+		return nil, err
+	}
 	env, err := c.link.TryConn(ctx)
+	if err == nil {
+		return env.in(dir), nil
+	}
+	c.end()
 	if errors.Is(err, redial.ErrClosed) {
 		return nil, fmt.Errorf("%s: %w: the run has ended", c.to.Target, envs.ErrAborted)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return env.in(dir), nil
+	return nil, err
 }
 
 // retry makes a call that is safe to repeat, and makes it again after each lost
 // connection. The error names the target.
 func (c *connection) retry(ctx context.Context, dir string, call func(envs.ExecutionEnv) error) error {
+	if err := c.begin(ctx); err != nil {
+		return err
+	}
+	defer c.end()
 	err := c.link.Retry(ctx, func(env *scopedEnv) error { return call(env.in(dir)) })
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.to.Target, err)

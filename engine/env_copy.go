@@ -25,10 +25,12 @@ func (r *Run) Copy(
 	if err != nil {
 		return envs.CopyReport{}, err
 	}
+	defer from.conn.end()
 	destination, err := to.conn.scope(ctx, to.opts.Dir)
 	if err != nil {
 		return envs.CopyReport{}, err
 	}
+	defer to.conn.end()
 
 	src := envs.Location{Env: source, Path: fromPath}
 	dst := envs.Location{Env: destination, Path: toPath}

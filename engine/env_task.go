@@ -42,6 +42,9 @@ func (r *Run) StartTask(ctx context.Context, env *Env, spec envs.TaskSpec) (*Tas
 		} else {
 			task, err = r.keyedTasks.findOrStart(ctx, env.conn.to, machine, spec, start)
 		}
+		if err == nil {
+			env.conn.use.addTask(task)
+		}
 		return err
 	})
 	end(callResult{detail: "id " + task.ID}, err)
@@ -66,6 +69,7 @@ func (t *Task) Wait(ctx context.Context) (s envs.TaskSnapshot, err error) {
 	end := t.env.logCall(ctx, "wait", t.label)
 	err = t.env.conn.retry(ctx, t.env.opts.Dir, func(machine envs.ExecutionEnv) error {
 		s, err = machine.TaskOutput(ctx, t.id, envs.TaskOutputOptions{Wait: math.MaxInt64})
+		t.env.conn.use.seeTask(s.Task)
 		return err
 	})
 	end(taskResult(s.Task), err)
@@ -87,6 +91,7 @@ func taskResult(task envs.Task) callResult {
 func (t *Task) Output(ctx context.Context, opts envs.TaskOutputOptions) (s envs.TaskSnapshot, err error) {
 	err = t.env.Do(ctx, func(machine envs.ExecutionEnv) error {
 		s, err = machine.TaskOutput(ctx, t.id, opts)
+		t.env.conn.use.seeTask(s.Task)
 		return err
 	})
 	return s, err
@@ -100,7 +105,8 @@ func (t *Task) Input(ctx context.Context, input envs.TaskInput) error {
 // Stop stops the task.
 func (t *Task) Stop(ctx context.Context) error {
 	return t.env.DoLogged(ctx, "stop", t.label, func(machine envs.ExecutionEnv) error {
-		_, err := machine.StopTask(ctx, t.id)
+		task, err := machine.StopTask(ctx, t.id)
+		t.env.conn.use.seeTask(task)
 		return err
 	})
 }

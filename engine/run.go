@@ -3,10 +3,12 @@ package engine
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/awf/awf/internal/fdlimit"
 	"github.com/awf/awf/internal/unixsock"
 )
 
@@ -23,6 +25,7 @@ type Run struct {
 	agentConns unixsock.ConnLimit
 	links      *linkStates
 	standIns   *standIns
+	slots      *connectionSlots
 
 	// ctx is cancelled once the workflow has returned. The goroutines in background then end.
 	ctx        context.Context
@@ -52,6 +55,7 @@ func newRun(ctx context.Context, opts Options, j *journal) *Run {
 		connections:     map[Destination]*connection{},
 		harnessSessions: map[string]Session{},
 	}
+	r.slots = newConnectionSlots(fdlimit.Fit(math.MaxInt), r.Log)
 	r.top = r.newScope(nil, "", "", "")
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	r.env = r.Open(j.record.Target, OpenOptions{Dir: j.record.Dir})

@@ -36,23 +36,41 @@ func (r *Run) cleanUpMachines(contextFor func(*connection) (context.Context, con
 		agentDirs = maps.Clone(h.agentDirs)
 	})
 
-	var running sync.WaitGroup
-	start := func(logged Destination, work func(context.Context, Destination)) {
+	type step func(context.Context, Destination)
+	steps := map[Destination][]step{}
+	add := func(logged Destination, work step) {
 		for _, at := range r.unmaskDestination(logged) {
-			running.Go(func() {
-				ctx, cancel := contextFor(r.envAt(at, OpenOptions{}).conn)
-				defer cancel()
-				work(ctx, at)
-			})
+			steps[at] = append(steps[at], work)
 		}
 	}
 	for logged, labels := range unkeyedTasks {
-		start(logged, func(ctx context.Context, at Destination) { r.cleanUpTasks(ctx, at, labels) })
+		add(logged, func(ctx context.Context, at Destination) { r.cleanUpTasks(ctx, at, labels) })
 	}
 	for dir, logged := range agentDirs {
-		start(logged, func(ctx context.Context, at Destination) { r.cleanUpAgent(ctx, at, dir) })
+		add(logged, func(ctx context.Context, at Destination) { r.cleanUpAgent(ctx, at, dir) })
 	}
-	running.Wait()
+
+	var machines sync.WaitGroup
+	slots := make(chan struct{}, r.slots.limit)
+	for at := range steps {
+		slots <- struct{}{}
+		machines.Go(func() {
+			defer func() { <-slots }()
+			conn := r.envAt(at, OpenOptions{}).conn
+			ctx, cancel := contextFor(conn)
+			defer cancel()
+			var running sync.WaitGroup
+			for _, work := range steps[at] {
+				running.Go(func() { work(ctx, at) })
+			}
+			running.Wait()
+			// Another machine may be waiting for this connection's files, or for its share of a cluster.
+			if !conn.permanent() {
+				conn.release()
+			}
+		})
+	}
+	machines.Wait()
 }
 
 func (r *Run) cleanUpTasks(ctx context.Context, at Destination, labels []string) {

@@ -34,6 +34,26 @@ type parent struct {
 	ran       []branch         // where stages have had to run
 	agents    map[string]bool  // the keys of the agents that were used within it
 	asked     map[question]int // how often each question has been asked
+	// connections holds those that were used within an item. It is nil for any other body.
+	connections map[*connection]bool
+}
+
+// within reports whether p is other, or lies within it. A nil p is within nothing.
+func (p *parent) within(other *parent) bool {
+	for ; p != nil; p = p.outer {
+		if p == other {
+			return true
+		}
+	}
+	return false
+}
+
+// nearestItem returns the innermost item that p is or lies within, or nil.
+func (p *parent) nearestItem() *parent {
+	for p != nil && p.connections == nil {
+		p = p.outer
+	}
+	return p
 }
 
 // A branch is the value of [Event.Branch].

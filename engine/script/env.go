@@ -22,6 +22,8 @@ type envValue struct {
 
 var envMethods = map[string]func(*envValue, call) (starlark.Value, error){
 	"append":   (*envValue).append,
+	"chmod":    (*envValue).chmod,
+	"close":    (*envValue).close,
 	"exec":     (*envValue).exec,
 	"exists":   (*envValue).exists,
 	"fetch":    (*envValue).fetch,
@@ -34,6 +36,7 @@ var envMethods = map[string]func(*envValue, call) (starlark.Value, error){
 	"remove":   (*envValue).remove,
 	"rename":   (*envValue).rename,
 	"stat":     (*envValue).stat,
+	"symlink":  (*envValue).symlink,
 	"temp_dir": (*envValue).tempDir,
 	"write":    (*envValue).write,
 }
@@ -100,6 +103,16 @@ func (e *envValue) Attr(name string) (starlark.Value, error) {
 		return nil, err
 	}
 	return field(info), nil
+}
+
+func (e *envValue) close(c call) (starlark.Value, error) {
+	if err := c.unpack(); err != nil {
+		return nil, err
+	}
+	return starlark.None, e.block(func(context.Context) error {
+		e.env.Close()
+		return nil
+	})
 }
 
 // do makes a blocking call on the connected environment.

@@ -2,6 +2,8 @@ package script
 
 import (
 	"context"
+	"fmt"
+	"io/fs"
 	"strings"
 
 	"go.starlark.net/starlark"
@@ -21,19 +23,56 @@ func (e *envValue) read(c call) (starlark.Value, error) {
 	return starlark.String(content), err
 }
 
-func (e *envValue) write(c call) (starlark.Value, error)  { return e.store(c, envs.WriteReplace) }
-func (e *envValue) append(c call) (starlark.Value, error) { return e.store(c, envs.WriteAppend) }
-
-func (e *envValue) store(c call, how envs.WriteMode) (starlark.Value, error) {
+func (e *envValue) write(c call) (starlark.Value, error) {
 	var path string
 	var data dataArg
-	opts := envs.WriteOptions{How: how}
+	var mode fs.FileMode
+	if err := c.unpack("path", &path, "data", &data, "mode??", (*modeArg)(&mode)); err != nil {
+		return nil, err
+	}
+	var changed bool
+	err := e.change(c.name, path, func(ctx context.Context, env envs.ExecutionEnv) (err error) {
+		changed, err = envs.UpdateFile(ctx, env, path, []byte(data), mode)
+		return err
+	})
+	return starlark.Bool(changed), err
+}
+
+func (e *envValue) append(c call) (starlark.Value, error) {
+	var path string
+	var data dataArg
+	opts := envs.WriteOptions{How: envs.WriteAppend}
 	if err := c.unpack("path", &path, "data", &data, "mode??", (*modeArg)(&opts.Mode)); err != nil {
 		return nil, err
 	}
 	return starlark.None, e.change(c.name, path, func(ctx context.Context, env envs.ExecutionEnv) error {
 		return env.Write(ctx, path, strings.NewReader(string(data)), opts)
 	})
+}
+
+func (e *envValue) chmod(c call) (starlark.Value, error) {
+	var path string
+	var mode fs.FileMode
+	if err := c.unpack("path", &path, "mode", (*modeArg)(&mode)); err != nil {
+		return nil, err
+	}
+	subject := fmt.Sprintf("%s to %#o", path, mode)
+	return starlark.None, e.change(c.name, subject, func(ctx context.Context, env envs.ExecutionEnv) error {
+		return env.Chmod(ctx, path, mode)
+	})
+}
+
+func (e *envValue) symlink(c call) (starlark.Value, error) {
+	var target, path string
+	if err := c.unpack("target", &target, "path", &path); err != nil {
+		return nil, err
+	}
+	var changed bool
+	err := e.change(c.name, path+" to "+target, func(ctx context.Context, env envs.ExecutionEnv) (err error) {
+		changed, err = envs.UpdateSymlink(ctx, env, target, path)
+		return err
+	})
+	return starlark.Bool(changed), err
 }
 
 func (e *envValue) exists(c call) (starlark.Value, error) {

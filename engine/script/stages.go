@@ -34,13 +34,34 @@ func (in *interpreter) stage(c call) (starlark.Value, error) {
 	return fromJSON(c.thread, saved)
 }
 
+// countArg is an argument that is a whole number and not negative.
+type countArg int
+
+func (n *countArg) Unpack(v starlark.Value) error {
+	count, err := starlark.AsInt32(v)
+	if err != nil || count < 0 {
+		return fmt.Errorf("got %s, want a number of items, 0 or more", v)
+	}
+	*n = countArg(count)
+	return nil
+}
+
 func (in *interpreter) each(c call) (starlark.Value, error) {
 	var name string
 	var iterable starlark.Iterable
 	var fn starlark.Callable
-	var limit limitArg
+	var opts engine.EachOptions
 	var key starlark.Callable
-	if err := c.unpack("name", &name, "items", &iterable, "fn", &fn, "limit??", &limit, "key??", &key); err != nil {
+	err := c.unpack(
+		"name", &name,
+		"items", &iterable,
+		"fn", &fn,
+		"limit??", (*limitArg)(&opts.Limit),
+		"key??", &key,
+		"tolerate??", (*countArg)(&opts.Tolerate),
+		"wave??", (*limitArg)(&opts.Wave),
+	)
+	if err != nil {
 		return nil, err
 	}
 	items := slices.Collect(starlark.Elements(iterable))
@@ -60,7 +81,7 @@ func (in *interpreter) each(c call) (starlark.Value, error) {
 	}
 	var saved json.RawMessage
 	err = in.block(func(ctx context.Context) (err error) {
-		saved, err = in.run.EachItem(ctx, name, names, int(limit), runItem)
+		saved, err = in.run.EachWith(ctx, name, names, opts, runItem)
 		return err
 	})
 	if err != nil {

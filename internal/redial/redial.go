@@ -167,11 +167,18 @@ func (l *Link[C]) Retry(ctx context.Context, call func(C) error) error {
 // Close stops any reconnecting and closes the connection.
 func (l *Link[C]) Close() {
 	l.end(ErrClosed)
+	l.Disconnect()
+}
+
+// Disconnect closes the connection, if there is one, and leaves the link usable. Since nothing has
+// failed, the next call dials without a pause.
+func (l *Link[C]) Disconnect() {
 	_ = l.dialing.Acquire(context.Background(), 1) // this context is never done
 	defer l.unlock()
 	if latest := l.latest.Load(); latest != nil {
 		(*latest).Close()
 	}
+	l.pause = 0
 }
 
 // dialIfDue returns the live connection, making one attempt if the pause is over.

@@ -43,6 +43,9 @@ def samples(wf, env, url):
         ("env.grep()", env.grep("found", "dir", context = 1)),
         ("wf.copy()", wf.copy(env, "dir", env, "copy")),
         ("env.rename()", env.rename("copy", "renamed")),
+        ("env.chmod()", env.chmod("dir/file", 0o600)),
+        ("env.symlink()", env.symlink("dir/file", "link")),
+        ("env.close()", env.close()),
         ("env.remove()", env.remove("renamed", recursive = True)),
         ("env.temp_dir()", env.cwd),  # results made this directory with temp_dir.
         ("env.exec()", env.exec("true")),
