@@ -14,16 +14,19 @@ import (
 var fetchCommand = &cli.Command{
 	Name:    "fetch",
 	Summary: "Make an HTTP request from a machine",
-	Usage:   []string{"TARGET URL [FLAGS]"},
+	Usage:   []string{"TARGETS URL [FLAGS]"},
 	Details: `
 The target makes the request, with its own DNS, proxy variables and certificates.
 The response is printed as it arrives. The letters are curl's; files are this
 machine's, and -d @FILE sends one exactly, as curl's --data-binary does.
 
 The exit code is 0 for any response, 22 with -f for a status of 400 or more, 1 if
-the request failed, and 255 if the target could not be reached or was lost.`,
+the request failed, and 255 if the target could not be reached or was lost.
+` + targetLists + `
+With a list, each line starts with its target, and the exit code is the highest.`,
 	Examples: []cli.Example{
 		{Purpose: "Ask a service that listens only there", Line: "awf fetch web1 -f localhost:8080/health"},
+		{Purpose: "Check twenty machines", Line: "awf fetch 'web[01-20]' -f localhost:8080/health"},
 		{
 			Purpose: "Post a file",
 			Line:    "awf fetch web1 http://api.internal/jobs -H 'Content-Type: application/json' -d @job.json",
@@ -50,30 +53,38 @@ func setupFetch(flags *pflag.FlagSet) cli.Action {
 	flags.BoolVarP(&out.Fail, "fail", "f", false,
 		"for a status of 400 or more, write no body and exit with 22")
 	asJSON := cli.JSONFlag(flags)
+	hosts := connection.HostsFlags(flags)
 	conn := connection.Flags(flags)
 
 	return func(ctx context.Context, call *cli.Call) error {
-		target, err := connection.ExpectTarget(call, "URL")
-		if err != nil {
+		if err := hosts.ExpectWith(call, "URL"); err != nil {
+			return err
+		}
+		out.JSON = *asJSON
+		out.Listed = hosts.Listed
+		out.Terminal = cli.IsTerminal(call.Stdout)
+		if err := out.Check(); err != nil {
 			return err
 		}
 		request, err := in.Build(ctx, call, call.Args[1])
 		if err != nil {
 			return err
 		}
-		env, err := conn.Open(ctx, call, target)
-		if err != nil {
-			return foreground.Unreachable(err)
-		}
-		defer env.Close()
 
-		response, err := in.Send(env, target, request)
-		if err != nil {
-			return err
-		}
-		defer response.Body.Close()
+		fetch := func(ctx context.Context, call *cli.Call, target string) error {
+			env, err := conn.Open(ctx, call, target)
+			if err != nil {
+				return foreground.Unreachable(err)
+			}
+			defer env.Close()
 
-		out.JSON = *asJSON
-		return out.Show(ctx, call, target, response)
+			response, err := in.Send(env, target, request.WithContext(ctx))
+			if err != nil {
+				return err
+			}
+			defer response.Body.Close()
+			return out.Show(ctx, call, target, response)
+		}
+		return hosts.RunReporting(ctx, call, conn, *asJSON, fetch)
 	}
 }

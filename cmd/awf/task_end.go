@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/foreground"
 	"github.com/awf/awf/cmd/awf/internal/taskview"
 	"github.com/awf/awf/envs"
@@ -16,15 +17,19 @@ import (
 var taskWaitCommand = &cli.Command{
 	Name:    "task wait",
 	Summary: "Wait for a task, and exit with its code",
-	Usage:   []string{"TARGET ID [FLAGS]"},
-	Details: "\nIt exits with 124 if the task timed out, and 125 if it ended without a code." + taskNames,
+	Usage:   []string{"TARGETS ID [FLAGS]"},
+	Details: "\nIt exits with 124 if the task timed out, and 125 if it ended without a code." + taskLists,
 	Examples: []cli.Example{{
 		Purpose: "Go on once it has succeeded",
 		Line:    "awf task wait gpu1 train && awf cp gpu1:model.bin .",
+	}, {
+		Purpose: "Wait for it on eight machines",
+		Line:    "awf task wait 'gpu[1-8]' train",
 	}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
 		asJSON := cli.JSONFlag(flags)
-		return onTask(flags, func(ctx context.Context, h *taskview.Host, id string) error {
+		hosts := connection.HostsFlags(flags)
+		return onTasks(flags, hosts, asJSON, func(ctx context.Context, h *taskview.Host, id string) error {
 			task, err := h.Wait(ctx, id)
 			if err != nil {
 				return err
@@ -42,12 +47,13 @@ var taskWaitCommand = &cli.Command{
 var taskStopCommand = &cli.Command{
 	Name:     "task stop",
 	Summary:  "Stop a task and all that it started",
-	Usage:    []string{"TARGET ID [FLAGS]"},
-	Details:  "\nIts processes get TERM, then KILL after 2 seconds." + taskNames,
+	Usage:    []string{"TARGETS ID [FLAGS]"},
+	Details:  "\nIts processes get TERM, then KILL after 2 seconds." + taskLists,
 	Examples: []cli.Example{{Purpose: "Stop one", Line: "awf task stop gpu1 train"}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
 		asJSON := cli.JSONFlag(flags)
-		return onTask(flags, func(ctx context.Context, h *taskview.Host, id string) error {
+		hosts := connection.HostsFlags(flags)
+		return onTasks(flags, hosts, asJSON, func(ctx context.Context, h *taskview.Host, id string) error {
 			return h.Persist(ctx, func(env envs.ExecutionEnv) error {
 				task, err := env.StopTask(ctx, id)
 				if err != nil {
@@ -66,11 +72,12 @@ var taskStopCommand = &cli.Command{
 var taskDiscardCommand = &cli.Command{
 	Name:     "task discard",
 	Summary:  "Stop a task and hide it",
-	Usage:    []string{"TARGET ID [FLAGS]"},
-	Details:  "\nIts files stay until they are pruned, and its key is free again." + taskNames,
+	Usage:    []string{"TARGETS ID [FLAGS]"},
+	Details:  "\nIts files stay until they are pruned, and its key is free again." + taskLists,
 	Examples: []cli.Example{{Purpose: "Take one off the list", Line: "awf task discard gpu1 train"}},
 	Setup: func(flags *pflag.FlagSet) cli.Action {
-		return onTask(flags, func(ctx context.Context, h *taskview.Host, id string) error {
+		hosts := connection.HostsFlags(flags)
+		return onTasks(flags, hosts, new(false), func(ctx context.Context, h *taskview.Host, id string) error {
 			return h.Persist(ctx, func(env envs.ExecutionEnv) error {
 				return env.DiscardTask(ctx, id, envs.DiscardTaskOptions{})
 			})

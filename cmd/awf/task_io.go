@@ -16,8 +16,8 @@ import (
 var taskOutputCommand = &cli.Command{
 	Name:    "task output",
 	Summary: "Print a task's output",
-	Usage:   []string{"TARGET ID [FLAGS]"},
-	Details: "\nBy default it prints the last 2,000 lines or 50 KiB." + taskNames,
+	Usage:   []string{"TARGETS ID [FLAGS]"},
+	Details: "\nBy default it prints the last 2,000 lines or 50 KiB." + taskLists,
 	Examples: []cli.Example{{
 		Purpose: "Follow all of it, across lost connections",
 		Line:    "awf task output gpu1 train --all -f",
@@ -31,15 +31,10 @@ func setupTaskOutput(flags *pflag.FlagSet) cli.Action {
 	flags.Int64Var(&opts.From, "from", 0, "start at this byte `OFFSET`")
 	flags.BoolVarP(&opts.Follow, "follow", "f", false, "go on until the task ends")
 	asJSON := cli.JSONFlag(flags)
+	hosts := connection.HostsFlags(flags)
 
-	return onTask(flags, func(ctx context.Context, h *taskview.Host, id string) error {
-		if opts.From < 0 {
-			return cli.Usagef("--from cannot be negative")
-		}
-		if *asJSON && opts.Follow {
-			return cli.Usagef("--json prints one piece, and cannot follow: repeat it with --from")
-		}
-
+	show := onTasks(flags, hosts, asJSON, func(ctx context.Context, h *taskview.Host, id string) error {
+		opts := opts // Each target has an offset of its own.
 		startGiven := *all || flags.Changed("from")
 		if *asJSON {
 			return h.Once(ctx, func(env envs.ExecutionEnv) error {
@@ -61,6 +56,19 @@ func setupTaskOutput(flags *pflag.FlagSet) cli.Action {
 		_, err := h.Read(ctx, id, opts, h.Stdout)
 		return err
 	})
+
+	return func(ctx context.Context, call *cli.Call) error {
+		if opts.From < 0 {
+			return cli.Usagef("--from cannot be negative")
+		}
+		if *asJSON && opts.Follow {
+			return cli.Usagef("--json prints one piece, and cannot follow: repeat it with --from")
+		}
+		if opts.Follow {
+			hosts.AllAtOnce()
+		}
+		return show(ctx, call)
+	}
 }
 
 var taskInputCommand = &cli.Command{

@@ -65,7 +65,8 @@ type pruneReport struct {
 var taskPruneCommand = &cli.Command{
 	Name:    "task prune",
 	Summary: "Delete old finished tasks",
-	Usage:   []string{"TARGET [FLAGS]"},
+	Usage:   []string{"TARGETS [FLAGS]"},
+	Details: targetLists,
 	Examples: []cli.Example{{
 		Purpose: "Delete every finished task",
 		Line:    "awf task prune gpu1 --older-than 0s",
@@ -74,6 +75,7 @@ var taskPruneCommand = &cli.Command{
 		age := cli.Duration(7 * 24 * time.Hour)
 		flags.Var(&age, "older-than", "delete those that ended at least `DURATION` ago")
 		asJSON := cli.JSONFlag(flags)
+		hosts := connection.HostsFlags(flags)
 		conn := connection.Flags(flags)
 		prune := conn.OnTaskHost(func(ctx context.Context, h *taskview.Host, env envs.Tasks) error {
 			pruned, err := env.PruneTasks(ctx, time.Duration(age))
@@ -87,11 +89,10 @@ var taskPruneCommand = &cli.Command{
 			return nil
 		})
 		return func(ctx context.Context, call *cli.Call) error {
-			target, err := connection.ExpectTarget(call)
-			if err != nil {
+			if err := hosts.ExpectWith(call); err != nil {
 				return err
 			}
-			return prune(ctx, call, target)
+			return hosts.RunReporting(ctx, call, conn, *asJSON, prune)
 		}
 	},
 }

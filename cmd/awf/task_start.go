@@ -19,13 +19,17 @@ import (
 var taskStartCommand = &cli.Command{
 	Name:    "task start",
 	Summary: "Start a command that outlives the connection",
-	Usage:   []string{"TARGET [FLAGS] -c SCRIPT", "TARGET [FLAGS] -- ARGV..."},
+	Usage:   []string{"TARGETS [FLAGS] -c SCRIPT", "TARGETS [FLAGS] -- ARGV..."},
 	Details: `
 It prints the task's id. If the task ends within --wait, its output goes to stderr
-and its exit code becomes awf's.`,
+and its exit code becomes awf's.
+` + targetLists,
 	Examples: []cli.Example{{
 		Purpose: "Start a long job, once",
 		Line:    "awf task start gpu1 --label train --key run-7 -- python train.py",
+	}, {
+		Purpose: "Start one on each of eight machines",
+		Line:    "awf task start 'gpu[1-8]' --label train -- python train.py",
 	}},
 	TakesRest: true,
 	Setup:     setupTaskStart,
@@ -47,14 +51,15 @@ func setupTaskStart(flags *pflag.FlagSet) cli.Action {
 	flags.Var((*cli.Size)(&spec.MaxLog), "max-log", "keep at most `SIZE` of its output (default 1G)")
 	noFlush := connection.FlushFlag(flags)
 	asJSON := cli.JSONFlag(flags)
+	hosts := connection.HostsFlags(flags)
 	conn := connection.Flags(flags)
 
 	return func(ctx context.Context, call *cli.Call) error {
-		target, command, err := line.parse(call)
+		list, command, err := line.parse(call)
 		if err != nil {
 			return err
 		}
-		if err := connection.CheckTarget(target); err != nil {
+		if err := hosts.ParseKeepingPath(list); err != nil {
 			return err
 		}
 		if err := resolveMaxRunning(flags, &spec); err != nil {
@@ -70,16 +75,22 @@ func setupTaskStart(flags *pflag.FlagSet) cli.Action {
 			taskview.OnTerminal(call, &spec)
 		}
 
-		flush := syncs.BeginFlush(ctx, connection.SyncsToFlush(*noFlush), conn.Address(target))
-		host, err := conn.TaskHost(ctx, call, target)
-		if err != nil {
-			return err
+		running := connection.SyncsToFlush(*noFlush)
+		start := func(ctx context.Context, call *cli.Call, target string) error {
+			flush := syncs.BeginFlush(ctx, running, conn.Address(target))
+			host, err := conn.TaskHost(ctx, call, target)
+			if err != nil {
+				return err
+			}
+			err = host.Once(ctx, func(env envs.ExecutionEnv) error {
+				return connection.AwaitFlush(ctx, call, flush, env)
+			})
+			if err != nil {
+				return err
+			}
+			return host.Start(ctx, spec, time.Duration(wait), *asJSON)
 		}
-		err = host.Once(ctx, func(env envs.ExecutionEnv) error { return connection.AwaitFlush(ctx, call, flush, env) })
-		if err != nil {
-			return err
-		}
-		return host.Start(ctx, spec, time.Duration(wait), *asJSON)
+		return hosts.RunReporting(ctx, call, conn, *asJSON, start)
 	}
 }
 

@@ -24,10 +24,14 @@ type Bar struct {
 	bar    *mpb.Bar
 }
 
+// CanDraw reports whether out is a terminal on which progress may be drawn.
+func CanDraw(out io.Writer) bool {
+	return IsTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
 // NewBar returns a bar for out.
 func NewBar(out io.Writer, label string) *Bar {
-	shown := IsTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-	return &Bar{out: out, label: fmt.Sprintf("%.30s", text.Escape(label)), shown: shown}
+	return &Bar{out: out, label: fmt.Sprintf("%.30s", text.Escape(label)), shown: CanDraw(out)}
 }
 
 // Set moves the bar. A total of zero is unknown.

@@ -22,7 +22,7 @@ func (d *Dialer) TaskHost(ctx context.Context, call *cli.Call, target string) (*
 	if err != nil {
 		return nil, foreground.Unreachable(err)
 	}
-	return &taskview.Host{Call: call, Target: target, Link: link}, nil
+	return &taskview.Host{Call: call, Target: target, Address: d.Target(target), Link: link}, nil
 }
 
 // OnTaskHost returns an action that connects to its target and runs action once, with

@@ -14,6 +14,8 @@ import (
 
 // Report is a response as JSON shows it.
 type Report struct {
+	// Target is the machine that made the request.
+	Target string `json:"target"`
 	// URL is the last one, after any redirects.
 	URL    string `json:"url"`
 	Status int    `json:"status"`
@@ -25,11 +27,18 @@ type Report struct {
 	BodyBytes []byte `json:"body_base64,omitempty"`
 }
 
-// maxJSONBody is the largest body that a [Report] holds.
-const maxJSONBody = 256 << 20
+const (
+	// maxJSONBody is the largest body that a [Report] holds.
+	maxJSONBody = 256 << 20
+	// maxListedJSONBody is that limit for a list, whose targets hold their bodies at the same time.
+	maxListedJSONBody = 16 << 20
+)
 
-func (o Output) printJSON(ctx context.Context, call *cli.Call, response *http.Response, body io.Reader) error {
+func (o Output) printJSON(
+	ctx context.Context, call *cli.Call, target string, response *http.Response, body io.Reader,
+) error {
 	report := Report{
+		Target:  target,
 		URL:     response.Request.URL.Redacted(),
 		Status:  response.StatusCode,
 		Headers: map[string][]string{},
@@ -44,15 +53,21 @@ func (o Output) printJSON(ctx context.Context, call *cli.Call, response *http.Re
 		return call.PrintJSON(report)
 	}
 
-	tooLarge := hint.With(fmt.Errorf("the body is over %d MiB", maxJSONBody>>20), "save it with -o FILE")
-	if response.ContentLength > maxJSONBody && response.Request.Method != http.MethodHead {
+	limit := int64(maxJSONBody)
+	advice := "save it with -o FILE"
+	if o.Listed {
+		limit = maxListedJSONBody
+		advice = "fetch it from one target at a time, with -o FILE"
+	}
+	tooLarge := hint.With(fmt.Errorf("the body is over %d MiB", limit>>20), "%s", advice)
+	if response.ContentLength > limit && response.Request.Method != http.MethodHead {
 		return tooLarge
 	}
-	content, err := io.ReadAll(io.LimitReader(body, maxJSONBody+1))
+	content, err := io.ReadAll(io.LimitReader(body, limit+1))
 	if err != nil {
 		return err
 	}
-	if len(content) > maxJSONBody {
+	if int64(len(content)) > limit {
 		return tooLarge
 	}
 	report.Body = new(string(content))

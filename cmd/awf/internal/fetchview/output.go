@@ -2,7 +2,6 @@ package fetchview
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -12,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
-	"github.com/awf/awf/envs"
-	"github.com/awf/awf/envs/local"
+	"github.com/awf/awf/cmd/awf/internal/localfile"
+	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/text"
 )
 
@@ -28,6 +27,19 @@ type Output struct {
 	Fail bool
 	// JSON prints the response as a [Report].
 	JSON bool
+	// Listed says that the targets of a list share the output.
+	Listed bool
+	// Terminal says that stdout ends up on a terminal.
+	Terminal bool
+}
+
+// Check returns a usage error if the targets of a list would all write to one file.
+func (o Output) Check() error {
+	if !o.Listed || !o.toFile() || o.File == os.DevNull {
+		return nil
+	}
+	err := cli.Usagef("-o takes one target, since each response would replace the last")
+	return hint.With(err, "--json prints every response with its target, and -o %s drops them", os.DevNull)
 }
 
 // Show prints or saves the response that target received.
@@ -35,14 +47,14 @@ func (o Output) Show(ctx context.Context, call *cli.Call, target string, respons
 	body := hostReader{target: target, body: response.Body}
 	if !o.Fail || response.StatusCode < http.StatusBadRequest {
 		if o.JSON {
-			return o.printJSON(ctx, call, response, body)
+			return o.printJSON(ctx, call, target, response, body)
 		}
 		return o.print(ctx, call, response, body)
 	}
 
 	if o.JSON {
 		o.File = ""
-		if err := o.printJSON(ctx, call, response, body); err != nil {
+		if err := o.printJSON(ctx, call, target, response, body); err != nil {
 			return err
 		}
 	}
@@ -57,13 +69,13 @@ func (o Output) print(ctx context.Context, call *cli.Call, response *http.Respon
 	if o.Head {
 		head = formatHead(response)
 	}
-	if o.File == "" && cli.IsTerminal(call.Stdout) {
+	if o.File == "" && o.Terminal {
 		head = text.EscapeLines(head)
 		body = textReader{r: body}
 	}
 	content := io.MultiReader(strings.NewReader(head), body)
 	if !o.toFile() {
-		return cli.Interruptibly(ctx, func() error { return copyPlain(call.Stdout, content) })
+		return cli.Interruptibly(ctx, func() error { return localfile.Copy(call.Stdout, content) })
 	}
 
 	bar := cli.NewBar(call.Stderr, o.File)
@@ -72,7 +84,7 @@ func (o Output) print(ctx context.Context, call *cli.Call, response *http.Respon
 	if response.ContentLength > 0 {
 		total = int64(len(head)) + response.ContentLength
 	}
-	return save(ctx, o.File, &meteredReader{r: content, bar: bar, total: total})
+	return localfile.Save(ctx, o.File, &meteredReader{r: content, bar: bar, total: total})
 }
 
 func formatHead(response *http.Response) string {
@@ -84,36 +96,4 @@ func formatHead(response *http.Response) string {
 		}
 	}
 	return head.String() + "\r\n"
-}
-
-// copyPlain is io.Copy without ReadFrom and WriteTo. A file's ReadFrom would report a
-// failed download as a failure to write the file.
-func copyPlain(w io.Writer, r io.Reader) error {
-	_, err := io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{r}, make([]byte, 256<<10))
-	return err
-}
-
-// save replaces a file atomically. A device or a FIFO is simply written to.
-func save(ctx context.Context, path string, content io.Reader) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return cli.Interruptibly(ctx, func() error {
-			file, err := os.OpenFile(path, os.O_WRONLY, 0)
-			if err != nil {
-				return err
-			}
-			defer file.Close()
-			return copyPlain(file, content)
-		})
-	}
-
-	here, err := local.New(local.Options{})
-	if err != nil {
-		return err
-	}
-	defer here.Close()
-	err = here.Write(ctx, path, content, envs.WriteOptions{})
-	if envs.KindOf(err) == envs.ErrCallback {
-		return errors.Unwrap(err) // The download failed, not the file.
-	}
-	return err
 }

@@ -85,9 +85,18 @@ func (r *Request) Build(ctx context.Context, call *cli.Call, address string) (*h
 	return request, nil
 }
 
-// Send makes the request from target, whose transport is env. The caller closes the
-// response's body.
+// Send makes the request from target, whose transport is env. It sends a copy, so several targets
+// may share one request. The caller closes the response's body.
 func (r *Request) Send(env http.RoundTripper, target string, request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	if request.GetBody != nil {
+		body, err := request.GetBody()
+		if err != nil {
+			return nil, err
+		}
+		request.Body = body
+	}
+
 	client := http.Client{Transport: env}
 	if !r.Follow {
 		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }

@@ -49,18 +49,22 @@ type outcome struct {
 
 // Run calls action for each target. It prints each target's error as it comes, and
 // returns a summary of the failures that carries the highest exit code. Every target
-// reads all of the call's stdin.
+// reads all of the call's stdin. On a terminal, one line counts the targets meanwhile.
 func Run(ctx context.Context, call *cli.Call, targets []string, opts Options, action Action) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	output := &sharedOutput{ctx: ctx, onFailure: stop}
+	counts := &progress{total: len(targets)}
+	if showsProgress(call.Streams) {
+		counts.show(sharedStream{sharedOutput: output, to: call.Stderr})
+	}
 	r := &runner{
 		call:   call,
 		layout: opts.Layout,
 		action: action,
 		stdin:  &replay{source: call.Stdin},
-		stdout: sharedStream{sharedOutput: output, to: call.Stdout},
-		stderr: sharedStream{sharedOutput: output, to: call.Stderr},
+		stdout: sharedStream{sharedOutput: output, to: counts.above(call.Stdout)},
+		stderr: sharedStream{sharedOutput: output, to: counts.above(call.Stderr)},
 	}
 
 	outcomes := make([]outcome, len(targets))
@@ -72,7 +76,9 @@ func Run(ctx context.Context, call *cli.Call, targets []string, opts Options, ac
 			if ctx.Err() != nil || opts.FailFast && failed.Load() {
 				return nil
 			}
+			counts.started()
 			outcomes[i] = r.runOn(ctx, target)
+			counts.ended(outcomes[i])
 			if outcomes[i].code != 0 {
 				failed.Store(true)
 			}
@@ -80,6 +86,7 @@ func Run(ctx context.Context, call *cli.Call, targets []string, opts Options, ac
 		})
 	}
 	_ = working.Wait() // failures are in outcomes
+	counts.close()
 
 	if opts.Layout == Grouped {
 		printGroups(r.stdout, outcomes)

@@ -37,29 +37,38 @@ type sharedStream struct {
 	to io.Writer
 }
 
-// Write passes p on whole. Nothing can interrupt a write to a standard stream, so once
-// the work is cancelled, a write that blocks is abandoned and all later ones fail.
+// Write passes p on whole.
 func (s sharedStream) Write(p []byte) (int, error) {
 	if len(p) == 0 {
 		return 0, nil
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.stuck {
-		return 0, context.Cause(s.ctx)
-	}
-
 	data := bytes.Clone(p) // an abandoned write outlives this call
-	done := make(chan error, 1)
-	go func() {
+	err := s.exclusively(func() error {
 		_, err := s.to.Write(data)
-		done <- err
-	}()
-	if err := s.awaitWrite(done); err != nil {
-		s.onFailure(err)
+		return err
+	})
+	if err != nil {
 		return 0, err
 	}
 	return len(p), nil
+}
+
+// exclusively calls write while no other write is under way. Nothing can interrupt a write to a standard
+// stream, so once the work is cancelled, a write that blocks is abandoned and all later ones fail.
+func (o *sharedOutput) exclusively(write func() error) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.stuck {
+		return context.Cause(o.ctx)
+	}
+
+	done := make(chan error, 1)
+	go func() { done <- write() }()
+	err := o.awaitWrite(done)
+	if err != nil {
+		o.onFailure(err)
+	}
+	return err
 }
 
 // awaitWrite returns the result of a write, or gives up on it writeGrace after the work

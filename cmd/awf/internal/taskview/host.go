@@ -21,8 +21,10 @@ import (
 // Host is a target whose tasks a command works on.
 type Host struct {
 	*cli.Call
-	Target string
-	Link   *redial.Link[envs.ExecutionEnv]
+	// Target is what output calls the host. Address is what a command line that is suggested calls it,
+	// which differs for a host of an inventory.
+	Target, Address string
+	Link            *redial.Link[envs.ExecutionEnv]
 }
 
 // Once connects if need be and makes a call. It does not repeat the call if the
@@ -47,7 +49,7 @@ func (h *Host) Find(ctx context.Context, name string) (id string, err error) {
 		return err
 	})
 	if envs.KindOf(err) == envs.ErrNotFound {
-		err = hint.With(err, "see them with: awf task list %s", text.Quote(h.Target))
+		err = hint.With(err, "see them with: awf task list %s", text.Quote(h.Address))
 	}
 	return id, err
 }
@@ -102,7 +104,7 @@ func (h *Host) printStarted(s envs.TaskSnapshot, waited bool) error {
 
 	err := h.printTail(h.Stderr, s)
 	if s.State != envs.TaskDone {
-		h.say("still running; wait for it with: awf task wait %s", text.Quote(h.Target, s.ID))
+		h.say("still running; wait for it with: awf task wait %s", text.Quote(h.Address, s.ID))
 	}
 	return err
 }
