@@ -16,6 +16,7 @@ func machineWithAliases(t *testing.T) *machine {
 	m.put(t, ".ssh/config", "Include more/* config\r\nHost=webfront \"db1\" *.corp !db2 # old\n  HostName nowhere\n")
 	m.put(t, ".ssh/more/lab", "host labrat db1\n")
 	m.put(t, "flow.star", "")
+	m.put(t, "inv", "[web]\na\n[db]\nb\n")
 	return m
 }
 
@@ -31,6 +32,10 @@ func TestCandidates(t *testing.T) {
 		"exec db1,me@w":                "db1,me@webfront",
 		"exec -F .ssh/more/lab ":       "db1 labrat local",
 		"exec @":                       "",
+		"exec @inv:":                   "@inv:all @inv:db @inv:ungrouped @inv:web",
+		"exec @inv,!@inv:d":            "@inv,!@inv:db",
+		"exec @inv,!w":                 "@inv,!webfront",
+		"cp a @inv:w":                  "@inv:web:",
 		"exec db1 ":                    "",
 		"exec db1 --ti":                "--timeout",
 		"exec db1 -- --ti":             "",

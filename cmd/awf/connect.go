@@ -52,6 +52,9 @@ func setupConnect(flags *pflag.FlagSet) cli.Action {
 			if err != nil {
 				return connection.WithJSONFailure(call, target, foreground.Unreachable(err), *asJSON)
 			}
+			if conn.Target(target) != target {
+				status.Target = target
+			}
 			return heldview.PrintConnected(call, status, *asJSON)
 		})
 	}

@@ -73,4 +73,5 @@ func main() {
 
 // targetLists is the help of every command that takes TARGETS.
 const targetLists = `
-TARGETS is one target, a list such as web[01-20],db1, or @FILE with one a line.`
+TARGETS is one target, a list such as 'web[01-20],!web07,db1', or @FILE with one a
+line. FILE may be an Ansible inventory in INI form, and @FILE:GROUP picks a group.`

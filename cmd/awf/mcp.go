@@ -44,11 +44,11 @@ func setupMCP(flags *pflag.FlagSet) cli.Action {
 		if len(call.Args) == 0 {
 			return call.Expect("TARGETS")
 		}
-		names, err := connection.ExpandTargets(strings.Join(call.Args, ","))
+		hosts, err := connection.ExpandHosts(strings.Join(call.Args, ","))
 		if err != nil {
 			return err
 		}
-		opts.Targets = names
+		opts.Targets = conn.UseNames(hosts)
 
 		// A prompt would compete with the agent for its terminal.
 		conn.Options = connflags.WithoutPrompts(conn.Options)

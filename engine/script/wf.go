@@ -26,6 +26,7 @@ func (in *interpreter) workflow() starlark.Value {
 		"parallel":    builtin("parallel", in.parallel),
 		"stage":       builtin("stage", in.stage),
 		"targets":     builtin("targets", expandTargets),
+		"inventory":   builtin("inventory", readInventory),
 		"tool":        builtin("tool", in.tool),
 		"ask":         builtin("ask", in.ask),
 		"participant": builtin("participant", in.participant),
@@ -92,7 +93,7 @@ func (in *interpreter) sleep(c call) (starlark.Value, error) {
 }
 
 func (in *interpreter) open(c call) (starlark.Value, error) {
-	var target string
+	var target targetArg
 	var opts engine.OpenOptions
 	var sudo sudoArg
 	err := c.unpack(
@@ -108,7 +109,7 @@ func (in *interpreter) open(c call) (starlark.Value, error) {
 	}
 	opts.Sudo = sudo.root
 	opts.SudoUser = sudo.user
-	return &envValue{in: in, env: in.run.Open(target, opts)}, nil
+	return &envValue{in: in, env: in.run.Open(string(target), opts)}, nil
 }
 
 func expandTargets(c call) (starlark.Value, error) {

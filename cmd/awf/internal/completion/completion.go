@@ -58,12 +58,17 @@ func find(ctx context.Context, call *cli.Call, words []string, askHost bool) ans
 	}
 
 	// A host may follow a user's name, or other hosts.
-	beforeHost := typed[:strings.LastIndexAny(typed, "@,")+1]
+	beforeHost := typed[:strings.LastIndexAny(typed, "@,!")+1]
 	takesLocation := slices.Contains([]string{"TARGET:PATH", "SRC", "DST"}, placeholder)
 	_, _, hasTarget := line.splitLocation(typed)
+	inventory, beforeGroup, endsInGroup := splitGroup(typed)
 
 	filesFit := false
 	switch {
+	case endsInGroup && (placeholder == "TARGET" || placeholder == "TARGETS"):
+		offer(beforeGroup, targets.Groups(inventory), "")
+	case endsInGroup && takesLocation:
+		offer(beforeGroup, targets.Groups(inventory), ":")
 	case takesLocation && hasTarget:
 		if askHost {
 			offer("", line.paths(ctx, typed), "")
@@ -74,7 +79,7 @@ func find(ctx context.Context, call *cli.Call, words []string, askHost bool) ans
 		if askHost {
 			offer("", line.tasks(ctx, typed), "")
 		}
-	case beforeHost == "@" || strings.HasSuffix(beforeHost, ",@"):
+	case beforeHost == "@" || strings.HasSuffix(beforeHost, ",@") || strings.HasSuffix(beforeHost, "!@"):
 		// This names a file of hosts, which no shell completes after the @.
 	case placeholder == "TARGET", placeholder == "TARGETS":
 		offer(beforeHost, targets.Aliases(line.options.ConfigFile), "")
@@ -94,6 +99,18 @@ func find(ctx context.Context, call *cli.Call, words []string, askHost bool) ans
 
 	candidates = slices.DeleteFunc(candidates, func(c cli.Candidate) bool { return !strings.HasPrefix(c.Word, typed) })
 	return answer{candidates: candidates, filesFit: filesFit}
+}
+
+// splitGroup reports whether a list ends in "@FILE:" and the start of a group. It returns
+// the file, and all that comes before the group.
+func splitGroup(list string) (file, beforeGroup string, ok bool) {
+	item := strings.TrimPrefix(list[strings.LastIndexByte(list, ',')+1:], "!")
+	word, isFile := strings.CutPrefix(item, "@")
+	colon := strings.LastIndexByte(word, ':')
+	if !isFile || colon < 0 {
+		return "", "", false
+	}
+	return word[:colon], strings.TrimSuffix(list, word[colon+1:]), true
 }
 
 // runningSyncs returns the ids of the watching syncs.

@@ -10,6 +10,7 @@ def samples(wf, env, url):
     person = wf.participant("person")
     task = env.task("cat")
     response = env.fetch(url)
+    env.write("hosts.ini", "[web]\nweb1 role=front\n")
     return [
         ("wf", wf),
         ("wf.agent()", agent),
@@ -25,6 +26,7 @@ def samples(wf, env, url):
         ("wf.each()", wf.each("each", [], lambda item: None)),
         ("wf.parallel()", wf.parallel([])),
         ("wf.targets()", wf.targets("web1")),
+        ("wf.inventory()", wf.inventory(env.cwd + "/hosts.ini", group = "web")),
         ("wf.log()", wf.log("text")),
         ("wf.sleep()", wf.sleep("0s")),
         ("wf.secret()", wf.secret("a secret")),
