@@ -4,15 +4,17 @@
 
 A release is a directory with a program called "restart". On each host it goes to
 app/releases/RUN, and app/current points at the one that is live. The first host is
-the canary, and you are asked before the others. After a failure no further host is
-touched; --continue does those left.
+the canary, and you are asked before the others, which go in waves. The rollout goes on
+through one failed host, and touches no further host after a second. Either way it ends
+by naming them; --continue does those and any that are left.
 """
 
-AT_ONCE = 3
+WAVE = 3
+TOLERATED_FAILURES = 1
 HEALTH_CHECKS = 10  # a second apart
 
 def activate(host, release):
-    host.exec(["ln", "-sfn", release, "app/current"])
+    host.symlink(release, "app/current")
     host.exec(["./restart"], cwd = "app/current", timeout = "2m")
 
 def await_health(wf, host, url):
@@ -56,11 +58,18 @@ def main(wf):
     canary = wf.stage("canary", lambda: deploy(wf, targets[0], source, url))
 
     def approve():
+        wf.open(canary).close()  # The answer may take a day.
         question = "%s is healthy. Roll out to %d more? (yes/no)" % (canary, len(targets) - 1)
         answer = wf.ask(wf.participant("operator"), question, timeout = "1d")
         if (answer or "").strip().lower() not in ("y", "yes"):
             wf.stop("the rollout was not approved; only %s has the release" % canary)
 
     wf.stage("approval", approve)
-    rest = wf.each("rollout", targets[1:], lambda target: deploy(wf, target, source, url), limit = AT_ONCE)
+    rest = wf.each(
+        "rollout",
+        targets[1:],
+        lambda target: deploy(wf, target, source, url),
+        wave = WAVE,
+        tolerate = TOLERATED_FAILURES,
+    )
     return {"release": wf.id, "hosts": [canary] + rest}
