@@ -27,7 +27,9 @@ type Options struct {
 	// ViaOn names the machine on which the Via command runs, by default this one. The options
 	// for SSH then apply to that machine.
 	ViaOn string
-	// Sudo runs the worker under sudo -n, so that files and commands are root's.
+	// Sudo runs the worker under sudo, so that files and commands are root's. If sudo wants a
+	// password, it comes from Prompt, or else from SUDO_ASKPASS or the terminal. The connections
+	// of one Pool ask once, and after a wrong answer they fail until the Pool is closed.
 	Sudo bool
 	// SudoUser is like Sudo, which it implies, but works as that user.
 	SudoUser string
@@ -43,7 +45,7 @@ type Options struct {
 	// Prompt and ConfirmHostKey replace the questions that the native client asks
 	// on the terminal or through SSH_ASKPASS. They are called one at a time, and
 	// never with BatchMode=yes. ConfirmHostKey decides on a key that is not on
-	// record, which is recorded if it accepts.
+	// record, which is recorded if it accepts. Prompt also answers for sudo, with any transport.
 	Prompt         func(ctx context.Context, p Prompt) (answer string, err error)
 	ConfirmHostKey func(ctx context.Context, k HostKey) (accept bool, err error)
 
@@ -59,6 +61,8 @@ type Options struct {
 	redial *resume.Attempt
 	// unshared avoids every ControlMaster, whose link may be the one that was lost.
 	unshared bool
+	// sudoPassword is the Pool's. It stays when a login that replaces a lost link leaves the Pool.
+	sudoPassword *sudoPassword
 }
 
 // Client is an implementation of SSH.
@@ -81,6 +85,8 @@ type Prompt struct {
 	Text string
 	// Echo says that the answer may be shown as it is typed.
 	Echo bool
+	// Sudo says that sudo is asking, after the login. The answer serves every host of the Pool.
+	Sudo bool
 }
 
 // HostKey is a key that a host has shown.

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -53,7 +54,7 @@ func DialResumable(
 	if unattended && address.Socket != "" {
 		settings.Guard = startGuard(first.route, workers, opts, address, settings.WorkerWait)
 	}
-	if warning := resumeWarning(address, settings); warning != "" {
+	if warning := resumeWarning(first.route, address, settings); warning != "" {
 		fmt.Fprintf(opts.Notices, "awf: %s: %s\n", target.Name(), warning)
 	}
 
@@ -65,10 +66,12 @@ func DialResumable(
 }
 
 // resumeWarning says what a connection will not survive, or returns "".
-func resumeWarning(address resume.Address, settings resume.Options) string {
+func resumeWarning(r route, address resume.Address, settings resume.Options) string {
 	switch {
 	case address.Socket == "":
 		return "a lost link cannot be resumed, since no temporary directory on the host can hold a socket"
+	case usesSudoPassword(r):
+		return "sudo needs a password, so a link that is closed, rather than silent, is waited for only 5 seconds"
 	case settings.Guard == nil && settings.Prompted:
 		return "this login needs you, so a link that is closed, rather than silent, is waited for only 5 seconds"
 	case settings.Guard == nil:
@@ -80,6 +83,7 @@ func resumeWarning(address resume.Address, settings resume.Options) string {
 // Attach logs in and returns a new link to the worker that waits on a socket of the
 // target. It is for handing to the process that has that worker's resumable stream.
 func Attach(ctx context.Context, target Target, workers Workers, opts Options, socket string) (*Conn, error) {
+	opts.sudoPassword = opts.Pool.sudoPassword()
 	opts.Pool = nil
 	opts.unshared = true
 	opts.workerArgs = []string{resume.AttachCommand, socket}
@@ -136,7 +140,7 @@ func startByOpenSSH(ctx context.Context, r *openSSHRoute, start func() (*Conn, e
 
 // userRoute returns r without its sudo.
 func userRoute(r route) route {
-	if sudo, ok := r.(sudoRoute); ok {
+	if sudo, ok := r.(*sudoRoute); ok {
 		return sudo.route
 	}
 	return r
@@ -181,7 +185,8 @@ func (d *redialer) dial(ctx context.Context, attempt resume.Attempt) (resume.Lin
 
 	conn, _, err := dialLink(dialtrace.Observe(ctx, nil), d.target, d.workers, opts)
 	canAsk := opts.Prompt != nil || prompt.Available()
-	d.stuck = d.prompted && !canAsk && redial.IsRefused(err)
+	_, sudoFailed := errors.AsType[sudoError](err)
+	d.stuck = !canAsk && (sudoFailed || d.prompted && redial.IsRefused(err))
 	if d.stuck {
 		return nil, resume.ErrNeedsLogin
 	}

@@ -55,8 +55,8 @@ func openRoute(ctx context.Context, target Target, opts Options) (route, error) 
 	if err != nil {
 		return nil, err
 	}
-	if opts.Sudo {
-		return sudoRoute{route: r}, nil
+	if opts.Sudo || opts.SudoUser != "" {
+		return newSudoRoute(r, target, opts), nil
 	}
 	return r, nil
 }
@@ -71,7 +71,9 @@ func withRoute(ctx context.Context, target Target, opts Options, use func(route,
 	}
 	defer r.close()
 
-	err = login.Retry(ctx, opts.Log, func() error { return use(r, opts) })
+	err = login.Retry(ctx, opts.Log, func() error {
+		return retryWithPassword(r, func() error { return use(r, opts) })
+	})
 	if err != nil {
 		return fmt.Errorf("%s: %w", target.Name(), err)
 	}
@@ -121,7 +123,7 @@ func (o Options) check() error {
 		return hint.With(errors.New("an SSH client was chosen, but a command replaces SSH"),
 			"leave out --ssh or --via")
 	}
-	return nil
+	return checkSudoUser(o.SudoUser)
 }
 
 func (o Options) sshFlags(target Target) sshconfig.Flags {
@@ -134,11 +136,14 @@ func (o Options) sshFlags(target Target) sshconfig.Flags {
 	}
 }
 
-// withDefaults returns o with a Log and Notices that are never nil.
+// withDefaults returns o with a Log, Notices and a sudoPassword that are never nil.
 func (o Options) withDefaults(target Target) Options {
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler)).With("target", target.Name())
 	if o.Notices == nil {
 		o.Notices = io.Discard
+	}
+	if o.sudoPassword == nil {
+		o.sudoPassword = o.Pool.sudoPassword()
 	}
 	return o
 }

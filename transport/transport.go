@@ -46,9 +46,11 @@ func Dial(ctx context.Context, target Target, workers Workers, opts Options) (*C
 func startWorker(ctx context.Context, r route, workers Workers, opts Options) (*Conn, error) {
 	dialtrace.Enter(ctx, dialtrace.Install)
 	conn := &Conn{route: r}
-	start := func() (err error) {
-		conn.stream, err = bootstrap.Start(ctx, r.start, workers, opts.bootstrap(r))
-		return err
+	start := func() error {
+		return retryWithPassword(r, func() (err error) {
+			conn.stream, err = bootstrap.Start(ctx, r.start, workers, opts.bootstrap(r))
+			return err
+		})
 	}
 	if opts.redial != nil {
 		return conn, start() // The resumable stream sets the pace of further tries.

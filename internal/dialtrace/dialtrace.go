@@ -14,6 +14,7 @@ const (
 	HostKey Step = "host key"
 	Auth    Step = "auth"
 	Install Step = "install"
+	Sudo    Step = "sudo" // interrupts Install, on a host where sudo -n fails
 )
 
 type observerKey struct{}

@@ -1,22 +1,17 @@
 package login
 
 import (
-	"context"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/awf/awf/transport/internal/hostkeys"
 	"github.com/awf/awf/transport/internal/prompt"
 	"github.com/awf/awf/transport/internal/sshconfig"
 )
-
-// promptLock lets one login at a time ask the user, however many are running.
-var promptLock = semaphore.NewWeighted(1)
 
 // withUser runs ask when it is this login's turn to ask the user. The time limit of
 // the current step is suspended meanwhile, and starts anew afterwards.
@@ -24,10 +19,11 @@ func (a *attempt) withUser(ask func() error) error {
 	a.watchdog.Pause()
 	defer a.enter(*a.step.Load())
 
-	if err := promptLock.Acquire(a.ctx, 1); err != nil {
-		return context.Cause(a.ctx)
+	unlock, err := prompt.Lock(a.ctx)
+	if err != nil {
+		return err
 	}
-	defer promptLock.Release(1)
+	defer unlock()
 
 	a.banner.show(a.notice)
 	return ask()

@@ -76,6 +76,7 @@ func (a *attempt) run(ctx context.Context) (*Client, error) {
 	}
 
 	client.Prompted = a.prompted || a.keys.waited.Load() || (a.via != nil && a.via.Prompted)
+	client.KeyChanged = a.keyChanged
 	if a.host.ForwardAgent != "" && !a.keyChanged {
 		client.forwardAgent(a.host.ForwardAgent)
 	}

@@ -23,6 +23,8 @@ type Client struct {
 	*ssh.Client
 	// Prompted says that the login needed the user, so a second login would too.
 	Prompted bool
+	// KeyChanged says that the host key is not the one on record, so the host must get no password.
+	KeyChanged bool
 	// ForwardsAgent says that an SSH session may ask for agent forwarding.
 	ForwardsAgent bool
 

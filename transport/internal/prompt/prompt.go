@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/awf/awf/internal/proc"
 	"github.com/awf/awf/internal/tty"
 )
@@ -18,6 +20,18 @@ import (
 // asking the user a question that awf cannot see. It is what sshd allows for a
 // login by default.
 const UnseenTime = 2 * time.Minute
+
+// turn is held by whoever is asking the user.
+var turn = semaphore.NewWeighted(1)
+
+// Lock waits until nobody else in this process is asking the user, and keeps it so until
+// unlock is called.
+func Lock(ctx context.Context) (unlock func(), err error) {
+	if turn.Acquire(ctx, 1) != nil {
+		return nil, context.Cause(ctx)
+	}
+	return func() { turn.Release(1) }, nil
+}
 
 // Available reports whether there is any way to ask.
 func Available() bool { return askpass() != "" || hasTerminal() }
@@ -49,9 +63,23 @@ func askpass() string {
 // as it is typed only if echo is set.
 func Ask(ctx context.Context, question string, echo bool) (string, error) {
 	if program := askpass(); program != "" {
-		return runAskpass(ctx, program, question)
+		return runAskpass(ctx, "SSH_ASKPASS", program, question)
 	}
+	return askTerminal(ctx, question, echo)
+}
 
+// SudoAvailable reports whether [AskSudo] has any way to ask.
+func SudoAvailable() bool { return os.Getenv("SUDO_ASKPASS") != "" || hasTerminal() }
+
+// AskSudo asks for sudo's password: through SUDO_ASKPASS if that is set, or else on the terminal.
+func AskSudo(ctx context.Context, question string) (string, error) {
+	if program := os.Getenv("SUDO_ASKPASS"); program != "" {
+		return runAskpass(ctx, "SUDO_ASKPASS", program, question)
+	}
+	return askTerminal(ctx, question, false)
+}
+
+func askTerminal(ctx context.Context, question string, echo bool) (string, error) {
 	terminal, err := tty.Open()
 	if err != nil {
 		return "", err
@@ -66,12 +94,13 @@ func Ask(ctx context.Context, question string, echo bool) (string, error) {
 	return answer, nil
 }
 
-func runAskpass(ctx context.Context, program, question string) (string, error) {
+// runAskpass runs the program that the variable names, and returns the first line that it prints.
+func runAskpass(ctx context.Context, variable, program, question string) (string, error) {
 	out, _, err := proc.Output(exec.CommandContext(ctx, program, question))
 	if err != nil {
-		return "", fmt.Errorf("SSH_ASKPASS gave no answer: %w", err)
+		return "", fmt.Errorf("%s gave no answer: %w", variable, err)
 	}
-	answer, _, _ := strings.Cut(string(out), "\n")
+	answer, _, _ := strings.Cut(strings.TrimPrefix(string(out), "\ufeff"), "\n")
 	return strings.TrimSuffix(answer, "\r"), nil
 }
 

@@ -50,6 +50,7 @@ func (d *Dialer) Resolve(call *cli.Call) awf.Options {
 	options.Pool = &d.pool
 	d.poolCleanup.Do(func() {
 		call.Cleanup(func() { d.pool.Close() })
+		call.Cleanup(d.Holders.Close)
 	})
 	if d.verbose {
 		options.Log = slog.New(slog.NewTextHandler(call.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))

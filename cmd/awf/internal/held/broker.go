@@ -18,7 +18,7 @@ import (
 // holder, where they share jump hosts and passphrases. The zero value is ready.
 type Broker struct {
 	mu     sync.Mutex
-	launch *launch // nil while no login is under way
+	launch *launch // nil while no holder takes requests
 }
 
 // Request asks for a connection.

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/awf/awf"
+	"github.com/awf/awf/internal/dialtrace"
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/redial"
 	"github.com/awf/awf/internal/resume"
@@ -40,7 +41,8 @@ func Main() (exitCode int) {
 		}
 		logins.Go(func() {
 			launcher := reporter{control: control, slot: req.Slot}
-			serve, err := req.connect(wanted, &pool, launcher)
+			watched := dialtrace.Observe(wanted, launcher.reportStep)
+			serve, err := req.connect(watched, &pool, launcher)
 			if err != nil {
 				launcher.send(holdReply{Failure: err.Error(), Hint: hint.Of(err), Refused: redial.IsRefused(err)})
 				return
@@ -101,6 +103,12 @@ type reporter struct {
 func (r reporter) send(reply holdReply) {
 	reply.Slot = r.slot
 	_ = json.NewEncoder(r.control).Encode(reply)
+}
+
+func (r reporter) reportStep(step dialtrace.Step) {
+	if step == dialtrace.Sudo {
+		r.send(holdReply{AsksForSudo: true})
+	}
 }
 
 func (r reporter) Write(notice []byte) (int, error) {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/awf/awf/cmd/awf/internal/connflags"
@@ -41,6 +42,8 @@ type holdReply struct {
 	Failure, Hint string
 	// Refused says that the failure is a refusal, as [redial.IsRefused] has it.
 	Refused bool
+	// AsksForSudo, which comes alone, says that the holder is to be given sudo's password.
+	AsksForSudo bool
 }
 
 // launch is a holder that still takes requests.
@@ -49,6 +52,9 @@ type launch struct {
 	users   int           // guarded by the broker's mutex
 	waiting sync.Map      // of slot to *waiter
 	left    chan struct{} // closed once the holder has hung up
+	// asksForSudo keeps the holder until the broker is closed. Another holder would ask again,
+	// and would not know that the password has been refused.
+	asksForSudo atomic.Bool
 }
 
 type waiter struct {
@@ -80,7 +86,7 @@ func (b *Broker) requestHold(ctx context.Context, req holdRequest, notices io.Wr
 func (b *Broker) join() (*launch, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.launch == nil {
+	if b.launch == nil || b.launch.hasLeft() {
 		control, err := spawn()
 		if err != nil {
 			return nil, err
@@ -97,15 +103,39 @@ func (b *Broker) join() (*launch, error) {
 func (b *Broker) leave(l *launch) {
 	b.mu.Lock()
 	l.users--
-	last := l.users == 0
+	last := l.users == 0 && b.launch == l && !l.asksForSudo.Load()
 	if last {
 		b.launch = nil
 	}
 	b.mu.Unlock()
 	if last {
-		_ = l.control.CloseWrite()
-		_ = l.control.SetReadDeadline(time.Now().Add(helloLimit))
-		<-l.left
+		l.dismiss()
+	}
+}
+
+// Close lets go of a holder that was kept because it has sudo's password.
+func (b *Broker) Close() {
+	b.mu.Lock()
+	l := b.launch
+	b.launch = nil
+	b.mu.Unlock()
+	if l != nil {
+		l.dismiss()
+	}
+}
+
+func (l *launch) dismiss() {
+	_ = l.control.CloseWrite()
+	_ = l.control.SetReadDeadline(time.Now().Add(helloLimit))
+	<-l.left
+}
+
+func (l *launch) hasLeft() bool {
+	select {
+	case <-l.left:
+		return true
+	default:
+		return false
 	}
 }
 
@@ -116,6 +146,10 @@ func (l *launch) listen() {
 		var reply holdReply
 		if decoder.Decode(&reply) != nil {
 			return
+		}
+		if reply.AsksForSudo {
+			l.asksForSudo.Store(true)
+			continue
 		}
 		if w, ok := l.waiting.Load(reply.Slot); ok {
 			w.(*waiter).deliver(reply)
