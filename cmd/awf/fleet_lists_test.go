@@ -48,6 +48,9 @@ func TestFailedTargetsAreTriedAgain(t *testing.T) {
 		t.Errorf("the inventory's host was tried again as %q", stdout)
 	}
 
+	m.script(t, `{ echo before; awf exec local --failed-to /dev/stdout -- false; echo after; } >log`).exits(0)
+	m.wantList(t, "log", "before\nlocal\nafter\n")
+
 	for _, unwritable := range []string{".", "missing/left", "-", ""} {
 		stdout, stderr := m.onFleet(t, "exec", "h1,h2", "--failed-to", unwritable, "-c", "echo ran").exits(2)
 		wantAll(t, stderr, "--failed-to")

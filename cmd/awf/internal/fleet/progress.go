@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"io/fs"
@@ -30,7 +31,20 @@ type progress struct {
 
 	mu                            sync.Mutex
 	total, underWay, done, failed int
-	hidden                        bool
+	// prompting says that a prompt has the terminal, and closed that the work has ended. Either hides the line.
+	prompting, closed bool
+	// postponed holds the output that arrived during a prompt, and postponedSize counts its bytes.
+	postponed     []terminalWrite
+	postponedSize int
+}
+
+// maxPostponed bounds the output that waits for a prompt to end. More is printed at once, since a
+// writer that had to wait might be the one whose prompt it is.
+const maxPostponed = 1 << 20
+
+type terminalWrite struct {
+	to   io.Writer
+	data []byte
 }
 
 // showsProgress reports whether streams have room for a progress line. A program that reads stdout
@@ -52,9 +66,9 @@ func showsProgress(streams cli.Streams) bool {
 func (p *progress) show(terminal sharedStream) {
 	p.terminal = terminal
 	p.release = tty.Occupy(func() (resume func()) {
-		p.update(func() { p.hidden = true })
+		p.update(func() { p.prompting = true })
 		return func() {
-			p.update(func() { p.hidden = false })
+			p.update(func() { p.prompting = false })
 		}
 	})
 }
@@ -64,7 +78,10 @@ func (p *progress) close() {
 		return
 	}
 	p.release()
-	p.update(func() { p.hidden = true })
+	p.update(func() {
+		p.prompting = false
+		p.closed = true
+	})
 }
 
 func (p *progress) started() {
@@ -86,25 +103,59 @@ func (p *progress) ended(o outcome) {
 // update makes a change, and redraws the line if it is or was visible.
 func (p *progress) update(change func()) {
 	p.mu.Lock()
-	wasHidden := p.hidden
+	wasPrompting := p.prompting
 	change()
-	visible := !wasHidden || !p.hidden
+	visible := !wasPrompting || !p.prompting
 	p.mu.Unlock()
 
 	if visible && p.terminal.to != nil {
 		// A failure cancels the whole run through onFailure.
 		_ = p.terminal.exclusively(func() error {
-			_, err := io.WriteString(p.terminal.to, eraseBelow+p.drawing())
-			return err
+			return p.redraw(p.takePostponed())
 		})
 	}
+}
+
+// redraw erases the line, makes the writes and draws the line again.
+func (p *progress) redraw(writes []terminalWrite) error {
+	if _, err := io.WriteString(p.terminal.to, eraseBelow); err != nil {
+		return err
+	}
+	for _, write := range writes {
+		if _, err := write.to.Write(write.data); err != nil {
+			return err
+		}
+	}
+	_, err := io.WriteString(p.terminal.to, p.drawing())
+	return err
+}
+
+// postpone keeps a write for later, so that it does not land in a prompt, and reports whether it has.
+func (p *progress) postpone(write terminalWrite) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.prompting || p.postponedSize+len(write.data) > maxPostponed {
+		return false
+	}
+	p.postponed = append(p.postponed, terminalWrite{to: write.to, data: bytes.Clone(write.data)})
+	p.postponedSize += len(write.data)
+	return true
+}
+
+func (p *progress) takePostponed() []terminalWrite {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	writes := p.postponed
+	p.postponed = nil
+	p.postponedSize = 0
+	return writes
 }
 
 // drawing returns what draws the line, or nothing while it is hidden.
 func (p *progress) drawing() string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.hidden {
+	if p.prompting || p.closed {
 		return ""
 	}
 	line := fmt.Sprintf("%d of %d done, %d under way, %d failed", p.done, p.total, p.underWay, p.failed)
@@ -125,18 +176,12 @@ type aboveProgress struct {
 }
 
 func (a aboveProgress) Write(data []byte) (int, error) {
-	drawing := a.progress.drawing()
-	if drawing == "" {
-		return a.to.Write(data)
+	write := terminalWrite{to: a.to, data: data}
+	if a.progress.postpone(write) {
+		return len(data), nil
 	}
-	terminal := a.progress.terminal.to
-	if _, err := io.WriteString(terminal, eraseBelow); err != nil {
+	if err := a.progress.redraw(append(a.progress.takePostponed(), write)); err != nil {
 		return 0, err
 	}
-	n, err := a.to.Write(data)
-	if err != nil {
-		return n, err
-	}
-	_, err = io.WriteString(terminal, drawing)
-	return n, err
+	return len(data), nil
 }

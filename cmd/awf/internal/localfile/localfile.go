@@ -14,11 +14,25 @@ import (
 	"github.com/awf/awf/envs/local"
 )
 
+// standardStream returns the stream of this process that path names, or nil. If that stream leads to a
+// file, replacing the file would lose all else that is written to it.
+func standardStream(path string) *os.File {
+	switch filepath.Clean(path) {
+	case "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1":
+		return os.Stdout
+	case "/dev/stderr", "/dev/fd/2", "/proc/self/fd/2":
+		return os.Stderr
+	}
+	return nil
+}
+
 // Check returns an error if [Save] could not write to path, so that a command can refuse before
 // it does its work. It leaves the file as it is.
 func Check(path string) error {
 	info, err := os.Stat(path)
 	switch {
+	case standardStream(path) != nil:
+		return nil
 	case err == nil && info.IsDir():
 		return fmt.Errorf("%s is a directory", path)
 	case err == nil && !info.Mode().IsRegular():
@@ -42,8 +56,11 @@ func Copy(w io.Writer, r io.Reader) error {
 	return err
 }
 
-// Save replaces a file atomically. A device or a FIFO is simply written to.
+// Save replaces a file atomically. A standard stream, a device or a FIFO is simply written to.
 func Save(ctx context.Context, path string, content io.Reader) error {
+	if stream := standardStream(path); stream != nil {
+		return cli.Interruptibly(ctx, func() error { return Copy(stream, content) })
+	}
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return cli.Interruptibly(ctx, func() error {
 			file, err := os.OpenFile(path, os.O_WRONLY, 0)
