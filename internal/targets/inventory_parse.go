@@ -187,7 +187,7 @@ func (p *inventoryParser) addHosts(line string) error {
 	pattern, port := splitPort(pattern)
 	return expandInventoryRanges("", pattern, func(name string) error {
 		if strings.ContainsAny(name, ":,=]") && !isIPv6(name) || strings.HasPrefix(name, "!") {
-			return fmt.Errorf("%.100q is not a host as an inventory names one: NAME or NAME:PORT, then name=value", name)
+			return fmt.Errorf("%.100q is not a host of an inventory: write NAME or NAME:PORT, then name=value", name)
 		}
 		return p.addHost(name, port, vars)
 	})

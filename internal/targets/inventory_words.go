@@ -90,7 +90,7 @@ func expandInventoryRanges(done, rest string, add func(name string) error) error
 	}
 	r, ok := parseInventoryRange(inside)
 	if !ok {
-		return fmt.Errorf("[%.100s] is not a range as an inventory writes one, such as [01:20], [1:9:2] or [a:f]", inside)
+		return fmt.Errorf("[%.100s] is not a range as an inventory has them: write [01:20], [1:9:2] or [a:f]", inside)
 	}
 	for n := r.first; n <= r.last; n += r.step {
 		if err := expandInventoryRanges(done+before+r.format(n), after, add); err != nil {
