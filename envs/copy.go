@@ -97,6 +97,8 @@ type copier struct {
 	withheld map[string]bool
 	// conditions is as [UnpackOptions.If]. It is nil except in [copyEntries].
 	conditions map[string]Condition
+	// fanout, unless nil, shares the work at the source with other copies (copy_fanout.go).
+	fanout *Fanout
 }
 
 func newCopier(from, to Location, opts CopyOptions) *copier {

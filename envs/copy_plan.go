@@ -198,7 +198,7 @@ func (c *copier) listBothSides(ctx context.Context) (source, existing *listing, 
 		existing, err = c.to.list(ctx, c.opts.Filter, recursive)
 		return err
 	})
-	source, sourceErr := c.from.list(ctx, c.opts.Filter, true)
+	source, sourceErr := c.listSource(ctx)
 	destinationErr := destination.Wait()
 
 	if sourceErr != nil {

@@ -37,8 +37,7 @@ func (c *copier) sendPacked(ctx context.Context, p *copyPlan, paths []string, op
 	}
 
 	pack := func(w io.Writer) error {
-		err := c.from.Pack(ctx, c.from.root, w, PackOptions{Paths: paths})
-		return c.from.withHost(err)
+		return c.from.withHost(c.packSource(ctx, w, paths))
 	}
 	unpack := func(r io.Reader) error {
 		err := c.to.Unpack(ctx, c.to.root, r, opts)

@@ -8,7 +8,9 @@ import (
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/connection"
+	"github.com/awf/awf/cmd/awf/internal/copylist"
 	"github.com/awf/awf/cmd/awf/internal/copyview"
+	"github.com/awf/awf/envs"
 )
 
 var cpCommand = &cli.Command{
@@ -18,10 +20,15 @@ var cpCommand = &cli.Command{
 	Details: `
 Each of SRC and DST is TARGET:PATH, a local path, or - for stdin or stdout. Modes,
 times and links are kept, and every file is verified and replaced atomically. A
-large file that was cut short resumes when you run the command again.`,
+large file that was cut short resumes when you run the command again.
+
+TARGET may be a list such as web[01-20],db1, @FILE or @FILE:GROUP. A copy to a list
+goes to every host. A copy from a list goes into DST/TARGET/ for each host.`,
 	Examples: []cli.Example{
 		{Purpose: "Upload a directory", Line: "awf cp -r site web1:/srv/"},
 		{Purpose: "Copy between two hosts", Line: "awf cp 'db1:dumps/*.sql' backup:dumps/"},
+		{Purpose: "Send a file to twenty hosts", Line: "awf cp app.conf 'web[1-20]:app/' --failed-to failed"},
+		{Purpose: "Collect their logs in logs/web1/ and so on", Line: "awf cp 'web[1-20]:log/app.log' logs/"},
 	},
 	Setup: setupCp,
 }
@@ -34,6 +41,7 @@ func setupCp(flags *pflag.FlagSet) cli.Action {
 	noPerms := flags.Bool("no-perms", false, noPermsUsage)
 	quiet := flags.BoolP("quiet", "q", false, "show no progress")
 	asJSON := cli.JSONFlag(flags)
+	hosts := connection.HostsFlags(flags)
 	conn := connection.FlagsWithPort(flags, "P")
 
 	return func(ctx context.Context, call *cli.Call) error {
@@ -50,19 +58,19 @@ func setupCp(flags *pflag.FlagSet) cli.Action {
 			return cli.Usagef("- can be the only SRC, or DST; and not with --json")
 		}
 
-		conn.ResumeIfWatched(call)
-		places, err := conn.LocateWords(ctx, call, words)
-		if err != nil {
-			return err
+		transfer := copylist.Transfer{Hosts: hosts, Dialer: conn, Recursive: *recursive}
+		transfer.Job = &copyview.Job{Call: call, JSON: *asJSON, Quiet: *quiet}
+		transfer.Job.Options.NoPerms = *noPerms
+		transfer.Copy = func(ctx context.Context, job *copyview.Job, from []envs.Location, to envs.Location) error {
+			switch {
+			case fromStdin:
+				return job.FromStdin(ctx, to)
+			case toStdout:
+				return job.ToStdout(ctx, from)
+			}
+			return job.Copy(ctx, from, to, *recursive)
 		}
-		job := &copyview.Job{Call: call, JSON: *asJSON, Quiet: *quiet}
-		job.Options.NoPerms = *noPerms
-		switch {
-		case fromStdin:
-			return job.FromStdin(ctx, places[last])
-		case toStdout:
-			return job.ToStdout(ctx, places[:last])
-		}
-		return job.Copy(ctx, places[:last], places[last], *recursive)
+		transfer.Streams = fromStdin || toStdout
+		return transfer.Run(ctx, words)
 	}
 }

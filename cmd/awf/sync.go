@@ -2,11 +2,13 @@ package main
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/pflag"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/connection"
+	"github.com/awf/awf/cmd/awf/internal/copylist"
 	"github.com/awf/awf/cmd/awf/internal/copyview"
 	"github.com/awf/awf/envs"
 )
@@ -19,6 +21,9 @@ var syncCommand = &cli.Command{
 Each of SRC and DST is TARGET:PATH or a local path. Only files whose size or time
 differs are sent. A trailing slash changes nothing: DST gets what SRC holds.
 
+TARGET may be a list such as web[01-20],db1, @FILE or @FILE:GROUP, except with --watch
+or --two-way. A sync from a list goes into DST/TARGET/ for each host.
+
 While a sync watches, awf exec and awf task start wait for its latest changes before
 they run anything at DST. awf syncs lists the watching syncs.`,
 	Examples: []cli.Example{
@@ -29,6 +34,7 @@ they run anything at DST. awf syncs lists the watching syncs.`,
 		{Purpose: "Do that in the background", Line: "awf sync . dev:app --gitignore --delete --watch --detach"},
 		{Purpose: "Let both sides be edited", Line: "awf sync . dev:app --gitignore --two-way --watch"},
 		{Purpose: "Send an ignored directory too", Line: "awf sync . dev:app --gitignore --include /dist"},
+		{Purpose: "Send a release to twenty hosts", Line: "awf sync dist 'web[1-20]:app' --failed-to failed"},
 		{Purpose: "See what would change", Line: "awf sync site web1:/srv/site --delete --dry-run"},
 	},
 	Setup: setupSync,
@@ -52,6 +58,7 @@ func setupSync(flags *pflag.FlagSet) cli.Action {
 	prefer := flags.String("prefer", "", "with --two-way, let `SIDE` win each conflict: source or destination")
 	flags.BoolVarP(&job.Quiet, "quiet", "q", false, "print only failures")
 	asJSON := cli.JSONFlag(flags)
+	hosts := connection.HostsFlags(flags)
 	conn := connection.Flags(flags)
 
 	return func(ctx context.Context, call *cli.Call) error {
@@ -67,17 +74,28 @@ func setupSync(flags *pflag.FlagSet) cli.Action {
 			return cli.Usagef("--prefer needs --two-way")
 		case *prefer != "" && envs.Side(*prefer) != envs.SideSource && envs.Side(*prefer) != envs.SideDestination:
 			return cli.Usagef("--prefer takes source or destination, not %q", *prefer)
+		case (*watch || *twoWay) && slices.ContainsFunc(call.Args, copylist.IsList):
+			return cli.Usagef("--watch and --two-way take one target, not a list; start a sync for each host")
+		case *watch && flags.Changed("failed-to"):
+			return cli.Usagef("give either --watch or --failed-to, not both")
 		case len(job.Options.Include) > 0 && !job.Options.Gitignore:
 			return cli.Usagef("--include needs --gitignore; to take back an --exclude, add --exclude '!GLOB'")
 		}
 		job.Call = call
 		job.JSON = *asJSON
 
-		syncOnce, keepSyncing := job.Sync, job.Watch
+		transfer := copylist.Transfer{Job: job, Hosts: hosts, Dialer: conn, Recursive: true}
+		transfer.Copy = func(ctx context.Context, job *copyview.Job, from []envs.Location, to envs.Location) error {
+			return job.Sync(ctx, from[0], to)
+		}
+		keepSyncing := job.Watch
 		if *twoWay {
 			both := &copyview.TwoWayJob{Job: job, Prefer: envs.Side(*prefer)}
 			defer both.Close()
-			syncOnce, keepSyncing = both.Sync, both.Watch
+			keepSyncing = both.Watch
+			transfer.Copy = func(ctx context.Context, _ *copyview.Job, from []envs.Location, to envs.Location) error {
+				return both.Sync(ctx, from[0], to)
+			}
 		}
 
 		if *watch {
@@ -88,12 +106,6 @@ func setupSync(flags *pflag.FlagSet) cli.Action {
 			}
 			return watching.run(ctx, call, nil)
 		}
-
-		conn.ResumeIfWatched(call)
-		places, err := conn.LocateWords(ctx, call, call.Args)
-		if err != nil {
-			return err
-		}
-		return syncOnce(ctx, places[0], places[1])
+		return transfer.Run(ctx, call.Args)
 	}
 }

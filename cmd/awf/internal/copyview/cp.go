@@ -24,9 +24,15 @@ const sourcesAtOnce = 32
 // Copy copies sources to dst, or into it if it is a directory.
 func (j *Job) Copy(ctx context.Context, sources []envs.Location, dst envs.Location, recursive bool) error {
 	defer j.occupyTerminal(append(slices.Clone(sources), dst)...)()
-	copyOne := copyFile
-	if recursive {
-		copyOne = envs.Copy
+	copyOne := envs.Copy
+	if j.Fanout != nil {
+		copyOne = j.Fanout.Copy
+	}
+	if !recursive {
+		copyOne = unlessDir(copyOne)
+	}
+	if j.RefuseLinks {
+		copyOne = unlessLink(copyOne)
 	}
 	return j.withBar(path.Base(sources[0].Path), func() error {
 		return j.copyAll(ctx, copyOne, sources, dst)
@@ -85,14 +91,53 @@ func isContents(source envs.Location) bool {
 	return slices.Contains([]string{".", "..", "/"}, path.Base(source.Path)) || path.Clean(source.Path) == "~"
 }
 
-// copyFile is [envs.Copy] for a source that must not be a directory.
-func copyFile(ctx context.Context, from, to envs.Location, opts envs.CopyOptions) (envs.CopyReport, error) {
-	info, err := from.Env.Stat(ctx, from.Path, envs.StatOptions{Follow: true})
-	if err == nil && info.Kind() == envs.KindDir {
-		err := fmt.Errorf("%s is a directory", name(from))
-		return envs.CopyReport{}, hint.With(err, "add -r to copy it with all that it holds")
+// unlessDir returns copyOne for a source that must not be a directory.
+func unlessDir(copyOne copyFunc) copyFunc {
+	return func(ctx context.Context, from, to envs.Location, opts envs.CopyOptions) (envs.CopyReport, error) {
+		info, err := from.Env.Stat(ctx, from.Path, envs.StatOptions{Follow: true})
+		if err == nil && info.Kind() == envs.KindDir {
+			return envs.CopyReport{}, needsRecursion(from)
+		}
+		return copyOne(ctx, from, to, opts)
 	}
-	return envs.Copy(ctx, from, to, opts)
+}
+
+func needsRecursion(dir envs.Location) error {
+	return hint.With(fmt.Errorf("%s is a directory", name(dir)), "add -r to copy it with all that it holds")
+}
+
+// unlessLink returns copyOne for a source whose name must not be that of a link at the destination.
+// An earlier copy from the same host may have brought the link, and it may lead anywhere.
+func unlessLink(copyOne copyFunc) copyFunc {
+	return func(ctx context.Context, from, to envs.Location, opts envs.CopyOptions) (envs.CopyReport, error) {
+		info, err := to.Env.Stat(ctx, to.Path, envs.StatOptions{})
+		if err == nil && info.Kind() == envs.KindSymlink && !isContents(from) {
+			err := fmt.Errorf("%s is a link, which a copy from a list does not follow", name(to))
+			return envs.CopyReport{}, hint.With(err, "remove it, or copy into another directory")
+		}
+		return copyOne(ctx, from, to, opts)
+	}
+}
+
+// CheckSources expands the patterns among sources, and returns an error if one is missing, or is a
+// directory that may not be copied. It spares every target of a list from finding the same fault.
+func CheckSources(ctx context.Context, sources []envs.Location, recursive bool) ([]envs.Location, error) {
+	sources, err := expand(ctx, sources)
+	if err != nil {
+		return nil, err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(sourcesAtOnce)
+	for _, source := range sources {
+		group.Go(func() error {
+			info, err := source.Env.Stat(ctx, source.Path, envs.StatOptions{Follow: true})
+			if err == nil && info.Kind() == envs.KindDir && !recursive {
+				return needsRecursion(source)
+			}
+			return named(source, err)
+		})
+	}
+	return sources, group.Wait()
 }
 
 // expand replaces each source that is a pattern on a host with its matches, as scp

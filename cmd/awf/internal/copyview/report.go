@@ -23,6 +23,12 @@ type Job struct {
 	JSON, Quiet bool
 	// OnPass, unless nil, is called after each pass of a watch.
 	OnPass func(Status)
+	// Target is set if the job is the share of one target of a list.
+	Target string
+	// Fanout, unless nil, shares the work at the source with the jobs of other targets.
+	Fanout *envs.Fanout
+	// RefuseLinks keeps a source from being copied through a link that has its name in the destination.
+	RefuseLinks bool
 
 	watch    watchState
 	warnings recentWarnings
@@ -43,6 +49,7 @@ type Job struct {
 
 // report is what --json prints for one source, or for one pass of a sync.
 type report struct {
+	Target      string   `json:"target,omitempty"`
 	Source      string   `json:"source"`
 	Destination string   `json:"destination"`
 	Copied      int      `json:"copied"`
@@ -94,6 +101,7 @@ func (j *Job) run(ctx context.Context, copyOne copyFunc, from, to envs.Location)
 	idle := len(changes) == 0 && err == nil
 	if j.JSON && (!idle || !j.hidesIdle) {
 		out := report{
+			Target:      j.Target,
 			Source:      name(from),
 			Destination: name(to),
 			Copied:      r.Copied,
@@ -119,6 +127,13 @@ func (j *Job) run(ctx context.Context, copyOne copyFunc, from, to envs.Location)
 		j.warn(err)
 	}
 	return r, nil
+}
+
+// HasReportedFailure reports whether the failure of a copy has been printed, as text or as JSON.
+func (j *Job) HasReportedFailure() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.failed
 }
 
 func toChange(c envs.Change) change {

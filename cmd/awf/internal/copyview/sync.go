@@ -11,7 +11,11 @@ import (
 // Sync makes the destination hold what the source holds, and prints a summary.
 func (j *Job) Sync(ctx context.Context, from, to envs.Location) error {
 	defer j.occupyTerminal(from, to)()
-	r, err := j.sync(ctx, envs.Sync, from, to)
+	pass := envs.Sync
+	if j.Fanout != nil {
+		pass = j.Fanout.Sync
+	}
+	r, err := j.sync(ctx, pass, from, to)
 	if j.printsResults() && (r.Copied+r.Deleted > 0 || err == nil) {
 		j.printSummary(r)
 	}

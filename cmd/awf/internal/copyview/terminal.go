@@ -15,6 +15,9 @@ import (
 // from the progress bar, until leave is called.
 func (j *Job) occupyTerminal(places ...envs.Location) (leave func()) {
 	j.bar = cli.NewBar(j.Stderr, "") // It never appears, and so passes lines on.
+	if j.Target != "" {
+		return func() {} // The terminal belongs to the list as a whole.
+	}
 	j.keyboard = cli.ShareKeyboard(j.lend)
 
 	links := map[*resume.Monitor]string{}

@@ -1,0 +1,57 @@
+package targets
+
+import (
+	"errors"
+	"os"
+	"testing"
+)
+
+func TestSplitListLocation(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := errors.Join(os.Mkdir("inv", 0o700), os.Mkdir("both", 0o700), os.Mkdir("@both", 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	for in, want := range map[string][2]string{
+		"web[1-20]:app/":             {"web[1-20]", "app/"},
+		"web[1,3]:a[1]:b":            {"web[1,3]", "a[1]:b"},
+		"a,b:":                       {"a,b", ""},
+		"web[1-9],!web7:/srv":        {"web[1-9],!web7", "/srv"},
+		"[::1],me@[::2]:x":           {"[::1],me@[::2]", "x"},
+		"ssh://a:22,ssh://b:23:x/y":  {"ssh://a:22,ssh://b:23", "x/y"},
+		"ssh://a,b:x":                {"ssh://a,b", "x"},
+		"a,ssh://[::1]:22:/x":        {"a,ssh://[::1]:22", "/x"},
+		"ssh://web[1-2]:22:x":        {"ssh://web[1-2]:22", "x"},
+		"@hosts:app":                 {"@hosts", "app"},
+		"@hosts:a,b":                 {"@hosts", "a,b"},
+		"@hosts:./a:b":               {"@hosts", "./a:b"},
+		"@hosts:log/12:00":           {"@hosts", "log/12:00"},
+		"@hosts:web:":                {"@hosts:web", ""},
+		"@hosts:web:a:b":             {"@hosts:web", "a:b"},
+		"@hosts:web,!@hosts:old:app": {"@hosts:web,!@hosts:old", "app"},
+		"@inv/prod:web:/srv":         {"@inv/prod:web", "/srv"},
+		"a,!@inv/down:x":             {"a,!@inv/down", "x"},
+		"@/etc/fleet:x":              {"@/etc/fleet", "x"},
+		"@./hosts:x":                 {"@./hosts", "x"},
+
+		"a,b":              {},
+		"a[1]":             {},
+		"@hosts":           {},
+		"./a,b:c":          {},
+		"a,b/c:d":          {},
+		"a[1]/b:c":         {},
+		":a,b:c":           {},
+		"web:a,b:c":        {},
+		"web:a[1-2]":       {},
+		"me@[::1]:a[1]":    {},
+		"ssh://h:22:a,b:c": {},
+		"ssh://h/a,b:c":    {},
+		"ssh://h:22/a[1]:": {},
+		"@types/node:x":    {},
+		"@both/hosts:x":    {},
+	} {
+		list, path, ok := SplitListLocation(in)
+		if [2]string{list, path} != want || ok != (want[0] != "") {
+			t.Errorf("SplitListLocation(%q) = %q, %q, %v; want %q", in, list, path, ok, want)
+		}
+	}
+}
