@@ -40,6 +40,7 @@ func (l *lab) comparisons() []comparison {
 		l.unchangedTree(),
 		smallFiles(),
 		manyHosts(),
+		l.releaseToFleet(),
 	}
 }
 

@@ -169,6 +169,7 @@ type hostWork func(ctx context.Context, job *copyview.Job, host envs.ExecutionEn
 
 // onEachHost connects to each target of the list, and does work there with a job of its own.
 func (t *Transfer) onEachHost(ctx context.Context, work hostWork) error {
+	t.Hosts.Quiet = t.Job.Quiet
 	if t.Job.JSON {
 		t.Hosts.Layout = fleet.Plain
 	}

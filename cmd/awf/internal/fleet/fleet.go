@@ -33,7 +33,9 @@ type Options struct {
 	Parallel int
 	// FailFast starts no more targets after a failure.
 	FailFast bool
-	Layout   Layout
+	// Quiet leaves out the progress line.
+	Quiet  bool
+	Layout Layout
 }
 
 // Action does the work on one target, with streams of its own.
@@ -55,7 +57,7 @@ func Run(ctx context.Context, call *cli.Call, targets []string, opts Options, ac
 	defer stop(nil)
 	output := &sharedOutput{ctx: ctx, onFailure: stop}
 	counts := &progress{total: len(targets)}
-	if showsProgress(call.Streams) {
+	if !opts.Quiet && showsProgress(call.Streams) {
 		counts.show(sharedStream{sharedOutput: output, to: call.Stderr})
 	}
 	r := &runner{
