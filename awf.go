@@ -92,7 +92,7 @@ func connect(ctx context.Context, target transport.Target, opts Options) (envs.E
 			return connect(resume.WithWorkerWait(ctx, wait), target, opts)
 		}
 	}
-	env, err := remote.New(ctx, conn, far)
+	env, err := greetWorker(ctx, conn, far, opts.Transport.Via)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", target.Name(), err)
 	}
@@ -102,7 +102,8 @@ func connect(ctx context.Context, target transport.Target, opts Options) (envs.E
 func dial(
 	ctx context.Context, target transport.Target, workers transport.Workers, opts Options,
 ) (transport.Stream, error) {
-	if opts.Resume > 0 {
+	// With ViaOn, the link that resumes is the one to that machine.
+	if opts.Resume > 0 && opts.Transport.ViaOn == "" {
 		return transport.DialResumable(ctx, target, workers, opts.Transport, opts.Resume)
 	}
 	return transport.Dial(ctx, target, workers, opts.Transport)

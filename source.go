@@ -24,7 +24,14 @@ var catalog = workerbin.NewCatalog(workerSource).WithAwf(awfSource)
 // Workers returns the workers that [Open] would install, for use with package
 // transport.
 func Workers(opts Options) (transport.Workers, error) {
-	return catalog.Supplier(workerbin.Options{Prebuilt: opts.Workers, Notices: opts.Transport.Notices})
+	supplier, err := catalog.Supplier(workerbin.Options{Prebuilt: opts.Workers, Notices: opts.Transport.Notices})
+	if err != nil {
+		return nil, err
+	}
+	if opts.Transport.ViaOn != "" {
+		return viaOnWorkers{Workers: supplier, opts: opts}, nil
+	}
+	return supplier, nil
 }
 
 // localHelper returns how to find this machine's helper: the program itself if it

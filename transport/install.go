@@ -55,7 +55,7 @@ func Install(
 		return done, hint.With(fmt.Errorf("unknown upload method %q", install.Method), "use scp, sftp or stdin")
 	}
 
-	err = withRoute(ctx, target, opts, func(r route, opts Options) (err error) {
+	err = withRoute(ctx, target, workers, opts, func(r route, opts Options) (err error) {
 		for _, method := range methods {
 			u := uploader{route: r, method: method, progress: install.Progress}
 			done, err = u.install(ctx, workers, opts)

@@ -47,7 +47,7 @@ func manage(
 	ctx context.Context, target Target, workers Workers, opts Options, action bootstrap.Action,
 ) ([]InstalledWorker, error) {
 	list := []InstalledWorker{}
-	err := withRoute(ctx, target, opts, func(r route, opts Options) error {
+	err := withRoute(ctx, target, workers, opts, func(r route, opts Options) error {
 		found, err := bootstrap.Manage(ctx, r.start, workers, opts.bootstrap(r), action)
 		if err != nil {
 			return err

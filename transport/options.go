@@ -24,8 +24,9 @@ type Options struct {
 	// standard streams on, such as "docker exec -i %h". It is split into words as
 	// a shell would; then %h, %r and %p stand for the target's host, user and port.
 	Via string
-	// ViaOn names the machine on which the Via command runs, by default this one. The options
-	// for SSH then apply to that machine.
+	// ViaOn names the machine on which the Via command runs, by default this one. It may
+	// hold %h and %r. The options for SSH and sudo then apply to that machine, and connections
+	// with the same Pool share one login to it. It needs awf.Open, or awf.Workers with these options.
 	ViaOn string
 	// Sudo runs the worker under sudo, so that files and commands are root's. If sudo wants a
 	// password, it comes from Prompt, or else from SUDO_ASKPASS or the terminal. The connections

@@ -10,7 +10,8 @@ import (
 // every host behind it, and a key's passphrase and sudo's password are asked for once.
 // The zero value is ready, and it is safe for concurrent use.
 type Pool struct {
-	shared login.Pool
+	machines machinePool
+	shared   login.Pool
 
 	mu   sync.Mutex
 	sudo *sudoPassword
@@ -19,6 +20,7 @@ type Pool struct {
 // Close forgets the keys and sudo's password, and releases the logins. Each login ends once
 // no connection goes through it. A connection that can resume keeps the password for that.
 func (p *Pool) Close() error {
+	p.machines.close()
 	p.shared.Close()
 	p.mu.Lock()
 	defer p.mu.Unlock()

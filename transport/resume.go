@@ -95,7 +95,7 @@ func Attach(ctx context.Context, target Target, workers Workers, opts Options, s
 func dialLink(
 	ctx context.Context, target Target, workers Workers, opts Options,
 ) (conn *Conn, unattended bool, err error) {
-	r, err := openRoute(ctx, target, opts)
+	r, err := openRoute(ctx, target, workers, opts)
 	if err != nil {
 		return nil, false, err
 	}

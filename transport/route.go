@@ -39,7 +39,7 @@ type route interface {
 type command = bootstrap.Process
 
 // openRoute picks the route to a target, and logs in if the route needs a login.
-func openRoute(ctx context.Context, target Target, opts Options) (route, error) {
+func openRoute(ctx context.Context, target Target, workers Workers, opts Options) (route, error) {
 	if target.Local {
 		return nil, errors.New("this machine needs no transport")
 	}
@@ -51,6 +51,9 @@ func openRoute(ctx context.Context, target Target, opts Options) (route, error) 
 	}
 
 	dialtrace.Enter(ctx, dialtrace.Config)
+	if opts.ViaOn != "" {
+		return openViaOnRoute(ctx, target, workers, opts) // Any sudo is on that machine.
+	}
 	r, err := openUserRoute(ctx, target, opts)
 	if err != nil {
 		return nil, err
@@ -63,9 +66,11 @@ func openRoute(ctx context.Context, target Target, opts Options) (route, error) 
 
 // withRoute opens a route, calls use and closes the route. Errors start with the
 // target's name.
-func withRoute(ctx context.Context, target Target, opts Options, use func(route, Options) error) error {
+func withRoute(
+	ctx context.Context, target Target, workers Workers, opts Options, use func(route, Options) error,
+) error {
 	opts = opts.withDefaults(target)
-	r, err := openRoute(ctx, target, opts)
+	r, err := openRoute(ctx, target, workers, opts)
 	if err != nil {
 		return fmt.Errorf("%s: %w", target.Name(), err)
 	}
@@ -83,7 +88,7 @@ func withRoute(ctx context.Context, target Target, opts Options, use func(route,
 // openUserRoute returns a route that runs commands as the user who logs in.
 func openUserRoute(ctx context.Context, target Target, opts Options) (route, error) {
 	if opts.Via != "" {
-		return newViaRoute(target, opts)
+		return openViaRoute(target, opts)
 	}
 
 	flags := opts.sshFlags(target)
@@ -119,7 +124,7 @@ func (o Options) check() error {
 	switch {
 	case o.SSH != ClientAuto && o.SSH != ClientNative && o.SSH != ClientOpenSSH:
 		return hint.With(fmt.Errorf("unknown SSH client %q", o.SSH), "use %s or %s", ClientNative, ClientOpenSSH)
-	case o.SSH != ClientAuto && o.Via != "":
+	case o.SSH != ClientAuto && o.Via != "" && o.ViaOn == "":
 		return hint.With(errors.New("an SSH client was chosen, but a command replaces SSH"),
 			"leave out --ssh or --via")
 	}

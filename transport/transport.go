@@ -30,7 +30,7 @@ type Workers interface {
 // no effect on the connection. Errors start with the target's name.
 func Dial(ctx context.Context, target Target, workers Workers, opts Options) (*Conn, error) {
 	opts = opts.withDefaults(target)
-	r, err := openRoute(ctx, target, opts)
+	r, err := openRoute(ctx, target, workers, opts)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", target.Name(), err)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,7 +27,20 @@ type viaRoute struct {
 	limit  time.Duration
 }
 
-func newViaRoute(target Target, opts Options) (route, error) {
+// openViaRoute returns the route of a command that runs on this machine.
+func openViaRoute(target Target, opts Options) (route, error) {
+	r, err := newViaRoute(target, opts)
+	if err != nil {
+		return nil, err
+	}
+	if opts.Jump != "" {
+		fmt.Fprintf(opts.Notices, "awf: %s: -J has no effect on --via, whose command runs on this machine; "+
+			"to run it on another, use --via-on\n", target.Name())
+	}
+	return r, nil
+}
+
+func newViaRoute(target Target, opts Options) (*viaRoute, error) {
 	prefix, err := text.Split(opts.Via)
 	if err == nil && len(prefix) == 0 {
 		err = errors.New("it is blank")
@@ -66,7 +80,7 @@ func (r *viaRoute) start(_ context.Context, argv []string) (command, error) {
 	if err != nil {
 		return nil, hint.With(err, "%s", viaAdvice)
 	}
-	return viaCommand{Program: p}, nil
+	return viaCommand{command: p, program: r.prefix[0]}, nil
 }
 
 func (r *viaRoute) subsystem(_ context.Context, name string) (command, error) {
@@ -80,10 +94,17 @@ func (r *viaRoute) detachedArgv(argv []string) []string { return slices.Concat(r
 
 func (r *viaRoute) close() {}
 
-type viaCommand struct{ *program.Program }
+type viaCommand struct {
+	command
+	program string // the first word of the prefix
+}
 
 // Explain implements [bootstrap.Explainer]. It adds advice about --via to err.
 func (c viaCommand) Explain(err error, output string) error {
+	if path.Base(c.program) == "ssh" {
+		return hint.With(login.MarkRefusal(err, output), "ssh does not pass its arguments on as they are; "+
+			"to run a command on another machine, use --via COMMAND --via-on HOST, and for a jump host, -J")
+	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		return hint.With(err, "if the command waits in a queue, allow longer with -o ConnectTimeout=SECONDS; "+
 			"it must not buffer its output")

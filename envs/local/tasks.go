@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"time"
@@ -70,7 +71,7 @@ func (e *env) StartTask(ctx context.Context, spec envs.TaskSpec) (envs.Task, err
 			return task, err
 		}
 		task, err = s.Start(spec, program, helper)
-		task.Warning = tasks.LogoutWarning(os.DirFS("/"), e.Info())
+		task.Warning = cmp.Or(tasks.SlurmWarning(e.Info()), tasks.LogoutWarning(os.DirFS("/"), e.Info()))
 		return task, err
 	})
 }

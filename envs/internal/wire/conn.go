@@ -151,7 +151,7 @@ func (c *conn) pingLoop(silenceLimit time.Duration) error {
 		}
 
 		sinceReceived += tick
-		if c.received.Swap(false) {
+		if c.received.Swap(false) || c.linkDown() {
 			sinceReceived = 0
 		}
 		if sinceReceived >= silenceLimit {
@@ -167,6 +167,12 @@ func (c *conn) pingLoop(silenceLimit time.Duration) error {
 			c.sendControl(header{Kind: kindPing})
 		}
 	}
+}
+
+// linkDown reports whether the link is carried by another connection, which is being resumed.
+func (c *conn) linkDown() bool {
+	carried, ok := c.link.(interface{ LinkDown() bool })
+	return ok && carried.LinkDown()
 }
 
 // sendControl queues a control frame, which must be small enough to encode.

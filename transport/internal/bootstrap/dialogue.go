@@ -12,7 +12,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/text"
+	"github.com/awf/awf/internal/via"
 	"github.com/awf/awf/transport/internal/watchdog"
 )
 
@@ -82,6 +84,9 @@ func (d *dialogue) run(ctx context.Context) error {
 		d.watchdog.Expect(forWorker, d.WaitLimit)
 		switch verb {
 		case "host":
+			if d.uname != "" {
+				return hint.With(errors.New("awf's command was started more than once"), "%s", via.OneCopyAdvice)
+			}
 			d.uname = detail
 		case "skip":
 			d.skipped = append(d.skipped, text.Escape(detail))

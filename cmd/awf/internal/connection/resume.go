@@ -65,7 +65,8 @@ func (p resumePolicy) apply(ctx context.Context, opts *awf.Options) (context.Con
 		return ctx, err
 	case chosen != nil:
 		opts.Resume = *chosen
-	case opts.Transport.Via == "": // Each run of a --via command may be a new job.
+	case opts.Transport.Via == "" || opts.Transport.ViaOn != "":
+		// Resuming would run a local --via command again, and each run may be a new job.
 		opts.Resume = p.usual
 		// The client does not count the time that it sleeps, so the worker has to wait longer.
 		ctx = resume.WithWorkerWait(ctx, resume.DefaultWorkerWait)

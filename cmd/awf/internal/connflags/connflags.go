@@ -37,12 +37,15 @@ func FlagsOf(o transport.Options) Flags {
 		Jump:       o.Jump,
 		SSHOptions: o.SSHOptions,
 		SSH:        o.SSH,
-		Via:        anchored(o.Via),
+		Via:        o.Via,
 		ViaOn:      o.ViaOn,
 		Sudo:       o.Sudo,
 		SudoUser:   o.SudoUser,
 		RemoteDir:  o.RemoteDir,
 		WorkerPath: o.WorkerPath,
+	}
+	if o.ViaOn == "" || o.ViaOn == "local" {
+		f.Via = anchored(o.Via)
 	}
 	for _, file := range o.Identities {
 		f.Identities = append(f.Identities, absolute(file))

@@ -78,7 +78,7 @@ func (req holdRequest) connect(
 	switch {
 	case req.Resume != nil:
 		options.Resume = *req.Resume
-	case opts.Via == "": // Each run of a --via command may be a new job.
+	case opts.Via == "" || opts.ViaOn != "": // Each run of a local --via command may be a new job.
 		options.Resume = resume.Forever
 		ctx = resume.WithWorkerWait(ctx, resume.DefaultWorkerWait)
 	}

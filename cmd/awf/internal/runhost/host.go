@@ -14,6 +14,7 @@ import (
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/internal/workerbin"
+	"github.com/awf/awf/transport"
 )
 
 // A host is a connection to a machine that keeps runs, and the awf there.
@@ -27,7 +28,7 @@ type host struct {
 
 // connect reaches a host, and installs awf there if need be. The caller closes its env.
 func connect(ctx context.Context, call *cli.Call, dialer *connection.Dialer, to address, anyBuild bool) (*host, error) {
-	workers, err := awf.Workers(dialer.Resolve(call))
+	workers, err := awf.Workers(awf.Options{Transport: transport.Options{Notices: call.Stderr}})
 	if err != nil {
 		return nil, err
 	}
