@@ -46,6 +46,10 @@ type Options struct {
 	// that this machine sleeps counts only at the worker. Zero turns resuming off, so
 	// that a lost link fails every call with [envs.ErrConnectionLost].
 	Resume time.Duration
+
+	// OpenViaOn, unless nil, is called in the place of [Open] for the machine that
+	// Transport.ViaOn names. The environment that it returns is closed after use.
+	OpenViaOn func(ctx context.Context, target string, opts Options) (envs.ExecutionEnv, error)
 }
 
 // Open returns the environment of a target: "local", "[user@]host" or

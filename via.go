@@ -65,7 +65,11 @@ func (w viaOnWorkers) OpenMachine(ctx context.Context, target string, opts trans
 	if target == "local" && (opts.Sudo || opts.SudoUser != "") {
 		return nil, hint.With(errors.New("local: --sudo applies only to a host"), "begin the --via command with sudo")
 	}
-	env, err := Open(ctx, target, Options{
+	open := w.opts.OpenViaOn
+	if open == nil {
+		open = Open
+	}
+	env, err := open(ctx, target, Options{
 		Transport:        opts,
 		Workers:          w.opts.Workers,
 		Resume:           w.opts.Resume,

@@ -1,6 +1,7 @@
 package awf_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -74,11 +75,18 @@ func TestViaOnLogsInAgainAfterItsMachineIsLost(t *testing.T) {
 	opts.Transport.Pool = new(transport.Pool)
 	defer opts.Transport.Pool.Close()
 
+	logins := 0
+	opts.OpenViaOn = func(ctx context.Context, target string, opts awf.Options) (envs.ExecutionEnv, error) {
+		logins++
+		return awf.Open(ctx, target, opts)
+	}
+
 	first := open(t, "app", opts)
 	_, _ = first.Exec(t.Context(), envs.Command{Script: "kill -KILL $STARTER; sleep 60"}, envs.ExecOptions{})
 	<-first.Done()
-	if second := open(t, "app", opts); second.Info().Getenv("STARTER") == first.Info().Getenv("STARTER") {
-		t.Error("the lost connection was used again")
+	open(t, "app", opts)
+	if logins != 2 {
+		t.Errorf("there were %d logins, want 2", logins)
 	}
 }
 

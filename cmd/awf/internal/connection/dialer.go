@@ -101,6 +101,7 @@ func (d *Dialer) OpenWith(ctx context.Context, target string, opts awf.Options) 
 
 	env, err := d.Holders.Open(ctx, request)
 	if err == held.ErrNotHeld {
+		opts.OpenViaOn = d.OpenWith // That machine's connection may be held.
 		env, err = awf.Open(ctx, target, opts)
 	}
 	if err != nil && ctx.Err() != nil {
