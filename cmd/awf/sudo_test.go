@@ -150,6 +150,27 @@ func TestSudoPasswordOnATerminal(t *testing.T) {
 	}
 }
 
+// The holder asks, while the command that started it counts the hosts on the same terminal.
+func TestHolderAsksForSudoPasswordOnATerminal(t *testing.T) {
+	t.Parallel()
+	h := newSudoHost(t, needsPassword)
+	t.Cleanup(func() { h.awf(t, "disconnect", "--all").exits(0) })
+	line := text.Quote("awf", "connect", "web[1-2]", "--sudo", "--worker-path", workerstest.Path())
+	terminal := testhost.StartTmux(t, h.dir, append(h.env, "SUDO_ASKPASS="), "sh", "-c", line+`; echo "exit $?"; read -r _`)
+	terminal.Await("Password for sudo on web")
+	if screen := terminal.Screen(); strings.Contains(screen, "under way") {
+		t.Errorf("the progress line is still there:\n%s", screen)
+	}
+	terminal.Enter(rightPassword)
+	terminal.Await("exit 0")
+
+	stdout, _ := h.exec(t, "web2", "--", "id", "-u").exits(0)
+	if stdout != "0\n" {
+		t.Errorf("ran as %q", stdout)
+	}
+	h.counted(t, 0, 2)
+}
+
 func TestSudoPasswordServesAResumedLink(t *testing.T) {
 	t.Parallel()
 	h := newSudoHost(t, needsPassword)
@@ -200,6 +221,8 @@ def main(wf):
 
 	_, stderr = h.awf(t, "exec", "web1", "--sudo-user", "no-such-user", "--", "true").exits(255)
 	wantAll(t, stderr, "unknown user")
+	_, stderr = h.awf(t, "exec", "web1", "--sudo-user", "", "--", "true").exits(2)
+	wantAll(t, stderr, "name is empty")
 }
 
 func (h sudoHost) homeOfClient() string {

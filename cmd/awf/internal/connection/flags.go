@@ -1,6 +1,7 @@
 package connection
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -39,8 +40,8 @@ func declareFlags(flags *pflag.FlagSet, portLetter string, resumes bool) *Dialer
 		"use this SSH `CLIENT`: native or openssh (default: native where it suffices)", d.setClient)
 	shared.StringVar(&o.Via, "via", "", "reach the target through `COMMAND` instead of SSH; %h is its name")
 	shared.StringVar(&o.ViaOn, "via-on", "", "run the --via command on `TARGET`, to which the other flags apply")
-	shared.BoolVar(&o.Sudo, "sudo", false, "work as root, by sudo")
-	shared.StringVar(&o.SudoUser, "sudo-user", "", "work as the user `NAME`, by sudo")
+	shared.BoolVar(&o.Sudo, "sudo", false, "work as root, by sudo; a password comes from the terminal or $SUDO_ASKPASS")
+	shared.Func("sudo-user", "work as the user `NAME`, by sudo", d.setSudoUser)
 	shared.StringVar(&o.RemoteDir, "remote-dir", "",
 		"keep the worker in `DIR` on the host (default ~/.cache/awf)")
 	shared.StringVar(&o.WorkerPath, "worker-path", "",
@@ -62,6 +63,15 @@ func (d *Dialer) setPort(s string) error {
 		return fmt.Errorf("%q is not a port from 1 to 65535", s)
 	}
 	d.Options.Port = int(port)
+	return nil
+}
+
+// setSudoUser refuses an empty name, with which a command would run as the user who logs in.
+func (d *Dialer) setSudoUser(name string) error {
+	if name == "" {
+		return errors.New("the user's name is empty")
+	}
+	d.Options.SudoUser = name
 	return nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/redial"
 	"github.com/awf/awf/internal/resume"
+	"github.com/awf/awf/internal/tty"
 	"github.com/awf/awf/transport"
 )
 
@@ -34,10 +35,16 @@ func Main() (exitCode int) {
 	var logins, sockets sync.WaitGroup
 	wanted, giveUp := context.WithCancel(ctx)
 	defer context.AfterFunc(ctx, func() { control.Close() })()
+	lent := make(chan struct{}, 1)
+	leaveTerminal := tty.Occupy(func() func() { return reporter{control: control}.borrowTerminal(wanted, lent) })
 	for decoder := json.NewDecoder(control); ; {
 		var req holdRequest
 		if decoder.Decode(&req) != nil {
 			break
+		}
+		if req.TerminalLent {
+			lent <- struct{}{}
+			continue
 		}
 		logins.Go(func() {
 			launcher := reporter{control: control, slot: req.Slot}
@@ -53,6 +60,7 @@ func Main() (exitCode int) {
 	}
 	giveUp()
 	logins.Wait()
+	leaveTerminal()
 	pool.Close()
 	detach()
 	control.Close()
@@ -103,6 +111,17 @@ type reporter struct {
 func (r reporter) send(reply holdReply) {
 	reply.Slot = r.slot
 	_ = json.NewEncoder(r.control).Encode(reply)
+}
+
+// borrowTerminal has the launcher stop using the terminal, where its progress line would
+// spoil a question, and waits until lent says that it has.
+func (r reporter) borrowTerminal(ctx context.Context, lent <-chan struct{}) (giveBack func()) {
+	r.send(holdReply{BorrowsTerminal: true})
+	select {
+	case <-lent:
+	case <-ctx.Done():
+	}
+	return func() { r.send(holdReply{ReturnsTerminal: true}) }
 }
 
 func (r reporter) reportStep(step dialtrace.Step) {

@@ -14,6 +14,7 @@ import (
 	"github.com/awf/awf/cmd/awf/internal/connflags"
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/redial"
+	"github.com/awf/awf/internal/tty"
 )
 
 // holdRequest asks a holder to log in to a target and hold the connection.
@@ -33,6 +34,8 @@ type holdRequest struct {
 	// WorkerSocket, unless empty, asks only for a link to the worker there, which is lent
 	// to the slot's present holder.
 	WorkerSocket string
+	// TerminalLent, which comes alone, is no request but the answer to BorrowsTerminal.
+	TerminalLent bool
 }
 
 // holdReply is a notice for the user or, if Notice is empty, the outcome of a request.
@@ -44,6 +47,8 @@ type holdReply struct {
 	Refused bool
 	// AsksForSudo, which comes alone, says that the holder is to be given sudo's password.
 	AsksForSudo bool
+	// BorrowsTerminal and ReturnsTerminal, which come alone too, enclose a question on the terminal.
+	BorrowsTerminal, ReturnsTerminal bool
 }
 
 // launch is a holder that still takes requests.
@@ -142,17 +147,25 @@ func (l *launch) hasLeft() bool {
 func (l *launch) listen() {
 	defer close(l.left)
 	defer l.control.Close()
+	giveBack := func() {}
+	defer func() { giveBack() }()
 	for decoder := json.NewDecoder(l.control); ; {
 		var reply holdReply
 		if decoder.Decode(&reply) != nil {
 			return
 		}
-		if reply.AsksForSudo {
+		switch {
+		case reply.AsksForSudo:
 			l.asksForSudo.Store(true)
-			continue
-		}
-		if w, ok := l.waiting.Load(reply.Slot); ok {
-			w.(*waiter).deliver(reply)
+		case reply.BorrowsTerminal:
+			giveBack = sync.OnceFunc(tty.Borrow())
+			_ = json.NewEncoder(l.control).Encode(holdRequest{TerminalLent: true}) // it fails only at the end
+		case reply.ReturnsTerminal:
+			giveBack()
+		default:
+			if w, ok := l.waiting.Load(reply.Slot); ok {
+				w.(*waiter).deliver(reply)
+			}
 		}
 	}
 }
