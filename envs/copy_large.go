@@ -14,6 +14,7 @@ import (
 
 	"github.com/awf/awf/envs/internal/chunk"
 	"github.com/awf/awf/envs/internal/partial"
+	"github.com/awf/awf/internal/fdlimit"
 )
 
 // maxStem is how many bytes of a file's name go into that of a hidden file beside it,
@@ -46,6 +47,7 @@ func (c *copier) copyLargeFiles(ctx context.Context, entries []Entry) error {
 	defer closeLanes()
 
 	room := semaphore.NewWeighted(bytesAtOnce)
+	slots := fdlimit.NewSlots()
 	group, ctx := errgroup.WithContext(ctx)
 	var stopped error
 	for _, entry := range entries {
@@ -54,8 +56,14 @@ func (c *copier) copyLargeFiles(ctx context.Context, entries []Entry) error {
 		if stopped != nil {
 			break
 		}
+		release, err := slots.Acquire(ctx)
+		if err != nil {
+			stopped = err
+			break
+		}
 		group.Go(func() error {
 			defer room.Release(weight)
+			defer release()
 			f := &fileCopy{copier: c, lanes: lanes, entry: entry.Path}
 			err := f.copy(ctx, entry)
 			copied := Change{Path: entry.Path, Action: ActionCopied, Size: f.version.Size, Stored: f.stored}

@@ -137,6 +137,26 @@ func TestAListFitsTheLimitOnOpenFiles(t *testing.T) {
 	wantAll(t, stderr, "allows 2 targets at once, not 16")
 }
 
+func TestCopiesOfLargeFilesFitTheLimitOnOpenFiles(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it copies much data")
+	}
+	t.Parallel()
+	m := localMachine(t)
+	m.put(t, "enter", `shift; exec "$@"`)
+	// The files differ only in their ends, so all of them are sent as deltas, at the same time.
+	content := strings.Repeat("x", 300<<10)
+	for i := range 30 {
+		for _, dir := range []string{"h1/tree", "h2/tree"} {
+			m.put(t, fmt.Sprintf("%s/%d", dir, i), content)
+		}
+		m.put(t, fmt.Sprintf("tree/%d", i), content+"new")
+	}
+	m.put(t, "hosts", fmt.Sprintf("ssh://h1%s/h1\nssh://h2%[1]s/h2\n", m.dir))
+	m.script(t, `ulimit -n 60; awf sync tree @hosts:tree --via 'sh enter %h'`).exits(0)
+	m.script(t, `diff -r tree h1/tree && diff -r tree h2/tree`).exits(0)
+}
+
 func TestProgressLineCountsTargetsAndLeavesNoTrace(t *testing.T) {
 	t.Parallel()
 	m := localMachine(t)

@@ -1,5 +1,5 @@
-// Package fdlimit says how many machines can be worked on at once within this process's
-// limit on open files.
+// Package fdlimit says how many machines and files can be worked on at once within this
+// process's limit on open files.
 package fdlimit
 
 const (

@@ -1,6 +1,7 @@
 package fdlimit
 
 import (
+	"context"
 	"math"
 	"testing"
 )
@@ -22,4 +23,29 @@ func TestFit(t *testing.T) {
 			t.Errorf("%d targets with %d files: got %d, want %d", c.parallel, c.limit, got, c.want)
 		}
 	}
+}
+
+func TestACopyKeepsOneSlotWhenAnotherHasAllTheSpareOnes(t *testing.T) {
+	spare := make(chan struct{}, 2)
+	stalled := Slots{own: make(chan struct{}, 1), spare: spare}
+	other := Slots{own: make(chan struct{}, 1), spare: spare}
+	acquire := func(s Slots) (release func()) {
+		release, err := s.Acquire(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		return release
+	}
+	for range 3 {
+		acquire(stalled)
+	}
+	release := acquire(other)
+
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := other.Acquire(ended); err != context.Canceled {
+		t.Errorf("with every slot taken: %v", err)
+	}
+	release()
+	acquire(other)
 }

@@ -17,6 +17,9 @@ import (
 	"github.com/awf/awf/internal/targets"
 )
 
+// loginsPerTarget is how many connections to one target the copy of a large file may open.
+const loginsPerTarget = 4
+
 // Hosts holds the flags of every command that takes TARGETS, and the targets.
 type Hosts struct {
 	fleet.Options
@@ -137,6 +140,9 @@ func (h *Hosts) run(ctx context.Context, call *cli.Call, conn *Dialer, action fl
 	conn.UseNames(h.All)
 	options := h.Options
 	options.Parallel = h.fitParallel(call)
+	if most := options.Parallel * loginsPerTarget; fdlimit.Fit(most) < most {
+		conn.single = true
+	}
 	return fleet.Run(ctx, call, h.Names, options, action)
 }
 
