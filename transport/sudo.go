@@ -119,9 +119,9 @@ type sudoCommand struct {
 func (c sudoCommand) Explain(err error, output string) error {
 	complaint := sudoComplaint(output)
 	switch {
-	case containsAny(complaint, "password is required", "authentication is required"):
+	case wantsPassword(complaint):
 		return c.route.nobodyToAsk()
-	case containsAny(complaint, "unknown user"):
+	case strings.Contains(complaint, "unknown user"):
 		return hint.With(fmt.Errorf("sudo failed: %s", text.Escape(complaint)), "name a user that the host has")
 	case complaint != "":
 		return hint.With(sudoError{error: fmt.Errorf("sudo failed: %s", text.Escape(complaint))},
@@ -151,12 +151,16 @@ func sudoComplaint(output string) string {
 		if strings.Contains(line, "unable to resolve host") {
 			continue // This is only a warning, after which sudo runs the command.
 		}
-		fromSudo := containsAny(line, "sudo:", "sudo-rs:", "sudoers", "password is required", "authentication is required")
+		fromSudo := containsAny(line, "sudo:", "sudo-rs:", "sudoers") || wantsPassword(line)
 		if fromSudo || strings.HasSuffix(line, ": sudo") || strings.HasPrefix(line, "Sorry, user") {
 			return line
 		}
 	}
 	return ""
+}
+
+func wantsPassword(line string) bool {
+	return containsAny(line, "password is required", "authentication is required")
 }
 
 func containsAny(s string, phrases ...string) bool {

@@ -35,12 +35,14 @@ func newSudoHost(t *testing.T, rules string) sudoHost {
 	enter := fmt.Sprintf(`mount --bind %[1]s/sudoers /etc/sudoers && mount --bind %[1]s/pam /etc/pam.d && cd / && `+
 		`PATH=%s:$PATH exec %s --reuid 65534 --regid 65534 --clear-groups sh "$@"`, dir, filepath.Dir(sudo), setpriv)
 	write("shell", "#!/bin/sh\nexec "+text.Quote(unshare, "-m", "sh", "-c", enter, "sh")+` "$@"`+"\n", 0o700)
-	write("sudoers", "Defaults !fqdn, !syslog, lecture=always, timestamp_timeout=0, env_keep += TESTHOST\n"+rules+"\n", 0o440)
+	const defaults = "Defaults !fqdn, !syslog, lecture=always, timestamp_timeout=0, env_keep += TESTHOST\n"
+	write("sudoers", defaults+rules+"\n", 0o440)
 	write("right", rightPassword, 0o600)
 	write("check", fmt.Sprintf("#!/bin/sh\ncd %s\ngiven=$(/usr/bin/tr -d '\\0')\n"+
 		`printf '%%s\n' "$given" >>tried; [ "$given" = "$(/bin/cat right)" ]`+"\n", dir), 0o700)
 	must(t, os.Mkdir(dir+"/pam", 0o755))
-	write("pam/sudo", "auth [success=done default=ignore] pam_exec.so seteuid quiet quiet_log expose_authtok "+dir+"/check\n"+
+	module := "pam_exec.so seteuid quiet quiet_log expose_authtok " + dir + "/check"
+	write("pam/sudo", "auth [success=done default=ignore] "+module+"\n"+
 		"auth required pam_deny.so\naccount required pam_permit.so\nsession required pam_permit.so\n", 0o644)
 	write("askpass", fmt.Sprintf("#!/bin/sh\ncd %s\necho \"$1\" >>asked\ncat answer\n", dir), 0o700)
 	write("answer", rightPassword+"\r\n", 0o600)
@@ -156,7 +158,8 @@ func TestHolderAsksForSudoPasswordOnATerminal(t *testing.T) {
 	h := newSudoHost(t, needsPassword)
 	t.Cleanup(func() { h.awf(t, "disconnect", "--all").exits(0) })
 	line := text.Quote("awf", "connect", "web[1-2]", "--sudo", "--worker-path", workerstest.Path())
-	terminal := testhost.StartTmux(t, h.dir, append(h.env, "SUDO_ASKPASS="), "sh", "-c", line+`; echo "exit $?"; read -r _`)
+	terminal := testhost.StartTmux(t, h.dir, append(h.env, "SUDO_ASKPASS="),
+		"sh", "-c", line+`; echo "exit $?"; read -r _`)
 	terminal.Await("Password for sudo on web")
 	if screen := terminal.Screen(); strings.Contains(screen, "under way") {
 		t.Errorf("the progress line is still there:\n%s", screen)
@@ -182,7 +185,7 @@ func TestSudoPasswordServesAResumedLink(t *testing.T) {
 	h.counted(t, 1, 2)
 
 	// Once sudo needs no password, the worker's input must not get it.
-	must(t, os.WriteFile(h.files+"/sudoers", []byte("Defaults !fqdn, !syslog\n#65534 ALL=(ALL) NOPASSWD: ALL\n"), 0o440))
+	h.set(t, "sudoers", "Defaults !fqdn, !syslog\n#65534 ALL=(ALL) NOPASSWD: ALL\n")
 	h.host.Cut()
 	if got := shell.ask("echo again"); strings.TrimSpace(got) != "again" {
 		t.Errorf("got %q", got)
@@ -212,20 +215,11 @@ def main(wf):
 	}
 	h.counted(t, 1, 2)
 
-	must(t, filepath.WalkDir(filepath.Join(h.homeOfClient(), ".local"), func(path string, _ os.DirEntry, err error) error {
-		if content, _ := os.ReadFile(path); strings.Contains(string(content), "c0rrect") {
-			t.Errorf("the password is in %s", path)
-		}
-		return err
-	}))
+	h.command(t, "grep", "-rq", "uid 1", ".awf").exits(0)
+	h.command(t, "grep", "-rq", "c0rrect", ".awf").exits(1)
 
 	_, stderr = h.awf(t, "exec", "web1", "--sudo-user", "no-such-user", "--", "true").exits(255)
 	wantAll(t, stderr, "unknown user")
 	_, stderr = h.awf(t, "exec", "web1", "--sudo-user", "", "--", "true").exits(2)
 	wantAll(t, stderr, "name is empty")
-}
-
-func (h sudoHost) homeOfClient() string {
-	i := slices.IndexFunc(h.env, func(entry string) bool { return strings.HasPrefix(entry, "HOME=") })
-	return strings.TrimPrefix(h.env[i], "HOME=")
 }
