@@ -146,17 +146,31 @@ func TestCopiesThatNoListCanMake(t *testing.T) {
 	t.Parallel()
 	m := localMachine(t)
 	for line, want := range map[string]string{
-		"cp a,b:x c,d:y":          "cannot both",
-		"cp a,b:x file logs":      "that same list",
-		"cp a,b:x -":              "needs a directory",
-		"cp a,A:x logs":           "would share a directory",
-		"cp file a[2-1]:x":        "not a range",
-		"sync . a,b:x --watch":    "not a list",
-		"sync a,b:x . --two-way":  "not a list",
-		"sync . @missing:x":       "missing",
-		"cp file @./missing:a:bc": "missing",
+		"cp a,b:x c,d:y":           "cannot both",
+		"cp a,b:x file logs":       "that same list",
+		"cp a,b:x -":               "needs a directory",
+		"cp a,A:x logs":            "would share a directory",
+		"cp file a[2-1]:x":         "not a range",
+		"sync . a,b:x --watch":     "not a list",
+		"sync a,b:x . --two-way":   "not a list",
+		"sync . @missing:x":        "missing",
+		"cp file @:./missing:a:bc": "missing",
 	} {
 		_, stderr := m.onHomes(t, strings.Fields(line)...).exits(2)
 		wantAll(t, stderr, want)
 	}
+}
+
+func TestSlashBeforeTheColonKeepsAPathLocal(t *testing.T) {
+	t.Parallel()
+	m := localMachine(t)
+	m.put(t, "hosts", "h1\n")
+
+	_, stderr := m.awf(t, "cp", "hosts", "@./hosts:copy").exits(0)
+	wantAll(t, stderr, "is a local path", "@:./hosts:copy")
+	wantContent(t, m.dir, "@./hosts:copy", "h1\n")
+
+	m.onHomes(t, "cp", "hosts", "@:./hosts:copy").exits(0)
+	m.onHomes(t, "cp", "@:./hosts:copy", "back").exits(0)
+	wantContent(t, m.dir, "back/h1/copy", "h1\n")
 }

@@ -8,7 +8,7 @@ func TestInventoryNamesHostsAndSaysHowToReachThem(t *testing.T) {
 	m.put(t, "inv", `[web]
 one ansible_host=two
 two ansible_host=h2
-gone ansible_host=dead
+gone ansible_host=dead ansible_ssh_private_key_file=key
 [here]
 me ansible_connection=local
 [bad]
@@ -22,7 +22,7 @@ typo ansible_host=a;b
 	}
 	stdout, stderr := m.onFleet(t, "exec", "@inv:web", "--json", "-c", "true").exits(255)
 	wantAll(t, stdout, `"target":"one"`, `"target":"two"`, `"target":"gone"`)
-	wantAll(t, stderr, "failed on 1 of 3: gone")
+	wantAll(t, stderr, "failed on 1 of 3: gone", "ansible_ssh_private_key_file (give -i)")
 
 	stdout, _ = m.awf(t, "exec", "@inv:here", "--", "echo", "hi").exits(0)
 	wantAll(t, stdout, "me: hi")

@@ -1,6 +1,7 @@
 package targets
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -13,7 +14,7 @@ import (
 // Inventory returns the hosts of a file, which holds an inventory or a list, in the order
 // in which it first names them. Unless group is "", it returns only that group's.
 func Inventory(path, group string) ([]Host, error) {
-	picked, _, err := readFile(path, group)
+	picked, _, err := readFile(path, cmp.Or(group, allGroup))
 	return picked, err
 }
 
@@ -68,7 +69,11 @@ func readFile(path, group string) (picked, unpicked []Host, err error) {
 		return nil, nil, err
 	}
 	wantsAll := group == "" || group == allGroup
-	if wantsAll && !slices.ContainsFunc(lines, isInventoryLine) {
+	isSign := isInventoryLine
+	if group == "" {
+		isSign = marksInventory
+	}
+	if wantsAll && !slices.ContainsFunc(lines, isSign) {
 		picked, err = parseList(path, lines)
 		return picked, nil, err
 	}

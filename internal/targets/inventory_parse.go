@@ -37,6 +37,17 @@ func isInventoryLine(line string) bool {
 	})
 }
 
+// hostAndPort matches a line that holds only items such as "db1" and "db2:2222".
+var hostAndPort = regexp.MustCompile(`^(?:[^:;=\[\]]|\[[0-9, -]*\]|:[0-9]+\b|\[[\w:.]*::[\w:.]*\]:[0-9]+)*$`)
+
+// marksInventory is like [isInventoryLine], except that NAME:PORT does not count. People write that in
+// lists too, where an inventory's rules would make one host of two ports on the same machine.
+func marksInventory(line string) bool {
+	content, _, _ := strings.Cut(line, "#")
+	isPortOnly := strings.Contains(content, ":") && hostAndPort.MatchString(content)
+	return isInventoryLine(line) && !isPortOnly
+}
+
 // isAddressPattern reports whether an item of a list stands for IPv6 addresses, with or without a user.
 func isAddressPattern(item string) bool {
 	var first string

@@ -109,9 +109,10 @@ func TestFormsOfAFile(t *testing.T) {
 		"fd00::[1-2]\na=b, c=d":      "fd00::1 fd00::2 a=b c=d",
 		"ssh://a:22/x[1:2]\nb # c=d": "ssh://a:22/x[1:2] b",
 		"local":                      "local",
+		"[::1]:22\n[::1]:23":         "[::1]:22 [::1]:23",
 
 		"; only a comment marks it\na":                  "a",
-		"a:22":                                          "a=ssh://a:22",
+		"[web]\na:22":                                   "a=ssh://a:22",
 		"a[09:10]":                                      "a09 a10",
 		"me ansible_connection=local":                   "me=local",
 		"a ansible_host=local":                          "a=ssh://local",

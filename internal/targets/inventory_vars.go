@@ -85,6 +85,29 @@ func (vars variables) target(name string) (string, error) {
 	return joinTarget(user, cmp.Or(host, name), port), nil
 }
 
+// loginVariables holds the variables that Ansible logs in with and awf does not, and what takes their place.
+var loginVariables = [][2]string{
+	{"ansible_ssh_private_key_file", "-i"},
+	{"ansible_private_key_file", "-i"},
+	{"ansible_ssh_common_args", "-J or -o"},
+	{"ansible_ssh_extra_args", "-J or -o"},
+	{"ansible_ssh_args", "-J or -o"},
+}
+
+// LoginAdvice names the host's variables whose neglect may be why a login failed. It is "" if there are none.
+func (h Host) LoginAdvice() string {
+	var ignored []string
+	for _, pair := range loginVariables {
+		if name, flag := pair[0], pair[1]; h.Vars[name] != "" {
+			ignored = append(ignored, fmt.Sprintf("%s (give %s)", name, flag))
+		}
+	}
+	if len(ignored) == 0 {
+		return ""
+	}
+	return "awf does not use the inventory's " + strings.Join(ignored, " or ")
+}
+
 // joinTarget returns the shortest target for a login by SSH. The user and the port may be "".
 func joinTarget(user, host, port string) string {
 	if at := strings.LastIndexByte(host, '@'); at >= 0 {

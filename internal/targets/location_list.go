@@ -11,16 +11,19 @@ import (
 // These match the start of what is left of a list. A host may hold ranges, and IPv6 addresses in brackets.
 var (
 	hostItem    = regexp.MustCompile(`^(?:[^,:/\[]|\[[^\]/]*\])*`)
-	fileItem    = regexp.MustCompile(`^@[^,:]*`)
+	fileItem    = regexp.MustCompile(`^@:?[^,:]*`)
 	portSuffix  = regexp.MustCompile(`^(:[0-9]+)[,:]`)
 	groupSuffix = regexp.MustCompile(`^(:[\pL\pN_][\pL\pN_.-]*)[,:]`)
 
+	fileStart       = regexp.MustCompile(`(?:^|,)[ !]*@`)
+	markedFileStart = regexp.MustCompile(`((?:^|,)[ !]*@):`)
 	rangeInBrackets = regexp.MustCompile(`\[[^\]:]*\]`)
 )
 
 // SplitListLocation splits "LIST:PATH", where LIST is what [Expand] reads and is more than one plain
 // target. It reports false for any other word, which is for [SplitLocation]. "@FILE:a:b" is
-// the path b on the group a; the path a:b is written "@FILE:./a:b".
+// the path b on the group a; the path a:b is written "@FILE:./a:b". A slash before the first colon makes
+// a word a local path, so "@FILE" may be written "@:FILE", as in "@:inventory/prod:app".
 func SplitListLocation(s string) (list, path string, ok bool) {
 	end := listEnd(s)
 	if end < 0 {
@@ -28,10 +31,10 @@ func SplitListLocation(s string) (list, path string, ok bool) {
 	}
 	list = s[:end]
 	isPlain := !strings.Contains(list, ",") && !strings.HasPrefix(list, "@") && !rangeInBrackets.MatchString(list)
-	if isPlain || isLocalPath(s) {
+	if isPlain || hasSlashFirst(s) {
 		return "", "", false
 	}
-	return list, s[end+1:], true
+	return markedFileStart.ReplaceAllString(list, "$1"), s[end+1:], true
 }
 
 // listEnd returns the index of the colon that ends the list at the start of s, or -1.
@@ -78,20 +81,24 @@ func endAfterItem(s, rest string) int {
 	return -1
 }
 
-// isLocalPath settles a word such as "@inventory/prod:app", which has a slash before its first colon
-// and so has the form of a local path. It is one unless "@inventory" is not here and "inventory" is.
-func isLocalPath(s string) bool {
+// hasSlashFirst reports whether a slash comes before the first colon, which makes a word a local path.
+func hasSlashFirst(s string) bool {
 	beforeColon, _, _ := strings.Cut(s, ":")
-	first, _, hasSlash := strings.Cut(beforeColon, "/")
-	if !hasSlash {
-		return false
+	return strings.Contains(beforeColon, "/")
+}
+
+// AsListLocation takes a local path such as "@inventory/prod:app", and returns the word that means a path
+// on the hosts of that file. It reports false unless that was probably meant, since there is no "@inventory" here.
+func AsListLocation(s string) (word string, ok bool) {
+	first, _, _ := strings.Cut(s, "/")
+	at := fileStart.FindStringIndex(first)
+	if at == nil || !hasSlashFirst(s) {
+		return "", false
 	}
 	if _, err := os.Lstat(first); !errors.Is(err, fs.ErrNotExist) {
-		return true
+		return "", false
 	}
-	dir := first[strings.LastIndexByte(first, ',')+1:]
-	dir = strings.TrimPrefix(strings.TrimLeft(dir, " !"), "@")
-	_, err := os.Stat(dir + "/")
-	// A shell leaves the tilde of "@~/hosts" as it is. The list's error is more use than a directory "@~".
-	return err != nil && dir != "~"
+	word = s[:at[1]] + ":" + s[at[1]:]
+	_, _, ok = SplitListLocation(word)
+	return word, ok
 }

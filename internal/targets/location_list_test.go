@@ -1,16 +1,11 @@
 package targets
 
 import (
-	"errors"
 	"os"
 	"testing"
 )
 
 func TestSplitListLocation(t *testing.T) {
-	t.Chdir(t.TempDir())
-	if err := errors.Join(os.Mkdir("inv", 0o700), os.Mkdir("both", 0o700), os.Mkdir("@both", 0o700)); err != nil {
-		t.Fatal(err)
-	}
 	for in, want := range map[string][2]string{
 		"web[1-20]:app/":             {"web[1-20]", "app/"},
 		"web[1,3]:a[1]:b":            {"web[1,3]", "a[1]:b"},
@@ -28,10 +23,10 @@ func TestSplitListLocation(t *testing.T) {
 		"@hosts:web:":                {"@hosts:web", ""},
 		"@hosts:web:a:b":             {"@hosts:web", "a:b"},
 		"@hosts:web,!@hosts:old:app": {"@hosts:web,!@hosts:old", "app"},
-		"@inv/prod:web:/srv":         {"@inv/prod:web", "/srv"},
-		"a,!@inv/down:x":             {"a,!@inv/down", "x"},
-		"@/etc/fleet:x":              {"@/etc/fleet", "x"},
-		"@./hosts:x":                 {"@./hosts", "x"},
+		"@:inv/prod:web:/srv":        {"@inv/prod:web", "/srv"},
+		"a,!@:inv/down:x":            {"a,!@inv/down", "x"},
+		"@:/etc/fleet:x":             {"@/etc/fleet", "x"},
+		"@:./hosts:x":                {"@./hosts", "x"},
 
 		"a,b":              {},
 		"a[1]":             {},
@@ -47,11 +42,32 @@ func TestSplitListLocation(t *testing.T) {
 		"ssh://h/a,b:c":    {},
 		"ssh://h:22/a[1]:": {},
 		"@types/node:x":    {},
-		"@both/hosts:x":    {},
+		"@/etc/fleet:x":    {},
+		"a,!@inv/down:x":   {},
 	} {
 		list, path, ok := SplitListLocation(in)
 		if [2]string{list, path} != want || ok != (want[0] != "") {
 			t.Errorf("SplitListLocation(%q) = %q, %q, %v; want %q", in, list, path, ok, want)
+		}
+	}
+}
+
+func TestAsListLocation(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.Mkdir("@types", 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for in, want := range map[string]string{
+		"@inv/prod:web:app": "@:inv/prod:web:app",
+		"@/etc/fleet:x":     "@:/etc/fleet:x",
+		"a,!@inv/down:x":    "a,!@:inv/down:x",
+		"@types/node:x":     "",
+		"@scope/package":    "",
+		"@hosts:a/b":        "",
+		"me@dir/a:b":        "",
+	} {
+		if word, ok := AsListLocation(in); ok != (want != "") || ok && word != want {
+			t.Errorf("AsListLocation(%q) = %q, %v; want %q", in, word, ok, want)
 		}
 	}
 }

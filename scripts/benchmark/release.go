@@ -95,7 +95,7 @@ func copyFirstFiles(from, to string, size int) {
 
 // releaseWithAwf counts summaries, of which awf prints one for each host that has the release.
 func releaseWithAwf() {
-	cmd := newCommand("awf", "sync", releaseTree, "@"+releaseHosts+":app")
+	cmd := newCommand("awf", "sync", releaseTree, "@:"+releaseHosts+":app")
 	summaries := bufio.NewScanner(must(cmd.StdoutPipe()))
 	defer startGroup(cmd)()
 	for range fleetSize - brokenHosts {

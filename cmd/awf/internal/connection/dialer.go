@@ -19,6 +19,7 @@ import (
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/resume"
+	"github.com/awf/awf/internal/targets"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/transport"
 )
@@ -35,7 +36,7 @@ type Dialer struct {
 	verbose bool
 	single  bool // whether --single-connection was given
 	resume  resumePolicy
-	named   map[string]string // the targets of a list's hosts, by name
+	named   map[string]targets.Host // a list's hosts, by name
 
 	pool        transport.Pool // the logins to jump hosts, which all targets share
 	poolCleanup sync.Once
@@ -70,7 +71,8 @@ func (d *Dialer) Open(ctx context.Context, call *cli.Call, target string) (envs.
 // OpenWith is like [Dialer.Open], with options that the caller has adjusted. It goes
 // through a held connection if there is one, or if AWF_PERSIST asks for one.
 func (d *Dialer) OpenWith(ctx context.Context, target string, opts awf.Options) (envs.ExecutionEnv, error) {
-	target = d.Target(target)
+	name := target
+	target = d.Target(name)
 	idle, err := persistence()
 	if err != nil {
 		return nil, err
@@ -107,7 +109,7 @@ func (d *Dialer) OpenWith(ctx context.Context, target string, opts awf.Options) 
 	if err != nil && ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	return env, err
+	return env, d.withLoginAdvice(name, err)
 }
 
 // IsHeld reports whether [Dialer.Open] would find a live held connection to target.

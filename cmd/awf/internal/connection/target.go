@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
+	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/targets"
 	"github.com/awf/awf/transport"
 )
@@ -57,9 +58,9 @@ func ExpandTargets(list string) ([]string, error) {
 // UseNames makes the Dialer take the name of each of hosts wherever it takes a target, and
 // returns those names. Call it once, before connecting to any of them.
 func (d *Dialer) UseNames(hosts []targets.Host) (names []string) {
-	d.named = map[string]string{}
+	d.named = map[string]targets.Host{}
 	for _, host := range hosts {
-		d.named[host.Name] = host.Target
+		d.named[host.Name] = host
 		names = append(names, host.Name)
 	}
 	return names
@@ -68,8 +69,20 @@ func (d *Dialer) UseNames(hosts []targets.Host) (names []string) {
 // Target returns what to connect to for a name that [Dialer.UseNames] was given. Any other
 // word is a target already.
 func (d *Dialer) Target(name string) string {
-	if target, ok := d.named[name]; ok {
-		return target
+	if host, ok := d.named[name]; ok {
+		return host.Target
 	}
 	return name
+}
+
+// withLoginAdvice adds to the hint of a failed login what the host's inventory says and awf does not act on.
+func (d *Dialer) withLoginAdvice(name string, err error) error {
+	advice := d.named[name].LoginAdvice()
+	if err == nil || advice == "" {
+		return err
+	}
+	if earlier := hint.Of(err); earlier != "" {
+		advice += ". Otherwise, " + earlier
+	}
+	return hint.With(err, "%s", advice)
 }

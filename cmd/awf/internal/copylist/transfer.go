@@ -17,6 +17,7 @@ import (
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/targets"
+	"github.com/awf/awf/internal/text"
 )
 
 // A Transfer is what a command line asks to have copied.
@@ -41,6 +42,7 @@ func IsList(word string) bool {
 
 // Run copies from all words but the last to the last.
 func (t *Transfer) Run(ctx context.Context, words []string) error {
+	t.warnOfLocalPaths(words)
 	sources, destination := words[:len(words)-1], words[len(words)-1]
 	fromList := slices.ContainsFunc(sources, IsList)
 	switch {
@@ -52,6 +54,17 @@ func (t *Transfer) Run(ctx context.Context, words []string) error {
 		return t.distribute(ctx, sources, destination)
 	}
 	return t.copyOnce(ctx, words)
+}
+
+// warnOfLocalPaths warns of each word that is a local path, although it looks like a path on a file's hosts.
+func (t *Transfer) warnOfLocalPaths(words []string) {
+	for _, word := range words {
+		if meant, ok := targets.AsListLocation(word); ok {
+			warning := fmt.Errorf("warning: %q is a local path, since a slash comes before its first colon", word)
+			advised := hint.With(warning, "for the hosts that the file names, write %s", text.Quote(meant))
+			t.Job.Call.App.Report(t.Job.Call.Stderr, advised)
+		}
+	}
 }
 
 // copyOnce makes a copy that has no list. For --failed-to, its target is the last one that is a host.
