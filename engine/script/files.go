@@ -69,6 +69,10 @@ func (e *envValue) symlink(c call) (starlark.Value, error) {
 	}
 	var changed bool
 	err := e.change(c.name, path+" to "+target, func(ctx context.Context, env envs.ExecutionEnv) (err error) {
+		// The system does not expand a ~ that a link holds.
+		if target == "~" || strings.HasPrefix(target, "~/") {
+			target = env.Info().Home + target[1:]
+		}
 		changed, err = envs.UpdateSymlink(ctx, env, target, path)
 		return err
 	})

@@ -100,6 +100,7 @@ func TestWriteChmodAndSymlink(t *testing.T) {
 		{`e.mkdir("d"), e.symlink("d", "l"), e.symlink("y", "l/"), e.stat("l").target, e.glob("**/.awf-link*").paths`,
 			`[null,true,true,"y",[]]`},
 		{`e.write("f", "kept"), wf.catch(lambda: e.symlink("x", "f")).error.kind, e.read("f")`, `[true,"exists","kept"]`},
+		{`e.symlink("~/x", "l"), e.stat("l").target == e.home + "/x"`, "[true,true]"},
 		{`wf.catch(lambda: e.symlink("", "l")).error.kind`, `"invalid"`},
 		{`e.write("f", "a"), e.close(), e.close(), e.read("f")`, `[true,null,null,"a"]`},
 	} {
