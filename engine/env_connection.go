@@ -32,7 +32,7 @@ type connection struct {
 
 func (r *Run) newConnection(to Destination) *connection {
 	c := &connection{run: r, to: to, monitor: resume.NewMonitor()}
-	c.use.tasks = map[string]bool{}
+	c.use.tasks = map[string]taskUse{}
 	dial := func(ctx context.Context) (*scopedEnv, error) {
 		if r.opts.Open == nil {
 			return nil, fmt.Errorf("%s: %w: engine.Options has no Open", to.Target, envs.ErrUnsupported)

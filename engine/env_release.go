@@ -23,10 +23,18 @@ type connectionUse struct {
 
 	// hasAgent says that an agent has its socket on the connection. A message may wake it at any time.
 	hasAgent bool
-	// tasks holds the ids of the tasks that have not been seen to end, and whether each has a key.
-	tasks map[string]bool
+	// tasks holds the tasks that have not been seen to end, by id.
+	tasks map[string]taskUse
 	// unkeyedEnded counts the tasks without a key that have ended, and that the history still lists.
 	unkeyedEnded int
+}
+
+// taskUse says what a task needs of its connection.
+type taskUse struct {
+	// keyed says that the clean-up does not stop the task.
+	keyed bool
+	// bound says that the task may not work without the connection.
+	bound bool
 }
 
 // Close lets go of the connection, which all environments of its destination share. The next call
@@ -93,22 +101,26 @@ func (c *connection) addUser(user *parent) (first bool) {
 }
 
 // releaseConnections releases those that only an item has used. The item has ended.
-func (r *Run) releaseConnections(item *parent) {
+func (r *Run) releaseConnections(ctx context.Context, item *parent) {
+	cancelled := ctx.Err() != nil
 	var releasing sync.WaitGroup
 	item.mu.Lock()
 	for c := range item.connections {
-		releasing.Go(func() { c.releaseIfOwnedBy(item) })
+		releasing.Go(func() { c.releaseIfOwnedBy(item, cancelled) })
 	}
 	item.mu.Unlock()
 	releasing.Wait()
 	r.slots.giveBack(item)
 }
 
-func (c *connection) releaseIfOwnedBy(item *parent) {
+func (c *connection) releaseIfOwnedBy(item *parent, cancelled bool) {
 	u := &c.use
 	u.mu.Lock()
-	// What a via command has made, such as a container or a cluster's job, may take its tasks with it.
-	needed := c.permanent() || u.hasAgent || c.to.Via != "" && len(u.tasks) > 0
+	needed := c.permanent() || u.hasAgent
+	for _, task := range u.tasks {
+		// After a cancellation the clean-up is about to stop the task, which must not take another login.
+		needed = needed || task.bound || cancelled && !task.keyed
+	}
 	if !needed && u.owner.within(item) {
 		u.owner = item
 		u.ownerEnded = true
@@ -174,9 +186,16 @@ func (u *connectionUse) addAgent() {
 	u.hasAgent = true
 }
 
-func (u *connectionUse) addTask(task envs.Task) {
+// addTask takes note of a task that was started or found on machine.
+func (c *connection) addTask(task envs.Task, machine envs.Info) {
+	// A container or a cluster's job may take its tasks with it, and so may a logout, as the task's
+	// warning then says. A forwarded SSH agent answers only while the connection lasts.
+	bound := c.to.Via != "" || task.Warning != "" || machine.Getenv("SSH_AUTH_SOCK") != ""
+
+	u := &c.use
 	u.mu.Lock()
-	u.tasks[task.ID] = task.Key != ""
+	// A task that is found again comes without its warning.
+	u.tasks[task.ID] = taskUse{keyed: task.Key != "", bound: bound || u.tasks[task.ID].bound}
 	u.mu.Unlock()
 	u.seeTask(task)
 }
@@ -185,12 +204,12 @@ func (u *connectionUse) addTask(task envs.Task) {
 func (u *connectionUse) seeTask(task envs.Task) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	keyed, known := u.tasks[task.ID]
+	use, known := u.tasks[task.ID]
 	if !known || task.State != envs.TaskDone {
 		return
 	}
 	delete(u.tasks, task.ID)
-	if !keyed {
+	if !use.keyed {
 		u.unkeyedEnded++
 	}
 }

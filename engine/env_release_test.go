@@ -158,6 +158,63 @@ func TestWhichConnectionsAnItemLetsGo(t *testing.T) {
 	}
 }
 
+// A needyLink leads to a host whose tasks come with a warning, or that has these variables.
+type needyLink struct {
+	envs.ExecutionEnv
+	warning string
+	environ []string
+}
+
+func (l needyLink) Scope(string) envs.ExecutionEnv { return l }
+func (l needyLink) Info() envs.Info                { return envs.Info{Dir: "/", Env: l.environ} }
+
+func (l needyLink) StartTask(ctx context.Context, spec envs.TaskSpec) (envs.Task, error) {
+	task, err := l.ExecutionEnv.StartTask(ctx, spec)
+	task.Warning = l.warning
+	return task, err
+}
+
+func TestAnItemKeepsTheConnectionThatItsTaskNeeds(t *testing.T) {
+	for name, link := range map[string]needyLink{
+		"killed at logout": {warning: "the host kills processes at logout"},
+		"forwarded agent":  {environ: []string{"SSH_AUTH_SOCK=/tmp/agent"}},
+	} {
+		runOnFleet(t, func(ctx context.Context, r fleetRun) {
+			r.opts.Open = func(ctx context.Context, to Destination) (_ envs.ExecutionEnv, err error) {
+				link.ExecutionEnv, err = r.open(ctx, to)
+				return link, err
+			}
+			r.each(ctx, "a", 1, 0, func(ctx context.Context, i int) { r.startTask(ctx, i, "") })
+			if r.live() != 1 {
+				t.Errorf("%s: the connection was closed under the task", name)
+			}
+		})
+	}
+}
+
+func TestACancelledItemsTaskIsStoppedWithoutAnotherLogin(t *testing.T) {
+	f := runOnFleet(t, func(ctx context.Context, r fleetRun) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		_, err := r.Each(ctx, "a", []string{"web0"}, 0, func(ctx context.Context, i int) (json.RawMessage, error) {
+			r.startTask(ctx, i, "")
+			cancel()
+			return nil, ctx.Err()
+		})
+		if err == nil {
+			t.Error("a cancelled stage succeeded")
+		}
+	})
+	if len(f.links) != 1 {
+		t.Errorf("%d connections were made; want 1", len(f.links))
+	}
+	for _, task := range f.hosts["web0"].tasks {
+		if task.State != envs.TaskDone {
+			t.Error("the task is left running")
+		}
+	}
+}
+
 func TestCloseWaitsForCallsUnderWay(t *testing.T) {
 	f := runOnFleet(t, func(ctx context.Context, r fleetRun) {
 		db := r.Open("db", OpenOptions{})

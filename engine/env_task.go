@@ -43,7 +43,7 @@ func (r *Run) StartTask(ctx context.Context, env *Env, spec envs.TaskSpec) (*Tas
 			task, err = r.keyedTasks.findOrStart(ctx, env.conn.to, machine, spec, start)
 		}
 		if err == nil {
-			env.conn.use.addTask(task)
+			env.conn.addTask(task, machine.Info())
 		}
 		return err
 	})

@@ -105,7 +105,7 @@ func (r *Run) runItems(ctx context.Context, names []string, opts EachOptions, fn
 			started <- true
 
 			body := each.newItemScope(names[i])
-			defer r.releaseConnections(body.parent)
+			defer r.releaseConnections(ctx, body.parent)
 			value, err := body.runItem(ctx, i, fn)
 			values[i] = value
 			if err != nil {
