@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -14,6 +15,9 @@ import (
 )
 
 var errSudoWantsPassword = errors.New("sudo wants a password")
+
+// sudoPrefix starts sudo's messages. Its translations may space the colon, or use a wide one.
+var sudoPrefix = regexp.MustCompile(`sudo(-rs)?\p{Zs}?[:\x{ff1a}]`)
 
 // sudoRoute runs every command as root or as another user. That includes the bootstrap
 // script, which then installs the worker in that user's own home, so that user never runs
@@ -151,7 +155,7 @@ func sudoComplaint(output string) string {
 		if strings.Contains(line, "unable to resolve host") {
 			continue // This is only a warning, after which sudo runs the command.
 		}
-		fromSudo := containsAny(line, "sudo:", "sudo-rs:", "sudoers") || wantsPassword(line)
+		fromSudo := sudoPrefix.MatchString(line) || strings.Contains(line, "sudoers") || wantsPassword(line)
 		if fromSudo || strings.HasSuffix(line, ": sudo") || strings.HasPrefix(line, "Sorry, user") {
 			return line
 		}

@@ -92,16 +92,19 @@ func (r *sudoRoute) authenticate(ctx context.Context, c command, d *sudoDialogue
 		password.accept(r.account())
 		return nil
 	}
-	if event == sudoPrompted || isWrongPassword(string(d.output)) {
+	complaint := sudoComplaint(string(d.output))
+	if event == sudoPrompted || isWrongPassword(complaint) {
 		return password.refuse(r.account(), r.target.Name())
+	}
+	if complaint == "" {
+		password.abandon(r.target.Name())
 	}
 	return nil
 }
 
-// isWrongPassword judges the output of a sudo that ended after one password, as it does with
+// isWrongPassword judges the complaint of a sudo that ended after one password, as it does with
 // passwd_tries=1. A complaint in words that are not known counts as a refusal.
-func isWrongPassword(output string) bool {
-	complaint := sudoComplaint(output)
+func isWrongPassword(complaint string) bool {
 	return complaint != "" && !containsAny(complaint, "sudoers", "Sorry, user", "timed out")
 }
 

@@ -122,11 +122,25 @@ func (p *sudoPassword) refuse(account, host string) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.accepted[account] = false
-	if !p.proven {
-		p.answer = ""
-		p.failure = redial.Refused(fmt.Errorf("sudo's password was not tried here, since %s refused it", host))
-	}
+	p.withdraw(host + " refused it")
 	return p.refusal()
+}
+
+// abandon records that host was sent the password, and was lost or given up before it had
+// judged it. The host may have counted a failure all the same.
+func (p *sudoPassword) abandon(host string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.withdraw(host + " got it and did not say whether it was right")
+}
+
+// withdraw keeps the password from every host, unless it has worked on one. The caller holds mu.
+func (p *sudoPassword) withdraw(reason string) {
+	if p.proven {
+		return
+	}
+	p.answer = ""
+	p.failure = redial.Refused(fmt.Errorf("sudo's password was not tried here, since %s", reason))
 }
 
 // refusal returns the error of an account that has refused the password. The caller holds mu.

@@ -49,3 +49,11 @@ func TestSudoPasswordIsOneLine(t *testing.T) {
 		}
 	}
 }
+
+func TestSudoComplaintInOtherLanguages(t *testing.T) {
+	for _, line := range []string{"sudo: nein", "sudo : non", "sudo\u00a0: non", "sudo\uff1a\u4e0d", "sudo-rs: no"} {
+		if got := sudoComplaint("welcome\n" + line + "\n"); got != line {
+			t.Errorf("found %q, want %q", got, line)
+		}
+	}
+}
