@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,9 +9,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/awf/awf"
 	"github.com/awf/awf/internal/testkit/testhost"
 	"github.com/awf/awf/internal/testkit/workerstest"
 	"github.com/awf/awf/internal/text"
+	"github.com/awf/awf/transport"
 )
 
 const rightPassword = `c0rrect 'h"$orse\ é`
@@ -108,6 +111,50 @@ func TestWrongSudoPasswordGoesToOneHost(t *testing.T) {
 			h.counted(t, 1, 1)
 		})
 	}
+}
+
+func TestSudoPasswordWithoutAVerdictGoesToOneHost(t *testing.T) {
+	t.Parallel()
+	h := newSudoHost(t, needsPassword)
+	// sudo dies while it checks the password, which looks like a link that is lost then.
+	h.set(t, "check", fmt.Sprintf("#!/bin/sh\necho >>%s/tried\nkill -9 $PPID\nexit 1\n", h.files))
+	_, stderr := h.exec(t, "web[1-3]", "--", "true").exits(255)
+	wantAll(t, stderr, "did not say whether it was right")
+	h.counted(t, 1, 1)
+}
+
+func TestSudoPasswordFromAGoCallback(t *testing.T) {
+	t.Parallel()
+	h := newSudoHost(t, needsPassword)
+	var pool transport.Pool
+	defer pool.Close()
+	var questions []transport.Prompt
+	reach := transport.Options{ConfigFile: h.host.ConfigFile, WorkerPath: workerstest.Path(), Sudo: true, Pool: &pool}
+	reach.Prompt = func(_ context.Context, question transport.Prompt) (string, error) {
+		questions = append(questions, question)
+		return rightPassword, nil
+	}
+	for _, host := range []string{"web1", "web2"} {
+		env, err := awf.Open(t.Context(), host, awf.Options{Transport: reach})
+		must(t, err)
+		env.Close()
+	}
+	if len(questions) != 1 || !questions[0].Sudo || questions[0].Host != "web1" {
+		t.Errorf("asked %+v", questions)
+	}
+	h.counted(t, 0, 2)
+}
+
+func TestCtrlCAtAHoldersQuestion(t *testing.T) {
+	t.Parallel()
+	h := newSudoHost(t, needsPassword)
+	line := text.Quote("awf", "connect", "web[1-2]", "--sudo", "--worker-path", workerstest.Path())
+	terminal := testhost.StartTmux(t, h.dir, append(h.env, "SUDO_ASKPASS="),
+		"sh", "-c", line+`; echo "exit $?"; read -r _`)
+	terminal.Await("Password for sudo on web")
+	terminal.Press("C-c")
+	terminal.Await("exit 130")
+	h.counted(t, 0, 0)
 }
 
 func TestUnusableSudoAnswersAreNotSent(t *testing.T) {

@@ -40,7 +40,11 @@ func (k keys) Read(p []byte) (int, error) {
 // Interrupt does what Ctrl-C would have done had the terminal not been raw, and
 // gives a handler a moment to cancel ctx.
 func Interrupt(ctx context.Context) {
-	_ = unix.Kill(os.Getpid(), unix.SIGINT) // cannot fail for oneself
+	if forward := forwardInterrupt.Load(); forward != nil {
+		(*forward)()
+	} else {
+		_ = unix.Kill(os.Getpid(), unix.SIGINT) // cannot fail for oneself
+	}
 	select {
 	case <-ctx.Done():
 	case <-time.After(time.Second):

@@ -37,6 +37,7 @@ func Main() (exitCode int) {
 	defer context.AfterFunc(ctx, func() { control.Close() })()
 	lent := make(chan struct{}, 1)
 	leaveTerminal := tty.Occupy(func() func() { return reporter{control: control}.borrowTerminal(wanted, lent) })
+	tty.ForwardInterrupts(func() { reporter{control: control}.send(holdReply{Interrupted: true}) })
 	for decoder := json.NewDecoder(control); ; {
 		var req holdRequest
 		if decoder.Decode(&req) != nil {

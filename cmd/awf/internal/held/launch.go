@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -49,6 +50,8 @@ type holdReply struct {
 	AsksForSudo bool
 	// BorrowsTerminal and ReturnsTerminal, which come alone too, enclose a question on the terminal.
 	BorrowsTerminal, ReturnsTerminal bool
+	// Interrupted, also alone, says that the user has answered a question with Ctrl-C.
+	Interrupted bool
 }
 
 // launch is a holder that still takes requests.
@@ -162,11 +165,19 @@ func (l *launch) listen() {
 			_ = json.NewEncoder(l.control).Encode(holdRequest{TerminalLent: true}) // it fails only at the end
 		case reply.ReturnsTerminal:
 			giveBack()
+		case reply.Interrupted:
+			interruptSelf()
 		default:
 			if w, ok := l.waiting.Load(reply.Slot); ok {
 				w.(*waiter).deliver(reply)
 			}
 		}
+	}
+}
+
+func interruptSelf() {
+	if self, err := os.FindProcess(os.Getpid()); err == nil {
+		_ = self.Signal(os.Interrupt) // If it fails, the holder's failure is reported instead.
 	}
 }
 
