@@ -5,28 +5,48 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/text"
 )
 
-// notifications describes the tasks that have ended on the connected machines, and
-// acknowledges those that it returns. What it leaves out is offered again by the next call.
-func (s *server) notifications(ctx context.Context) []string {
+// push sends the client a logging notification. Few clients show those to the model, so a
+// later result repeats it.
+func (s *server) push(ctx context.Context, message string) {
+	if s.protocol == nil {
+		return
+	}
+	params := &mcp.LoggingMessageParams{Level: "notice", Logger: "awf", Data: message} //nolint:staticcheck // see below
+	for session := range s.protocol.Sessions() {
+		_ = session.Log(ctx, params) //nolint:staticcheck // the revisions that clients speak have no other way
+	}
+}
+
+// notifications describes up to limit tasks that have ended on the connected machines, and
+// acknowledges them. What it leaves out is offered again by the next call.
+//
+// It asks a machine only if [server.followTasks] has seen an end there. It does ask then,
+// because another server may have reported that end in the meantime.
+func (s *server) notifications(ctx context.Context, limit int) []string {
 	// A read-only server must not acknowledge, and a cancelled call's result reaches nobody.
 	if s.ReadOnly || ctx.Err() != nil {
 		return nil
 	}
+	// A parallel call that is asking already will carry the notifications.
+	if !s.announcing.TryLock() {
+		return nil
+	}
+	defer s.announcing.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, tidyLimit)
 	defer cancel()
-	s.announcing.Lock()
-	defer s.announcing.Unlock()
 
 	var mu sync.Mutex // protects taken
 	var taken []string
 	take := func(h *host, ended envs.TaskSnapshot) bool {
 		mu.Lock()
 		defer mu.Unlock()
-		if _, awaited := s.awaited.Load(ended.Key); awaited || len(taken) == maxNotifications {
+		if s.isAwaited(ended.Task) || len(taken) >= limit {
 			return false
 		}
 		taken = append(taken, describeEnd(h.name, ended))
@@ -36,20 +56,31 @@ func (s *server) notifications(ctx context.Context) []string {
 	var asking sync.WaitGroup
 	for _, h := range s.hosts {
 		env := h.connected()
-		if env == nil || h.isDown() {
+		if env == nil || h.isDown() || !h.mayHaveEnds.Swap(false) {
 			continue
 		}
 		asking.Go(func() {
-			all, _ := env.Notifications(ctx, owner) // after a failure, the next call asks again
+			all, err := env.Notifications(ctx, owner)
+			if err != nil {
+				h.mayHaveEnds.Store(true)
+			}
 			for _, ended := range all {
 				if take(h, ended) {
-					_ = env.Acknowledge(ctx, ended.ID) // at worst the agent is told twice
+					asking.Go(func() { _ = env.Acknowledge(ctx, ended.ID) }) // at worst the agent is told twice
+				} else {
+					h.mayHaveEnds.Store(true)
 				}
 			}
 		})
 	}
 	asking.Wait()
 	return taken
+}
+
+// isAwaited reports whether a call is about to return the task's end itself.
+func (s *server) isAwaited(task envs.Task) bool {
+	_, awaited := s.awaited.Load(task.Key)
+	return awaited
 }
 
 // describeEnd returns the notification for one task: how it ended, and its last lines.

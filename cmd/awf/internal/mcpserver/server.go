@@ -59,6 +59,8 @@ type server struct {
 	announcing sync.Mutex
 	// awaited holds the keys of the tasks whose end a call is about to report itself.
 	awaited sync.Map
+	// background counts the work that goes on between calls. It ends when the hosts are closed.
+	background sync.WaitGroup
 }
 
 // Serve speaks the protocol until in ends or ctx is done. It connects to a target
@@ -66,7 +68,7 @@ type server struct {
 func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
 	s := &server{Options: opts}
 	for _, target := range opts.Targets {
-		s.hosts = append(s.hosts, newHost(target, opts))
+		s.hosts = append(s.hosts, newHost(target, opts, s.startFollowing))
 	}
 	// Closing the hosts ends the calls under way, which Run waits for.
 	disconnect := sync.OnceFunc(s.disconnect)
@@ -202,7 +204,7 @@ func (s *server) finishResults(next mcp.MethodHandler) mcp.MethodHandler {
 				t.Text = clip(t.Text, pageBytes+noteBytes, pageLines+noteLines)
 			}
 		}
-		if ended := s.notifications(ctx); len(ended) > 0 {
+		if ended := s.notifications(ctx, maxNotifications); len(ended) > 0 {
 			result.Content = append(result.Content, say("%s", strings.Join(ended, "\n")))
 		}
 		return result, err
