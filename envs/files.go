@@ -132,6 +132,9 @@ type ReadOptions struct {
 	// Limit, unless zero, makes a read of more bytes fail with [ErrTooLarge],
 	// before any is copied if the file's size already shows it.
 	Limit int64
+	// SkipLines and Lines confine the read to some lines, as if the file held nothing else.
+	// SkipLines is how many to pass over. Lines, unless zero, is the most to take after those.
+	SkipLines, Lines int64 `cbor:",omitempty"`
 }
 
 // OpenOptions adjusts [Files.Open].

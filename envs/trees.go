@@ -61,6 +61,10 @@ type GrepOptions struct {
 	Context int
 	// Limit, unless zero, is the most matches to report.
 	Limit int
+	// FirstOnly reports only the first match of each file, and reads no further in it.
+	FirstOnly bool `cbor:",omitempty"`
+	// Count also reports only the first match of each file, but reads on and sets [Match.Count].
+	Count bool `cbor:",omitempty"`
 }
 
 // Match is a line that holds the pattern.
@@ -77,6 +81,8 @@ type Match struct {
 	// Before and After hold the first 1,000 bytes of the neighbouring lines,
 	// whether or not those match too.
 	Before, After []string
+	// Count is how many lines of the file match, if [GrepOptions.Count] asks for that.
+	Count int64 `cbor:",omitempty"`
 }
 
 // Summary says how complete a walk or a search was.

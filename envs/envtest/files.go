@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"io/fs"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +18,7 @@ var fileCases = []testCase{
 	errorsHaveKinds,
 	permissionsAreEnforced,
 	readTakesRangesAndLimits,
+	readTakesLines,
 	readRefusesOtherFiles,
 	readGetsProcFilesWhole,
 	readStopsWithItsCaller,
@@ -114,6 +116,27 @@ func readTakesRangesAndLimits(f *fixture) {
 	f.fails(errOf(f.env.Read(f.ctx, "file", io.Discard, envs.ReadOptions{Offset: -1})), envs.ErrInvalid)
 	f.ok(f.env.Write(f.ctx, "sparse", strings.NewReader("x"), envs.WriteOptions{How: envs.WriteAt, Offset: 256 << 20}))
 	f.fails(errOf(envs.ReadFile(f.ctx, f.env, "sparse")), envs.ErrTooLarge)
+}
+
+func readTakesLines(f *fixture) {
+	long := strings.Repeat("x", 100_000) + "\n"
+	f.write("file", "one\n"+long+"three\r\nfour")
+	for opts, want := range map[envs.ReadOptions]string{
+		{Lines: 1}:                         "one\n",
+		{SkipLines: 1, Lines: 1}:           long,
+		{SkipLines: 2}:                     "three\r\nfour",
+		{SkipLines: 2, Lines: 1, Limit: 7}: "three\r\n",
+		{SkipLines: 2, Lines: 1, Offset: 2, Length: 2}: "re",
+		{SkipLines: 2, Lines: 1, Offset: 7}:            "",
+		{SkipLines: 3, Lines: math.MaxInt64}:           "four",
+		{SkipLines: 4}:                                 "",
+	} {
+		var got strings.Builder
+		f.ok(errOf(f.env.Read(f.ctx, "file", &got, opts)))
+		equal(f, got.String(), want)
+	}
+	f.fails(errOf(f.env.Read(f.ctx, "file", io.Discard, envs.ReadOptions{Lines: 2, Limit: 9})), envs.ErrTooLarge)
+	f.fails(errOf(f.env.Read(f.ctx, "file", io.Discard, envs.ReadOptions{SkipLines: -1})), envs.ErrInvalid)
 }
 
 func readRefusesOtherFiles(f *fixture) {

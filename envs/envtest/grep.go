@@ -138,6 +138,16 @@ func grepStopsAtItsLimit(f *fixture) {
 	equal(f, f.grep(".", envs.GrepOptions{Pattern: "hit", Limit: 3}), "a:1 a:2 b:1")
 }
 
+func grepReportsEachFileOnce(f *fixture) {
+	f.write("a", "no\nhit hit\nhit\n")
+	f.write("b", "no\n")
+	f.write("c", "hit")
+	equal(f, f.grep(".", envs.GrepOptions{Pattern: "hit", FirstOnly: true, Limit: 2}), "a:2 c:1")
+	matches, summary := f.grepMatches(".", envs.GrepOptions{Pattern: "hit", Count: true, Limit: 1})
+	equal(f, matches, []envs.Match{{Path: "a", Line: 2, Column: 1, Text: "hit hit", Count: 2}})
+	equal(f, summary, envs.Summary{Truncated: true})
+}
+
 func grepStopsWithItsCaller(f *fixture) {
 	f.write("f", strings.Repeat("hit\n", 5000))
 	visits := 0

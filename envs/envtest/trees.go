@@ -28,6 +28,7 @@ var treeCases = []testCase{
 	grepClipsLongLines,
 	grepReadsProcFiles,
 	grepStopsAtItsLimit,
+	grepReportsEachFileOnce,
 	grepStopsWithItsCaller,
 	grepNotesWhatItCannotRead,
 	grepRefusesBadInput,

@@ -24,6 +24,9 @@ func readRange(ctx context.Context, path string, w io.Writer, opts envs.ReadOpti
 	if opts.Offset < 0 || opts.Length < 0 || opts.Limit < 0 {
 		return 0, fault.New(envs.ErrInvalid, "offset, length and limit cannot be negative")
 	}
+	if opts.SkipLines < 0 || opts.Lines < 0 {
+		return 0, fault.New(envs.ErrInvalid, "a number of lines cannot be negative")
+	}
 	file, stat, err := openRegular(path, os.O_RDONLY)
 	if err != nil {
 		return 0, err
@@ -31,6 +34,14 @@ func readRange(ctx context.Context, path string, w io.Writer, opts envs.ReadOpti
 	defer file.Close()
 
 	length := orUnlimited(opts.Length)
+	if opts.SkipLines > 0 || opts.Lines > 0 {
+		lines, err := findLines(ctx, file, opts.SkipLines, orUnlimited(opts.Lines))
+		if err != nil || opts.Offset >= lines.Length {
+			return 0, err
+		}
+		length = min(length, lines.Length-opts.Offset)
+		opts.Offset += lines.Offset
+	}
 	limit := orUnlimited(opts.Limit)
 	if min(stat.Size()-opts.Offset, length) > limit {
 		return 0, overLimit(limit)

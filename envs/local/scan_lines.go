@@ -3,7 +3,8 @@ package local
 import (
 	"bytes"
 	"context"
-
+	"io"
+	"math"
 	"os"
 
 	"github.com/awf/awf/envs"
@@ -23,6 +24,30 @@ func (e *env) ScanLines(ctx context.Context, path string, start, end int64) (fou
 		return nil
 	})
 	return found, err
+}
+
+// findLines locates count lines after the first skip. It stops reading soon after them, so the
+// result's Lines may be too low. The file's offset stays as it is.
+func findLines(ctx context.Context, file *os.File, skip, count int64) (envs.LineRange, error) {
+	end := skip + min(count, math.MaxInt64-skip)
+	s := lineScanner{wanted: [2]int64{skip, end}}
+	chunk := make([]byte, 64<<10)
+	for s.newlines < end {
+		if err := fault.Done(ctx); err != nil {
+			return envs.LineRange{}, err
+		}
+		n, err := file.ReadAt(chunk, s.size)
+		if n > 0 {
+			_, _ = s.Write(chunk[:n]) // It never fails.
+		}
+		if err == io.EOF {
+			break
+		}
+		if err != nil {
+			return envs.LineRange{}, err
+		}
+	}
+	return s.result(), nil
 }
 
 // lineScanner finds where two lines start in what is written to it.

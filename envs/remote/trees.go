@@ -8,6 +8,7 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/envs/internal/grep"
 	"github.com/awf/awf/envs/internal/wire"
 )
 
@@ -30,6 +31,10 @@ func (e *env) Walk(
 func (e *env) Grep(
 	ctx context.Context, root string, opts envs.GrepOptions, visit func(envs.Match) error,
 ) (envs.Summary, error) {
+	// A bad pattern is refused without a round trip.
+	if _, err := grep.New(opts); err != nil {
+		return envs.Summary{}, fault.Wrap(wire.Grep.Name, e.Resolve(root), err)
+	}
 	plausible := func(m envs.Match) bool {
 		tooLong := func(line string) bool { return len(line) > maxMatchText }
 		return (m.Path == "." || isBelow(m.Path)) &&

@@ -8,6 +8,7 @@ package grep
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 
 	"github.com/awf/awf/envs"
@@ -30,14 +31,18 @@ var (
 	byteOrderMark = []byte("\ufeff")
 )
 
+// errEnough ends the search of a file at its first match.
+var errEnough = errors.New("one match is enough")
+
 // Searcher searches one file at a time.
 type Searcher struct {
-	pattern *pattern
-	context int
-	buffer  []byte
+	pattern          *pattern
+	context          int
+	firstOnly, count bool
+	buffer           []byte
 }
 
-// New returns a Searcher for the Pattern, Literal, IgnoreCase and Context of opts.
+// New returns a Searcher. It ignores the options that choose files, and the limit.
 func New(opts envs.GrepOptions) (*Searcher, error) {
 	if opts.Context < 0 || opts.Context > maxContext {
 		return nil, fault.New(envs.ErrInvalid, "the context must be from 0 to %d lines", maxContext)
@@ -46,12 +51,40 @@ func New(opts envs.GrepOptions) (*Searcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Searcher{pattern: p, context: opts.Context, buffer: make([]byte, chunkSize)}, nil
+	return &Searcher{pattern: p, context: opts.Context, firstOnly: opts.FirstOnly, count: opts.Count}, nil
 }
 
-// Search calls found for each matching line, unless the file is binary. It leaves
-// Match.Path empty, and returns an error from found as it is.
+// Search calls found for each match that the options ask for, unless the file is binary. It
+// leaves Match.Path empty, and returns an error from found as it is.
 func (s *Searcher) Search(ctx context.Context, file io.ReaderAt, found func(envs.Match) error) error {
+	if !s.firstOnly && !s.count {
+		return s.searchAll(ctx, file, found)
+	}
+	var first envs.Match
+	err := s.searchAll(ctx, file, func(match envs.Match) error {
+		if first.Line == 0 {
+			first = match
+		}
+		if !s.count {
+			return errEnough
+		}
+		first.Count++
+		return nil
+	})
+	if err != nil && err != errEnough {
+		return err
+	}
+	if first.Line == 0 {
+		return nil
+	}
+	return found(first)
+}
+
+// searchAll calls found for each matching line.
+func (s *Searcher) searchAll(ctx context.Context, file io.ReaderAt, found func(envs.Match) error) error {
+	if s.buffer == nil {
+		s.buffer = make([]byte, chunkSize)
+	}
 	file = cancellable{ctx: ctx, file: file}
 	out := &collector{context: s.context, deliver: found}
 	for offset := int64(0); ; {
