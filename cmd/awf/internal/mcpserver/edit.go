@@ -3,27 +3,39 @@ package mcpserver
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
+	"math/rand/v2"
 	"strings"
-	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/awf/awf/envs"
-	"github.com/awf/awf/internal/text"
+	"github.com/awf/awf/internal/hint"
 )
 
-// maxEdited is the size of the largest file that edit takes.
-const maxEdited = 32 << 20
+const (
+	// maxEdited is the size of the largest file that edit takes.
+	maxEdited = 32 << 20
+	// editPatience is how long edit goes on trying while others keep changing the file.
+	editPatience = 20 * time.Second
+	// maxEditPause bounds the pause between two tries.
+	maxEditPause = 500 * time.Millisecond
+)
 
-// lockWrites makes the writes and edits of one machine take turns.
-func (s *server) lockWrites(env envs.ExecutionEnv) (unlock func()) {
-	stored, _ := s.writing.LoadOrStore(env.Info().ID, new(sync.Mutex))
-	lock := stored.(*sync.Mutex)
-	lock.Lock()
-	return lock.Unlock
+// lockFile makes this server's writes and edits of one path take turns, which spares them
+// the retries. It is the condition of an edit's write that keeps the file safe.
+func (s *server) lockFile(ctx context.Context, env envs.ExecutionEnv, path string) (unlock func(), err error) {
+	key := [2]string{env.Info().ID, path}
+	stored, _ := s.writing.LoadOrStore(key, semaphore.NewWeighted(1))
+	lock := stored.(*semaphore.Weighted)
+	if err := lock.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	return func() { lock.Release(1) }, nil
 }
 
 type writeInput struct {
@@ -33,107 +45,145 @@ type writeInput struct {
 }
 
 func (s *server) write(ctx context.Context, env envs.ExecutionEnv, in writeInput) (mcp.Content, error) {
-	defer s.lockWrites(env)()
-	err := envs.WriteFile(ctx, env, locate(ctx, env, in.Path), []byte(in.Content))
+	path := locate(ctx, env, in.Path)
+	unlock, err := s.lockFile(ctx, env, path)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	err = envs.WriteFile(ctx, env, path, []byte(in.Content))
 	return say("Wrote %d bytes to %s.", len(in.Content), in.Path), err
 }
 
 type editInput struct {
 	place
-	Path string `json:"path"`
-	Old  string `json:"old" jsonschema:"the exact text to replace, without line numbers"`
-	New  string `json:"new"`
-	All  bool   `json:"all,omitempty" jsonschema:"replace every match"`
+	Path  string        `json:"path"`
+	Old   string        `json:"old,omitempty" jsonschema:"the exact text to replace, without line numbers"`
+	New   string        `json:"new,omitempty"`
+	All   bool          `json:"all,omitempty" jsonschema:"replace every match"`
+	Edits []replacement `json:"edits,omitempty" jsonschema:"in place of old and new: made in order, all or none"`
+
+	// lacksNew tells a forgotten new from an empty one, which deletes the match.
+	lacksNew bool
 }
 
-func (s *server) edit(ctx context.Context, env envs.ExecutionEnv, in editInput) (mcp.Content, error) {
-	defer s.lockWrites(env)()
-	path := locate(ctx, env, in.Path)
-	before, err := readBytes(ctx, env, path, envs.ReadOptions{Limit: maxEdited})
-	if err != nil {
-		return nil, err
-	}
-	after, count, err := replace(string(before), in.Old, in.New, in.All)
-	if err != nil {
-		return nil, fmt.Errorf("nothing was changed: %w", err)
-	}
-
-	current, err := env.Hash(ctx, path, envs.HashOptions{})
-	if err != nil {
-		return nil, err
-	}
-	if !slices.Equal(current, []envs.Digest{sha256.Sum256(before)}) {
-		return nil, errors.New("nothing was changed: something else wrote to the file meanwhile; read it again")
-	}
-
-	if err := envs.WriteFile(ctx, env, path, []byte(after)); err != nil {
-		return nil, err
-	}
-	return say("Edited %s; matches replaced: %d.", in.Path, count), nil
+// replacement is one of the edits of a call.
+type replacement struct {
+	Old string `json:"old"`
+	New string `json:"new"`
+	All bool   `json:"all,omitempty"`
 }
 
-// replace replaces old in content, treating CRLF and LF alike. New lines get the line end
-// of the line that they go into, and every byte outside a match stays as it is.
-func replace(content, old, replacement string, all bool) (result string, count int, err error) {
-	flat := withLF(content)
-	old, replacement = withLF(old), withLF(replacement)
-	if err := checkMatches(flat, old, all); err != nil {
-		return "", 0, err
+// UnmarshalJSON decodes as usual, and sets lacksNew. A pointer in its place would make the schema allow null.
+func (in *editInput) UnmarshalJSON(data []byte) error {
+	type fields editInput
+	decoded := struct {
+		*fields
+		New *string `json:"new"`
+	}{fields: (*fields)(in)}
+	if err := json.Unmarshal(data, &decoded); err != nil {
+		return err
 	}
-
-	var out strings.Builder
-	// If the only match is in a last line that has no end, any CRLF in the file decides.
-	crlf := len(flat) < len(content)
-	withCRLF := strings.ReplaceAll(replacement, "\n", "\r\n")
-	for i := strings.Index(flat, old); i >= 0; i = strings.Index(flat, old) {
-		kept := unflatten(content, i)
-		out.WriteString(content[:kept])
-		content = content[kept:]
-		flat = flat[i+len(old):]
-
-		if withCRLF != replacement {
-			if line, _, ended := strings.Cut(content, "\n"); ended {
-				crlf = strings.HasSuffix(line, "\r")
-			}
-		}
-		if crlf {
-			out.WriteString(withCRLF)
-		} else {
-			out.WriteString(replacement)
-		}
-		content = content[unflatten(content, len(old)):]
-		count++
-	}
-	return out.String() + content, count, nil
-}
-
-// checkMatches returns an error for the model unless old is in content exactly once, or
-// with all at least once.
-func checkMatches(content, old string, all bool) error {
-	first := strings.Index(content, old)
-	switch {
-	case old == "":
-		return errors.New("old is empty; to create a file, use write")
-	case first < 0 && strings.Contains(text.EscapeLines(content), old):
-		return errors.New("the escapes in old stand for raw bytes of the file; match the text beside them, or use bash")
-	case first < 0:
-		return errors.New("old is not in the file; read it again, and copy the text exactly, with its indentation")
-	case !all && strings.Contains(content[first+1:], old):
-		line := strings.Count(content[:first], "\n") + 1
-		return fmt.Errorf("old matches more than once, first on line %d; add the lines around it, or set all", line)
+	in.lacksNew = decoded.New == nil
+	if !in.lacksNew {
+		in.New = *decoded.New
 	}
 	return nil
 }
 
-func withLF(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }
-
-// unflatten returns how many bytes of s make the first n of withLF(s).
-func unflatten(s string, n int) (length int) {
-	for range n {
-		if strings.HasPrefix(s[length:], "\r\n") {
-			length++
-		}
-		length++
+// replacements returns the edits, in whichever of the two ways they were given.
+func (in *editInput) replacements() ([]replacement, error) {
+	single := replacement{Old: in.Old, New: in.New, All: in.All}
+	list := in.Edits
+	switch {
+	case len(list) > 0 && single != replacement{}:
+		return nil, errors.New("with edits, put old, new and all inside the list")
+	case len(list) == 0 && in.lacksNew:
+		return nil, errors.New("give old and new, or edits; to delete text, make new empty")
+	case len(list) == 0:
+		list = []replacement{single}
 	}
-	return length
+	for i, r := range list {
+		if r.Old == "" {
+			return nil, inEdit(i, len(list), errEmptyOld)
+		}
+	}
+	return list, nil
+}
+
+// inEdit says which of several edits has failed.
+func inEdit(index, total int, err error) error {
+	if total == 1 {
+		return err
+	}
+	return fmt.Errorf("edit %d of %d: %w", index+1, total, err)
+}
+
+func (s *server) edit(ctx context.Context, env envs.ExecutionEnv, in editInput) (mcp.Content, error) {
+	list, err := in.replacements()
+	if err != nil {
+		return nil, fmt.Errorf("nothing was changed: %w", err)
+	}
+	giveUp := time.Now().Add(editPatience)
+	path := locate(ctx, env, in.Path)
+	unlock, err := s.lockFile(ctx, env, path)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+
+	for {
+		began := time.Now()
+		done, err := tryEdit(ctx, env, path, list)
+		switch {
+		case err == nil:
+			excerpt := done.changed.show(done.content)
+			return say("Edited %s; matches replaced: %d.\n%s", in.Path, done.matches, excerpt), nil
+		case !isConflict(err):
+			return nil, err
+		case time.Now().After(giveUp):
+			return nil, hint.With(fmt.Errorf("nothing was changed: %w", err), "Stop what is using the file, then try again.")
+		}
+		// Without a random pause, the same writer could lose every time.
+		select {
+		case <-time.After(rand.N(min(time.Since(began), maxEditPause) + 1)):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// isConflict reports whether a write was refused and has left all as it was. The rare refusal that
+// leaves a version of the file under another name has the same kind, but the agent must hear of it.
+func isConflict(err error) bool {
+	return errors.Is(err, envs.ErrChanged) && !strings.Contains(err.Error(), "one version is left beside it")
+}
+
+// edited is a file after its edits.
+type edited struct {
+	content string
+	matches int
+	changed changes
+}
+
+// tryEdit reads the file, and writes it back edited on the condition that it is still what was read.
+func tryEdit(ctx context.Context, env envs.Files, path string, list []replacement) (edited, error) {
+	before, err := readBytes(ctx, env, path, envs.ReadOptions{Limit: maxEdited})
+	if err != nil {
+		return edited{}, err
+	}
+	file := edited{content: string(before)}
+	for i, r := range list {
+		if err := ctx.Err(); err != nil {
+			return edited{}, err
+		}
+		content, matches, err := replace(file.content, r.Old, r.New, r.All, &file.changed)
+		if err != nil {
+			return edited{}, fmt.Errorf("nothing was changed: %w", inEdit(i, len(list), err))
+		}
+		file.content = content
+		file.matches += matches
+	}
+
+	unchanged := &envs.Condition{Digest: new(envs.Digest(sha256.Sum256(before)))}
+	return file, env.Write(ctx, path, strings.NewReader(file.content), envs.WriteOptions{If: unchanged})
 }

@@ -7,7 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"path"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -27,7 +30,10 @@ const (
 	byteOrderMark = "\uFEFF"
 )
 
-var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
+var (
+	imageTypes      = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
+	imageExtensions = []string{".png", ".jpg", ".jpeg", ".gif", ".webp"}
+)
 
 type readInput struct {
 	place
@@ -37,11 +43,27 @@ type readInput struct {
 	Column int64  `json:"column,omitempty" jsonschema:"the byte to start at in the first line, from 1"`
 }
 
+// read asks for the start of the file, which tells its type, together with what the file's name
+// suggests. So it takes a second round trip only if the name misleads.
 func read(ctx context.Context, env envs.ExecutionEnv, in readInput) (mcp.Content, error) {
 	if min(in.Offset, in.Limit, in.Column) < 0 {
 		return nil, errors.New("offset, limit and column cannot be negative")
 	}
 	in.Path = locate(ctx, env, in.Path)
+
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	asText := sync.OnceValues(func() (mcp.Content, error) { return readLines(ctx, env, in) })
+	asImage := sync.OnceValues(func() ([]byte, error) {
+		return readBytes(ctx, env, in.Path, envs.ReadOptions{Limit: maxImage})
+	})
+	if slices.Contains(imageExtensions, strings.ToLower(path.Ext(in.Path))) {
+		asking.Go(func() { _, _ = asImage() })
+	} else {
+		asking.Go(func() { _, _ = asText() })
+	}
 	start, err := readBytes(ctx, env, in.Path, envs.ReadOptions{Length: sniffBytes})
 	if err != nil {
 		return nil, err
@@ -49,7 +71,7 @@ func read(ctx context.Context, env envs.ExecutionEnv, in readInput) (mcp.Content
 
 	switch kind := http.DetectContentType(start); {
 	case slices.Contains(imageTypes, kind):
-		image, err := readBytes(ctx, env, in.Path, envs.ReadOptions{Limit: maxImage})
+		image, err := asImage()
 		if errors.Is(err, envs.ErrTooLarge) {
 			err = hint.With(err, "Scale the image down with bash, and read that.")
 		}
@@ -57,7 +79,7 @@ func read(ctx context.Context, env envs.ExecutionEnv, in readInput) (mcp.Content
 	case bytes.IndexByte(start, 0) >= 0:
 		return nil, fmt.Errorf("%s is binary (%s); look at it with bash, using file, strings or od", in.Path, kind)
 	}
-	return readLines(ctx, env, in)
+	return asText()
 }
 
 func readBytes(ctx context.Context, env envs.Files, path string, opts envs.ReadOptions) ([]byte, error) {
@@ -71,31 +93,30 @@ func readLines(ctx context.Context, env envs.Files, in readInput) (mcp.Content, 
 	first := max(in.Offset, 1)
 	skip := max(in.Column, 1) - 1
 	count := min(cmp.Or(in.Limit, pageLines), pageLines)
-	span, err := env.ScanLines(ctx, in.Path, first-1, first-1+count)
-	switch {
+
+	var span, firstLine envs.LineRange
+	var data []byte
+	var spanErr, firstLineErr, dataErr error
+	var asking sync.WaitGroup
+	asking.Go(func() { span, spanErr = env.ScanLines(ctx, in.Path, first-1, first-1+count) })
+	if skip > 0 {
+		asking.Go(func() { firstLine, firstLineErr = env.ScanLines(ctx, in.Path, first-1, first) })
+	}
+	// This reads one byte more than a page holds, so a line that is cut short here can
+	// never fit the page and pass for a whole one.
+	opts := envs.ReadOptions{SkipLines: first - 1, Lines: count, Offset: skip, Length: pageBytes + 1}
+	asking.Go(func() { data, dataErr = readBytes(ctx, env, in.Path, opts) })
+	asking.Wait()
+
+	switch err := cmp.Or(spanErr, firstLineErr, dataErr); {
 	case err != nil:
 		return nil, err
 	case span.Lines == 0:
 		return say("[The file is empty.]"), nil
 	case skip >= span.Length:
 		return nil, fmt.Errorf("that is past the end: the file has %d lines; lower offset or column", span.Lines)
-	}
-	if skip > 0 {
-		line, err := env.ScanLines(ctx, in.Path, first-1, first)
-		if err != nil {
-			return nil, err
-		}
-		if skip >= line.Length {
-			return nil, fmt.Errorf("line %d has only %d bytes; leave column out", first, line.Length)
-		}
-	}
-
-	// This reads one byte more than a page holds, so a line that is cut short here can
-	// never fit the page and pass for a whole one.
-	opts := envs.ReadOptions{Offset: span.Offset + skip, Length: min(span.Length-skip, pageBytes+1)}
-	data, err := readBytes(ctx, env, in.Path, opts)
-	if err != nil {
-		return nil, err
+	case skip > 0 && skip >= firstLine.Length:
+		return nil, fmt.Errorf("line %d has only %d bytes; leave column out", first, firstLine.Length)
 	}
 
 	var p page

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -85,10 +86,14 @@ type grepInput struct {
 	Literal    bool   `json:"literal,omitempty" jsonschema:"the pattern is plain text"`
 	IgnoreCase bool   `json:"ignore_case,omitempty"`
 	Context    int    `json:"context,omitempty" jsonschema:"lines to show on each side"`
-	Limit      int    `json:"limit,omitempty" jsonschema:"the most matches; 200 by default"`
+	Limit      int    `json:"limit,omitempty" jsonschema:"the most matches, or files; 200 by default"`
+	Output     string `json:"output,omitempty" jsonschema:"lines (the default), files, or count for matching lines per file"`
 }
 
 func grep(ctx context.Context, env envs.ExecutionEnv, in grepInput) (mcp.Content, error) {
+	if !slices.Contains([]string{"", "lines", "files", "count"}, in.Output) {
+		return nil, errors.New("output must be lines, files or count")
+	}
 	root := locate(ctx, env, in.Path)
 	opts := envs.GrepOptions{
 		Filter:     in.filter(),
@@ -98,12 +103,21 @@ func grep(ctx context.Context, env envs.ExecutionEnv, in grepInput) (mcp.Content
 		Glob:       in.Glob,
 		Context:    in.Context,
 		Limit:      min(cmp.Or(in.Limit, defaultMatches), pageLines),
+		FirstOnly:  in.Output == "files",
+		Count:      in.Output == "count",
 	}
 
 	var p matchPage
 	summary, err := env.Grep(ctx, root, opts, func(m envs.Match) error {
 		m.Path = text.Escape(envs.Join(env, root, m.Path))
-		p.addMatch(m)
+		switch {
+		case opts.FirstOnly:
+			p.add(m.Path)
+		case opts.Count:
+			p.add(fmt.Sprintf("%s:%d", m.Path, m.Count))
+		default:
+			p.addMatch(m)
+		}
 		if p.full {
 			return errPageFull
 		}

@@ -52,8 +52,7 @@ type server struct {
 	protocol *mcp.Server
 	hosts    []*host
 
-	// writing holds a mutex for each environment, so that parallel edits of one file
-	// do not undo each other.
+	// writing holds a lock for each path that has been written or edited.
 	writing sync.Map
 	// announcing makes only one of several parallel calls carry a notification.
 	announcing sync.Mutex
@@ -103,13 +102,14 @@ func (s *server) offerTools() {
 	offer(s, "write", destroys,
 		"Create or replace a file, and create its parents. To change part of one, use edit.", s.write)
 	offer(s, "edit", destroys,
-		"Replace text in a file. It must match exactly once, unless all is set. Line ends are kept.", s.edit)
+		"Replace text in a file. It must match exactly once, unless all is set. Line ends are kept. "+
+			"For several changes to one file, use edits. The result shows the changed lines.", s.edit)
 	offer(s, "ls", reads,
 		"List a directory.", list)
 	offer(s, "glob", reads,
 		"Find paths by a pattern such as **/*.go.", glob)
 	offer(s, "grep", reads,
-		"Search the content of files for a regular expression (RE2).", grep)
+		"Search the content of files for a regular expression (RE2). It can also list or count by file.", grep)
 	offerCommand(s, "bash",
 		"Run a bash command, with no input. After 45 s it goes on as a task. For a server, use bash_bg.", s.bash)
 	offerCommand(s, "bash_bg",
