@@ -36,6 +36,7 @@ var app = &cli.App{
 		taskAttachCommand,
 		taskStopCommand,
 		taskDiscardCommand,
+		taskNoticesCommand,
 		taskPruneCommand,
 		runhost.Anywhere(runCommand),
 		runhost.Anywhere(waitCommand),

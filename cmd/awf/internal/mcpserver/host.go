@@ -171,6 +171,7 @@ func (s *server) disconnect() {
 		closing.Go(h.link.Close)
 	}
 	closing.Wait()
+	s.copies.stopAll()
 	s.background.Wait()
 }
 

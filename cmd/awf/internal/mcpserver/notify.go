@@ -23,7 +23,7 @@ func (s *server) push(ctx context.Context, message string) {
 	}
 }
 
-// notifications describes up to limit tasks that have ended on the connected machines, and
+// notifications describes up to limit copies and tasks that have ended, and
 // acknowledges them. What it leaves out is offered again by the next call.
 //
 // It asks a machine only if [server.followTasks] has seen an end there. It does ask then,
@@ -42,7 +42,7 @@ func (s *server) notifications(ctx context.Context, limit int) []string {
 	defer cancel()
 
 	var mu sync.Mutex // protects taken
-	var taken []string
+	taken := s.copies.takeEnded(limit)
 	take := func(h *host, ended envs.TaskSnapshot) bool {
 		mu.Lock()
 		defer mu.Unlock()

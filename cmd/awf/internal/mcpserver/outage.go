@@ -15,19 +15,30 @@ import (
 // room for a brief one, and still answers before the client gives up.
 const overtime = 10 * time.Second
 
-// outageError says that a call has stopped waiting for a link that is down.
+// outageError says that a call has stopped waiting for a link that is down, or for a machine
+// that is too slow to answer.
 type outageError struct {
 	host   string
 	status resume.Status
 	// sent says that the call had begun.
 	sent bool
+	// slow says that the call ran out of time with the link up. Host and status are then unset.
+	slow bool
 }
 
-func (e *outageError) Error() string { return "the link to " + e.host + " is down" }
+func (e *outageError) Error() string {
+	if e.slow {
+		return "the call took too long"
+	}
+	return "the link to " + e.host + " is down"
+}
 
 // explain words the error for the model, given what the tool does.
 func (e *outageError) explain(does effect) string {
 	message := fmt.Sprintf("The link to %s is down, and awf keeps reconnecting.", e.host)
+	if e.slow {
+		message = "The call took too long, and awf has stopped waiting. Ask for less at once, or use bash_bg."
+	}
 	if e.status.Reason != "" {
 		message += " (" + clip(e.status.Reason, noteBytes, 1) + ")"
 	}
@@ -52,6 +63,11 @@ func beginCall(ctx context.Context) (context.Context, context.CancelCauseFunc) {
 	ctx, cut := context.WithCancelCause(ctx)
 	ctx = context.WithValue(ctx, dueKey{}, time.Now().Add(callLimit))
 	return context.WithValue(ctx, cutKey{}, cut), cut
+}
+
+// cutShort ends the call whose context came from [beginCall].
+func cutShort(ctx context.Context, cause *outageError) {
+	ctx.Value(cutKey{}).(context.CancelCauseFunc)(cause)
 }
 
 // outageOf returns the outage that has ended a call or kept it from beginning, or nil.
@@ -98,8 +114,7 @@ func (h *host) limitOutages(ctx context.Context, monitor *resume.Monitor) {
 		select {
 		case <-changed:
 		case <-tooLong:
-			cut := ctx.Value(cutKey{}).(context.CancelCauseFunc)
-			cut(&outageError{host: h.name, status: status, sent: true})
+			cutShort(ctx, &outageError{host: h.name, status: status, sent: true})
 			return
 		case <-ctx.Done():
 			return
@@ -109,10 +124,6 @@ func (h *host) limitOutages(ctx context.Context, monitor *resume.Monitor) {
 
 // outageLimit returns how long a call bears an outage that starts when it has so much time left.
 func outageLimit(left time.Duration) time.Duration {
-	// Only a long copy is still at work by now, and its client is evidently patient.
-	if left < -overtime/2 {
-		return callLimit
-	}
 	return min(left+overtime, callLimit)
 }
 

@@ -5,7 +5,6 @@ package mcpserver
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 	"sync"
@@ -58,6 +57,7 @@ type server struct {
 	announcing sync.Mutex
 	// awaited holds the keys of the tasks whose end a call is about to report itself.
 	awaited sync.Map
+	copies  copyJobs
 	// background counts the work that goes on between calls. It ends when the hosts are closed.
 	background sync.WaitGroup
 }
@@ -69,19 +69,25 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error
 	for _, target := range opts.Targets {
 		s.hosts = append(s.hosts, newHost(target, opts, s.startFollowing))
 	}
-	// Closing the hosts ends the calls under way, which Run waits for.
+	// Closing the hosts ends the calls under way, which the session waits for.
 	disconnect := sync.OnceFunc(s.disconnect)
 	defer disconnect()
 	defer context.AfterFunc(ctx, disconnect)()
 
 	s.protocol = mcp.NewServer(&mcp.Implementation{Name: "awf", Version: opts.Version}, &mcp.ServerOptions{
-		Instructions: fmt.Sprintf("These tools work on other machines, by default %s. "+
-			"Use them, not your own file and shell tools, for anything there.", opts.Targets[0]),
+		Instructions: instructions(opts),
 	})
 	s.protocol.AddReceivingMiddleware(s.finishResults)
 	s.offerTools()
 
-	err := s.protocol.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}})
+	// With a level to begin with, a client that never sets one still hears of the ends of tasks.
+	state := &mcp.ServerSessionState{LogLevel: "info"}
+	session, err := s.protocol.Connect(ctx, newLineConn(in, out), &mcp.ServerSessionOptions{State: state})
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { session.Close() })()
+	err = session.Wait()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -90,11 +96,6 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error
 	}
 	return err
 }
-
-// keptOpen is a writer that the SDK cannot close.
-type keptOpen struct{ io.Writer }
-
-func (keptOpen) Close() error { return nil }
 
 func (s *server) offerTools() {
 	offer(s, "read", reads,
@@ -128,7 +129,7 @@ func (s *server) offerTools() {
 	offer(s, "fetch", destroys,
 		"Make an HTTP request from the machine, where localhost is the machine itself.", fetch)
 	register(s, "copy", destroys,
-		"Copy a file or a directory, within a machine or between two.", s.copy)
+		"Copy a file or a directory, within a machine or between two. After 45 s it goes on in the background.", s.copy)
 	register(s, "environments", reads,
 		"List the machines that env can name.", s.environments)
 }
@@ -176,10 +177,12 @@ func register[In any](
 		Description: description,
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: does == reads, DestructiveHint: new(does == destroys)},
 	}
-	handle := func(ctx context.Context, _ *mcp.CallToolRequest, in In) (*mcp.CallToolResult, any, error) {
+	handle := func(ctx context.Context, req *mcp.CallToolRequest, in In) (*mcp.CallToolResult, any, error) {
 		ctx, end := beginCall(ctx)
 		defer end(nil)
-		content, err := run(ctx, in)
+		content, err := runInTime(ctx,
+			func() (mcp.Content, error) { return run(ctx, in) },
+			func(elapsed time.Duration) { reportProgress(ctx, req, elapsed) })
 		if outage := outageOf(ctx, err); outage != nil {
 			content = say("%s", outage.explain(does))
 		} else if err != nil {

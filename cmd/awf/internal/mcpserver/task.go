@@ -68,18 +68,39 @@ func listTasks(ctx context.Context, env envs.ExecutionEnv, _ place) (mcp.Content
 
 type taskRef struct {
 	place
-	ID string `json:"id"`
+	ID string `json:"id" jsonschema:"a task's id or label"`
+}
+
+// agentTasks lists only the tasks that the tools have started.
+type agentTasks struct{ envs.Tasks }
+
+func (t agentTasks) ListTasks(ctx context.Context, _ string) ([]envs.Task, error) {
+	return t.Tasks.ListTasks(ctx, owner)
+}
+
+// findTask is [envs.FindTask], except that the agent's own tasks come first. Otherwise an agent that
+// stops its "server" could stop the user's.
+func findTask(ctx context.Context, env envs.Tasks, name string) (string, error) {
+	id, err := envs.FindTask(ctx, agentTasks{env}, name)
+	if envs.KindOf(err) == envs.ErrNotFound {
+		return envs.FindTask(ctx, env, name)
+	}
+	return id, err
 }
 
 type outputInput struct {
 	taskRef
 	From  *int64       `json:"from,omitempty" jsonschema:"the byte to start at; by default the end is shown"`
-	Wait  milliseconds `json:"wait_ms,omitempty" jsonschema:"wait this long for the end, or for until"`
+	Wait  milliseconds `json:"wait_ms,omitempty" jsonschema:"wait this long for the end, or for until; at most 45000"`
 	Until string       `json:"until,omitempty" jsonschema:"wait for a line that matches this regular expression"`
 }
 
 func (s *server) taskOutput(ctx context.Context, env envs.ExecutionEnv, in outputInput) (mcp.Content, error) {
-	opts := envs.TaskOutputOptions{Wait: in.Wait.duration(), Until: in.Until}
+	id, err := findTask(ctx, env, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	opts := envs.TaskOutputOptions{Wait: min(in.Wait.duration(), timeLeft(ctx)), Until: in.Until}
 	if in.From != nil {
 		opts.From = *in.From
 		opts.Head = true
@@ -88,12 +109,12 @@ func (s *server) taskOutput(ctx context.Context, env envs.ExecutionEnv, in outpu
 		opts.Wait = timeLeft(ctx)
 	}
 
-	snapshot, err := env.TaskOutput(ctx, in.ID, opts)
+	snapshot, err := env.TaskOutput(ctx, id, opts)
 	if err != nil {
 		return nil, err
 	}
 	if snapshot.State == envs.TaskDone && snapshot.Owner == owner && !s.ReadOnly {
-		_ = env.Acknowledge(ctx, in.ID) // at worst the agent is told twice
+		_ = env.Acknowledge(ctx, id) // at worst the agent is told twice
 	}
 
 	result := report(snapshot, opts.Head)
@@ -101,6 +122,9 @@ func (s *server) taskOutput(ctx context.Context, env envs.ExecutionEnv, in outpu
 		result += "\n[A line matched.]"
 	} else if in.Until != "" {
 		result += "\n[No line matched.]"
+	}
+	if in.Wait.duration() > callLimit && snapshot.State != envs.TaskDone && !snapshot.Matched {
+		result += "\n[A call waits for at most 45 s. Repeat it to wait longer.]"
 	}
 	return say("%s", result), nil
 }
@@ -114,16 +138,28 @@ type feedInput struct {
 func taskInput(ctx context.Context, env envs.ExecutionEnv, in feedInput) (mcp.Content, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeLeft(ctx))
 	defer cancel()
-	err := env.TaskInput(ctx, in.ID, envs.TaskInput{Data: []byte(in.Content), EOF: in.EOF})
+	id, err := findTask(ctx, env, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	err = env.TaskInput(ctx, id, envs.TaskInput{Data: []byte(in.Content), EOF: in.EOF})
 	return say("Wrote %d bytes. See the effect with task_output.", len(in.Content)), err
 }
 
 func stopTask(ctx context.Context, env envs.ExecutionEnv, in taskRef) (mcp.Content, error) {
-	task, err := env.StopTask(ctx, in.ID)
-	return say("Task %s: %s.", in.ID, status(task)), err
+	id, err := findTask(ctx, env, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	task, err := env.StopTask(ctx, id)
+	return say("Task %s: %s.", id, status(task)), err
 }
 
 func discardTask(ctx context.Context, env envs.ExecutionEnv, in taskRef) (mcp.Content, error) {
-	err := env.DiscardTask(ctx, in.ID, envs.DiscardTaskOptions{})
-	return say("Task %s is discarded.", in.ID), err
+	id, err := findTask(ctx, env, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	err = env.DiscardTask(ctx, id, envs.DiscardTaskOptions{})
+	return say("Task %s is discarded.", id), err
 }
