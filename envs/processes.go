@@ -41,7 +41,9 @@ type Command struct {
 	// CleanEnv inherits no variables.
 	CleanEnv bool
 	// Login inherits the variables of the user's interactive login shell, which
-	// are captured once for an environment.
+	// are captured once for an environment. If that shell is bash, a Script also gets
+	// the functions that it names. If the shell fails, commands get the variables of a
+	// non-interactive login or else the environment's own, and the first is preceded by a warning.
 	Login bool
 	// Timeout, unless zero, stops the command with [ErrTimeout].
 	Timeout time.Duration

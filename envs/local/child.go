@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/awf/awf/envs"
@@ -24,6 +25,8 @@ type stdio struct {
 	terminal *envs.TerminalSize
 	// settings are those of the terminal.
 	settings string
+	// preface is delivered before the command's stderr, wherever that goes.
+	preface string
 }
 
 // child is a started command. Its owner must call finish.
@@ -58,6 +61,10 @@ func (m *machine) spawn(ctx context.Context, spec proc.Spec, streams stdio) (*ch
 		return nil, spawnFailure(spec, err)
 	}
 
+	c.pumps[len(c.pumps)-1].preface = streams.preface
+	if c.terminal != nil {
+		c.pumps[0].preface = strings.ReplaceAll(streams.preface, "\n", "\r\n")
+	}
 	for _, p := range c.pumps {
 		p.start(ctx, m)
 	}

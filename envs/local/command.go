@@ -32,27 +32,49 @@ func (e *env) prepare(ctx context.Context, cmd envs.Command) (proc.Spec, error) 
 		return spec, fault.New(envs.ErrSpawn, "%s", fault.Wrap("cannot enter", spec.Dir, err).Error())
 	}
 
-	variables, err := e.variables(ctx, cmd, spec.Dir)
-	if err != nil {
-		return spec, err
+	var err error
+	inherited := &loginState{variables: e.Info().Env}
+	if cmd.Login {
+		inherited, err = e.loginState(ctx)
+		if err != nil {
+			return spec, err
+		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(variables)) {
-		spec.Env = append(spec.Env, name+"="+variables[name])
-	}
+	variables := commandVariables(cmd, inherited.variables, spec.Dir)
 	searchPath := cmp.Or(variables["PATH"], defaultPath)
 
 	if len(cmd.Argv) > 0 {
+		spec.Env = environ(variables)
 		spec.Path, err = e.findProgram(cmd.Argv[0], searchPath, spec.Dir)
 		return spec, err
 	}
 	for _, shell := range []string{"bash", "sh"} {
 		spec.Path, err = e.findProgram(shell, searchPath+":"+defaultPath, spec.Dir)
-		if err == nil {
-			spec.Argv = []string{shell, "-c", "--", cmd.Script}
-			return spec, nil
+		if err != nil {
+			continue
 		}
+		// A script prints the warning itself, which works wherever its output goes.
+		prelude := printToStderr(e.login.takeWarningLine(cmd))
+		if shell == "bash" {
+			definitions := inherited.functions.neededBy(cmd.Script, func(name string) bool {
+				_, err := e.findProgram(name, searchPath, spec.Dir)
+				return err == nil
+			})
+			prelude += inherited.functions.prelude(definitions, variables)
+		}
+		spec.Argv = []string{shell, "-c", "--", prelude + cmd.Script}
+		spec.Env = environ(variables)
+		return spec, nil
 	}
 	return spec, fault.New(envs.ErrShellUnavailable, "neither bash nor sh is in PATH (%s)", searchPath)
+}
+
+// environ returns variables as sorted "NAME=value" entries.
+func environ(variables map[string]string) (entries []string) {
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		entries = append(entries, name+"="+variables[name])
+	}
+	return entries
 }
 
 func checkCommand(cmd envs.Command) error {
@@ -77,18 +99,10 @@ func checkCommand(cmd envs.Command) error {
 	return nil
 }
 
-// variables returns the environment of a command that runs in dir.
-func (e *env) variables(ctx context.Context, cmd envs.Command, dir string) (map[string]string, error) {
+// commandVariables returns the environment of a command that runs in dir.
+func commandVariables(cmd envs.Command, inherited []string, dir string) map[string]string {
 	if cmd.CleanEnv {
-		return cmd.Env, nil
-	}
-	inherited := e.Info().Env
-	if cmd.Login {
-		login, err := e.loginVariables(ctx)
-		if err != nil {
-			return nil, err
-		}
-		inherited = login
+		return cmd.Env
 	}
 
 	variables := make(map[string]string, len(inherited)+len(cmd.Env)+1)
@@ -100,7 +114,7 @@ func (e *env) variables(ctx context.Context, cmd envs.Command, dir string) (map[
 	}
 	variables["PWD"] = filepath.Clean(dir)
 	maps.Copy(variables, cmd.Env)
-	return variables, nil
+	return variables
 }
 
 // findProgram is exec.LookPath for a command's own PATH and directory.

@@ -53,6 +53,7 @@ func (e *env) exec(ctx context.Context, cmd envs.Command, opts envs.ExecOptions)
 	if !opts.MergeStderr {
 		streams.stderr = deliverTo(deliver, envs.Stderr)
 	}
+	streams.preface = e.login.takeWarningLine(cmd)
 	child, err := e.spawn(op, spec, streams)
 	if err != nil {
 		return result, err

@@ -63,6 +63,7 @@ func (e *env) Start(ctx context.Context, cmd envs.Command, opts envs.StartOption
 	} else {
 		streams.stderr = stderr
 	}
+	streams.preface = e.login.takeWarningLine(cmd)
 	p.child, err = e.spawn(op, spec, streams)
 	if err != nil {
 		return nil, wrap(err)

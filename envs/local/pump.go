@@ -30,6 +30,8 @@ type source interface {
 type pump struct {
 	source source
 	sink   io.WriteCloser
+	// preface goes to the sink first.
+	preface string
 	// delivered receives nil after the last byte, or why ctx cut the output short.
 	delivered chan error
 }
@@ -55,6 +57,11 @@ func (p *pump) start(ctx context.Context, m *machine) {
 
 // deliver copies the command's output. Its error is the sink's.
 func (p *pump) deliver() error {
+	if p.preface != "" {
+		if _, err := io.WriteString(p.sink, p.preface); err != nil {
+			return err
+		}
+	}
 	chunk := buffer.Get(pipeSize)
 	defer chunk.Release()
 	for {
