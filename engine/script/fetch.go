@@ -13,6 +13,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/httpfetch"
 )
 
 // fetchLimit is the size of the largest body that a script is given.
@@ -37,6 +38,7 @@ func (e *envValue) fetch(c call) (starlark.Value, error) {
 	if method == "" && body != "" {
 		method = http.MethodPost
 	}
+	address = httpfetch.WithScheme(address)
 	request, err := http.NewRequest(strings.ToUpper(method), address, strings.NewReader(string(body)))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.name, err)
@@ -71,6 +73,9 @@ func fetchWhole(env envs.Network, request *http.Request) (starlark.Value, error)
 		return nil, err
 	}
 	defer response.Body.Close()
+	if err := httpfetch.Decompress(response); err != nil {
+		return nil, err
+	}
 
 	tooLarge := &envs.Error{
 		Kind: envs.ErrTooLarge,
@@ -97,6 +102,7 @@ func fetchWhole(env envs.Network, request *http.Request) (starlark.Value, error)
 	return record("response", starlark.StringDict{
 		"status":  starlark.MakeInt(response.StatusCode),
 		"ok":      starlark.Bool(response.StatusCode/100 == 2),
+		"url":     starlark.String(response.Request.URL.Redacted()),
 		"headers": headersValue{dict: stringDict(headers)},
 		"text":    starlark.String(content.String()),
 	}), nil

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"compress/gzip"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -23,6 +24,11 @@ func TestFetch(t *testing.T) {
 		switch r.URL.Path {
 		case "/moved":
 			http.Redirect(w, r, "/", http.StatusTemporaryRedirect)
+		case "/gzip":
+			w.Header().Set("Content-Encoding", "gzip")
+			packed := gzip.NewWriter(w)
+			fmt.Fprint(packed, "plain")
+			packed.Close()
 		case "/absent":
 			http.NotFound(w, r)
 		case "/slow":
@@ -47,8 +53,10 @@ func TestFetch(t *testing.T) {
 		`[(h.get("Two-Values"), h.get("x", 1)) for h in [fetch(url).headers]]`: `[["a, b",1]]`,
 		`["Date" in h and "date" in dict(h) for h in [fetch(url).headers]]`:    `[true]`,
 		`json.decode(json.encode(fetch(url)))["headers"]["two-values"]`:        `"a, b"`,
+		`fetch(url.removeprefix("http://") + "/gzip").text`:                    `"plain"`,
+		`fetch(url + "/moved").url == url + "/"`:                               `true`,
 		`wf.catch(lambda: fetch(url + "/slow", timeout = "20ms")).error.kind`:  `"timeout"`,
-		`wf.catch(lambda: fetch("no/scheme")).error.kind`:                      `"invalid"`,
+		`wf.catch(lambda: fetch("ftp://127.0.0.1")).error.kind`:                `"invalid"`,
 	} {
 		workflow := func(ctx context.Context, run *engine.Run) (result json.RawMessage, err error) {
 			in := newInterpreter(run)

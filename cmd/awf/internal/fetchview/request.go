@@ -18,6 +18,7 @@ import (
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/foreground"
+	"github.com/awf/awf/internal/httpfetch"
 )
 
 // Request holds the flags that say what to send.
@@ -60,11 +61,7 @@ func (r *Request) AddHeader(s string) error {
 // Build returns the request for address, whose scheme is http unless it names one. The
 // files of its body are closed when call ends.
 func (r *Request) Build(ctx context.Context, call *cli.Call, address string) (*http.Request, error) {
-	// A "://" after the host is part of a path or a query.
-	if scheme, _, ok := strings.Cut(address, "://"); !ok || strings.ContainsAny(scheme, "/?#") {
-		address = "http://" + address
-	}
-	request, err := http.NewRequestWithContext(ctx, r.Method, address, nil)
+	request, err := http.NewRequestWithContext(ctx, r.Method, httpfetch.WithScheme(address), nil)
 	if err != nil {
 		return nil, cli.Usage(err)
 	}

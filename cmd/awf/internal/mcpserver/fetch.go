@@ -13,12 +13,13 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/httpfetch"
 	"github.com/awf/awf/internal/text"
 )
 
 type fetchInput struct {
 	place
-	URL     string            `json:"url"`
+	URL     string            `json:"url" jsonschema:"http:// is assumed if it has no scheme"`
 	Method  string            `json:"method,omitempty" jsonschema:"GET by default, or POST with a body"`
 	Headers map[string]string `json:"headers,omitempty"`
 	Body    string            `json:"body,omitempty"`
@@ -30,7 +31,8 @@ func fetch(ctx context.Context, env envs.ExecutionEnv, in fetchInput) (mcp.Conte
 	if in.Method == "" && in.Body != "" {
 		in.Method = http.MethodPost
 	}
-	req, err := http.NewRequestWithContext(ctx, strings.ToUpper(in.Method), in.URL, strings.NewReader(in.Body))
+	address := httpfetch.WithScheme(in.URL)
+	req, err := http.NewRequestWithContext(ctx, strings.ToUpper(in.Method), address, strings.NewReader(in.Body))
 	if err != nil {
 		return nil, err
 	}
@@ -44,10 +46,12 @@ func fetch(ctx context.Context, env envs.ExecutionEnv, in fetchInput) (mcp.Conte
 		return nil, ctx.Err()
 	}
 	if err != nil {
-		return nil, hint.With(err,
-			"Check that the URL starts with http:// or https://, and that the server is listening.")
+		return nil, hint.With(err, "Check the URL, and that the server is listening.")
 	}
 	defer resp.Body.Close()
+	if err := httpfetch.Decompress(resp); err != nil {
+		return nil, err
+	}
 
 	var head strings.Builder
 	_ = resp.Header.Write(&head) // a Builder does not fail
