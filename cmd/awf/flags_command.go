@@ -27,7 +27,7 @@ func commandFlags(flags *pflag.FlagSet) *commandLine {
 	flags.StringVarP(&c.command.Dir, "cwd", "C", "", "run in `DIR`")
 	flags.VarP((*cli.Variables)(&c.command.Env), "setenv", "e",
 		"set the variable `NAME=VALUE`; may be repeated")
-	flags.BoolVar(&c.command.Login, "login", false, "use the variables of the user's login shell")
+	flags.BoolVar(&c.command.Login, "login", false, "use the variables and functions of the user's login shell")
 	return c
 }
 
