@@ -12,7 +12,7 @@ import (
 // machine's disk. It never runs twice, and closing an environment does not stop it.
 type Tasks interface {
 	// StartTask returns once the task is on disk, and running unless it has to
-	// queue. A refused start leaves nothing behind.
+	// queue. A refused start leaves nothing behind. [Foreground] makes it wait.
 	StartTask(ctx context.Context, spec TaskSpec) (Task, error)
 
 	// ListTasks returns the tasks of an owner, or with "" of all, oldest first.
@@ -87,6 +87,24 @@ type TaskSpec struct {
 	// MaxLog is how many bytes of output to keep, by default 1 GiB. Past that,
 	// the start and the most recent part are kept.
 	MaxLog int64
+	// Foreground, unless nil, makes the command a task only if it turns out to take long.
+	Foreground *Foreground `json:",omitempty"`
+}
+
+// Foreground makes [Tasks.StartTask] run a command at once and wait for it, in one round
+// trip. The command has no input, key or terminal. As with Exec, it is over when its first
+// process exits: what it leaves in the background runs on, and that output is dropped.
+//
+// A command that ends in time is returned as done, and is never listed or notified. One
+// that outlasts the wait, the context or the connection goes on as a task, which is
+// returned without an error. On a machine that cannot keep tasks, it is stopped instead.
+type Foreground struct {
+	// Wait is how long to wait for the command's end.
+	Wait time.Duration
+	// MaxBytes and MaxLines are how much output the caller can show, with control characters
+	// escaped. A command that ends in time with more stays on disk as a discarded task, so
+	// that its log can be read. Otherwise its ID and LogPath are empty.
+	MaxBytes, MaxLines int
 }
 
 // TaskState is where a task is in its life.
@@ -137,6 +155,11 @@ type Task struct {
 	// OutputSize counts all bytes so far, also those that the cap has dropped.
 	OutputSize int64
 	LogPath    string
+
+	// Tail, from StartTask with a [Foreground] alone, is the end of the output so far, bounded
+	// like that of a [TaskSnapshot]. It starts at TailOffset.
+	Tail       string `json:",omitempty"`
+	TailOffset int64  `json:",omitempty"`
 }
 
 // TaskOutputOptions adjusts [Tasks.TaskOutput].

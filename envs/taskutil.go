@@ -24,6 +24,10 @@ func RunTask(ctx context.Context, env Tasks, spec TaskSpec, wait time.Duration) 
 		err := fmt.Errorf("the wait must be from 0 to %v", maxStartWait)
 		return TaskSnapshot{}, &Error{Kind: ErrInvalid, Op: "start task", Err: err}
 	}
+	if spec.Foreground != nil {
+		err := errors.New("a spec with a Foreground has its own wait: pass it to StartTask")
+		return TaskSnapshot{}, &Error{Kind: ErrInvalid, Op: "start task", Err: err}
+	}
 	task, err := env.StartTask(ctx, spec)
 	if err != nil || wait == 0 {
 		return TaskSnapshot{Task: task}, err

@@ -27,6 +27,10 @@ var taskCases = []testCase{
 	onlyDetachedTasksNotify,
 	terminalTaskTakesKeys,
 	badFilesHarmNoOtherTask,
+	foregroundLeavesNoTask,
+	foregroundBecomesATask,
+	foregroundSparesTheBackground,
+	foregroundKeepsALongLog,
 }
 
 // spec returns a task that this case alone owns, and that ends with it.

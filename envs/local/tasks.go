@@ -3,6 +3,7 @@ package local
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"time"
 
@@ -70,7 +71,17 @@ func (e *env) StartTask(ctx context.Context, spec envs.TaskSpec) (envs.Task, err
 		if err != nil {
 			return task, err
 		}
-		task, err = s.Start(spec, program, helper)
+		if spec.Foreground == nil {
+			task, err = s.Start(spec, program, helper)
+		} else {
+			task, err = s.Run(ctx, spec, program, helper)
+			if errors.Is(err, tasks.ErrNotStarted) {
+				return e.runUnsupervised(ctx, spec, err)
+			}
+			if task.State == envs.TaskDone {
+				return task, err
+			}
+		}
 		task.Warning = cmp.Or(tasks.SlurmWarning(e.Info()), tasks.LogoutWarning(os.DirFS("/"), e.Info()))
 		return task, err
 	})

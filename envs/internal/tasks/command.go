@@ -27,6 +27,10 @@ type command struct {
 		io.Reader
 		Drain()
 	}
+	// lenient says that the command is over when its leader exits, and that the rest of its
+	// session may then run on.
+	lenient bool
+
 	copied chan struct{}
 	logErr error
 
@@ -38,7 +42,7 @@ type command struct {
 // on a pipe before it becomes the command. The gate is opened only once the guard
 // runs, so there is no moment at which killing the supervisor leaves the command running.
 func startCommand(j job, lock *os.File) (*command, error) {
-	c := &command{copied: make(chan struct{}), stdinLock: semaphore.NewWeighted(1)}
+	c := &command{lenient: j.Foreground, copied: make(chan struct{}), stdinLock: semaphore.NewWeighted(1)}
 	helper := proc.Executable()
 	argv := append([]string{helper, proc.HelperPrefix + "gate", j.Path}, j.Argv...)
 	spec := proc.Spec{Path: helper, Argv: argv, Dir: j.Record.Dir}
@@ -130,8 +134,8 @@ func (c *command) await(endings <-chan ending) ending {
 		select {
 		case <-exited:
 			exited = nil
-			if c.terminal != nil {
-				c.terminal.Drain() // a terminal ends with its shell
+			if c.terminal != nil || c.lenient {
+				c.output.Drain() // Neither waits for the output of the leader's children.
 			}
 		case <-copied:
 			copied = nil
@@ -145,9 +149,13 @@ func (c *command) await(endings <-chan ending) ending {
 	return ending{}
 }
 
-// release kills what is left of the session, and dismisses the guard.
-func (c *command) release() envs.Exit {
-	proc.Kill(c.leader.ID())
+// release deals with what is left of the session after e, and dismisses the guard.
+func (c *command) release(e ending) envs.Exit {
+	if pipe, ok := c.output.(*pipeOutput); ok && c.lenient && e.outcome == "" {
+		pipe.discardRest()
+	} else {
+		proc.Kill(c.leader.ID())
+	}
 	c.guard.Dismiss()
 	select {
 	case <-c.leader.Exited():

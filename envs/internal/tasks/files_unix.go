@@ -89,3 +89,27 @@ func (p *pipeOutput) Read(b []byte) (int, error) {
 	}
 	return n, nil
 }
+
+// discardRest leaves a reader on the pipe for as long as any process can write to it. Such a
+// process would otherwise die of SIGPIPE when the supervisor exits. It must follow Drain.
+func (p *pipeOutput) discardRest() {
+	raw, err := p.SyscallConn()
+	if err != nil {
+		return
+	}
+	ended := false
+	_ = raw.Control(func(fd uintptr) {
+		n, err := syscall.Read(int(fd), make([]byte, 1))
+		ended = n == 0 && err == nil
+		_ = syscall.SetNonblock(int(fd), false)
+	})
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return
+	}
+	defer null.Close()
+	if !ended {
+		// A shell gives a background command the null device as input, unless it is redirected.
+		_ = startOrphan([]*os.File{null, null, null, p.File}, "cat <&3") // The command's outcome stands.
+	}
+}

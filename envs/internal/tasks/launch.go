@@ -33,6 +33,8 @@ type job struct {
 	Place      string
 	MaxRunning int
 	MaxLog     int64
+	// Foreground says that the task is not published yet. See [Store.Run].
+	Foreground bool
 }
 
 // The descriptors that a supervisor inherits.
@@ -124,38 +126,60 @@ func (d taskDir) launch(j job, helper string) error {
 		return err
 	}
 
-	// The shell exits at once, so this process never has to reap the supervisor.
-	shell, err := proc.Start(proc.Spec{
-		Path:  "/bin/sh",
-		Argv:  []string{"sh", "-c", `"$0" helper:supervise "$1" &`, helper, string(d)},
-		Env:   os.Environ(),
-		Dir:   "/",
-		Files: h.inherited[:],
-	})
+	if err := h.startSupervisor(d, j, helper); err != nil {
+		return err
+	}
+	h.sendJob.Close()
+	_, _ = io.Copy(io.Discard, h.ready) // EOF says that the task runs or waits.
+	return nil
+}
+
+// startSupervisor returns once a supervisor has taken the job over, or has had the time to.
+func (h *handover) startSupervisor(d taskDir, j job, helper string) error {
+	err := startOrphan(h.inherited[:], `"$0" helper:supervise "$1"`, helper, string(d))
 	if err != nil {
 		return fmt.Errorf("cannot start its supervisor: %w", err)
 	}
-	shell.Reap()
 	h.closeInherited()
 
 	deadline := time.Now().Add(launchLimit)
 	_ = h.sendJob.SetDeadline(deadline)
 	_ = h.ready.SetDeadline(deadline)
-	_ = j.encode(h.sendJob) // If this fails, the supervisor does not report.
-	h.sendJob.Close()
+	if err := j.encode(h.sendJob); err != nil {
+		h.sendJob.Close() // The supervisor then exits without reporting.
+	}
 
-	// One byte says that the supervisor has taken over, and EOF that the task runs or waits.
-	report, err := io.ReadAll(h.ready)
-	if len(report) == 0 && !errors.Is(err, os.ErrDeadlineExceeded) {
+	// One byte says that the supervisor has taken over.
+	if _, err := h.ready.Read(make([]byte, 1)); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 		return fmt.Errorf("its supervisor, %s, did not start", helper)
 	}
 	return nil
 }
 
+// startOrphan starts a shell command in the background of a new session. The shell exits at
+// once, so this process never has to reap the command.
+func startOrphan(files []*os.File, command string, args ...string) error {
+	shell, err := proc.Start(proc.Spec{
+		Path:  "/bin/sh",
+		Argv:  append([]string{"sh", "-c", command + " &"}, args...),
+		Env:   os.Environ(),
+		Dir:   "/",
+		Files: files,
+	})
+	if err != nil {
+		return err
+	}
+	shell.Reap()
+	return nil
+}
+
+// takeLock is a variable so that a test can stand in for a file system without locks.
+var takeLock = disk.Lock
+
 func createLocked(path string) (*os.File, error) {
 	file, err := disk.OpenLockFile(path)
 	if err == nil {
-		err = disk.Lock(file)
+		err = takeLock(file)
 	}
 	return file, err
 }

@@ -21,6 +21,8 @@ const (
 	// the task has filled the disk.
 	spareFile = "metadata.spare"
 	spareRoom = 4 << 10
+
+	lostSupervisor = "its supervisor was killed, or the machine restarted"
 )
 
 // record is metadata.json. Once it is published only the supervisor writes it.
@@ -153,6 +155,19 @@ func (d taskDir) load() (envs.Task, error) {
 		return task, nil
 	}
 
+	task = d.describe(r)
+	if !alive && r.State != envs.TaskDone {
+		task.State = envs.TaskDone
+		task.Outcome = envs.TaskInterrupted
+		task.Reason = lostSupervisor
+		task.Ended = cmp.Or(task.LastOutput, task.Started, task.Accepted) // the last that is known of it
+	}
+	return task, nil
+}
+
+// describe returns the task that a record and the log stand for.
+func (d taskDir) describe(r *record) envs.Task {
+	task := envs.Task{ID: d.id(), Exit: envs.Exit{Code: -1}, LogPath: d.path(logFile)}
 	task.Label = r.Label
 	task.Owner = r.Owner
 	task.Key = r.Key
@@ -170,11 +185,5 @@ func (d taskDir) load() (envs.Task, error) {
 	if r.ExitCode != nil {
 		task.Exit.Code = *r.ExitCode
 	}
-	if !alive && r.State != envs.TaskDone {
-		task.State = envs.TaskDone
-		task.Outcome = envs.TaskInterrupted
-		task.Reason = "its supervisor was killed, or the machine restarted"
-		task.Ended = cmp.Or(task.LastOutput, task.Started, task.Accepted) // the last that is known of it
-	}
-	return task, nil
+	return task
 }

@@ -52,6 +52,10 @@ func Check(spec *envs.TaskSpec, info envs.Info) error {
 		return failure(envs.ErrInvalid, "a task needs a label of 1 to %d bytes", maxLabel)
 	case len(spec.Owner) > maxName || len(spec.Key) > maxName || !utf8.ValidString(spec.Owner+spec.Key):
 		return failure(envs.ErrInvalid, "an owner and a key are text of at most %d bytes", maxName)
+	case spec.Foreground != nil && (spec.Key != "" || spec.Terminal != nil):
+		return failure(envs.ErrInvalid, "a command in the foreground has no key and no terminal")
+	case spec.Foreground != nil && spec.Foreground.Wait <= 0:
+		return failure(envs.ErrInvalid, "a command in the foreground needs a wait above 0")
 	case spec.MaxRunning < 1:
 		return failure(envs.ErrInvalid, "at least one task must be allowed to run")
 	case spec.MaxLog < minLog:
@@ -65,10 +69,8 @@ func (s Store) Start(spec envs.TaskSpec, program proc.Spec, helper string) (envs
 	agent := s.agent
 	s = s.ofOwner(spec.Owner)
 	owner := s.owner(spec.Owner)
-	for _, index := range []string{queueDir, keysDir, notesDir} {
-		if err := os.MkdirAll(owner.path(index), 0o700); err != nil {
-			return envs.Task{}, storeError(s, err)
-		}
+	if err := owner.create(); err != nil {
+		return envs.Task{}, storeError(s, err)
 	}
 	// One lock for the owner decides both the key and the place in the queue.
 	lock, err := disk.OpenLockFile(owner.path(lockFile))
@@ -86,17 +88,8 @@ func (s Store) Start(spec envs.TaskSpec, program proc.Spec, helper string) (envs
 		}
 	}
 
-	r := &record{
-		Format:   format,
-		Label:    spec.Label,
-		Owner:    spec.Owner,
-		Key:      spec.Key,
-		Command:  cmp.Or(spec.Command.Script, text.Quote(spec.Command.Argv...)),
-		Dir:      program.Dir,
-		Terminal: spec.Terminal != nil,
-		State:    envs.TaskQueued,
-		Accepted: time.Now().UTC(),
-	}
+	job := newJob(spec, program)
+	r := job.Record
 	var q queueState
 	queues := spec.Terminal == nil && !spec.Unqueued
 	if queues {
@@ -115,11 +108,6 @@ func (s Store) Start(spec envs.TaskSpec, program proc.Spec, helper string) (envs
 		return envs.Task{}, storeError(s, err)
 	}
 	r.ID = dir.id()
-	job := job{
-		Record: r, Path: program.Path, Argv: program.Argv, Env: program.Env, Timeout: spec.Command.Timeout,
-		Terminal: spec.Terminal, NoStdin: spec.NoStdin, MaxRunning: spec.MaxRunning, MaxLog: spec.MaxLog,
-		TerminalSettings: spec.TerminalSettings,
-	}
 	if spec.Terminal != nil {
 		job.Env = dir.withAgentLink(job.Env, agent)
 	}
@@ -134,6 +122,36 @@ func (s Store) Start(spec envs.TaskSpec, program proc.Spec, helper string) (envs
 		return envs.Task{}, storeError(s, err)
 	}
 	return dir.load()
+}
+
+// newJob returns the job for a task that has no id and no place in the queue yet.
+func newJob(spec envs.TaskSpec, program proc.Spec) job {
+	r := &record{
+		Format:   format,
+		Label:    spec.Label,
+		Owner:    spec.Owner,
+		Key:      spec.Key,
+		Command:  cmp.Or(spec.Command.Script, text.Quote(spec.Command.Argv...)),
+		Dir:      program.Dir,
+		Terminal: spec.Terminal != nil,
+		State:    envs.TaskQueued,
+		Accepted: time.Now().UTC(),
+	}
+	return job{
+		Record: r, Path: program.Path, Argv: program.Argv, Env: program.Env, Timeout: spec.Command.Timeout,
+		Terminal: spec.Terminal, NoStdin: spec.NoStdin, MaxRunning: spec.MaxRunning, MaxLog: spec.MaxLog,
+		TerminalSettings: spec.TerminalSettings,
+	}
+}
+
+// create makes the owner's indexes, unless they exist.
+func (o ownerDir) create() error {
+	for _, index := range []string{queueDir, keysDir, notesDir} {
+		if err := os.MkdirAll(o.path(index), 0o700); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s Store) newTask() (taskDir, error) {

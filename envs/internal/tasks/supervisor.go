@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"sync"
@@ -20,14 +21,20 @@ type supervisor struct {
 	dir        taskDir
 	lock, turn *os.File
 	log        *logWriter
-	// report tells the process that launched the supervisor that the task runs or waits.
-	report func()
+	// ready leads to the process that launched the supervisor. Closing it says that the
+	// task is on disk, and runs or waits.
+	ready *os.File
 	// endings takes the reasons to end the task early, of which the first wins.
 	endings chan ending
 
 	mu       sync.Mutex
 	command  *command // nil until it runs
 	watchers map[chan struct{}]bool
+
+	// released is closed when the launcher no longer waits for a command in the foreground.
+	released chan struct{}
+	// published says that the task has a record on disk.
+	published bool
 }
 
 // An ending is why a task ended.
@@ -36,7 +43,7 @@ type ending struct {
 	reason  string
 }
 
-// Supervise is the main function of a supervisor, which only [Store.Start] can start.
+// Supervise is the main function of a supervisor, which only a [Store] can start.
 func Supervise(dir string) error {
 	terminate := handleSignals()
 	proc.CloseInherited(inheritedFDs)
@@ -46,7 +53,8 @@ func Supervise(dir string) error {
 		dir:      taskDir(dir),
 		lock:     inherit(lockFD),
 		turn:     inherit(turnFD),
-		report:   func() { ready.Close() },
+		ready:    ready,
+		released: make(chan struct{}),
 		endings:  make(chan ending, 1),
 		watchers: map[chan struct{}]bool{},
 	}
@@ -57,9 +65,11 @@ func Supervise(dir string) error {
 	if err != nil {
 		return err
 	}
-	if s.job, err = decodeJob(inherit(jobFD)); err != nil {
+	launcher := inherit(jobFD)
+	if s.job, err = decodeJob(launcher); err != nil {
 		return err
 	}
+	s.published = !s.Foreground
 	s.log = &logWriter{dir: s.dir, limit: s.MaxLog, full: s.MaxLog, file: log}
 	_, _ = ready.Write([]byte{1}) // The task goes on even if its launcher has been killed.
 
@@ -68,8 +78,16 @@ func Supervise(dir string) error {
 		<-terminate
 		s.end(envs.TaskInterrupted, "its supervisor was told to terminate, as at a shutdown")
 	}()
+	go func() {
+		defer close(s.released)
+		defer launcher.Close()
+		_, _ = io.Copy(io.Discard, launcher)
+	}()
 	return s.finish(s.run())
 }
+
+// report tells the launcher that the task runs or waits.
+func (s *supervisor) report() { s.ready.Close() }
 
 // end asks for the task to be stopped. Only the first request counts.
 func (s *supervisor) end(outcome envs.TaskOutcome, reason string) {
@@ -102,13 +120,18 @@ func (s *supervisor) run() (ending, envs.Exit) {
 		return ending{outcome: envs.TaskFailed, reason: err.Error()}, noExit
 	}
 	s.turn.Close()
-	s.report()
 	if s.Timeout > 0 {
 		time.AfterFunc(s.Timeout, func() { s.end(envs.TaskTimedOut, fmt.Sprint("it ran for ", s.Timeout)) })
 	}
 
-	e := c.await(s.endings)
-	exit := c.release()
+	var e ending
+	if s.Foreground {
+		e = s.awaitForeground(c)
+	} else {
+		s.report()
+		e = c.await(s.endings)
+	}
+	exit := c.release(e)
 	switch {
 	case e.outcome != "":
 		return e, exit
@@ -121,7 +144,7 @@ func (s *supervisor) run() (ending, envs.Exit) {
 	return ending{outcome: envs.TaskFailed}, exit
 }
 
-// start records that the task runs before it does, so that no crash can leave a
+// start records that a published task runs before it does, so that no crash can leave a
 // command that ran looking as if it had not.
 func (s *supervisor) start() (*command, error) {
 	s.mu.Lock()
@@ -129,8 +152,10 @@ func (s *supervisor) start() (*command, error) {
 	s.Record.State = envs.TaskRunning
 	s.Record.Reason = ""
 	s.Record.Started = time.Now().UTC()
-	if err := s.dir.save(s.Record, recordFile+".new"); err != nil {
-		return nil, fmt.Errorf("cannot record its start: %w", err)
+	if s.published {
+		if err := s.dir.save(s.Record, recordFile+".new"); err != nil {
+			return nil, fmt.Errorf("cannot record its start: %w", err)
+		}
 	}
 	c, err := startCommand(s.job, s.lock)
 	if err != nil {
@@ -155,6 +180,19 @@ func (s *supervisor) finish(e ending, exit envs.Exit) error {
 	if exit.Code >= 0 {
 		r.ExitCode = &exit.Code
 		how = cmp.Or(how, fmt.Sprint("exit code ", exit.Code))
+	}
+
+	if !s.published {
+		// The launcher is about to remove these files, which NFS cannot do while they are open.
+		s.log.file.Close()
+		s.lock.Close()
+		if _, err := s.ready.Write(r.encode()); err == nil {
+			return nil
+		}
+		// The launcher has been killed, so the outcome must wait on disk.
+		if err := s.dir.publish(s.job); err != nil {
+			return err
+		}
 	}
 
 	// The record is saved even if the log or the history cannot be.
