@@ -23,6 +23,8 @@ const (
 	tidyLimit = 3 * time.Second
 )
 
+var errEmptyCommand = errors.New("command is empty; give a bash command")
+
 // milliseconds is a duration in a tool's input.
 type milliseconds uint64
 
@@ -52,31 +54,35 @@ type bashInput struct {
 	Timeout milliseconds `json:"timeout_ms,omitempty" jsonschema:"kill it after this long; by default never"`
 }
 
-// bash runs every command as a task, since only a task can go on after the call.
+// bash runs a command in the foreground, from where it goes on as a task if it takes long.
 func (s *server) bash(ctx context.Context, env envs.ExecutionEnv, in bashInput) (mcp.Content, error) {
+	if strings.TrimSpace(in.Command) == "" {
+		return nil, errEmptyCommand
+	}
 	spec := in.spec()
+	spec.Key = ""
 	spec.Command.Timeout = in.Timeout.duration()
-	spec.NoStdin = true
-	spec.Unqueued = true
-	snapshot, err := s.runTask(ctx, env, spec, timeLeft(ctx))
-	if snapshot.State != envs.TaskDone {
-		return say("%s", report(snapshot, false)), err
+	spec.Foreground = &envs.Foreground{Wait: timeLeft(ctx), MaxBytes: pageBytes, MaxLines: pageLines}
+	task, err := s.runInForeground(ctx, in.Env, env, spec)
+	if err != nil {
+		return nil, err
+	}
+	snapshot := snapshotOf(task)
+	if task.State != envs.TaskDone {
+		return say("%s", report(snapshot, false)), nil
 	}
 
 	shown, used := fit(snapshot.Output, text.Tail, pageBytes, pageLines)
-	whole := int64(used) == snapshot.Next
-
-	// The log is kept only if the result cannot hold all of it.
-	tidying, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyLimit)
-	defer cancel()
-	// If this fails, the task is merely still listed.
-	_ = env.DiscardTask(tidying, snapshot.ID, envs.DiscardTaskOptions{Delete: whole})
-
-	if !whole {
+	switch {
+	case int64(used) == snapshot.Next:
+	case task.LogPath == "":
+		shown += fmt.Sprintf("\n[This is the end of %d bytes. The machine cannot keep a log: "+
+			"to see the rest, redirect the output to a file]", snapshot.Next)
+	default:
 		shown += fmt.Sprintf("\n[This is the end of %d bytes. For the rest, read or grep %s]",
-			snapshot.Next, text.Escape(snapshot.LogPath))
+			snapshot.Next, text.Escape(task.LogPath))
 	}
-	return say("%s", strings.TrimPrefix(shown+"\n["+status(snapshot.Task)+"]", "\n")), err
+	return say("%s", strings.TrimPrefix(shown+"\n["+status(task)+"]", "\n")), nil
 }
 
 type backgroundInput struct {
@@ -103,7 +109,7 @@ func (s *server) runTask(
 	ctx context.Context, env envs.Tasks, spec envs.TaskSpec, wait time.Duration,
 ) (envs.TaskSnapshot, error) {
 	if strings.TrimSpace(spec.Command.Script) == "" {
-		return envs.TaskSnapshot{}, errors.New("command is empty; give a bash command")
+		return envs.TaskSnapshot{}, errEmptyCommand
 	}
 	s.awaited.Store(spec.Key, nil)
 	defer s.awaited.Delete(spec.Key)

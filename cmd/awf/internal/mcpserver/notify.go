@@ -43,6 +43,7 @@ func (s *server) notifications(ctx context.Context, limit int) []string {
 
 	var mu sync.Mutex // protects taken
 	taken := s.copies.takeEnded(limit)
+	taken = append(taken, s.lateEnds.take(limit-len(taken))...)
 	take := func(h *host, ended envs.TaskSnapshot) bool {
 		mu.Lock()
 		defer mu.Unlock()

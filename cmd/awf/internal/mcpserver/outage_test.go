@@ -16,17 +16,23 @@ type distant struct {
 	envs.ExecutionEnv
 	monitor          *resume.Monitor
 	started, stopped int
+	closed           chan struct{}
 }
 
 func (d *distant) LinkMonitor() *resume.Monitor   { return d.monitor }
 func (d *distant) Scope(string) envs.ExecutionEnv { return d }
 func (d *distant) Done() <-chan struct{}          { return nil }
 func (d *distant) Err() error                     { return nil }
-func (d *distant) Close() error                   { return nil }
+
+func (d *distant) Close() error {
+	close(d.closed)
+	return nil
+}
 
 func (d *distant) StartTask(context.Context, envs.TaskSpec) (envs.Task, error) {
 	d.started++
-	return envs.Task{}, nil
+	<-d.closed
+	return envs.Task{}, envs.ErrConnectionLost
 }
 
 func (d *distant) StopTask(context.Context, string) (envs.Task, error) {
@@ -34,9 +40,8 @@ func (d *distant) StopTask(context.Context, string) (envs.Task, error) {
 	return envs.Task{}, nil
 }
 
-func (d *distant) TaskOutput(ctx context.Context, _ string, _ envs.TaskOutputOptions) (envs.TaskSnapshot, error) {
-	<-ctx.Done()
-	return envs.TaskSnapshot{}, ctx.Err()
+func newDistant() *distant {
+	return &distant{monitor: resume.NewMonitor(), closed: make(chan struct{})}
 }
 
 func TestLongOutageIsExplainedWithinAMinute(t *testing.T) {
@@ -50,7 +55,7 @@ func TestLongOutageIsExplainedWithinAMinute(t *testing.T) {
 		{47 * time.Second, 1, "may still take effect"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			machine := &distant{monitor: resume.NewMonitor()}
+			machine := newDistant()
 			open := func(context.Context, string) (envs.ExecutionEnv, error) { return machine, nil }
 			s := &server{hosts: []*host{newHost("far", Options{Open: open})}}
 			defer s.disconnect()

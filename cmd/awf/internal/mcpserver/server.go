@@ -58,6 +58,8 @@ type server struct {
 	// awaited holds the keys of the tasks whose end a call is about to report itself.
 	awaited sync.Map
 	copies  copyJobs
+	// lateEnds holds the ends of commands whose calls an outage has cut short.
+	lateEnds lateEnds
 	// background counts the work that goes on between calls. It ends when the hosts are closed.
 	background sync.WaitGroup
 }
@@ -112,7 +114,9 @@ func (s *server) offerTools() {
 	offer(s, "grep", reads,
 		"Search the content of files for a regular expression (RE2). It can also list or count by file.", grep)
 	offerCommand(s, "bash",
-		"Run a bash command, with no input. After 45 s it goes on as a task. For a server, use bash_bg.", s.bash)
+		"Run a bash command, with no input. Each call is a new shell: cd and variables do not carry over, "+
+			"so use cwd. After 45 s it goes on as a task. What it starts with & runs on, but its later "+
+			"output is dropped. For a server, use bash_bg.", s.bash)
 	offerCommand(s, "bash_bg",
 		"Start a bash command as a task that outlives the connection. "+
 			"A later result reports its end: do not poll.", s.bashInBackground)
