@@ -215,11 +215,13 @@ func (w *treeWalk) report(ctx context.Context, deliver func() error) error {
 	return fault.Callback(deliver())
 }
 
-// skip notes that path could not be read, unless it has merely vanished.
+// skip notes that path could not be read, unless it has merely vanished. So has a directory
+// that something else has replaced, and all that it held.
 func (w *treeWalk) skip(path string, err error) {
 	noted := w.summary.Unreadable
 	repeated := len(noted) > 0 && noted[len(noted)-1].Path == path
-	if errors.Is(err, fs.ErrNotExist) || repeated || len(noted) == maxUnreadable {
+	vanished := errors.Is(err, fs.ErrNotExist) || envs.KindOf(err) == envs.ErrNotDirectory
+	if vanished || repeated || len(noted) == maxUnreadable {
 		return
 	}
 	w.summary.Unreadable = append(noted, envs.Unreadable{
