@@ -51,7 +51,8 @@ func (c *changes) show(content string) string {
 	if content == "" {
 		return "[The file is empty.]"
 	}
-	var p page
+	// An excerpt is small enough for every client.
+	p := page{maxBytes: codexPageBytes}
 	end := 0         // where the last line on the page ends
 	next := int64(1) // the number of the line after it
 	for _, part := range c.parts {

@@ -57,8 +57,8 @@ func fetch(ctx context.Context, env envs.ExecutionEnv, in fetchInput) (mcp.Conte
 	_ = resp.Header.Write(&head) // a Builder does not fail
 	headers, _ := fit([]byte(resp.Status+"\n"+head.String()), text.Head, noteBytes*3/4, noteLines*3/4)
 
-	body, err := io.ReadAll(io.LimitReader(resp.Body, pageBytes+1))
-	shown, used := fit(body, text.Head, pageBytes, pageLines)
+	body, err := io.ReadAll(io.LimitReader(resp.Body, int64(sizeOf(ctx).pageBytes)+1))
+	shown, used := fit(body, text.Head, sizeOf(ctx).pageBytes, pageLines)
 	switch {
 	case errors.Is(err, envs.ErrConnectionLost):
 		return nil, err

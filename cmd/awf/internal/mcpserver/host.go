@@ -187,7 +187,7 @@ func (s *server) environments(ctx context.Context, in environmentsInput) (mcp.Co
 		}
 		return say("%s: %s", in.Env, describe(env.Info())), nil
 	}
-	var p page
+	p := newPage(ctx)
 	for _, h := range s.hosts {
 		state := "not connected yet; any tool connects to it"
 		if env := h.connected(); env != nil {

@@ -285,3 +285,22 @@ func TestInstructionsNameTheWorkingDirectories(t *testing.T) {
 		}
 	}
 }
+
+func TestCodexGetsSmallerPages(t *testing.T) {
+	env := openLocal(t).Scope(t.TempDir())
+	c := serveLines(t, "codex-mcp-client", opening(env))
+	c.expect("bash", `{"command":"seq -f 'the line with the number %g' 1000 >f; tr -d '\\n' <f >wide"}`, "exit code 0")
+	for _, row := range []struct{ tool, arguments, want string }{
+		{"read", `{"path":"f"}`, `number \d+\\n.Lines 1-\d+ of 1000.*offset=`},
+		{"read", `{"path":"wide"}`, `Line 1 goes on`},
+		{"grep", `{"pattern":"line","path":"f","limit":1000}`, "There are more"},
+		{"bash", `{"command":"cat f"}`, `number 1000\\n.*For the rest`},
+		{"bash_bg", `{"command":"cat f","label":"cat","wait_ms":45000}`, "from=0"},
+		{"task_output", `{"id":"cat","from":0}`, "For later output"},
+		{"edit", `{"path":"f","old":"line","new":"row","all":true}`, "replaced: 1000"},
+	} {
+		if answer := c.expect(row.tool, row.arguments, row.want); len(answer) > 10_000 {
+			t.Errorf("%s %s returns %d bytes", row.tool, row.arguments, len(answer))
+		}
+	}
+}

@@ -24,9 +24,9 @@ const (
 	sniffBytes = 512
 	// maxImage is 5 MiB in base64, which is the most that models accept.
 	maxImage = 5 << 20 / 4 * 3
-	// longLinePiece is how much of an overlong line one result shows. That much fits a
-	// page even if each byte needs an escape.
-	longLinePiece = pageBytes / 5
+	// A result shows this share of a page of an overlong line. That much fits even if each
+	// byte needs an escape.
+	longLineShare = 5
 	byteOrderMark = "\uFEFF"
 )
 
@@ -94,6 +94,7 @@ func readLines(ctx context.Context, env envs.Files, in readInput) (mcp.Content, 
 	skip := max(in.Column, 1) - 1
 	count := min(cmp.Or(in.Limit, pageLines), pageLines)
 
+	p := newPage(ctx)
 	var span, firstLine envs.LineRange
 	var data []byte
 	var spanErr, firstLineErr, dataErr error
@@ -104,7 +105,7 @@ func readLines(ctx context.Context, env envs.Files, in readInput) (mcp.Content, 
 	}
 	// This reads one byte more than a page holds, so a line that is cut short here can
 	// never fit the page and pass for a whole one.
-	opts := envs.ReadOptions{SkipLines: first - 1, Lines: count, Offset: skip, Length: pageBytes + 1}
+	opts := envs.ReadOptions{SkipLines: first - 1, Lines: count, Offset: skip, Length: int64(p.maxBytes) + 1}
 	asking.Go(func() { data, dataErr = readBytes(ctx, env, in.Path, opts) })
 	asking.Wait()
 
@@ -119,7 +120,6 @@ func readLines(ctx context.Context, env envs.Files, in readInput) (mcp.Content, 
 		return nil, fmt.Errorf("line %d has only %d bytes; leave column out", first, firstLine.Length)
 	}
 
-	var p page
 	next := first
 	for line := range bytes.Lines(data) {
 		if p.add(numbered(next, line)) {
@@ -127,7 +127,7 @@ func readLines(ctx context.Context, env envs.Files, in readInput) (mcp.Content, 
 			continue
 		}
 		if next == first {
-			piece := text.Head(line, longLinePiece, 0)
+			piece := text.Head(line, p.maxBytes/longLineShare, 0)
 			return say("%s\n[Line %d goes on: read with offset=%[2]d, column=%d. The file has %d lines.]",
 				text.EscapeLines(numbered(first, piece)), first, skip+int64(len(piece))+1, span.Lines), nil
 		}

@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -20,6 +21,36 @@ const (
 	maxNotifications                     = 4
 )
 
+// Codex cuts the middle out of a result whose JSON is above about 12,000 bytes, so it gets less.
+const (
+	codexPageBytes     = 7 << 10
+	codexNotifications = 1
+)
+
+// resultSize is how much one result may hold.
+type resultSize struct {
+	pageBytes, notifications int
+}
+
+// sizeKey is the key under which a call's context holds its [resultSize], if that is not the default.
+type sizeKey struct{}
+
+// sizedFor returns a context for a call of that client, which may be nil.
+func sizedFor(ctx context.Context, client *mcp.Implementation) context.Context {
+	if client == nil || !strings.Contains(strings.ToLower(client.Name), "codex") {
+		return ctx
+	}
+	return context.WithValue(ctx, sizeKey{}, resultSize{codexPageBytes, codexNotifications})
+}
+
+// sizeOf returns how much the result of a call may hold.
+func sizeOf(ctx context.Context) resultSize {
+	if size, ok := ctx.Value(sizeKey{}).(resultSize); ok {
+		return size
+	}
+	return resultSize{pageBytes, maxNotifications}
+}
+
 // say returns formatted text as the content of a result.
 func say(format string, args ...any) mcp.Content {
 	return &mcp.TextContent{Text: fmt.Sprintf(format, args...)}
@@ -32,15 +63,18 @@ func clip(s string, maxBytes, maxLines int) string {
 
 // page collects lines until one does not fit.
 type page struct {
-	text  strings.Builder
-	lines int
-	full  bool
+	text     strings.Builder
+	lines    int
+	full     bool
+	maxBytes int
 }
+
+func newPage(ctx context.Context) page { return page{maxBytes: sizeOf(ctx).pageBytes} }
 
 // add reports whether the line went in.
 func (p *page) add(line string) bool {
 	line = text.EscapeLines(line)
-	p.full = p.full || p.lines == pageLines || p.text.Len()+len(line) >= pageBytes
+	p.full = p.full || p.lines == pageLines || p.text.Len()+len(line) >= p.maxBytes
 	if !p.full {
 		p.text.WriteString(line + "\n")
 		p.lines++

@@ -26,7 +26,7 @@ type listInput struct {
 }
 
 func list(ctx context.Context, env envs.ExecutionEnv, in listInput) (mcp.Content, error) {
-	var p page
+	p := newPage(ctx)
 	opts := envs.WalkOptions{Pattern: "*", Limit: pageLines}
 	summary, err := env.Walk(ctx, locate(ctx, env, in.Path), opts, func(e envs.Entry) error {
 		name := e.Name
@@ -68,7 +68,7 @@ func glob(ctx context.Context, env envs.ExecutionEnv, in globInput) (mcp.Content
 	scope := env.Scope(root)
 	defer scope.Close()
 	paths, summary, err := envs.Glob(ctx, scope, in.Pattern, envs.GlobOptions{Filter: in.filter(), Limit: pageLines})
-	var p page
+	p := newPage(ctx)
 	for _, found := range paths {
 		if !path.IsAbs(in.Pattern) && !strings.HasPrefix(in.Pattern+"/", "~/") {
 			found = envs.Join(env, root, found)
@@ -107,7 +107,7 @@ func grep(ctx context.Context, env envs.ExecutionEnv, in grepInput) (mcp.Content
 		Count:      in.Output == "count",
 	}
 
-	var p matchPage
+	p := matchPage{page: newPage(ctx)}
 	summary, err := env.Grep(ctx, root, opts, func(m envs.Match) error {
 		m.Path = text.Escape(envs.Join(env, root, m.Path))
 		switch {

@@ -201,6 +201,10 @@ func register[In any](
 // so that it also sees the SDK's validation errors, which repeat input of any size.
 func (s *server) finishResults(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		if call, ok := req.(*mcp.CallToolRequest); ok {
+			ctx = sizedFor(ctx, call.ClientInfo())
+		}
+		size := sizeOf(ctx)
 		reply, err := next(ctx, method, req)
 		result, ok := reply.(*mcp.CallToolResult)
 		if !ok || result == nil {
@@ -208,10 +212,10 @@ func (s *server) finishResults(next mcp.MethodHandler) mcp.MethodHandler {
 		}
 		for _, content := range result.Content {
 			if t, ok := content.(*mcp.TextContent); ok {
-				t.Text = clip(t.Text, pageBytes+noteBytes, pageLines+noteLines)
+				t.Text = clip(t.Text, size.pageBytes+noteBytes, pageLines+noteLines)
 			}
 		}
-		if ended := s.notifications(ctx, maxNotifications); len(ended) > 0 {
+		if ended := s.notifications(ctx, size.notifications); len(ended) > 0 {
 			result.Content = append(result.Content, say("%s", strings.Join(ended, "\n")))
 		}
 		return result, err

@@ -34,11 +34,11 @@ func status(t envs.Task) string {
 
 // report returns a page of a snapshot's output, followed by the task's state and how to
 // get more. The page is the end of the output, or with head its start.
-func report(s envs.TaskSnapshot, head bool) string {
-	shown, used := fit(s.Output, text.Tail, pageBytes, pageLines)
+func report(ctx context.Context, s envs.TaskSnapshot, head bool) string {
+	shown, used := fit(s.Output, text.Tail, sizeOf(ctx).pageBytes, pageLines)
 	start, end := s.Next-int64(used), s.Next
 	if head {
-		shown, used = fit(s.Output, text.Head, pageBytes, pageLines)
+		shown, used = fit(s.Output, text.Head, sizeOf(ctx).pageBytes, pageLines)
 		start, end = s.Offset, s.Offset+int64(used)
 	}
 
@@ -58,7 +58,7 @@ func report(s envs.TaskSnapshot, head bool) string {
 
 func listTasks(ctx context.Context, env envs.ExecutionEnv, _ place) (mcp.Content, error) {
 	tasks, err := env.ListTasks(ctx, owner)
-	var p page
+	p := newPage(ctx)
 	for _, t := range slices.Backward(tasks) {
 		p.add(fmt.Sprintf("%s\t%s\t%s", t.ID, status(t), text.Escape(t.Label)))
 	}
@@ -117,7 +117,7 @@ func (s *server) taskOutput(ctx context.Context, env envs.ExecutionEnv, in outpu
 		_ = env.Acknowledge(ctx, id) // at worst the agent is told twice
 	}
 
-	result := report(snapshot, opts.Head)
+	result := report(ctx, snapshot, opts.Head)
 	if snapshot.Matched {
 		result += "\n[A line matched.]"
 	} else if in.Until != "" {
