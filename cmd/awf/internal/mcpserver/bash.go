@@ -62,17 +62,18 @@ func (s *server) bash(ctx context.Context, env envs.ExecutionEnv, in bashInput) 
 	spec := in.spec()
 	spec.Key = ""
 	spec.Command.Timeout = in.Timeout.duration()
-	spec.Foreground = &envs.Foreground{Wait: timeLeft(ctx), MaxBytes: pageBytes, MaxLines: pageLines}
+	size := sizeOf(ctx).pageBytes
+	spec.Foreground = &envs.Foreground{Wait: timeLeft(ctx), MaxBytes: size, MaxLines: pageLines}
 	task, err := s.runInForeground(ctx, in.Env, env, spec)
 	if err != nil {
 		return nil, err
 	}
 	snapshot := snapshotOf(task)
 	if task.State != envs.TaskDone {
-		return say("%s", report(snapshot, false)), nil
+		return say("%s", report(ctx, snapshot, false)), nil
 	}
 
-	shown, used := fit(snapshot.Output, text.Tail, pageBytes, pageLines)
+	shown, used := fit(snapshot.Output, text.Tail, size, pageLines)
 	switch {
 	case int64(used) == snapshot.Next:
 	case task.LogPath == "":
@@ -100,7 +101,7 @@ func (s *server) bashInBackground(ctx context.Context, env envs.ExecutionEnv, in
 	}
 	// The wait is capped because a client that gives up cancels the call, which stops the task.
 	snapshot, err := s.runTask(ctx, env, spec, min(in.Wait.duration(), timeLeft(ctx)))
-	return say("%s", report(snapshot, false)), err
+	return say("%s", report(ctx, snapshot, false)), err
 }
 
 // runTask starts a task and waits for at most wait. Meanwhile no other call reports the

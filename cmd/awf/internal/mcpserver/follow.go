@@ -89,7 +89,7 @@ func (f *follower) pushEnds(ctx context.Context) {
 			continue
 		}
 		f.host.mayHaveEnds.Store(true)
-		if _, already := f.host.pushed.LoadOrStore(ended.ID, nil); !already {
+		if _, already := f.server.pushed.LoadOrStore(ended.ID, nil); !already {
 			f.server.push(ctx, describeEnd(f.host.name, ended))
 		}
 	}

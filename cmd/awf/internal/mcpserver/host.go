@@ -33,8 +33,6 @@ type host struct {
 	tasksChanged chan struct{}
 	// mayHaveEnds says that the host may have ends of tasks that no result has reported.
 	mayHaveEnds atomic.Bool
-	// pushed holds the ids of the tasks whose end has been pushed to the client.
-	pushed sync.Map
 }
 
 // connection is an environment, with a scope of it in the server's working directory.

@@ -41,15 +41,18 @@ func (s *server) notifications(ctx context.Context, limit int) []string {
 	ctx, cancel := context.WithTimeout(ctx, tidyLimit)
 	defer cancel()
 
-	var mu sync.Mutex // protects taken
+	var mu sync.Mutex // protects taken and seen
+	// Two targets can be one machine, and then both return its tasks.
+	seen := map[string]bool{}
 	taken := s.copies.takeEnded(limit)
 	taken = append(taken, s.lateEnds.take(limit-len(taken))...)
 	take := func(h *host, ended envs.TaskSnapshot) bool {
 		mu.Lock()
 		defer mu.Unlock()
-		if s.isAwaited(ended.Task) || len(taken) >= limit {
+		if s.isAwaited(ended.Task) || len(taken) >= limit || seen[ended.ID] {
 			return false
 		}
+		seen[ended.ID] = true
 		taken = append(taken, describeEnd(h.name, ended))
 		return true
 	}

@@ -57,7 +57,9 @@ type server struct {
 	announcing sync.Mutex
 	// awaited holds the keys of the tasks whose end a call is about to report itself.
 	awaited sync.Map
-	copies  copyJobs
+	// pushed holds the ids of the tasks whose end has been pushed to the client.
+	pushed sync.Map
+	copies copyJobs
 	// lateEnds holds the ends of commands whose calls an outage has cut short.
 	lateEnds lateEnds
 	// background counts the work that goes on between calls. It ends when the hosts are closed.
