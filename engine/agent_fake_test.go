@@ -68,6 +68,7 @@ func (m *fakeMachine) Exec(ctx context.Context, cmd envs.Command, opts envs.Exec
 		callID: cmd.Env["AWF_CALL_ID"],
 		first:  cmd.Env["AWF_TURN"] == "1",
 		prompt: string(prompt),
+		stderr: opts.Stderr,
 	}
 	program.(func(*fakeTurn))(turn)
 	var result envs.Result
@@ -103,6 +104,7 @@ type fakeTurn struct {
 	first    bool
 	prompt   string
 	exitCode int
+	stderr   io.Writer
 }
 
 // wfa sends a request, and checks that it is refused with wantCode, or accepted if that is "".
@@ -157,6 +159,8 @@ type fakeRun struct {
 	t       *testing.T
 	machine *fakeMachine
 	port    *Port
+	// logged holds the lines of the run's log.
+	logged []string
 }
 
 // runOnFakeClock runs workflow in a synctest bubble. It returns the result and the events
@@ -177,6 +181,11 @@ func runOnFakeClock(t *testing.T, workflow func(*fakeRun)) (result Result, publi
 			Root:    t.TempDir(),
 			Open:    func(context.Context, Destination) (envs.ExecutionEnv, error) { return r.machine, nil },
 			Holders: []Holder{holder},
+			OnEvent: func(e Event) {
+				if e.Type == EventLog {
+					r.logged = append(r.logged, e.Text)
+				}
+			},
 		})
 	})
 	return result, published

@@ -49,8 +49,8 @@ func (op *operation) runTurnIn(env envs.ExecutionEnv, note string) (failure stri
 	var stderrTail []byte
 	maskedStderr := &secrets.LineWriter{Secrets: &journal.secrets, OnLines: func(lines string) {
 		// The machine's warning about its login shell comes before all that the harness prints.
-		if warning, ok := strings.CutPrefix(lines, "awf: warning: "); ok && stderrTail == nil {
-			warning, _, _ = strings.Cut(warning, "\n")
+		if warning, ok := strings.CutPrefix(lines, "awf: warning: "); ok && len(stderrTail) == 0 {
+			warning, lines, _ = strings.Cut(warning, "\n")
 			a.run.Log("warning: " + a.opts.Env.Target() + ": " + warning)
 		}
 		stderrTail = text.Tail(append(stderrTail, lines...), tailBytes, tailLines)
