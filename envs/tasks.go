@@ -147,7 +147,8 @@ type Task struct {
 	// Reason says why it waits, why it failed without exiting, or what is wrong
 	// with its record.
 	Reason string
-	// Warning, from StartTask alone, says that the machine may kill it at logout, or with a Slurm job.
+	// Warning, from StartTask alone, says that the machine may kill it at logout, or with a Slurm job,
+	// or that the login shell has failed.
 	Warning string
 
 	// The times are zero until those things have happened.

@@ -62,6 +62,11 @@ func (c *loginCache) takeWarningLine(cmd envs.Command) string {
 	return "awf: warning: " + text.Escape(warning) + "\n"
 }
 
+// addWarning is takeWarning for a task, which may have another warning already.
+func (c *loginCache) addWarning(other string, cmd envs.Command) string {
+	return strings.TrimSpace(c.takeWarning(cmd) + " " + other)
+}
+
 // loginState returns the state of the login shell, which it captures on first use. It fails only if ctx is done.
 func (e *env) loginState(ctx context.Context) (*loginState, error) {
 	if err := e.login.lock.Acquire(ctx, 1); err != nil {

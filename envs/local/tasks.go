@@ -83,6 +83,7 @@ func (e *env) StartTask(ctx context.Context, spec envs.TaskSpec) (envs.Task, err
 			}
 		}
 		task.Warning = cmp.Or(tasks.SlurmWarning(e.Info()), tasks.LogoutWarning(os.DirFS("/"), e.Info()))
+		task.Warning = e.login.addWarning(task.Warning, spec.Command)
 		return task, err
 	})
 }
