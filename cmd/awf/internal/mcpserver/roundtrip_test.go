@@ -130,6 +130,7 @@ func TestRoundTripsOfEachTool(t *testing.T) {
 		trips int64
 		want  string
 	}{
+		{"bash", in{"command": "echo hi; exit 3"}, 1, "hi\n[exit code 3"},
 		{"read", in{"path": "a.txt"}, 1, "3\ttwo two\n"},
 		{"read", in{"path": "long"}, 1, "Lines 1-1900 of 50001"},
 		{"read", in{"path": "long", "offset": 50_001, "column": 5}, 1, "50001\tend\n"},
