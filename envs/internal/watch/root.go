@@ -49,10 +49,19 @@ func (r *root) check(deep bool) {
 		r.real = real
 		r.moveAnchor(above)
 		r.compare(&r.top, nil, "", deep || moved)
-		if r.polling() || r.stillAt(real, above) {
+		if r.polling() || r.kernel.needsPolling || r.isWatched() && r.stillAt(real, above) {
 			return
 		}
 	}
+}
+
+// isWatched is false if the directory to watch was gone for a moment. It may be back with the
+// same inode, and nothing above it is watched that would tell.
+func (r *root) isWatched() bool {
+	if r.top.dir != nil {
+		return !r.top.dir.watch.inactive()
+	}
+	return !r.anchor.inactive()
 }
 
 // stillAt is false if the path changed before the kernel was watching it.
