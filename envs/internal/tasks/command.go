@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -16,6 +17,10 @@ import (
 // gateOpen is sent to the gate after the last variable. No variable starts with it, so
 // a list that was cut short cannot pass for a whole one.
 const gateOpen = "="
+
+// filterGrace is how long a lenient command's output may stay open after its leader has exited.
+// The shell does not wait for a filter such as the one in "exec > >(tee log)".
+const filterGrace = 200 * time.Millisecond
 
 // command is a task's session, as its supervisor sees it.
 type command struct {
@@ -134,8 +139,14 @@ func (c *command) await(endings <-chan ending) ending {
 		select {
 		case <-exited:
 			exited = nil
+			if c.lenient {
+				select {
+				case <-c.copied:
+				case <-time.After(filterGrace):
+				}
+			}
 			if c.terminal != nil || c.lenient {
-				c.output.Drain() // Neither waits for the output of the leader's children.
+				c.output.Drain() // Neither waits any longer for the output of the leader's children.
 			}
 		case <-copied:
 			copied = nil

@@ -42,6 +42,18 @@ func TestCommandThatRemovesItsLogStillHasAnOutcome(t *testing.T) {
 	}
 }
 
+// The filter gets only a moment, which a busy machine may let pass, so one success is enough.
+func TestOutputOfAFilterThatEndsLastIsKept(t *testing.T) {
+	for range 20 {
+		task, err := runInForeground(t, "echo hi | { exec 3<&0; { sleep 0.05; cat <&3; } & }")
+		must(t, err)
+		if task.Tail == "hi\n" {
+			return
+		}
+	}
+	t.Error("the output is lost")
+}
+
 func TestNothingRunsWithoutLocks(t *testing.T) {
 	takeLock = func(*os.File) error { return syscall.ENOLCK }
 	defer func() { takeLock = disk.Lock }()
