@@ -45,7 +45,6 @@ func (s script) spec() envs.TaskSpec {
 		Command: envs.Command{Script: s.Command, Dir: s.Dir, Login: true},
 		Label:   text.Label(s.Command),
 		Owner:   owner,
-		Key:     rand.Text(),
 	}
 }
 
@@ -60,20 +59,23 @@ func (s *server) bash(ctx context.Context, env envs.ExecutionEnv, in bashInput) 
 		return nil, errEmptyCommand
 	}
 	spec := in.spec()
-	spec.Key = ""
 	spec.Command.Timeout = in.Timeout.duration()
-	size := sizeOf(ctx).pageBytes
-	spec.Foreground = &envs.Foreground{Wait: timeLeft(ctx), MaxBytes: size, MaxLines: pageLines}
+	spec.Foreground = &envs.Foreground{Wait: timeLeft(ctx), MaxBytes: sizeOf(ctx).pageBytes, MaxLines: pageLines}
 	task, err := s.runInForeground(ctx, in.Env, env, spec)
 	if err != nil {
 		return nil, err
 	}
-	snapshot := snapshotOf(task)
 	if task.State != envs.TaskDone {
-		return say("%s", report(ctx, snapshot, false)), nil
+		s.host(in.Env).rescan()
+		return say("%s", report(ctx, snapshotOf(task), false)), nil
 	}
+	return say("%s", reportFinished(ctx, task)), nil
+}
 
-	shown, used := fit(snapshot.Output, text.Tail, size, pageLines)
+// reportFinished returns the result of a command that has ended in the foreground.
+func reportFinished(ctx context.Context, task envs.Task) string {
+	snapshot := snapshotOf(task)
+	shown, used := fit(snapshot.Output, text.Tail, sizeOf(ctx).pageBytes, pageLines)
 	switch {
 	case int64(used) == snapshot.Next:
 	case task.LogPath == "":
@@ -83,7 +85,7 @@ func (s *server) bash(ctx context.Context, env envs.ExecutionEnv, in bashInput) 
 		shown += fmt.Sprintf("\n[This is the end of %d bytes. For the rest, read or grep %s]",
 			snapshot.Next, text.Escape(task.LogPath))
 	}
-	return say("%s", strings.TrimPrefix(shown+"\n["+status(task)+"]", "\n")), nil
+	return strings.TrimPrefix(shown+"\n["+status(task)+"]", "\n")
 }
 
 type backgroundInput struct {
@@ -94,25 +96,22 @@ type backgroundInput struct {
 }
 
 func (s *server) bashInBackground(ctx context.Context, env envs.ExecutionEnv, in backgroundInput) (mcp.Content, error) {
+	if strings.TrimSpace(in.Command) == "" {
+		return nil, errEmptyCommand
+	}
 	spec := in.spec()
+	spec.Key = rand.Text()
 	spec.Label = cmp.Or(in.Label, spec.Label)
 	if in.Terminal {
 		spec.Terminal = &envs.TerminalSize{}
 	}
-	// The wait is capped because a client that gives up cancels the call, which stops the task.
-	snapshot, err := s.runTask(ctx, env, spec, min(in.Wait.duration(), timeLeft(ctx)))
-	return say("%s", report(ctx, snapshot, false)), err
-}
 
-// runTask starts a task and waits for at most wait. Meanwhile no other call reports the
-// task's end as a notification, since this one is about to return it.
-func (s *server) runTask(
-	ctx context.Context, env envs.Tasks, spec envs.TaskSpec, wait time.Duration,
-) (envs.TaskSnapshot, error) {
-	if strings.TrimSpace(spec.Command.Script) == "" {
-		return envs.TaskSnapshot{}, errEmptyCommand
-	}
+	// Meanwhile no other call reports the task's end as a notification, since this one is about to return it.
 	s.awaited.Store(spec.Key, nil)
-	defer s.awaited.Delete(spec.Key)
-	return envs.RunTask(ctx, sparedTasks{Tasks: env, call: ctx}, spec, wait)
+	// The wait is capped because a client that gives up cancels the call, which stops the task.
+	wait := min(in.Wait.duration(), timeLeft(ctx))
+	snapshot, err := envs.RunTask(ctx, sparedTasks{Tasks: env, call: ctx}, spec, wait)
+	s.awaited.Delete(spec.Key)
+	s.host(in.Env).rescan()
+	return say("%s", report(ctx, snapshot, false)), err
 }

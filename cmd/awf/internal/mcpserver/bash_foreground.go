@@ -2,7 +2,9 @@ package mcpserver
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -37,9 +39,7 @@ func (s *server) runInForeground(
 		select {
 		case answers <- answer{task, err}:
 		case <-ctx.Done():
-			if err == nil {
-				s.settle(ctx, h, env, task)
-			}
+			s.settle(ctx, h, env, spec.Label, task, err)
 		}
 	})
 
@@ -63,25 +63,32 @@ func (s *server) runInForeground(
 	return envs.Task{}, context.Cause(ctx)
 }
 
-// settle deals with a command whose call ended before the host had answered.
-func (s *server) settle(call context.Context, h *host, env envs.Tasks, task envs.Task) {
+// settle deals with the host's answer to a command whose call has ended already.
+func (s *server) settle(call context.Context, h *host, env envs.Tasks, label string, task envs.Task, err error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(call), stopLimit)
 	defer cancel()
-	cancelled := outageOf(call, call.Err()) == nil
-	switch {
-	case cancelled && task.State != envs.TaskDone:
-		_, _ = env.StopTask(ctx, task.ID) // If this fails, task_list shows the task.
-	case cancelled:
-	case task.State != envs.TaskDone:
-		h.rescan()
-	default:
-		heading := fmt.Sprintf("[The command that the outage cut off (%s) on %s has ended: %s]",
-			text.Escape(task.Label), h.name, status(task))
-		tail, _ := fit([]byte(task.Tail), text.Tail, notificationBytes/2, notificationLines-1)
-		message := clip(heading+"\n"+tail, notificationBytes, notificationLines)
-		s.lateEnds.add(message)
-		s.push(ctx, message)
+	if outageOf(call, call.Err()) == nil {
+		if task.ID != "" {
+			_ = env.DiscardTask(ctx, task.ID, envs.DiscardTaskOptions{}) // If this fails, task_list shows the task.
+		}
+		return
 	}
+	if err == nil && task.State != envs.TaskDone {
+		h.rescan()
+		return
+	}
+
+	heading := fmt.Sprintf("[The command that the outage cut off (%s) on %s", text.Escape(label), h.name)
+	var message string
+	if err != nil {
+		message = notification(heading+" has no result]", []byte(explain(err)))
+	} else {
+		id := s.lateEnds.keep(reportFinished(ctx, task))
+		heading += fmt.Sprintf(" has ended: %s. For all of its result, call task_output with id=%s]", status(task), id)
+		message = notification(heading, []byte(task.Tail))
+	}
+	s.lateEnds.add(message)
+	s.push(ctx, message)
 }
 
 // awaitUp returns when the host's link is up, or ctx has ended.
@@ -103,10 +110,20 @@ func (h *host) awaitUp(ctx context.Context) {
 	}
 }
 
-// lateEnds holds the notifications of commands that never became tasks, so that no host has them.
+// lateEnds holds the ends of commands that never became tasks, so that no host has them.
 type lateEnds struct {
-	mu       sync.Mutex
+	mu sync.Mutex // protects messages
+	// messages are the notifications that no result has carried yet.
 	messages []string
+	// results maps an id to what the command's call would have returned.
+	results sync.Map
+}
+
+// keep stores a command's result, and returns the id under which task_output finds it.
+func (l *lateEnds) keep(result string) string {
+	id := "late_" + strings.ToLower(rand.Text()[:8])
+	l.results.Store(id, result)
+	return id
 }
 
 func (l *lateEnds) add(message string) {

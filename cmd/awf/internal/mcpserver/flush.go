@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -32,10 +31,6 @@ func offerCommand[In interface{ target() string }](
 		warnings := flush.Wait(ctx, env.Info())
 
 		content, err := run(ctx, env, in)
-		// A bash command leaves a task behind only if its call was cut short or ran out of time.
-		if name != "bash" || err != nil || timeLeft(ctx) < time.Second {
-			s.host(in.target()).rescan()
-		}
 		result, isText := content.(*mcp.TextContent)
 		if isText {
 			result.Text = warningLines(warnings) + result.Text

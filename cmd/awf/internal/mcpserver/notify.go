@@ -91,6 +91,11 @@ func (s *server) isAwaited(task envs.Task) bool {
 func describeEnd(target string, ended envs.TaskSnapshot) string {
 	heading := fmt.Sprintf("[Task %s (%s) on %s has ended: %s]",
 		ended.ID, text.Escape(ended.Label), target, status(ended.Task))
-	tail, _ := fit(ended.Output, text.Tail, notificationBytes/2, notificationLines-1)
+	return notification(heading, ended.Output)
+}
+
+// notification returns a heading, followed by as much of the end of output as a notification holds.
+func notification(heading string, output []byte) string {
+	tail, _ := fit(output, text.Tail, notificationBytes/2, notificationLines-1)
 	return clip(heading+"\n"+tail, notificationBytes, notificationLines)
 }

@@ -44,7 +44,8 @@ func (e *outageError) explain(does effect) string {
 	}
 	if e.sent && does != reads {
 		message += "\nThis call may have run, or may still take effect when the link is back. " +
-			"Check before you repeat it: a command that has started goes on as a task, which task_list shows."
+			"Check before you repeat it. A command that starts runs on, " +
+			"and a later result reports its end, even if task_list does not show it."
 	} else {
 		message += "\nThis call has changed nothing and will not take effect later, so it is safe to repeat."
 	}

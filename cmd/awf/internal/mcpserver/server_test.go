@@ -36,7 +36,8 @@ func openLocal(t *testing.T) envs.ExecutionEnv {
 func TestSlowCommandGoesOnAsATask(t *testing.T) {
 	env := openLocal(t)
 	overdue := context.WithValue(t.Context(), dueKey{}, time.Now())
-	content, err := new(server).bash(overdue, env, bashInput{script: script{Command: "sleep 100"}})
+	s := &server{hosts: []*host{newHost("far", Options{})}}
+	content, err := s.bash(overdue, env, bashInput{script: script{Command: "sleep 100"}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -96,6 +96,9 @@ type outputInput struct {
 }
 
 func (s *server) taskOutput(ctx context.Context, env envs.ExecutionEnv, in outputInput) (mcp.Content, error) {
+	if result, ok := s.lateEnds.results.Load(in.ID); ok {
+		return say("%s", result), nil
+	}
 	id, err := findTask(ctx, env, in.ID)
 	if err != nil {
 		return nil, err
