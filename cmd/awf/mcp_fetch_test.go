@@ -18,6 +18,7 @@ func TestMCPFetchUndoesGzipAndNeedsNoScheme(t *testing.T) {
 	}))
 	t.Cleanup(site.Close)
 	eachMachine(t, func(t *testing.T, m *machine) {
-		m.agent(t).expect("fetch", input{"url": site.Listener.Addr().String()}, `^200 OK.*\n\nplain\n`)
+		const want = `^200 OK.*Content-Encoding: gzip.*\n\nplain\n`
+		m.agent(t).expect("fetch", input{"url": site.Listener.Addr().String()}, want)
 	})
 }

@@ -73,8 +73,11 @@ func fetchWhole(env envs.Network, request *http.Request) (starlark.Value, error)
 		return nil, err
 	}
 	defer response.Body.Close()
-	if err := httpfetch.Decompress(response); err != nil {
-		return nil, err
+	// A script that asks for an encoding gets the body as it was sent.
+	if request.Header.Get("Accept-Encoding") == "" {
+		if err := httpfetch.Decompress(response); err != nil {
+			return nil, err
+		}
 	}
 
 	tooLarge := &envs.Error{

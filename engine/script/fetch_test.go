@@ -54,6 +54,7 @@ func TestFetch(t *testing.T) {
 		`["Date" in h and "date" in dict(h) for h in [fetch(url).headers]]`:    `[true]`,
 		`json.decode(json.encode(fetch(url)))["headers"]["two-values"]`:        `"a, b"`,
 		`fetch(url.removeprefix("http://") + "/gzip").text`:                    `"plain"`,
+		`fetch(url + "/gzip", headers = {"accept-encoding": "gzip"}).text[0]`:  `"\u001f"`,
 		`fetch(url + "/moved").url == url + "/"`:                               `true`,
 		`wf.catch(lambda: fetch(url + "/slow", timeout = "20ms")).error.kind`:  `"timeout"`,
 		`wf.catch(lambda: fetch("ftp://127.0.0.1")).error.kind`:                `"invalid"`,

@@ -49,14 +49,15 @@ func fetch(ctx context.Context, env envs.ExecutionEnv, in fetchInput) (mcp.Conte
 		return nil, hint.With(err, "Check the URL, and that the server is listening.")
 	}
 	defer resp.Body.Close()
-	if err := httpfetch.Decompress(resp); err != nil {
-		return nil, err
-	}
 
+	// The headers are shown as the server sent them, even those that describe a compressed body.
 	var head strings.Builder
 	_ = resp.Header.Write(&head) // a Builder does not fail
 	headers, _ := fit([]byte(resp.Status+"\n"+head.String()), text.Head, noteBytes*3/4, noteLines*3/4)
 
+	if err := httpfetch.Decompress(resp); err != nil {
+		return nil, err
+	}
 	body, err := io.ReadAll(io.LimitReader(resp.Body, int64(sizeOf(ctx).pageBytes)+1))
 	shown, used := fit(body, text.Head, sizeOf(ctx).pageBytes, pageLines)
 	switch {
