@@ -32,7 +32,10 @@ const (
 // program, and adds what only a function can do, such as "conda activate".
 var wrappers = []string{"conda", "mamba", "micromamba", "pyenv", "rbenv", "nodenv", "rvm", "spack", "mise"}
 
-var extendedGlob = regexp.MustCompile(`[?*+@!]\(`)
+var (
+	extendedGlob = regexp.MustCompile(`[?*+@!]\(`)
+	pathLookup   = regexp.MustCompile("(?:\\$\\(|`) *(?:command -v|type -p) +(\\w+)")
+)
 
 // shellFunctions are the functions of a login shell that is bash.
 type shellFunctions struct {
@@ -70,13 +73,35 @@ func (f shellFunctions) neededBy(script string, isProgram func(name string) bool
 				continue
 			}
 			seen[name] = true
-			if slices.Contains(wrappers, name) || !isProgram(name) {
+			switch {
+			case slices.Contains(wrappers, name) && !takesPathOf(script, name):
 				needed.WriteString(definition)
-				sources = append(sources, definition)
+			case isProgram(name):
+				continue
+			default:
+				needed.WriteString(yieldToProgram(name, definition))
 			}
+			sources = append(sources, definition)
 		}
 	}
 	return needed.String()
+}
+
+// takesPathOf reports whether script uses the path of a program, for which a function would give only its name.
+func takesPathOf(script, name string) bool {
+	return slices.ContainsFunc(pathLookup.FindAllStringSubmatch(script, -1), func(match []string) bool {
+		return match[1] == name
+	})
+}
+
+// yieldToProgram makes a function run the program of its name if there is one by the time of
+// the call, as there may be once the script has changed PATH or installed something.
+func yieldToProgram(name, definition string) string {
+	// Bash lists every function with a body in braces, the first of which starts the second line.
+	const opening = "\n{"
+	check := fmt.Sprintf(` if builtin type -P -- %[1]s >/dev/null; then builtin command -- %[1]s "$@"; return; fi`,
+		text.Quote(name))
+	return strings.Replace(definition, opening, opening+check, 1)
 }
 
 func separatesNames(r rune) bool {

@@ -117,6 +117,8 @@ conda() { echo function; }
 large() { : `+strings.Repeat("x", 200<<10)+`; env | grep -c AWF_FUNC; }
 huge() { : `+strings.Repeat("x", 600<<10)+`; }
 cat() { echo hidden; }
+mkdir -p venv; echo 'echo program "$@"; exit 3' >venv/serve; chmod +x venv/serve
+serve() ( echo function )
 cd() { echo hidden; }
 alias read=false declare=false`)
 	for script, want := range map[string]string{
@@ -124,6 +126,8 @@ alias read=false declare=false`)
 		"# comment\nnvm use 1; echo $LINENO":   "2\n",
 		"nvm use 1; shopt -q extglob; echo $?": "1\n",
 		`echo "$(trim 007)"`:                   "7\n",
+		"serve; PATH=~/venv; serve a; echo $?": "function\nprogram a\n3\n",
+		`sh "$(command -v conda)"`:             "program\n",
 		"conda activate":                       "function\n",
 		"large":                                "0\n",
 		"cd /; echo $PWD | cat":                "/\n",
