@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"strings"
 	"time"
 
@@ -31,7 +32,7 @@ func (d *Dialer) Exec(
 
 	err = runForeground(ctx, call, env, target, command, streams)
 	if len(command.Argv) > 0 && envs.KindOf(err) == envs.ErrSpawn && errors.Is(err, envs.ErrNotFound) {
-		return explainMissing(ctx, env, command, err)
+		return explainMissing(ctx, env, command, err, call.Stderr)
 	}
 	return err
 }
@@ -40,7 +41,8 @@ func (d *Dialer) Exec(
 const loginProbeLimit = 3 * time.Second
 
 // explainMissing gives a better hint to the error of a program that was not found, if it knows one.
-func explainMissing(ctx context.Context, env envs.ExecutionEnv, command envs.Command, err error) error {
+// A warning about the login shell, which a connection gives only once, goes to stderr.
+func explainMissing(ctx context.Context, env envs.Processes, command envs.Command, err error, stderr io.Writer) error {
 	program := command.Argv[0]
 	if len(command.Argv) == 1 && strings.Contains(program, " ") {
 		return hint.With(err, "no shell reads the words after --; give a shell command with -c")
@@ -57,6 +59,7 @@ func explainMissing(ctx context.Context, env envs.ExecutionEnv, command envs.Com
 	defer cancel()
 	// The shell names a builtin too, but without a path.
 	found, probeErr := env.Exec(ctx, probe, envs.ExecOptions{Tail: envs.Tail{Bytes: 4096}})
+	_, _ = stderr.Write(found.Stderr) // There is nowhere else to report a failure.
 	if probeErr != nil || !bytes.HasPrefix(found.Stdout, []byte("/")) {
 		return err
 	}
