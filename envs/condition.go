@@ -3,6 +3,7 @@ package envs
 // Condition says what a path must still hold for a change to be made. It is checked on the file's own
 // machine, in one step with the change, which otherwise fails with [ErrChanged] and leaves all as it was.
 // Of several changes that expect one state of a file, from any processes, only one succeeds.
+// In the rare race that leaves a version of the file under another name, the error is also [ErrExists].
 //
 // Set either Absent, or one or both of the other fields.
 type Condition struct {

@@ -21,6 +21,7 @@ var (
 	errChanged  = fault.New(envs.ErrChanged, "it has changed since it was last seen")
 	errAppeared = fault.New(envs.ErrChanged, "it has been created since it was last looked for")
 	errVanished = fault.New(envs.ErrChanged, "it has been removed since it was last seen")
+	errLocked   = fault.New(envs.ErrChanged, "another program keeps it locked")
 	errFilled   = fault.New(envs.ErrChanged, "the directory holds something that was not to be removed")
 )
 
@@ -37,6 +38,8 @@ type condition struct {
 	path string
 	// tempDir takes the lock file, if one is needed and cannot be beside the path.
 	tempDir string
+	// evenLocked changes a file that another program keeps locked, after a wait.
+	evenLocked bool
 
 	// file is the regular file at path while it is locked, or nil.
 	file *os.File

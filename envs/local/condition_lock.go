@@ -14,8 +14,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/awf/awf/envs"
-	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/internal/disk"
 )
 
@@ -30,6 +28,22 @@ var tryFlock = disk.TryLock
 // A regular file is locked itself, which covers all its names and needs nothing of its directory. For
 // anything else the directory is locked. Where locks do not work, a lock file takes their place.
 func (c *condition) lock() (unlock func(), err error) {
+	before, _ := lstatOrNil(c.fsys, c.path) // A failure shows again in awaitLock.
+	unlock, err = c.awaitLock(c.tryLock)
+	if !c.evenLocked || !errors.Is(err, errLocked) {
+		return unlock, err
+	}
+	// A holder that has changed nothing in all that time is some other program. The
+	// changes that go on in spite of it still take turns, by the lock file.
+	after, _ := lstatOrNil(c.fsys, c.path)
+	if before == nil || after == nil || !isUntouched(before, after) {
+		return nil, err
+	}
+	return c.awaitLock(c.tryLockFile)
+}
+
+// awaitLock calls try, with what the path holds, until that gives the lock or lockPatience is over.
+func (c *condition) awaitLock(try func(old fs.FileInfo) (func(), error)) (unlock func(), err error) {
 	for wait := newBackoff(lockPatience); ; {
 		before, err := lstatOrNil(c.fsys, c.path)
 		if err != nil {
@@ -38,7 +52,7 @@ func (c *condition) lock() (unlock func(), err error) {
 		if before == nil && !c.want.Absent {
 			return nil, errVanished
 		}
-		unlock, err := c.tryLock(before)
+		unlock, err := try(before)
 		if err != nil {
 			return nil, err
 		}
@@ -50,7 +64,7 @@ func (c *condition) lock() (unlock func(), err error) {
 			unlock() // That was the lock of a file that has just been replaced.
 		}
 		if !wait.pause(c.ctx) {
-			return nil, doneOr(c.ctx, fault.New(envs.ErrChanged, "another program keeps it locked"))
+			return nil, doneOr(c.ctx, errLocked)
 		}
 	}
 }

@@ -178,8 +178,9 @@ func (c *condition) asidePath() string {
 }
 
 func errLeftAside(aside string) error {
-	return fault.New(envs.ErrChanged, "it changed twice in a moment, and one version is left beside it as %s",
+	left := fault.New(envs.ErrExists, "it changed twice in a moment, and one version is left beside it as %s",
 		filepath.Base(aside))
+	return &envs.Error{Kind: envs.ErrChanged, Err: left}
 }
 
 // renameIfAbsent renames a file or a link, or fails with [fs.ErrExist].

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
 )
 
 const (
@@ -146,7 +147,7 @@ func TestLockFileOfADeadProcessIsTakenOver(t *testing.T) {
 	}
 }
 
-func TestFileThatAProgramKeepsLockedIsNotReplaced(t *testing.T) {
+func TestFileThatAProgramKeepsLockedIsWrittenButNotRemoved(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it waits for the lock")
 	}
@@ -156,8 +157,27 @@ func TestFileThatAProgramKeepsLockedIsNotReplaced(t *testing.T) {
 	noError(t, err)
 	defer file.Close()
 	noError(t, syscall.Flock(int(file.Fd()), syscall.LOCK_EX))
-	if err := addLine(t.Context(), conditionEnv(t), path, "line"); !errors.Is(err, envs.ErrChanged) {
-		t.Fatalf("got %v, want %v", err, envs.ErrChanged)
+	// With a second name the file is written in place, and so stays locked.
+	noError(t, os.Link(path, path+"2"))
+	env := conditionEnv(t)
+	empty := &envs.Condition{Digest: new(envs.Digest(sha256.Sum256(nil)))}
+	written := make(chan error)
+	for range 2 {
+		go func() { written <- env.Write(t.Context(), path, strings.NewReader("x"), envs.WriteOptions{If: empty}) }()
+	}
+	if err := env.Remove(t.Context(), path+"2", envs.RemoveOptions{If: empty}); !errors.Is(err, envs.ErrChanged) {
+		t.Errorf("removing gave %v, want %v", err, envs.ErrChanged)
+	}
+	first, second := <-written, <-written
+	if (first == nil) == (second == nil) || !errors.Is(errors.Join(first, second), envs.ErrChanged) {
+		t.Errorf("the writes gave %v and %v, want one success and one refusal", first, second)
+	}
+}
+
+func TestVersionLeftAsideHasTwoKinds(t *testing.T) {
+	err := fault.Wrap("write", "file", errLeftAside("aside"))
+	if envs.KindOf(err) != envs.ErrChanged || !errors.Is(err, envs.ErrExists) || errors.Is(errAppeared, envs.ErrExists) {
+		t.Errorf("got %#v", err)
 	}
 }
 

@@ -38,6 +38,9 @@ func (e *env) Write(ctx context.Context, path string, r io.Reader, opts envs.Wri
 			if err != nil {
 				return err
 			}
+			if r.condition != nil {
+				r.condition.evenLocked = true // A condition should not refuse what a plain write allows.
+			}
 			return r.run(fill)
 		case envs.WriteInPlace:
 			return writeInPlace(path, os.O_TRUNC, opts, fill)

@@ -153,9 +153,9 @@ func (s *server) edit(ctx context.Context, env envs.ExecutionEnv, in editInput) 
 }
 
 // isConflict reports whether a write was refused and has left all as it was. The rare refusal that
-// leaves a version of the file under another name has the same kind, but the agent must hear of it.
+// leaves a version of the file under another name is not one: the agent must hear of it.
 func isConflict(err error) bool {
-	return errors.Is(err, envs.ErrChanged) && !strings.Contains(err.Error(), "one version is left beside it")
+	return errors.Is(err, envs.ErrChanged) && !errors.Is(err, envs.ErrExists)
 }
 
 // edited is a file after its edits.

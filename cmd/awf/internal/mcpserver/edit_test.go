@@ -49,6 +49,18 @@ func TestEditKeepsWhatAnotherWriterDid(t *testing.T) {
 	}
 }
 
+func TestEditIsNotRetriedIfAVersionWasLeftAside(t *testing.T) {
+	tries := 0
+	interfere := func() error {
+		tries++
+		return &envs.Error{Kind: envs.ErrChanged, Err: envs.ErrExists}
+	}
+	in := editInput{Path: fileWith(t, "old"), Old: "old", New: "new"}
+	if _, err := new(server).edit(t.Context(), contested{openLocal(t), interfere}, in); err == nil || tries != 1 {
+		t.Errorf("got %v after %d tries", err, tries)
+	}
+}
+
 func TestThreeServersLoseNoEdit(t *testing.T) {
 	const servers, editsEach = 3, 20
 	env := openLocal(t)
