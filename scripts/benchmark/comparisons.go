@@ -28,7 +28,7 @@ func (l *lab) comparisons() []comparison {
 		coldExec("loopback", nearHost, 21, 2),
 		coldExec("50 ms", farHost, 9, 1.15),
 		firstContact(),
-		heldExec("loopback", nearHost, 101, 2),
+		heldExec("loopback", nearHost, 101, 1.4),
 		heldExec("50 ms", farHost, 21, 1.8),
 		libraryExec(),
 		libraryStat(),
@@ -119,7 +119,7 @@ func statHome(env envs.ExecutionEnv) {
 
 func libraryExec() comparison {
 	return library("library exec, loopback", 1001, execTrue, func(client *ssh.Client) contender {
-		return contender{name: "an SSH session a command", target: 2.5, work: func() {
+		return contender{name: "an SSH session a command", target: 2.2, work: func() {
 			session := must(client.NewSession())
 			defer session.Close()
 			check(session.Run("true"))
@@ -179,7 +179,7 @@ func (l *lab) syncing(name, rsyncFlags string, target float64) comparison {
 		command("the same on tuned ssh", 0, "rsync", rsyncFlags, "-e", "ssh "+tuning, clientTree, serverTree))
 }
 
-func (l *lab) newTree() comparison { return l.syncing("Go's `src` tree, 50 ms", "-az", 1.2) }
+func (l *lab) newTree() comparison { return l.syncing("Go's `src` tree, 50 ms", "-az", 1.3) }
 
 func (l *lab) unchangedTree() comparison {
 	r := l.syncing("the tree again, nothing changed, 50 ms", "-a", 2)

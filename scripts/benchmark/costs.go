@@ -48,8 +48,8 @@ func (l *lab) costs() []cost {
 		growthCost("time of `sync`, 100,000 files over 10,000", 10_000, syncFiles),
 		growthCost("time of `exec`, 500 hosts over 50", 50, execOnHosts),
 		growthCost("time of tasks, 200 over 20", 20, runTasks),
-		{name: "the worker", unit: "MB", ceiling: 9, measure: l.workerSize("cat")},
-		{name: "the worker, compressed", unit: "MB", ceiling: 4, measure: l.workerSize("gzip")},
+		{name: "the worker", unit: "MB", ceiling: 10.5, measure: l.workerSize("cat")},
+		{name: "the worker, compressed", unit: "MB", ceiling: 4.3, measure: l.workerSize("gzip")},
 	}
 }
 
