@@ -2,9 +2,9 @@ package remote
 
 import (
 	"context"
-	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
@@ -19,13 +19,18 @@ const (
 	maxMatchText = 2 << 10
 )
 
+// maxYear is the last that JSON can hold. A correct worker sends no later time.
+const maxYear = 9999
+
 func (e *env) Walk(
 	ctx context.Context, root string, opts envs.WalkOptions, visit func(envs.Entry) error,
 ) (envs.Summary, error) {
-	plausible := func(entry envs.Entry) bool {
-		return isBelow(entry.Path) && entry.Name == path.Base(entry.Path) && len(entry.Target) <= maxPath
+	plausible := func(entry wire.Walked) bool {
+		year := time.Unix(entry.Seconds, int64(entry.Nanoseconds)).UTC().Year()
+		return isBelow(entry.Path) && len(entry.Target) <= maxPath && year >= 0 && year <= maxYear
 	}
-	return searchTree(ctx, e, wire.Walk, root, opts, opts.Limit, plausible, visit)
+	deliver := func(entry wire.Walked) error { return visit(entry.Entry()) }
+	return searchTree(ctx, e, wire.Walk, root, opts, opts.Limit, plausible, deliver)
 }
 
 func (e *env) Grep(

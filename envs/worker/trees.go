@@ -14,8 +14,14 @@ import (
 const resultDelay = 50 * time.Millisecond
 
 func (s *server) handleTrees(h wire.Handlers) {
-	serveSearch(h, wire.Walk, s.env.Walk)
+	serveSearch(h, wire.Walk, s.walk)
 	serveSearch(h, wire.Grep, s.env.Grep)
+}
+
+func (s *server) walk(
+	ctx context.Context, root string, opts envs.WalkOptions, send func(wire.Walked) error,
+) (envs.Summary, error) {
+	return s.env.Walk(ctx, root, opts, func(entry envs.Entry) error { return send(wire.ToWalked(entry)) })
 }
 
 // serveSearch serves a method that streams what it finds in a tree.

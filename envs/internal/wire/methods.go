@@ -88,7 +88,7 @@ func (u Unpacked) Change() envs.Change {
 
 // The methods on trees.
 var (
-	Walk = Method[OnPath[envs.WalkOptions], envs.Summary]{Name: "walk"} // pages of envs.Entry
+	Walk = Method[OnPath[envs.WalkOptions], envs.Summary]{Name: "walk"} // pages of Walked
 	Grep = Method[OnPath[envs.GrepOptions], envs.Summary]{Name: "grep"} // pages of envs.Match
 )
 

@@ -103,7 +103,7 @@ func (p *Pager[T]) Flush() error {
 	if len(p.page) == 0 {
 		return nil
 	}
-	err := Send(p.ctx, p.stream, p.page, nil)
+	err := sendPage(p.ctx, p.stream, p.page)
 	p.page = p.page[:0]
 	p.size = 0
 	p.lastSent = time.Now()
@@ -112,7 +112,11 @@ func (p *Pager[T]) Flush() error {
 
 // EachItem calls handle for every item that a Pager sends.
 func EachItem[T any](ctx context.Context, s *Stream, handle func(T) error) error {
-	return Each(ctx, s, func(page []T, _ []byte) error {
+	return eachPacket(ctx, s, func(packet Packet) error {
+		page, err := decodePage[T](packet)
+		if err != nil {
+			return err
+		}
 		for _, item := range page {
 			if err := fault.Done(ctx); err != nil {
 				return err
