@@ -69,7 +69,7 @@ func (c *copier) listSource(ctx context.Context) (*listing, error) {
 func (c *copier) packSource(ctx context.Context, w io.Writer, paths []string) error {
 	pack := func(w io.Writer) error { return c.from.Pack(ctx, c.from.root, w, PackOptions{Paths: paths}) }
 	if c.fanout == nil {
-		return pack(w)
+		return withQueue(w, pack)
 	}
 	stream, err := c.fanout.streams.get(ctx, c.from.keyFor(paths...), func() (*sharedStream, error) {
 		return c.fanout.keepStream(pack)
