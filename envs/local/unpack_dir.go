@@ -25,7 +25,9 @@ func (u *treeUnpacker) storeDir(name string, entry pack.Entry) error {
 	}
 	grantOwnerAccess(u.parent, name, stat.Mode())
 
-	mode := u.dirMode(entry, stat.Mode(), isNew || entry.Path == "." && u.rootIsNew)
+	isNew = isNew || entry.Path == "." && u.rootIsNew
+	mode := u.dirMode(entry, stat.Mode(), isNew)
+	u.newDirs[entry.Path] = isNew
 	u.dirModes[entry.Path] = mode
 	u.dirs = append(u.dirs, pack.Entry{Path: entry.Path, Mode: mode, ModTime: entry.ModTime})
 	return nil

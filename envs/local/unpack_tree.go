@@ -32,6 +32,8 @@ type treeUnpacker struct {
 	// because the next entry is usually in it too.
 	parent     *os.Root
 	parentPath string
+	// parentFile, unless nil, is the parent too, for the calls that an [os.Root] lacks.
+	parentFile *os.File
 	// restoreParent, unless nil, gives the parent back the mode that it had when it was opened.
 	restoreParent func()
 	// dirs holds the directories stored so far. They get their modes and times last, because
@@ -43,6 +45,10 @@ type treeUnpacker struct {
 	failed map[string]bool
 	// rootIsNew says that the root did not exist.
 	rootIsNew bool
+	// newDirs holds the stored directories that did not exist.
+	newDirs map[string]bool
+	// needsDrafts says that a file without a name has failed, so that no more are tried.
+	needsDrafts bool
 }
 
 // run stores first and the rest of the stream under root, and then removes what the options
@@ -50,6 +56,7 @@ type treeUnpacker struct {
 func (u *treeUnpacker) run(ctx context.Context, root string, first pack.Entry) error {
 	u.dirModes = map[string]fs.FileMode{}
 	u.failed = map[string]bool{}
+	u.newDirs = map[string]bool{}
 	_, err := os.Stat(root)
 	if isMissing(err) && u.opts.If != nil && !u.opts.If["."].Absent {
 		return errVanished
@@ -134,8 +141,7 @@ func (u *treeUnpacker) store(ctx context.Context, entry pack.Entry) envs.Change 
 	want := conditionFor(u.opts, entry.Path)
 	switch kind := fileKind(entry.Mode); {
 	case kind == envs.KindFile:
-		r := u.env.replaceEntry(ctx, u.parent, name, replaceOptionsFor(entry, u.opts.NoPerms, want))
-		return unpackContent(u.stream, entry, r)
+		return u.storeFile(ctx, name, entry)
 	case kind == envs.KindDir && (want == nil || entry.Path == "." && u.rootIsNew):
 		change.Err = u.storeDir(name, entry)
 	case entry.Path == ".": // The root of a conditional unpacking stays as it is.
@@ -160,13 +166,19 @@ func isWithinTree(entry pack.Entry) bool {
 }
 
 // openParent makes u.parent the directory dir, which it creates if need be.
-func (u *treeUnpacker) openParent(dir string) (err error) {
+func (u *treeUnpacker) openParent(dir string) error {
 	if u.parent != nil && u.parentPath == dir {
 		return nil
 	}
+	// Going down from the present parent spares opening each directory above it again.
+	from, rest := u.root, dir
+	if below, ok := strings.CutPrefix(dir, u.parentPath+"/"); ok && u.parent != nil {
+		from, rest = u.parent, below
+	}
+	next, err := openDirWithin(from, rest)
 	u.closeParent()
+	u.parent = next
 	u.parentPath = dir
-	u.parent, err = openDirWithin(u.root, dir)
 	if err == nil && u.opts.If != nil {
 		// The stream need not hold the directories above an entry, which would make them writable.
 		u.restoreParent = borrowDir(u.parent)
@@ -208,6 +220,10 @@ func (u *treeUnpacker) closeParent() {
 	if u.restoreParent != nil {
 		u.restoreParent()
 		u.restoreParent = nil
+	}
+	if u.parentFile != nil {
+		u.parentFile.Close()
+		u.parentFile = nil
 	}
 	if u.parent != nil {
 		u.parent.Close()
