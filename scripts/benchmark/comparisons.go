@@ -38,6 +38,7 @@ func (l *lab) comparisons() []comparison {
 		largeFile("256 MiB down, 50 ms", farHost+":"+serverHome+"/large", clientHome+"/copy", 2),
 		l.newTree(),
 		l.unchangedTree(),
+		manySmallFiles(),
 		smallFiles(),
 		manyHosts(),
 		l.releaseToFleet(),
