@@ -28,6 +28,11 @@ type command struct {
 	run      func(args []string) error
 }
 
+// startCommand is run by [Run] itself, since it leads to one of the other commands.
+var startCommand = command{
+	name: "start", operands: "MARKER COMMAND...", summary: "verify this worker, report that, and run a command",
+}
+
 var commands = []command{
 	{name: "serve", summary: "serve this machine on standard input and output", run: serve},
 	{name: resume.ServeCommand, summary: "serve, and wait for the client if the link is lost", run: serveResumable},
@@ -83,6 +88,13 @@ func Main(args []string) (exitCode int, handled bool) {
 // Run is [Main] for a program that has no other commands: [proc.HelperPrefix] is optional.
 func Run(args []string) (exitCode int) {
 	defer install.Hold(os.Args[0])()
+	if startCommand.matches(args) {
+		if err := reportReady(args[1]); err != nil {
+			fmt.Fprintf(os.Stderr, "awf-worker: %v\n", err)
+			return 1
+		}
+		args = args[2:]
+	}
 	if code, handled := local.RunHelper(args); handled {
 		return code
 	}
@@ -101,7 +113,7 @@ func Run(args []string) (exitCode int) {
 		return exit.code
 	}
 	fmt.Fprintf(os.Stderr, "awf-worker (build %s) is started by awf. Its commands are:\n", build)
-	for _, c := range slices.Concat(commands, localCommands) {
+	for _, c := range slices.Concat([]command{startCommand}, commands, localCommands) {
 		fmt.Fprintf(os.Stderr, "  %-26s%s\n", c.name+" "+c.operands, c.summary)
 	}
 	return exitUsage
@@ -114,6 +126,16 @@ func check(args []string) error {
 		return err
 	}
 	_, err := fmt.Println(install.Token)
+	return err
+}
+
+// reportReady makes the last report of the script that started this worker, if the worker is
+// intact. Checking here, and not with [check], spares each connection the start of a process.
+func reportReady(marker string) error {
+	if err := install.Check(os.Args[0]); err != nil {
+		return err
+	}
+	_, err := fmt.Println(marker, "ready")
 	return err
 }
 

@@ -68,22 +68,27 @@ type Options struct {
 // Start returns a stream to a worker that has not yet been read from or written
 // to. The context covers only the start.
 func Start(ctx context.Context, launch Launcher, workers Workers, opts Options) (*Conn, error) {
-	d, err := runScript(ctx, launch, workers, opts, opts.startMode()...)
+	d, err := runScript(ctx, launch, workers, opts, opts.startMode("quick")...)
+	if errors.Is(err, errNotReady) {
+		// The worker had replaced the script, so it takes another to repair it.
+		d, err = runScript(ctx, launch, workers, opts, opts.startMode("serve")...)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return d.conn, nil
 }
 
-// Argv returns the command that [Start] launches, for a caller that does not follow its
+// Argv returns a command that does what [Start] does, for a caller that does not follow its
 // reports. With no input, it fails on a host that lacks the worker.
 func Argv(workers Workers, opts Options) ([]string, error) {
-	return command(newMarker(), workers.Build(), opts.Dir, opts.startMode())
+	return command(newMarker(), workers.Build(), opts.Dir, opts.startMode("serve"))
 }
 
 // startMode returns the script's mode that starts the worker, with its arguments.
-func (o Options) startMode() []string {
-	mode := []string{"serve", ""}
+// The mode for an installed worker is the caller's choice.
+func (o Options) startMode(installed string) []string {
+	mode := []string{installed, ""}
 	if o.Path != "" {
 		mode = []string{"run", fromHome(o.Path)}
 	}
@@ -99,7 +104,7 @@ func (o Options) startMode() []string {
 func runScript(ctx context.Context, launch Launcher, workers Workers, opts Options, mode ...string) (*dialogue, error) {
 	opts.WaitLimit = cmp.Or(opts.WaitLimit, watchdog.DefaultLimit)
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
-	startsWorker := mode[0] == "serve" || mode[0] == "run"
+	startsWorker := mode[0] == "serve" || mode[0] == "quick" || mode[0] == "run"
 	d := &dialogue{Options: opts, marker: newMarker(), workers: workers}
 	argv, err := command(d.marker, workers.Build(), opts.Dir, mode)
 	if err != nil {

@@ -6,13 +6,14 @@
 # The modes are:
 #
 #   serve     start an installed worker, after receiving one if need be
+#   quick     as serve, but become an installed worker at once, which then checks itself
 #   run       start the worker FILE as it is
 #   receive   as serve, but only name the worker
 #   offer     as receive, but make an empty upload for another program to fill
 #   adopt     verify and install the filled upload FILE
 #   list, remove, purge
 #
-# The first two give the worker COMMAND and OPERAND as its arguments.
+# The first three give the worker COMMAND and OPERAND as its arguments.
 #
 # It reports in lines that start with MARKER:
 #
@@ -22,6 +23,7 @@
 #   intact|broken FILE    a worker that was listed or removed
 #   fail REASON           the end
 #   have|fill FILE, done  the end, in the other modes
+#   try                   a worker takes over; it reports "ready" if it is intact
 #   ready                 what follows is the worker's
 #
 # Comments are dropped and the lines joined. To pass through every login shell,
@@ -49,12 +51,16 @@ awf_fail() {
 	exit 1
 }
 
-# Succeeds if the worker $1 passes its self-check. Only the token proves that: an
-# empty file exits 0, and a damaged worker may well start. A file that belongs to
-# another user is never run.
-awf_intact() {
+# Succeeds if the file $1 may be run. One that belongs to another user never is.
+awf_runnable() {
 	[ -h "$1" ] && return 1
-	[ -f "$1" ] && [ -O "$1" ] && { [ "$("$1" check "$1")" = "$awf_token" ]; } </dev/null 2>/dev/null
+	[ -f "$1" ] && [ -O "$1" ] && [ -s "$1" ] && [ -x "$1" ]
+}
+
+# Succeeds if the worker $1 passes its self-check. Only the token proves that,
+# since a damaged worker may well start and exit 0.
+awf_intact() {
+	awf_runnable "$1" && { [ "$("$1" check "$1")" = "$awf_token" ]; } </dev/null 2>/dev/null
 }
 
 # Replaces the script with the worker $1.
@@ -66,6 +72,10 @@ awf_become() {
 # Ends the script with an intact worker from the directory $1, if it has one.
 awf_run() {
 	for awf_file in "$1/$awf_stem"-*; do
+		if [ "$awf_mode" = quick ] && awf_runnable "$awf_file"; then
+			echo "$awf_marker try"
+			exec "$awf_file" start "$awf_marker" "$awf_command" ${awf_operand:+"$awf_operand"}
+		fi
 		if awf_intact "$awf_file"; then
 			[ "$awf_mode" = serve ] && awf_become "$awf_file"
 			awf_say "have $awf_file"
@@ -201,6 +211,9 @@ esac
 # A directory that the user chose is never passed over for another.
 awf_user=$(id -u)
 [ -n "$4" ] || awf_elsewhere awf_find
+
+# An upload is checked while the script can still remove it and say why.
+[ "$awf_mode" = quick ] && awf_mode=serve
 
 for awf_tool in head cat mkdir chmod; do
 	command -v $awf_tool >/dev/null || awf_fail "cannot receive the worker: the host has no $awf_tool in $PATH"

@@ -72,6 +72,21 @@ func TestRepair(t *testing.T) {
 	h.wantInstall(h.cache())
 }
 
+func TestOnlyDamageTakesASecondCommand(t *testing.T) {
+	h := newHost(t)
+	path := h.wantInstall(h.cache())
+	if got := h.launches.Swap(0); got != 2 {
+		t.Errorf("a first and a second contact took %d commands, want one each", got)
+	}
+	must(t, os.WriteFile(path+".new", []byte("#!/bin/sh\nkill -KILL $$\n"), 0o700))
+	must(t, os.Rename(path+".new", path))
+	must(t, h.contact())
+	if got := h.launches.Load(); got != 2 {
+		t.Errorf("replacing a worker that crashes took %d commands, want 2", got)
+	}
+	h.onlyWorker(h.cache())
+}
+
 func TestConcurrentFirstContacts(t *testing.T) {
 	workerstest.Need(t)
 	h := newHost(t)

@@ -64,6 +64,7 @@ type dialogue struct {
 	uname    string     // the host's system and machine
 	skipped  []string   // each directory that was given up, and why
 	uploaded bool
+	trying   bool // a worker that has yet to check itself has replaced the script
 	found    []Found
 	lastVerb string // the verb of the report that ended the dialogue
 	lastFile string // the file that this report named
@@ -90,6 +91,8 @@ func (d *dialogue) run(ctx context.Context) error {
 			d.uname = detail
 		case "skip":
 			d.skipped = append(d.skipped, text.Escape(detail))
+		case "try":
+			d.trying = true
 		case "need":
 			if err := d.upload(ctx, detail == "gzip"); err != nil {
 				return err

@@ -16,6 +16,9 @@ const maxShown = 512
 var errWindows = hint.With(errors.New("the host runs Windows, which awf does not support"),
 	"connect to an SSH server inside WSL instead")
 
+// errNotReady reports an installed worker that ended before it had passed its self-check.
+var errNotReady = errors.New("the installed worker did not start")
+
 // endedError explains a stream that ended before the worker started.
 func (d *dialogue) endedError(cause error) error {
 	d.conn.awaitStderr()
@@ -27,6 +30,8 @@ func (d *dialogue) endedError(cause error) error {
 	switch {
 	case cause != io.EOF:
 		return d.withOutput(fmt.Errorf("the connection was lost before the worker started: %v", cause))
+	case d.trying:
+		return d.withOutput(errNotReady)
 	case d.started:
 		return d.withOutput(errors.New("the connection ended before the worker started"))
 	case strings.Contains(output, "sftp connections only"):

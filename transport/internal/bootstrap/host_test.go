@@ -50,6 +50,8 @@ type host struct {
 	workers Workers
 	opts    Options
 	sent    atomic.Int64
+	// launches counts the commands that were started, each of which takes an SSH session.
+	launches atomic.Int64
 }
 
 func newHost(t *testing.T) *host {
@@ -77,6 +79,7 @@ func (h *host) replace(program, script string) {
 }
 
 func (h *host) launch(_ context.Context, argv []string) (Process, error) {
+	h.launches.Add(1)
 	argv[2] = strings.Replace(argv[2], "/var/tmp /dev/shm", h.root+"/var-tmp "+h.root+"/shm", 1)
 	cmd := exec.CommandContext(context.Background(), h.shell, "-c", h.profile+ShellLine(argv))
 	cmd.Env = []string{"HOME=" + h.home, "TMPDIR=" + h.root + "/tmp", "PATH=" + h.path}
