@@ -40,7 +40,7 @@ func main() {
 	printTable(report, "| Work | awf | Peer | Its time | Times faster | Target |\n|---|--:|---|--:|--:|--:|",
 		append(l.comparisons(), deltaComparisons()...))
 	printTable(report, "| Cost | Measured | At most |\n|---|--:|--:|",
-		slices.Concat(l.costs(), l.deltaCosts(), watchCosts(), toolCosts()))
+		slices.Concat(l.costs(), fleetCosts(), l.deltaCosts(), watchCosts(), toolCosts()))
 	printTable(report, "| Two-way sync | Measured | At most |\n|---|--:|--:|", twoWayCosts())
 	printTable(report, "| Usable again after | Median | Slowest | Target |\n|---|--:|--:|--:|", recoveries(network))
 	printTable(report, "| Resuming on | Off | On | Change | At most |\n|---|--:|--:|--:|--:|", overheads())
