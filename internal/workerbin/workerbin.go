@@ -8,7 +8,6 @@ package workerbin
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -30,6 +29,7 @@ type Catalog struct {
 	sourceID func() (string, error)
 	// awfSource is what cmd/awf is built from, or nil.
 	awfSource fs.FS
+	override  overrideFile
 
 	lock   *semaphore.Weighted // protects loaded, and is held while a worker is built
 	loaded map[key]*image
@@ -93,12 +93,10 @@ func (c *Catalog) Supplier(opts Options) (*Supplier, error) {
 		return s, err
 	}
 
-	s.override, err = os.ReadFile(path)
+	s.override, s.build, err = c.override.read(path)
 	if err != nil {
 		return nil, hint.With(fmt.Errorf("AWF_WORKER: %w", err), "set it to an awf-worker executable, or unset it")
 	}
-	sum := sha256.Sum256(s.override)
-	s.build = hex.EncodeToString(sum[:idBytes])
 	return s, nil
 }
 
