@@ -15,6 +15,7 @@ import (
 
 	"github.com/awf/awf/envs/local"
 	"github.com/awf/awf/envs/worker"
+	"github.com/awf/awf/internal/cores"
 	"github.com/awf/awf/internal/proc"
 	"github.com/awf/awf/internal/resume"
 	"github.com/awf/awf/internal/workerbin/install"
@@ -58,6 +59,7 @@ func becomeWorker(ending ...os.Signal) (context.Context, context.CancelFunc) {
 	// signal.Ignore would do, but commands would inherit it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
 	proc.GuardSessions()
+	cores.Conserve()
 	return signal.NotifyContext(context.Background(), ending...)
 }
 

@@ -98,6 +98,8 @@ type Method[Request, Reply any] struct {
 	// NeedsCleanup says that the worker has something to undo or release when the
 	// call is cancelled, so the caller should wait for the reply even then.
 	NeedsCleanup bool
+	// Light says that a second core would not speed up the worker's part of the call.
+	Light bool
 }
 
 // Begin sends a request. It does not block, so data can follow at once.

@@ -38,6 +38,12 @@ type conn struct {
 	// calls. It runs once, before any of them sees the end.
 	explain func(reason error) error
 
+	// writing holds a token while a goroutine uses writer and batch. It is no mutex, because
+	// waiting for one would stop the clock of a test that runs under testing/synctest.
+	writing chan struct{}
+	writer  *bufio.Writer
+	batch   []*buffer.Buffer
+
 	received, sent atomic.Bool // whether any bytes were, since the last tick
 	loops          sync.WaitGroup
 
@@ -52,6 +58,8 @@ type conn struct {
 func newConn(link io.ReadWriteCloser) *conn {
 	c := &conn{link: link, calls: make(map[uint64]*Call), done: make(chan struct{})}
 	c.reader = bufio.NewReaderSize(activityReader{c}, 32<<10)
+	c.writing = make(chan struct{}, 1)
+	c.writer = bufio.NewWriterSize(link, batchSize)
 	c.out.wake = make(chan struct{}, 1)
 	return c
 }
@@ -115,27 +123,58 @@ func (c *conn) readLoop(handle func(frame) error) error {
 }
 
 func (c *conn) writeLoop() error {
-	w := bufio.NewWriterSize(c.link, batchSize)
-	var frames []*buffer.Buffer
 	for {
-		frames = c.out.take(frames[:0])
-		if len(frames) == 0 {
-			select {
-			case <-c.out.wake:
-				continue
-			case <-c.done:
-				return errClosed
-			}
+		select {
+		case <-c.out.wake:
+		case <-c.done:
+			return errClosed
 		}
-		for _, frame := range frames {
-			w.Write(frame.Bytes) //nolint:errcheck // Flush reports it.
-			frame.Release()
-		}
-		clear(frames)
-		if err := w.Flush(); err != nil {
+		if err := c.writeAll(); err != nil {
 			return err
 		}
-		c.sent.Store(true)
+	}
+}
+
+// writeAll writes until the outbox is empty.
+func (c *conn) writeAll() error {
+	c.writing <- struct{}{}
+	defer func() { <-c.writing }()
+	for {
+		if wrote, err := c.writeBatch(); !wrote {
+			return err
+		}
+	}
+}
+
+// writeBatch writes the frames that are next, and reports whether any went out. The caller must
+// have put its token in c.writing.
+func (c *conn) writeBatch() (wrote bool, err error) {
+	c.batch = c.out.take(c.batch[:0])
+	for _, frame := range c.batch {
+		c.writer.Write(frame.Bytes) //nolint:errcheck // Flush reports it.
+		frame.Release()
+	}
+	clear(c.batch)
+	if err := c.writer.Flush(); err != nil || len(c.batch) == 0 {
+		return false, err
+	}
+	c.sent.Store(true)
+	return true, nil
+}
+
+// sendNow sends a control frame. If the link is idle it does the writing itself, which saves
+// waking writeLoop, so it may block until the connection ends.
+func (c *conn) sendNow(frame *buffer.Buffer) {
+	select {
+	case c.writing <- struct{}{}:
+		defer func() { <-c.writing }()
+	default:
+		c.out.sendControl(frame)
+		return
+	}
+	c.out.addControl(frame)
+	if _, err := c.writeBatch(); err != nil {
+		c.out.notify() // The writer keeps its error, so writeLoop meets it and ends the connection.
 	}
 }
 

@@ -24,7 +24,7 @@ type OnHandle[Options any] struct {
 
 // The methods on files.
 var (
-	Stat    = Method[OnPath[envs.StatOptions], envs.FileInfo]{Name: "stat"}
+	Stat    = Method[OnPath[envs.StatOptions], envs.FileInfo]{Name: "stat", Light: true}
 	Read    = Method[OnPath[envs.ReadOptions], None]{Name: "read"}                       // content on Data
 	Write   = Method[OnPath[envs.WriteOptions], None]{Name: "write", NeedsCleanup: true} // content on Data
 	ReadDir = Method[OnPath[None], None]{Name: "list"}                                   // pages of envs.FileInfo
@@ -96,9 +96,9 @@ var (
 var (
 	// Exec takes stdin on Data. Each piece of output is the payload of a value,
 	// an envs.Stream that says which output it is.
-	Exec = Method[ExecRequest, *envs.Result]{Name: "exec", NeedsCleanup: true}
+	Exec = Method[ExecRequest, *envs.Result]{Name: "exec", NeedsCleanup: true, Light: true}
 	// Start opens a handle, whose streams are Data and Stderr.
-	Start  = Method[StartRequest, *envs.Exit]{Name: "run", NeedsCleanup: true}
+	Start  = Method[StartRequest, *envs.Exit]{Name: "run", NeedsCleanup: true, Light: true}
 	Signal = Method[OnHandle[envs.Signal], None]{Name: "signal"}
 	// Resize takes the handle of a Start whose options asked for a terminal.
 	Resize = Method[OnHandle[envs.TerminalSize], None]{Name: "resize"}

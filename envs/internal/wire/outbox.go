@@ -40,10 +40,15 @@ func (o *outbox) notify() {
 
 // sendControl queues a control frame without blocking.
 func (o *outbox) sendControl(frame *buffer.Buffer) {
-	o.mu.Lock()
-	o.control = append(o.control, frame)
-	o.mu.Unlock()
+	o.addControl(frame)
 	o.notify()
+}
+
+// addControl queues a control frame without waking the writer.
+func (o *outbox) addControl(frame *buffer.Buffer) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.control = append(o.control, frame)
 }
 
 // backlog returns the number of control frames that are waiting.

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/internal/cores"
 	"github.com/awf/awf/internal/resume"
 )
 
@@ -25,6 +27,8 @@ func (m Method[Request, Reply]) Handle(
 	handlers Handlers, handle func(context.Context, *Call, Request) (Reply, error),
 ) {
 	handlers[m.Name] = func(ctx context.Context, call *Call, body cbor.RawMessage) (cbor.RawMessage, error) {
+		cores.Enter(m.Light)
+		defer cores.Leave()
 		request, err := decode[Request](body)
 		if err != nil {
 			return nil, err
@@ -54,6 +58,8 @@ type server struct {
 	ctx      context.Context
 	handlers Handlers
 	running  sync.WaitGroup
+	next     chan func() // hands a call to the goroutine that is waiting
+	waiting  atomic.Bool // whether one is
 }
 
 // Serve says hello and answers calls until ctx is done or the connection ends.
@@ -68,7 +74,7 @@ func Serve(ctx context.Context, link io.ReadWriteCloser, service Service) error 
 	}
 	callCtx, cancelCalls := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancelCalls()
-	s := &server{conn: newConn(link), ctx: callCtx, handlers: service.Handlers}
+	s := &server{conn: newConn(link), ctx: callCtx, handlers: service.Handlers, next: make(chan func())}
 	var reason error
 	s.explain = func(err error) error {
 		reason = err
@@ -113,7 +119,7 @@ func (s *server) handle(f frame) error {
 	return malformed("a client may not send kind %d", f.Kind)
 }
 
-// begin opens the call that a request asks for, and runs its handler in a goroutine.
+// begin opens the call that a request asks for, and runs its handler in another goroutine.
 func (s *server) begin(f frame) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -131,12 +137,33 @@ func (s *server) begin(f frame) error {
 	ctx, cancel := context.WithCancel(s.ctx)
 	call.cancel = cancel
 	s.calls[call.id] = call
-	s.running.Go(func() {
-		defer cancel()
+	answer := func() {
 		body, err := s.runHandler(ctx, call, f)
 		s.reply(call, body, err)
-	})
+	}
+	select {
+	case s.next <- answer:
+	default:
+		s.running.Go(func() { s.work(answer) })
+	}
 	return nil
+}
+
+// work runs answer, and then stays for further calls unless another goroutine already waits for one.
+// A new goroutine would have to grow its stack, which takes longer than many a call.
+func (s *server) work(answer func()) {
+	for {
+		answer()
+		if !s.waiting.CompareAndSwap(false, true) {
+			return
+		}
+		select {
+		case answer = <-s.next:
+			s.waiting.Store(false)
+		case <-s.done:
+			return
+		}
+	}
 }
 
 // reply ends a call and sends its outcome, unless the connection has ended first.
@@ -145,12 +172,13 @@ func (s *server) reply(call *Call, body cbor.RawMessage, callErr error) {
 		return
 	}
 	call.finish(nil, nil)
+	call.cancel()
 	reply, err := encodeFrame(header{Kind: kindReply, Call: call.id, Body: body, Failure: toFailure(callErr)}, nil)
 	if err != nil {
 		// The body is too large, so the client gets that error instead.
 		reply = must(encodeFrame(header{Kind: kindReply, Call: call.id, Failure: toFailure(err)}, nil))
 	}
-	s.out.sendControl(reply)
+	s.sendNow(reply)
 }
 
 // runHandler runs the handler of a request. A panic fails only this call.
