@@ -2,11 +2,12 @@ package script
 
 import (
 	"math/big"
-	"regexp"
 	"strings"
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
+
+	"github.com/awf/awf/internal/lazy"
 )
 
 // maxLiteral is the length of the longest value that is parsed. It bounds how deeply one can nest.
@@ -29,20 +30,20 @@ func variableValue(text string) starlark.Value {
 }
 
 // pythonToken matches a string with its prefix, or a run of the characters of names and numbers.
-var pythonToken = regexp.MustCompile(`[rR]?(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|[\w.]+`)
+var pythonToken = lazy.Regexp(`[rR]?(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|[\w.]+`)
 
 // groupedNumber matches a number that may have an underscore between two digits.
-var groupedNumber = regexp.MustCompile(`^\d+(_\d+)*(\.\d+(_\d+)*)?$`)
+var groupedNumber = lazy.Regexp(`^\d+(_\d+)*(\.\d+(_\d+)*)?$`)
 
 // asStarlark rewrites the literals that Python accepts and Starlark does not.
 func asStarlark(python string) string {
-	return pythonToken.ReplaceAllStringFunc(python, func(token string) string {
+	return pythonToken().ReplaceAllStringFunc(python, func(token string) string {
 		switch {
 		case token[0] == '"' || token[0] == '\'':
 			return keepUnknownEscapes(token)
 		case strings.Trim(token, "0") == "":
 			return "0"
-		case groupedNumber.MatchString(token):
+		case groupedNumber().MatchString(token):
 			return strings.ReplaceAll(token, "_", "")
 		}
 		return token

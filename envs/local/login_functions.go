@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/awf/awf/internal/text"
@@ -33,8 +34,10 @@ const (
 var wrappers = []string{"conda", "mamba", "micromamba", "pyenv", "rbenv", "nodenv", "rvm", "spack", "mise"}
 
 var (
-	extendedGlob = regexp.MustCompile(`[?*+@!]\(`)
-	pathLookup   = regexp.MustCompile("(?:\\$\\(|`) *(?:command -v|type -p) +(\\w+)")
+	extendedGlob = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[?*+@!]\(`) })
+	pathLookup   = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile("(?:\\$\\(|`) *(?:command -v|type -p) +(\\w+)")
+	})
 )
 
 // shellFunctions are the functions of a login shell that is bash.
@@ -89,7 +92,7 @@ func (f shellFunctions) neededBy(script string, isProgram func(name string) bool
 
 // takesPathOf reports whether script uses the path of a program, for which a function would give only its name.
 func takesPathOf(script, name string) bool {
-	return slices.ContainsFunc(pathLookup.FindAllStringSubmatch(script, -1), func(match []string) bool {
+	return slices.ContainsFunc(pathLookup().FindAllStringSubmatch(script, -1), func(match []string) bool {
 		return match[1] == name
 	})
 }
@@ -121,7 +124,7 @@ func (f shellFunctions) prelude(definitions string, variables map[string]string)
 	}
 	// Bash needs extglob both to read an extended pattern and to match with it.
 	code := "shopt -s extglob\n" + definitions
-	if !f.extglob || !extendedGlob.MatchString(definitions) {
+	if !f.extglob || !extendedGlob().MatchString(definitions) {
 		code += "shopt -u extglob\n"
 	}
 

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/awf/awf/internal/lazy"
 )
 
 // isInventoryLine reports whether a line has a form that only an inventory has. No list
@@ -38,13 +40,13 @@ func isInventoryLine(line string) bool {
 }
 
 // hostAndPort matches a line that holds only items such as "db1" and "db2:2222".
-var hostAndPort = regexp.MustCompile(`^(?:[^:;=\[\]]|\[[0-9, -]*\]|:[0-9]+\b|\[[\w:.]*::[\w:.]*\]:[0-9]+)*$`)
+var hostAndPort = lazy.Regexp(`^(?:[^:;=\[\]]|\[[0-9, -]*\]|:[0-9]+\b|\[[\w:.]*::[\w:.]*\]:[0-9]+)*$`)
 
 // marksInventory is like [isInventoryLine], except that NAME:PORT does not count. People write that in
 // lists too, where an inventory's rules would make one host of two ports on the same machine.
 func marksInventory(line string) bool {
 	content, _, _ := strings.Cut(line, "#")
-	isPortOnly := strings.Contains(content, ":") && hostAndPort.MatchString(content)
+	isPortOnly := strings.Contains(content, ":") && hostAndPort().MatchString(content)
 	return isInventoryLine(line) && !isPortOnly
 }
 

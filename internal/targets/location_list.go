@@ -6,18 +6,20 @@ import (
 	"os"
 	"regexp"
 	"strings"
+
+	"github.com/awf/awf/internal/lazy"
 )
 
 // These match the start of what is left of a list. A host may hold ranges, and IPv6 addresses in brackets.
 var (
-	hostItem    = regexp.MustCompile(`^(?:[^,:/\[]|\[[^\]/]*\])*`)
-	fileItem    = regexp.MustCompile(`^@:?[^,:]*`)
-	portSuffix  = regexp.MustCompile(`^(:[0-9]+)[,:]`)
-	groupSuffix = regexp.MustCompile(`^(:[\pL\pN_][\pL\pN_.-]*)[,:]`)
+	hostItem    = lazy.Regexp(`^(?:[^,:/\[]|\[[^\]/]*\])*`)
+	fileItem    = lazy.Regexp(`^@:?[^,:]*`)
+	portSuffix  = lazy.Regexp(`^(:[0-9]+)[,:]`)
+	groupSuffix = lazy.Regexp(`^(:[\pL\pN_][\pL\pN_.-]*)[,:]`)
 
-	fileStart       = regexp.MustCompile(`(?:^|,)[ !]*@`)
-	markedFileStart = regexp.MustCompile(`((?:^|,)[ !]*@):`)
-	rangeInBrackets = regexp.MustCompile(`\[[^\]:]*\]`)
+	fileStart       = lazy.Regexp(`(?:^|,)[ !]*@`)
+	markedFileStart = lazy.Regexp(`((?:^|,)[ !]*@):`)
+	rangeInBrackets = lazy.Regexp(`\[[^\]:]*\]`)
 )
 
 // SplitListLocation splits "LIST:PATH", where LIST is what [Expand] reads and is more than one plain
@@ -30,11 +32,11 @@ func SplitListLocation(s string) (list, path string, ok bool) {
 		return "", "", false
 	}
 	list = s[:end]
-	isPlain := !strings.Contains(list, ",") && !strings.HasPrefix(list, "@") && !rangeInBrackets.MatchString(list)
+	isPlain := !strings.Contains(list, ",") && !strings.HasPrefix(list, "@") && !rangeInBrackets().MatchString(list)
 	if isPlain || hasSlashFirst(s) {
 		return "", "", false
 	}
-	return markedFileStart.ReplaceAllString(list, "$1"), s[end+1:], true
+	return markedFileStart().ReplaceAllString(list, "$1"), s[end+1:], true
 }
 
 // listEnd returns the index of the colon that ends the list at the start of s, or -1.
@@ -44,21 +46,21 @@ func listEnd(s string) int {
 	var suffix *regexp.Regexp
 	switch {
 	case strings.HasPrefix(item, "@"):
-		rest = item[len(fileItem.FindString(item)):]
-		suffix = groupSuffix
+		rest = item[len(fileItem().FindString(item)):]
+		suffix = groupSuffix()
 	case strings.HasPrefix(item, scheme):
-		rest = item[len(scheme)+len(hostItem.FindString(item[len(scheme):])):]
-		suffix = portSuffix
+		rest = item[len(scheme)+len(hostItem().FindString(item[len(scheme):])):]
+		suffix = portSuffix()
 		if !suffix.MatchString(rest) && strings.HasPrefix(rest, ":") {
 			return -1 // After a URL's host comes its port, never a path.
 		}
 	default:
-		rest = item[len(hostItem.FindString(item)):]
+		rest = item[len(hostItem().FindString(item)):]
 	}
 
 	if suffix != nil {
 		if match := suffix.FindStringSubmatch(rest); match != nil {
-			if end := endAfterItem(s, rest[len(match[1]):]); end >= 0 || suffix == portSuffix {
+			if end := endAfterItem(s, rest[len(match[1]):]); end >= 0 || suffix == portSuffix() {
 				return end
 			}
 		}
@@ -91,7 +93,7 @@ func hasSlashFirst(s string) bool {
 // on the hosts of that file. It reports false unless that was probably meant, since there is no "@inventory" here.
 func AsListLocation(s string) (word string, ok bool) {
 	first, _, _ := strings.Cut(s, "/")
-	at := fileStart.FindStringIndex(first)
+	at := fileStart().FindStringIndex(first)
 	if at == nil || !hasSlashFirst(s) {
 		return "", false
 	}

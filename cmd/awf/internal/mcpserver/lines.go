@@ -8,12 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/awf/awf/internal/lazy"
 )
 
 const (
@@ -27,8 +28,8 @@ const (
 
 // These find the id of a request that cannot be decoded. Clients put it before the params, or last.
 var (
-	leadingID  = regexp.MustCompile(`^\s*\{(?:\s*"\w+"\s*:\s*"[^"\\]*"\s*,)*\s*"id"\s*:\s*` + idPattern + `\s*,`)
-	trailingID = regexp.MustCompile(`,\s*"id"\s*:\s*` + idPattern + `(?:\s*,\s*"\w+"\s*:\s*"[^"\\]*")*\s*\}\s*$`)
+	leadingID  = lazy.Regexp(`^\s*\{(?:\s*"\w+"\s*:\s*"[^"\\]*"\s*,)*\s*"id"\s*:\s*` + idPattern + `\s*,`)
+	trailingID = lazy.Regexp(`,\s*"id"\s*:\s*` + idPattern + `(?:\s*,\s*"\w+"\s*:\s*"[^"\\]*")*\s*\}\s*$`)
 )
 
 const idPattern = `(0|-?[1-9]\d*|"[ !#-\[\]-~]*")`
@@ -221,9 +222,9 @@ func invalidRequest(format string, args ...any) *jsonrpc.Error {
 // otherwise go on waiting.
 func (c *lineConn) refuse(line []byte, refusal *jsonrpc.Error) error {
 	id := []byte("null")
-	if match := leadingID.FindSubmatch(line[:min(len(line), idWindow)]); match != nil {
+	if match := leadingID().FindSubmatch(line[:min(len(line), idWindow)]); match != nil {
 		id = match[1]
-	} else if match := trailingID.FindSubmatch(line[max(len(line)-idWindow, 0):]); match != nil {
+	} else if match := trailingID().FindSubmatch(line[max(len(line)-idWindow, 0):]); match != nil {
 		id = match[1]
 	}
 	encoded, err := json.Marshal(refusal)

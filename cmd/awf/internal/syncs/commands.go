@@ -124,7 +124,7 @@ func FlushAll(ctx context.Context, call *cli.Call, targets []string) error {
 	// A sync that has ended must not pass for one that has caught up.
 	for _, target := range targets {
 		found := slices.ContainsFunc(running, func(s Sync) bool { return s.involves(target) })
-		if !found && idPattern.MatchString(target) {
+		if !found && idPattern().MatchString(target) {
 			return unknownID(target)
 		}
 	}

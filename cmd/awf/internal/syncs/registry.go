@@ -12,19 +12,19 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/awf/awf/internal/disk"
+	"github.com/awf/awf/internal/lazy"
 )
 
 // recordFormat is the version of a record's file. Later formats must keep the meaning of
 // these fields, because a sync outlives an upgrade.
 const recordFormat = 1
 
-var idPattern = regexp.MustCompile(`^s_[0-9a-f]{8}$`)
+var idPattern = lazy.Regexp(`^s_[0-9a-f]{8}$`)
 
 // Sync is the record of a watching sync. It does not change while the sync runs.
 type Sync struct {
