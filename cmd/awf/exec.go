@@ -43,6 +43,7 @@ Ctrl-C stops them all, and the exit code is the highest.`,
 		{Purpose: "Run a full-screen program", Line: "awf exec web1 -t -- top"},
 	},
 	TakesRest: true,
+	Eager:     true,
 	Setup:     setupExec,
 }
 

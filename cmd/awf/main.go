@@ -69,7 +69,7 @@ func main() {
 	if code, handled := helper.Main(os.Args[1:]); handled {
 		os.Exit(code)
 	}
-	os.Exit(app.Main(os.Args[1:], cli.Streams{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}))
+	app.Exit(os.Args[1:], cli.Streams{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
 }
 
 // targetLists is the help of every command that takes TARGETS.

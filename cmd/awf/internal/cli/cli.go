@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -33,6 +34,9 @@ type Command struct {
 	Examples []Example
 	// TakesRest gives the words after "--" a meaning of their own.
 	TakesRest bool
+	// Eager lets the action begin while signals still kill the program. It must call
+	// [AwaitSignals] before it does anything that needs cleaning up.
+	Eager bool
 	// Setup declares the flags and returns the action that reads them. It does
 	// nothing else, since help calls it too.
 	Setup func(*pflag.FlagSet) Action
@@ -91,7 +95,16 @@ func (c *Call) Branch(streams Streams, part func(*Call) error) error {
 func (a *App) Main(args []string, streams Streams) int {
 	ctx, signals := watchSignals()
 	defer signals.stop()
+	return a.run(ctx, signals, args, streams)
+}
 
+// Exit is [App.Main] for a program that ends with the command. It saves the time of giving the signals back.
+func (a *App) Exit(args []string, streams Streams) {
+	ctx, signals := watchSignals()
+	os.Exit(a.run(ctx, signals, args, streams))
+}
+
+func (a *App) run(ctx context.Context, signals *signals, args []string, streams Streams) int {
 	call := &Call{Streams: streams, App: a, signals: signals}
 	err := a.dispatch(ctx, args, call)
 	if err != nil && ctx.Err() != nil {
@@ -173,6 +186,9 @@ func (c *Command) run(ctx context.Context, args []string, call *Call) error {
 	if dash := flags.ArgsLenAtDash(); dash >= 0 && c.TakesRest {
 		call.Rest = call.Args[dash:]
 		call.Args = call.Args[:dash:dash]
+	}
+	if !c.Eager {
+		AwaitSignals(ctx)
 	}
 	defer call.cleanUp()
 	return action(ctx, call)

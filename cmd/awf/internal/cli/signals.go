@@ -34,11 +34,12 @@ func (c *Call) DivertInterrupt() <-chan struct{} {
 }
 
 // watchSignals returns a context that a signal cancels, with [Interrupted] as the cause.
+// Catching signals takes several hand-offs between threads, so it is done in the background.
 func watchSignals() (context.Context, *signals) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	received := make(chan os.Signal, 2)
-	notifyStop(received)
-	surviveBrokenPipes()
+	stopping := stopSignals()
+	caught := make(chan struct{})
 
 	var watcher sync.WaitGroup
 	done := make(chan struct{})
@@ -48,7 +49,11 @@ func watchSignals() (context.Context, *signals) {
 		cancel(nil)
 	}}
 	watcher.Go(func() {
+		signal.Notify(received, stopping...)
 		defer signal.Stop(received)
+		surviveBrokenPipes()
+		close(caught)
+
 		var cleanedUp <-chan time.Time
 		for {
 			select {
@@ -64,7 +69,18 @@ func watchSignals() (context.Context, *signals) {
 			}
 		}
 	})
-	return ctx, s
+	return context.WithValue(ctx, caughtKey{}, caught), s
+}
+
+// caughtKey finds, in an action's context, the channel that is closed once signals are caught.
+type caughtKey struct{}
+
+// AwaitSignals returns once a signal cancels ctx instead of killing the program. Only the action
+// of a [Command] that is Eager begins before that.
+func AwaitSignals(ctx context.Context) {
+	if caught, ok := ctx.Value(caughtKey{}).(chan struct{}); ok {
+		<-caught
+	}
 }
 
 // divert reports whether sig is a Ctrl-C that [Call.DivertInterrupt] asked for, and if so delivers it.

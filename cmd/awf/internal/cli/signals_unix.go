@@ -13,11 +13,13 @@ import (
 
 const exitBrokenPipe = exitSignal + int(syscall.SIGPIPE)
 
-func notifyStop(c chan<- os.Signal) {
-	signal.Notify(c, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-		signal.Notify(c, syscall.SIGHUP)
+// stopSignals returns the signals that stop awf.
+func stopSignals() []os.Signal {
+	stopping := []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT}
+	if signal.Ignored(syscall.SIGHUP) { // as under nohup
+		return stopping
 	}
+	return append(stopping, syscall.SIGHUP)
 }
 
 // SignalExitCode returns the exit code of an awf that a signal ended, given the text of its error.

@@ -101,7 +101,12 @@ func (d *Dialer) OpenWith(ctx context.Context, target string, opts awf.Options) 
 		}
 	}
 
+	// Only finding a holder is quick enough, and harmless enough, to do before signals are caught.
+	if idle > 0 {
+		cli.AwaitSignals(ctx)
+	}
 	env, err := d.Holders.Open(ctx, request)
+	cli.AwaitSignals(ctx)
 	if err == held.ErrNotHeld {
 		opts.OpenViaOn = d.OpenWith // That machine's connection may be held.
 		env, err = awf.Open(ctx, target, opts)
