@@ -161,19 +161,20 @@ func (c *command) await(endings <-chan ending) ending {
 }
 
 // release deals with what is left of the session after e, and dismisses the guard.
-func (c *command) release(e ending) envs.Exit {
+// The caller must call awaitGuard, which returns once the guard has let go of the task's lock.
+func (c *command) release(e ending) (exit envs.Exit, awaitGuard func()) {
 	if pipe, ok := c.output.(*pipeOutput); ok && c.lenient && e.outcome == "" {
 		pipe.discardRest()
 	} else {
 		proc.Kill(c.leader.ID())
 	}
-	c.guard.Dismiss()
+	awaitGuard = c.guard.BeginDismissal()
 	select {
 	case <-c.leader.Exited():
 		code, signal := c.leader.Reap()
-		return envs.Exit{Code: code, Signal: envs.Signal(signal)}
+		return envs.Exit{Code: code, Signal: envs.Signal(signal)}, awaitGuard
 	default: // it runs as another user now
-		return envs.Exit{Code: -1}
+		return envs.Exit{Code: -1}, awaitGuard
 	}
 }
 

@@ -56,7 +56,7 @@ func (s Store) Run(ctx context.Context, spec envs.TaskSpec, program proc.Spec, h
 
 	last, err := parseRecord(h.awaitEnd(ctx, spec.Foreground.Wait))
 	if err == nil {
-		return dir.conclude(last, *spec.Foreground)
+		return h.conclude(dir, last, *spec.Foreground)
 	}
 	task, err := dir.load()
 	if errors.Is(err, fs.ErrNotExist) {
@@ -65,7 +65,7 @@ func (s Store) Run(ctx context.Context, spec envs.TaskSpec, program proc.Spec, h
 		last.Outcome = envs.TaskInterrupted
 		last.Reason = lostSupervisor
 		last.Ended = time.Now().UTC()
-		return dir.conclude(last, *spec.Foreground)
+		return h.conclude(dir, last, *spec.Foreground)
 	}
 	if task.State == envs.TaskDone {
 		_ = s.Acknowledge(task.ID) // If this fails, the owner is merely told twice.
@@ -93,12 +93,12 @@ func (h *handover) awaitEnd(ctx context.Context, wait time.Duration) []byte {
 
 // conclude describes a command that has ended unpublished. It removes the directory, unless
 // the caller cannot show all of the output.
-func (d taskDir) conclude(last *record, limits envs.Foreground) (envs.Task, error) {
+func (h *handover) conclude(d taskDir, last *record, limits envs.Foreground) (envs.Task, error) {
 	task, err := d.withTail(d.describe(last))
 	escaped := []byte(text.EscapeLines(task.Tail))
 	fits := len(text.Tail(escaped, limits.MaxBytes, limits.MaxLines)) == len(escaped)
 	if err != nil || fits && task.TailOffset == 0 {
-		os.RemoveAll(string(d))
+		h.remove(d)
 		task.ID = ""
 		task.LogPath = ""
 		return task, err
@@ -110,6 +110,17 @@ func (d taskDir) conclude(last *record, limits envs.Foreground) (envs.Task, erro
 		_ = os.Rename(d.path(spareFile), d.path(recordFile))
 	}
 	return task, nil
+}
+
+// remove deletes the directory of a command that has ended. The guard may still have the lock open,
+// which on NFS keeps the directory until the supervisor, which waits for the guard, has exited.
+func (h *handover) remove(d taskDir) {
+	if os.RemoveAll(string(d)) == nil {
+		return
+	}
+	_ = h.ready.SetDeadline(time.Now().Add(launchLimit))
+	_, _ = io.Copy(io.Discard, h.ready) // However this ends, one more try is all that can be done.
+	os.RemoveAll(string(d))
 }
 
 // withTail adds the end of the output to a task.

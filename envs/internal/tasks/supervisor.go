@@ -35,6 +35,8 @@ type supervisor struct {
 	released chan struct{}
 	// published says that the task has a record on disk.
 	published bool
+	// awaitGuard, unless nil, waits for a guard whose exit need not delay the launcher's answer.
+	awaitGuard func()
 }
 
 // An ending is why a task ended.
@@ -131,7 +133,12 @@ func (s *supervisor) run() (ending, envs.Exit) {
 		s.report()
 		e = c.await(s.endings)
 	}
-	exit := c.release(e)
+	exit, awaitGuard := c.release(e)
+	if s.published {
+		awaitGuard()
+	} else {
+		s.awaitGuard = awaitGuard
+	}
 	switch {
 	case e.outcome != "":
 		return e, exit
@@ -186,7 +193,11 @@ func (s *supervisor) finish(e ending, exit envs.Exit) error {
 		// The launcher is about to remove these files, which NFS cannot do while they are open.
 		s.log.file.Close()
 		s.lock.Close()
-		if _, err := s.ready.Write(r.encode()); err == nil {
+		_, err := s.ready.Write(r.encode())
+		if s.awaitGuard != nil {
+			s.awaitGuard()
+		}
+		if err == nil {
 			return nil
 		}
 		// The launcher has been killed, so the outcome must wait on disk.
