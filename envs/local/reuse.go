@@ -73,35 +73,12 @@ func reuseOld(ctx context.Context, old *os.File, reuse partial.Reuse) (err error
 	defer closeWritten(file, &err)
 
 	for _, move := range reuse.Moves {
+		var w io.Writer = io.NewOffsetWriter(file, move.To.Offset)
 		if reuse.Sparse {
-			w := &holeWriter{file: file, offset: move.To.Offset}
-			_, err = fault.Copy(ctx, w, io.NewSectionReader(old, move.From, move.To.Length))
-		} else {
-			err = copyMove(ctx, file, old, move)
+			w = &holeWriter{file: file, offset: move.To.Offset}
 		}
+		_, err := fault.Copy(ctx, w, io.NewSectionReader(old, move.From, move.To.Length))
 		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// copyMove copies from one file to the other, as far as old reaches. It goes by the files' positions,
-// because package os then leaves the work to the kernel where it can.
-func copyMove(ctx context.Context, file, old *os.File, move chunk.Move) error {
-	const step = 8 << 20 // A cancellation is noticed between steps.
-	if _, err := old.Seek(move.From, io.SeekStart); err != nil {
-		return err
-	}
-	if _, err := file.Seek(move.To.Offset, io.SeekStart); err != nil {
-		return err
-	}
-	for left := move.To.Length; left > 0; left -= step {
-		_, err := io.CopyN(file, old, min(left, step))
-		if err == io.EOF {
-			return nil
-		}
-		if err := doneOr(ctx, err); err != nil {
 			return err
 		}
 	}
