@@ -16,7 +16,7 @@ import (
 //go:embed envs/*.go envs/local/*.go envs/worker/*.go envs/internal/*/*.go
 //go:embed internal/disk/*.go internal/fdlimit/*.go internal/hint/*.go internal/proc/*.go internal/text/*.go
 //go:embed internal/buffer/*.go internal/redial/*.go internal/resume/*.go internal/screen/*.go internal/termios/*.go
-//go:embed internal/unixsock/*.go internal/wfaproto/*.go internal/workerbin/install/*.go
+//go:embed internal/cores/*.go internal/unixsock/*.go internal/wfaproto/*.go internal/workerbin/install/*.go
 var workerSource embed.FS
 
 var catalog = workerbin.NewCatalog(workerSource).WithAwf(awfSource)
