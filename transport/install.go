@@ -6,11 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
-	"sync"
 
 	"github.com/awf/awf/internal/hint"
-	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/transport/internal/bootstrap"
 	"github.com/awf/awf/transport/internal/upload"
 	"github.com/awf/awf/transport/internal/watchdog"
@@ -19,7 +16,7 @@ import (
 // InstallMethod is a way to upload the worker.
 type InstallMethod string
 
-// The methods, in the order in which [Install] tries them.
+// The methods, in the order in which [Install] tries them. A Windows host takes only sftp.
 const (
 	InstallBySCP   InstallMethod = "scp"
 	InstallBySFTP  InstallMethod = "sftp"
@@ -80,6 +77,9 @@ type uploader struct {
 func (u uploader) install(ctx context.Context, workers Workers, opts Options) (Installation, error) {
 	scriptOpts := opts.bootstrap(u.route)
 	scriptOpts.Progress = u.progress
+	if u.method != InstallBySFTP {
+		scriptOpts.Windows.SFTP = nil
+	}
 	var fill bootstrap.Filler
 	if u.method != InstallByStdin {
 		fill = u.fill
@@ -109,7 +109,7 @@ func (u uploader) fill(ctx context.Context, path string, content []byte) error {
 			u.progress(sent, size)
 		}
 	}
-	source := &progressReader{Reader: bytes.NewReader(content), report: report}
+	source := upload.WithProgress(bytes.NewReader(content), report)
 	if err := u.send(ctx, path, source, size); err != nil {
 		return hint.With(fmt.Errorf("%s failed: %w", u.method, watchdog.CauseOr(ctx, err)),
 			"--method stdin needs neither scp nor sftp")
@@ -121,53 +121,17 @@ func (u uploader) fill(ctx context.Context, path string, content []byte) error {
 func (u uploader) send(ctx context.Context, path string, content io.Reader, size int64) (err error) {
 	var peer command
 	if u.method == InstallBySCP {
-		peer, err = u.route.start(ctx, []string{"sh", "-c", `exec scp -t "$0"`, path})
+		peer, err = u.route.start(ctx, bootstrap.Command{Argv: []string{"sh", "-c", `exec scp -t "$0"`, path}})
 	} else {
 		peer, err = u.route.subsystem(ctx, "sftp")
 	}
 	if err != nil {
 		return err
 	}
-	stop := context.AfterFunc(ctx, func() { peer.Close() })
-	defer stop()
-
-	var stderr []byte
-	var draining sync.WaitGroup
-	draining.Go(func() {
-		stderr, _ = io.ReadAll(io.LimitReader(peer.Stderr(), 512))
-		_, _ = io.Copy(io.Discard, peer.Stderr())
+	return bootstrap.Talk(ctx, peer, func(toPeer io.WriteCloser) error {
+		if u.method == InstallBySCP {
+			return upload.SCP(peer, content, size)
+		}
+		return upload.SFTP(peer, toPeer, path, content)
 	})
-
-	if u.method == InstallBySCP {
-		err = upload.SCP(peer, content, size)
-	} else {
-		err = upload.SFTP(peer, stdinCloser{command: peer}, path, content)
-	}
-	bootstrap.Finish(peer)
-	peer.Close()
-	draining.Wait()
-
-	if err != nil && len(stderr) > 0 {
-		return fmt.Errorf("%w; the host printed: %s", err, text.Escape(strings.TrimSpace(string(stderr))))
-	}
-	return err
-}
-
-// stdinCloser is a command whose Close only sends EOF.
-type stdinCloser struct{ command }
-
-func (c stdinCloser) Close() error { return c.CloseWrite() }
-
-// progressReader reports, after each read, how many bytes have been read so far.
-type progressReader struct {
-	io.Reader
-	total  int64
-	report func(total int64)
-}
-
-func (r *progressReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	r.total += int64(n)
-	r.report(r.total)
-	return n, err
 }

@@ -2,8 +2,6 @@ package transport
 
 import (
 	"context"
-	"path"
-	"strings"
 
 	"github.com/awf/awf/transport/internal/bootstrap"
 )
@@ -32,7 +30,7 @@ type UninstallOptions struct {
 }
 
 // Uninstall removes the workers of every build from a target, and returns them.
-// A worker that is running keeps running.
+// A worker that is running keeps running; on Windows it cannot be removed, which is an error.
 func Uninstall(
 	ctx context.Context, target Target, workers Workers, opts Options, uninstall UninstallOptions,
 ) ([]InstalledWorker, error) {
@@ -53,16 +51,14 @@ func manage(
 			return err
 		}
 		for _, file := range found {
-			// The name is worker-BUILD-SYSTEM-MACHINE-CRC.
-			parts := strings.Split(path.Base(file.Path), "-")
-			if len(parts) < 4 {
+			if file.Build == "" {
 				continue
 			}
 			list = append(list, InstalledWorker{
 				Path:     file.Path,
-				Build:    parts[1],
-				Platform: strings.Join(parts[2:len(parts)-1], "-"),
-				Current:  parts[1] == workers.Build(),
+				Build:    file.Build,
+				Platform: file.Platform,
+				Current:  file.Build == workers.Build(),
 				Intact:   file.Intact,
 			})
 		}

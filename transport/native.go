@@ -58,8 +58,8 @@ func dialNative(ctx context.Context, target Target, host *sshconfig.Host, opts O
 	return &nativeRoute{client: client, target: target, flags: opts.sshFlags(target), host: host}, nil
 }
 
-func (r *nativeRoute) start(ctx context.Context, argv []string) (command, error) {
-	return r.open(ctx, "exec", bootstrap.ShellLine(argv))
+func (r *nativeRoute) start(ctx context.Context, cmd bootstrap.Command) (command, error) {
+	return r.open(ctx, "exec", cmd.Line())
 }
 
 func (r *nativeRoute) subsystem(ctx context.Context, name string) (command, error) {

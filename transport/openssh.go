@@ -156,8 +156,8 @@ func (r *openSSHRoute) run(request string, args ...string) (command, error) {
 	return openSSHCommand{Program: p, route: r, verboseArgv: sshArgv(r.target, r.flags, "-v")}, nil
 }
 
-func (r *openSSHRoute) start(_ context.Context, argv []string) (command, error) {
-	return r.run(bootstrap.ShellLine(argv))
+func (r *openSSHRoute) start(_ context.Context, cmd bootstrap.Command) (command, error) {
+	return r.run(cmd.Line())
 }
 
 func (r *openSSHRoute) subsystem(_ context.Context, name string) (command, error) {

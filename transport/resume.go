@@ -27,7 +27,8 @@ type Stream interface {
 
 // DialResumable is like [Dial], but the stream outlives its link. When that is lost, the
 // stream logs in again and goes on where it was. Read and Write wait meanwhile, and fail
-// if the link has stayed lost for longer than limit, or if the worker is gone.
+// if the link has stayed lost for longer than limit, or if the worker is gone. On a Windows
+// host the stream is that of Dial, and ends with its link.
 func DialResumable(
 	ctx context.Context, target Target, workers Workers, opts Options, limit time.Duration,
 ) (Stream, error) {
@@ -36,6 +37,10 @@ func DialResumable(
 	first, unattended, err := dialLink(ctx, target, workers, opts)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", target.Name(), err)
+	}
+	if first.stream.OnWindows() {
+		opts.Log.Debug("a link to Windows cannot be resumed")
+		return first, nil
 	}
 	address, err := resume.ReadHello(ctx, first)
 	if err != nil {

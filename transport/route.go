@@ -19,8 +19,8 @@ import (
 // A route is a way to run commands on a target, one after another: the native
 // SSH client, the system's ssh or a --via command, any of them possibly under sudo.
 type route interface {
-	// start runs argv, whose words hold no newline. The context covers only the start.
-	start(ctx context.Context, argv []string) (command, error)
+	// start runs cmd. The context covers only the start.
+	start(ctx context.Context, cmd bootstrap.Command) (command, error)
 	// subsystem starts an SSH subsystem, or fails with errors.ErrUnsupported.
 	subsystem(ctx context.Context, name string) (command, error)
 	// waitLimit is how long a command may take to show a sign of life.

@@ -51,11 +51,12 @@ func (r *sudoRoute) account() string {
 	return fmt.Sprintf("%s %d %q %q", r.target.Name(), r.opts.Port, r.opts.Via, r.opts.ViaOn)
 }
 
-func (r *sudoRoute) start(ctx context.Context, argv []string) (command, error) {
+func (r *sudoRoute) start(ctx context.Context, cmd bootstrap.Command) (command, error) {
 	if r.interactive {
-		return r.startInteractive(ctx, argv)
+		return r.startInteractive(ctx, cmd)
 	}
-	c, err := r.route.start(ctx, r.underSudo(argv, "-n"))
+	cmd.Argv = r.underSudo(cmd.Argv, "-n")
+	c, err := r.route.start(ctx, cmd)
 	if err != nil {
 		return nil, err
 	}

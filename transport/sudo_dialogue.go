@@ -14,6 +14,7 @@ import (
 	"github.com/awf/awf/internal/dialtrace"
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/text"
+	"github.com/awf/awf/transport/internal/bootstrap"
 	"github.com/awf/awf/transport/internal/prompt"
 	"github.com/awf/awf/transport/internal/watchdog"
 )
@@ -26,10 +27,10 @@ var forSudo = watchdog.Wait{
 	Advice: "awf answers only sudo's question for a password; raise ConnectTimeout if the host is only slow",
 }
 
-// startInteractive starts argv under a sudo that may ask for the password on stdin. It returns
+// startInteractive starts cmd under a sudo that may ask for the password on stdin. It returns
 // once sudo has started the command or has ended. The password is sent only in answer to sudo's
 // prompt, so the command cannot get it from a sudo that turns out to need none.
-func (r *sudoRoute) startInteractive(ctx context.Context, argv []string) (command, error) {
+func (r *sudoRoute) startInteractive(ctx context.Context, cmd bootstrap.Command) (command, error) {
 	dialtrace.Enter(ctx, dialtrace.Sudo)
 	// Neither the user nor another host's trial counts against the caller's time limit.
 	resume := watchdog.Suspend(ctx)
@@ -44,7 +45,8 @@ func (r *sudoRoute) startInteractive(ctx context.Context, argv []string) (comman
 	defer timer.Stop()
 	timer.Expect(forSudo, r.waitLimit())
 	d := &sudoDialogue{marker: rand.Text()}
-	c, err := r.route.start(ctx, r.underSudo(d.announcing(argv), "-S", "-p", d.promptFlag()))
+	cmd.Argv = r.underSudo(d.announcing(cmd.Argv), "-S", "-p", d.promptFlag())
+	c, err := r.route.start(ctx, cmd)
 	if err != nil {
 		return nil, watchdog.CauseOr(ctx, err)
 	}

@@ -11,6 +11,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/awf/awf/internal/dialtrace"
 	"github.com/awf/awf/transport/internal/bootstrap"
@@ -73,7 +74,22 @@ func (o Options) bootstrap(r route) bootstrap.Options {
 		WaitLimit: r.waitLimit(),
 		Notices:   o.Notices,
 		Log:       o.Log,
+		Windows:   windowsOptions(r),
 	}
+}
+
+// windowsOptions says how to reach the target over r if it runs Windows.
+func windowsOptions(r route) bootstrap.WindowsOptions {
+	opts := bootstrap.WindowsOptions{
+		SFTP: func(ctx context.Context) (command, error) { return r.subsystem(ctx, "sftp") },
+	}
+	switch r := r.(type) {
+	case *nativeRoute:
+		opts.Expected = strings.Contains(string(r.client.ServerVersion()), "OpenSSH_for_Windows")
+	case *sudoRoute:
+		opts.Sudo = true
+	}
+	return opts
 }
 
 // Conn is the standard input and output of a running worker.

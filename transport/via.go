@@ -13,6 +13,7 @@ import (
 
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/text"
+	"github.com/awf/awf/transport/internal/bootstrap"
 	"github.com/awf/awf/transport/internal/login"
 	"github.com/awf/awf/transport/internal/program"
 	"github.com/awf/awf/transport/internal/watchdog"
@@ -75,8 +76,8 @@ func connectTimeout(options []string) time.Duration {
 	return 0
 }
 
-func (r *viaRoute) start(_ context.Context, argv []string) (command, error) {
-	p, err := program.Start(slices.Concat(r.prefix, argv))
+func (r *viaRoute) start(_ context.Context, cmd bootstrap.Command) (command, error) {
+	p, err := program.Start(slices.Concat(r.prefix, cmd.Argv))
 	if err != nil {
 		return nil, hint.With(err, "%s", viaAdvice)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/via"
+	"github.com/awf/awf/transport/internal/bootstrap"
 )
 
 // A machineOpener can connect to the machine that [Options.ViaOn] names. The workers that
@@ -75,8 +76,8 @@ func (o Options) machineKey(name string) string {
 		name, o.ConfigFile, o.Identities, o.Port, o.Jump, o.SSHOptions, o.SSH, o.Sudo, o.SudoUser)
 }
 
-func (r *viaOnRoute) start(ctx context.Context, argv []string) (command, error) {
-	p, err := r.machine.Start(ctx, slices.Concat(r.prefix, argv))
+func (r *viaOnRoute) start(ctx context.Context, cmd bootstrap.Command) (command, error) {
+	p, err := r.machine.Start(ctx, slices.Concat(r.prefix, cmd.Argv))
 	switch {
 	case err == nil:
 		return viaCommand{command: p, program: r.prefix[0]}, nil

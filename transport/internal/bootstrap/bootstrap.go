@@ -1,5 +1,6 @@
 // Package bootstrap starts the worker on a host with one command, which also
-// installs or repairs it. The host's side is bootstrap.sh.
+// installs or repairs it. The host's side is bootstrap.sh. A Windows host runs no
+// script, and gets its worker by SFTP.
 package bootstrap
 
 import (
@@ -38,8 +39,8 @@ type Explainer interface {
 	Explain(err error, output string) error
 }
 
-// Launcher starts argv on a host. Its context covers only the start.
-type Launcher func(ctx context.Context, argv []string) (Process, error)
+// Launcher starts a command on a host. Its context covers only the start.
+type Launcher func(ctx context.Context, cmd Command) (Process, error)
 
 // Workers supplies the worker to a host that lacks it.
 type Workers interface {
@@ -63,6 +64,14 @@ type Options struct {
 	Progress func(sent, total int64)
 	// Log, unless nil, receives the steps.
 	Log *slog.Logger
+	// Windows matters only if the host turns out to run Windows.
+	Windows WindowsOptions
+}
+
+func (o Options) withDefaults() Options {
+	o.WaitLimit = cmp.Or(o.WaitLimit, watchdog.DefaultLimit)
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	return o
 }
 
 // Start returns a stream to a worker that has not yet been read from or written
@@ -72,6 +81,9 @@ func Start(ctx context.Context, launch Launcher, workers Workers, opts Options) 
 	if errors.Is(err, errNotReady) {
 		// The worker had replaced the script, so it takes another to repair it.
 		d, err = runScript(ctx, launch, workers, opts, opts.startMode("serve")...)
+	}
+	if host, ok := asWindows(launch, d, err); ok {
+		return host.start(ctx, err)
 	}
 	if err != nil {
 		return nil, err
@@ -102,21 +114,36 @@ func (o Options) startMode(installed string) []string {
 // arguments. If the mode starts the worker and succeeds, the dialogue's connection
 // is left open. In every other case the process has ended when runScript returns.
 func runScript(ctx context.Context, launch Launcher, workers Workers, opts Options, mode ...string) (*dialogue, error) {
-	opts.WaitLimit = cmp.Or(opts.WaitLimit, watchdog.DefaultLimit)
-	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
+	opts = opts.withDefaults()
 	startsWorker := mode[0] == "serve" || mode[0] == "quick" || mode[0] == "run"
-	d := &dialogue{Options: opts, marker: newMarker(), workers: workers}
-	argv, err := command(d.marker, workers.Build(), opts.Dir, mode)
+	marker := newMarker()
+	argv, err := command(marker, workers.Build(), opts.Dir, mode)
 	if err != nil {
 		return nil, err
 	}
+	windows := opts.windowsCommand(marker, workers.Build(), startsWorker)
 
+	if opts.Windows.Expected && windows != "" {
+		d := &dialogue{Options: opts, marker: marker, workers: workers}
+		err := d.follow(ctx, launch, Command{Windows: windows}, startsWorker)
+		// The login shell of a Windows server may be WSL's, which runs the script.
+		if !errors.Is(err, errNotRun) {
+			return d, err
+		}
+	}
+	d := &dialogue{Options: opts, marker: marker, workers: workers}
+	return d, d.follow(ctx, launch, Command{Argv: argv, Windows: windows}, startsWorker)
+}
+
+// follow starts cmd and handles its reports. It leaves the connection open only if cmd
+// is to start the worker, and has done so.
+func (d *dialogue) follow(ctx context.Context, launch Launcher, cmd Command, startsWorker bool) error {
 	ctx, d.watchdog = watchdog.Start(ctx)
 	defer d.watchdog.Stop()
 	d.watchdog.Expect(forSSHSession, d.WaitLimit)
-	process, err := launch(ctx, argv)
+	process, err := launch(ctx, cmd)
 	if err != nil {
-		return nil, watchdog.CauseOr(ctx, err)
+		return watchdog.CauseOr(ctx, err)
 	}
 
 	d.conn = newConn(process)
@@ -137,7 +164,7 @@ func runScript(ctx context.Context, launch Launcher, workers Workers, opts Optio
 	if err != nil || !startsWorker {
 		_ = d.conn.Close()
 	}
-	return d, err
+	return err
 }
 
 // Finish sends EOF and waits for a process, whose stderr must be read meanwhile.

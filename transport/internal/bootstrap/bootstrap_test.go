@@ -1,3 +1,5 @@
+//go:build unix
+
 package bootstrap
 
 import (
@@ -210,9 +212,9 @@ func TestCancel(t *testing.T) {
 	h := newHost(t)
 	h.profile = "read -r answer; "
 	ctx, cancel := context.WithCancel(t.Context())
-	launch := func(ctx context.Context, argv []string) (Process, error) {
+	launch := func(ctx context.Context, cmd Command) (Process, error) {
 		defer cancel()
-		return h.launch(ctx, argv)
+		return h.launch(ctx, cmd)
 	}
 	if _, err := Start(ctx, launch, h.workers, h.opts); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want context.Canceled", err)

@@ -54,11 +54,41 @@ func oneLine(script string) string {
 	return strings.TrimSuffix(b.String(), "; ")
 }
 
-// ShellLine returns a line that makes any login shell become argv, whose words
+// Command is what to run on a host whose system is not yet known.
+type Command struct {
+	// Argv is for a POSIX host. Its words hold no newline. It is nil if the host is taken to run Windows.
+	Argv []string
+	// Windows, unless empty, is for cmd.exe. It holds no quote, and nothing that PowerShell would expand.
+	Windows string
+}
+
+// Line returns the line for the host's login shell.
+func (c Command) Line() string {
+	switch {
+	case c.Windows == "":
+		return ShellLine(c.Argv)
+	case c.Argv == nil:
+		// This suits cmd.exe and PowerShell. To a POSIX shell the last quote is escaped, so it
+		// runs nothing; Git's bash would take the switches for paths, and leave cmd.exe at a prompt.
+		return `cmd /d /c "` + c.Windows + `&rem \"`
+	}
+	// cmd.exe knows no single quotes, so it runs what the others echo, and takes the rest for a remark.
+	// A POSIX shell never returns from exec. PowerShell has no exec, and goes on to the last command.
+	// Windows ignores a doubled backslash in a path, and it keeps a POSIX echo to one line.
+	echoed := strings.ReplaceAll(c.Windows, `\`, `\\`)
+	return "echo '&" + echoed + "&exit&rem '; " + ShellLine(c.Argv) + "; cmd /d /c '" + c.Windows + "'"
+}
+
+// ShellLine returns a line that makes any POSIX login shell become argv, whose words
 // hold no newline. Inside single quotes fish still treats a backslash specially,
-// and tcsh an exclamation mark; outside them, all shells agree on escapes.
+// and tcsh an exclamation mark; outside them, all shells agree on escapes. Quotes, even curly
+// ones, go in double quotes, so that the words stay text to PowerShell as well.
 func ShellLine(argv []string) string {
-	escape := strings.NewReplacer(`'`, `'\''`, `\`, `'\\'`, `!`, `'\!'`)
+	escapes := []string{`\`, `'\\'`, `!`, `'\!'`}
+	for _, quote := range []string{"'", "\u2018", "\u2019", "\u201a", "\u201b"} {
+		escapes = append(escapes, quote, `'"`+quote+`"'`)
+	}
+	escape := strings.NewReplacer(escapes...)
 	line := "exec " + argv[0]
 	for _, word := range argv[1:] {
 		line += " '" + escape.Replace(word) + "'"

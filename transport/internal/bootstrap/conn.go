@@ -22,6 +22,7 @@ type Conn struct {
 	stderr  tailBuffer
 	drained chan struct{}
 	close   func() error
+	windows bool
 }
 
 // newConn drains the process's stderr from the start: SSH gives both outputs one
@@ -55,6 +56,10 @@ func (c *Conn) Close() error { return c.close() }
 
 // Abandon is as in [Process].
 func (c *Conn) Abandon() { c.process.Abandon() }
+
+// OnWindows reports whether the host runs Windows, where the worker serves in the plain
+// way whatever [Options.Args] says.
+func (c *Conn) OnWindows() bool { return c.windows }
 
 // Diagnostics returns the last 4 KiB of the worker's stderr, unescaped.
 func (c *Conn) Diagnostics() string { return c.stderr.String() }

@@ -89,6 +89,7 @@ func (d *dialogue) run(ctx context.Context) error {
 				return hint.With(errors.New("awf's command was started more than once"), "%s", via.OneCopyAdvice)
 			}
 			d.uname = detail
+			d.conn.windows = strings.HasPrefix(detail, windowsSystem+" ")
 		case "skip":
 			d.skipped = append(d.skipped, text.Escape(detail))
 		case "try":
@@ -98,7 +99,7 @@ func (d *dialogue) run(ctx context.Context) error {
 				return err
 			}
 		case "intact", "broken":
-			d.found = append(d.found, Found{Path: detail, Intact: verb == "intact"})
+			d.found = append(d.found, newFound(detail, verb == "intact"))
 			reports-- // these count towards maxFound instead
 		case "fail":
 			return d.failedError(detail)
@@ -123,7 +124,9 @@ func (d *dialogue) nextReport() (verb, detail string, err error) {
 			verb, detail, _ = strings.Cut(strings.TrimSpace(string(report)), " ")
 			return verb, detail, nil
 		}
-		_, _ = d.noise.Write(line)
+		// Every shell but cmd.exe echoes the part of the line that is meant for cmd.exe.
+		noise, _, _ := bytes.Cut(line, []byte("&echo "+d.marker))
+		_, _ = d.noise.Write(noise)
 		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			return "", "", err
 		}

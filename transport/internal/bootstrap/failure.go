@@ -13,8 +13,8 @@ import (
 // maxShown is how many bytes of each of the host's outputs an error quotes.
 const maxShown = 512
 
-var errWindows = hint.With(errors.New("the host runs Windows, which awf does not support"),
-	"connect to an SSH server inside WSL instead")
+// errNotRun reports a command that ended without a report.
+var errNotRun = errors.New("the session ended without running awf's command")
 
 // errNotReady reports an installed worker that ended before it had passed its self-check.
 var errNotReady = errors.New("the installed worker did not start")
@@ -30,6 +30,8 @@ func (d *dialogue) endedError(cause error) error {
 	switch {
 	case cause != io.EOF:
 		return d.withOutput(fmt.Errorf("the connection was lost before the worker started: %v", cause))
+	case d.conn.windows:
+		return d.withOutput(errNoWindowsWorker)
 	case d.trying:
 		return d.withOutput(errNotReady)
 	case d.started:
@@ -37,9 +39,9 @@ func (d *dialogue) endedError(cause error) error {
 	case strings.Contains(output, "sftp connections only"):
 		return hint.With(errors.New("the account allows only sftp"), "awf needs an account that may run commands")
 	case strings.Contains(output, "is not recognized as"):
-		return errWindows
+		return errWindowsShell
 	}
-	return hint.With(d.withOutput(errors.New("the session ended without running awf's command")),
+	return hint.With(d.withOutput(errNotRun),
 		"awf needs sh; a forced command, a restricted or disabled login shell, "+
 			"or a start-up file that exits prevents it")
 }

@@ -1,3 +1,5 @@
+//go:build unix
+
 package bootstrap
 
 import (
@@ -31,9 +33,10 @@ func FuzzReplies(f *testing.F) {
 	f.Add("motd\n@ host Linux x86_64\n@ skip /home: full\n@ need gzip\n@ ready\nhello", "")
 	f.Add("@ host \x1b[2J plan9\n@ need plain\n", "\x1b]0;title\a")
 	f.Add("@ host Darwin arm64\n@ intact /a\n@ broken /b\n@ fail \x9b\n", "sh: 1: oops")
+	f.Add("@ host Windows \x1b[2J\r\n", "is not recognized as\r\n")
 	f.Fuzz(func(t *testing.T, stdout, stderr string) {
-		launch := func(_ context.Context, argv []string) (Process, error) {
-			marked := strings.NewReader(strings.ReplaceAll(stdout, "@", argv[4]))
+		launch := func(_ context.Context, cmd Command) (Process, error) {
+			marked := strings.NewReader(strings.ReplaceAll(stdout, "@", cmd.Argv[4]))
 			p := process{Reader: marked, stderr: strings.NewReader(stderr), sent: new(atomic.Int64), kill: func() {}}
 			return &cannedProcess{process: p}, nil
 		}

@@ -1,3 +1,5 @@
+//go:build unix
+
 package bootstrap
 
 import (
@@ -78,10 +80,20 @@ func (h *host) replace(program, script string) {
 	h.path = h.root + "/bin:" + h.path
 }
 
-func (h *host) launch(_ context.Context, argv []string) (Process, error) {
+func (h *host) launch(_ context.Context, command Command) (Process, error) {
 	h.launches.Add(1)
-	argv[2] = strings.Replace(argv[2], "/var/tmp /dev/shm", h.root+"/var-tmp "+h.root+"/shm", 1)
-	cmd := exec.CommandContext(context.Background(), h.shell, "-c", h.profile+ShellLine(argv))
+	if argv := command.Argv; argv != nil {
+		argv[2] = strings.Replace(argv[2], "/var/tmp /dev/shm", h.root+"/var-tmp "+h.root+"/shm", 1)
+	}
+	return h.start(h.shell, "-c", h.profile+command.Line())
+}
+
+// start runs a program in the host's environment, and in its home if it has one.
+func (h *host) start(program string, args ...string) (Process, error) {
+	cmd := exec.CommandContext(context.Background(), program, args...)
+	if _, err := os.Stat(h.home); err == nil {
+		cmd.Dir = h.home
+	}
 	cmd.Env = []string{"HOME=" + h.home, "TMPDIR=" + h.root + "/tmp", "PATH=" + h.path}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	stdin, errIn := cmd.StdinPipe()

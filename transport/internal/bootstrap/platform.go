@@ -15,10 +15,10 @@ func platform(uname string) (goos, goarch string, err error) {
 	case system == "":
 		return "", "", errors.New("cannot tell the host's platform: uname printed nothing")
 	case strings.Contains(system, "_NT"):
-		return "", "", errWindows
+		return "", "", errWindowsShell
 	case system != "Linux" && system != "Darwin" && system != "FreeBSD":
 		return "", "", hint.With(fmt.Errorf("the host's system, %q, is not supported", system),
-			"awf works on Linux, macOS and FreeBSD")
+			"awf works on Linux, macOS, FreeBSD and Windows")
 	}
 	switch machine {
 	case "x86_64", "amd64":

@@ -11,6 +11,7 @@ import (
 func TestEveryShellReadsTheSameWords(t *testing.T) {
 	words := []string{
 		"", "-a", " a  b ", `'"`, "$(echo x)", "`echo x`", "a;b", "%s", "!!", `\`, `\'\\`, "~", "{a,b}*", "#", "é\xff",
+		"''", "\u2018\u2019",
 	}
 	line := ShellLine(append([]string{"env", "printf", "<%s>"}, words...))
 	for _, shell := range []string{"sh", "bash", "zsh", "fish", "tcsh"} {

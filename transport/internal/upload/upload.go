@@ -56,12 +56,18 @@ func SFTP(fromPeer io.Reader, toPeer io.WriteCloser, path string, content io.Rea
 		return err
 	}
 	defer client.Close()
-	file, err := client.OpenFile(path, os.O_WRONLY)
+	return writeFile(client, path, os.O_WRONLY, content)
+}
+
+// writeFile opens path with the given flags, and writes content to it.
+func writeFile(client *sftp.Client, path string, flags int, content io.Reader) error {
+	file, err := client.OpenFile(path, flags)
 	if err != nil {
 		return err
 	}
 	// Unless told otherwise, pkg/sftp waits a round trip for each 32 KiB.
 	if _, err := file.ReadFromWithConcurrency(content, 64); err != nil {
+		file.Close() // Windows cannot remove an open file.
 		return err
 	}
 	return file.Close()
