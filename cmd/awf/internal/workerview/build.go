@@ -15,9 +15,9 @@ import (
 // Build writes the worker for a platform, such as linux/arm64, to a local file.
 func Build(ctx context.Context, call *cli.Call, platform, file string) error {
 	goos, goarch, _ := strings.Cut(platform, "/")
-	supported := goos == "linux" || goos == "darwin" || goos == "freebsd"
+	supported := goos == "linux" || goos == "darwin" || goos == "freebsd" || goos == "windows"
 	if !supported || goarch == "" || strings.ContainsAny(goarch, "/.") {
-		return cli.Usagef("%q is not a platform such as linux/amd64, darwin/arm64 or freebsd/amd64", platform)
+		return cli.Usagef("%q is not a platform such as linux/amd64, darwin/arm64 or windows/amd64", platform)
 	}
 
 	workers, err := awf.Workers(awf.Options{Transport: transport.Options{Notices: call.Stderr}})
