@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/awf/awf/internal/posix"
 	"github.com/awf/awf/engine"
 	"github.com/awf/awf/internal/runproto"
 	"github.com/awf/awf/internal/text"
@@ -22,8 +23,12 @@ var errStopped = errors.New("stopped by awf stop")
 // Holder serves the socket through which awf reply, awf send and awf stop reach the run. If it
 // cannot, it says so on notices, which may be nil, and the run goes on. WorkDirs are directories of
 // this machine in which agents work: a socket that AWF_COORDINATOR_DIR moves must lie outside them.
+// On Windows it does nothing.
 func Holder(notices io.Writer, workDirs ...string) engine.Holder {
 	return func(port *engine.Port) (func(engine.Event), func()) {
+		if !posix.Available {
+			return nil, nil
+		}
 		release, err := listen(port, workDirs)
 		if err != nil && notices != nil {
 			fmt.Fprintf(notices, "awf: awf reply and awf send cannot reach this run: %s\n", text.Escape(err.Error()))

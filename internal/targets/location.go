@@ -11,8 +11,12 @@ import (
 
 // SplitLocation splits "TARGET:PATH" as scp does. Without a colon before the first
 // slash, s is a path on "local". In "ssh://host:port/path" the path is part of the
-// target, so the path that is returned is empty, as it is for "host:".
+// target, so the path that is returned is empty, as it is for "host:". On Windows a word
+// that starts with a drive, such as C:\x, is local too.
 func SplitLocation(s string) (target, path string) {
+	if filepath.VolumeName(s) != "" && s[0] != '@' {
+		return "local", s
+	}
 	if len(s) > len(scheme) && strings.EqualFold(s[:len(scheme)], scheme) {
 		return splitURL(s)
 	}

@@ -1,5 +1,3 @@
-//go:build unix
-
 // Package tty deals with the user's terminal: it reads from it in ways that can be
 // cancelled, and keeps track of its modes.
 package tty
@@ -12,12 +10,22 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 )
 
-// Open opens the controlling terminal, whatever the standard streams are.
-func Open() (*os.File, error) { return os.OpenFile("/dev/tty", os.O_RDWR, 0) }
+// MakeRaw has a terminal pass on every key and show output as it is, until restore is called.
+func MakeRaw(terminal *os.File) (restore func() error, err error) {
+	fd := int(terminal.Fd())
+	usual, err := term.MakeRaw(fd)
+	if err != nil {
+		return nil, err
+	}
+	restoreNewlines := passNewlines()
+	return func() error {
+		restoreNewlines()
+		return term.Restore(fd, usual)
+	}, nil
+}
 
 // ErrInterrupted reports Ctrl-C at a prompt.
 var ErrInterrupted = errors.New("interrupted")
@@ -43,7 +51,7 @@ func Interrupt(ctx context.Context) {
 	if forward := forwardInterrupt.Load(); forward != nil {
 		(*forward)()
 	} else {
-		_ = unix.Kill(os.Getpid(), unix.SIGINT) // cannot fail for oneself
+		interruptSelf()
 	}
 	select {
 	case <-ctx.Done():
@@ -53,17 +61,18 @@ func Interrupt(ctx context.Context) {
 
 // ReadLine asks a question on a terminal, and restores it however that ends.
 func ReadLine(ctx context.Context, terminal *os.File, question string, echo bool) (answer string, err error) {
-	fd := int(terminal.Fd())
-	saved, err := term.MakeRaw(fd)
+	screen, release := screenOf(terminal)
+	defer release()
+	restore, err := MakeRaw(terminal)
 	if err != nil {
 		return "", err
 	}
 
-	answer, err = editLine(ctx, terminal, question, echo)
+	answer, err = editLine(ctx, terminal, screen, question, echo)
 	if err != nil {
-		_, _ = io.WriteString(terminal, "\r\n")
+		_, _ = io.WriteString(screen, "\r\n")
 	}
-	restoreErr := term.Restore(fd, saved)
+	restoreErr := restore()
 	if err == nil {
 		err = restoreErr
 	}
@@ -74,7 +83,7 @@ func ReadLine(ctx context.Context, terminal *os.File, question string, echo bool
 }
 
 // editLine prints question on a raw terminal and reads a line with editing keys.
-func editLine(ctx context.Context, terminal *os.File, question string, echo bool) (string, error) {
+func editLine(ctx context.Context, terminal, screen *os.File, question string, echo bool) (string, error) {
 	// The editor redraws its prompt, which therefore must be a single line.
 	lastLine := strings.LastIndexByte(question, '\n') + 1
 	preface, prompt := question[:lastLine], question[lastLine:]
@@ -82,9 +91,9 @@ func editLine(ctx context.Context, terminal *os.File, question string, echo bool
 	streams := struct {
 		io.Reader
 		io.Writer
-	}{Reader: Keys(ctx, terminal), Writer: terminal}
+	}{Reader: Keys(ctx, terminal), Writer: screen}
 	editor := term.NewTerminal(streams, prompt)
-	if width, height, err := term.GetSize(int(terminal.Fd())); err == nil && width > 0 {
+	if width, height, err := term.GetSize(int(screen.Fd())); err == nil && width > 0 {
 		_ = editor.SetSize(width, height) // cannot fail, since it writes nothing yet
 	}
 

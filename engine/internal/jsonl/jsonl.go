@@ -69,7 +69,7 @@ func (r *Reader[T]) Append() (*Writer[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := file.Truncate(r.offset); err != nil {
+	if err := truncate(file, r.offset); err != nil {
 		file.Close()
 		return nil, err
 	}
@@ -93,7 +93,7 @@ func (w *Writer[T]) Write(value T, durable bool) error {
 		err = w.file.Sync()
 	}
 	if err != nil {
-		return errors.Join(err, w.file.Truncate(w.size))
+		return errors.Join(err, truncate(w.file, w.size))
 	}
 	w.size += int64(line.Len())
 	return nil

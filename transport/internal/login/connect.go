@@ -1,7 +1,6 @@
 package login
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -62,7 +61,11 @@ type proxy struct {
 }
 
 func startProxy(command string, stderr io.Writer) (net.Conn, error) {
-	started, err := program.Start([]string{cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", "exec " + command})
+	argv, err := proxyArgv(command)
+	if err != nil {
+		return nil, err
+	}
+	started, err := program.Start(argv)
 	if err != nil {
 		return nil, err
 	}

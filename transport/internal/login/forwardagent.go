@@ -1,7 +1,8 @@
 package login
 
 import (
-	"net"
+	"context"
+	"io"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -41,8 +42,10 @@ func (c *Client) serveAgent(offer ssh.NewChannel, socket string) {
 }
 
 // dialForwardedAgent returns a connection to the agent that is fit to hand to a host.
-func dialForwardedAgent(socket string) (net.Conn, error) {
-	conn, err := net.Dial("unix", socket)
+func dialForwardedAgent(socket string) (io.ReadWriteCloser, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), watchdog.DefaultLimit)
+	defer cancel()
+	conn, err := dialAgent(ctx, socket)
 	if err != nil {
 		return nil, err
 	}

@@ -6,8 +6,8 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -44,7 +44,7 @@ type keyring struct {
 
 	accepted        []string // PubkeyAcceptedAlgorithms
 	requiredRSASize int
-	agent           net.Conn
+	agent           io.ReadWriteCloser
 	agentKeys       []key
 	restrictedKeys  []*agent.Key // those of agentKeys that are restricted
 	waited          atomic.Bool  // the agent seems to have waited for the user
@@ -123,7 +123,7 @@ func (r *keyring) close() {
 func (r *keyring) openAgent(ctx context.Context, socket string, limit time.Duration) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	if r.agent, err = new(net.Dialer).DialContext(ctx, "unix", socket); err != nil {
+	if r.agent, err = dialAgent(ctx, socket); err != nil {
 		return err
 	}
 

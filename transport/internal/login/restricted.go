@@ -6,7 +6,6 @@ import (
 	"crypto/ed25519"
 	"crypto/rand"
 	"io"
-	"net"
 	"slices"
 	"time"
 
@@ -54,7 +53,7 @@ func hideRestrictedKeys(client agent.ExtendedAgent) error {
 func restrictedKeys(ctx context.Context, socket string, limit time.Duration) []*agent.Key {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
+	conn, err := dialAgent(ctx, socket)
 	if err != nil {
 		return nil
 	}

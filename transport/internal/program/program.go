@@ -122,6 +122,6 @@ func (p *Program) Abandon() { closeAll(p.stdin, p.stdout) }
 
 // HangUp is like Close, but sends SIGHUP first, for a program that ignores EOF.
 func (p *Program) HangUp() {
-	_ = p.cmd.Process.Signal(syscall.SIGHUP) // it may have exited
+	_ = p.cmd.Process.Signal(hangUp) // it may have exited
 	p.Close()
 }

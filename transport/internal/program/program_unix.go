@@ -2,7 +2,10 @@
 
 package program
 
-import "os/exec"
+import (
+	"os/exec"
+	"syscall"
+)
 
 // startIgnoringInterrupts starts cmd with SIGINT and SIGQUIT ignored. The terminal
 // sends Ctrl-C to our whole process group, but it is meant for the remote command,
@@ -15,3 +18,6 @@ func startIgnoringInterrupts(cmd *exec.Cmd) error {
 	}
 	return cmd.Start()
 }
+
+// hangUp ends a program that ignores EOF.
+const hangUp = syscall.SIGHUP

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -72,7 +73,7 @@ func parseLog(log string) (files []string, complaint string) {
 func parseDump(output string) settings {
 	s := settings{}
 	for line := range strings.Lines(output) {
-		keyword, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		keyword, value, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " ")
 		switch keyword {
 		case "userknownhostsfile", "globalknownhostsfile", "revokedhostkeys":
 			s.add(keyword, splitPaths(value)...)
@@ -88,7 +89,7 @@ func parseDump(output string) settings {
 func splitPaths(list string) []string {
 	var paths []string
 	for word := range strings.SplitSeq(list, " ") {
-		startsPath := strings.HasPrefix(word, "/") || strings.HasPrefix(word, "~")
+		startsPath := strings.HasPrefix(word, "/") || strings.HasPrefix(word, "~") || filepath.IsAbs(localPath(word))
 		if len(paths) == 0 || startsPath || isFile(paths[len(paths)-1]) {
 			paths = append(paths, word)
 		} else {
@@ -99,6 +100,6 @@ func splitPaths(list string) []string {
 }
 
 func isFile(path string) bool {
-	info, err := os.Stat(path)
+	info, err := os.Stat(localPath(path))
 	return err == nil && !info.IsDir()
 }

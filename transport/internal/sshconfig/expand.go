@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/user"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,12 +14,12 @@ import (
 	"sync"
 )
 
-// expandTilde replaces a leading ~ or ~user with that home directory.
+// expandTilde returns the file that a path names. A leading ~ or ~user is that home directory.
 func (a account) expandTilde(path string) string {
-	first, _, _ := strings.Cut(path, "/")
+	first, _, _ := strings.Cut(filepath.ToSlash(path), "/")
 	name, ok := strings.CutPrefix(first, "~")
 	if !ok {
-		return path
+		return localPath(path)
 	}
 	if name == "" {
 		return a.home + path[1:]

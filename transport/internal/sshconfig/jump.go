@@ -6,8 +6,6 @@ import (
 	"net"
 	"strconv"
 	"strings"
-
-	"github.com/awf/awf/internal/text"
 )
 
 // ResolveJump returns the configuration of the last host in a ProxyJump list. As
@@ -37,8 +35,8 @@ func JumpCommand(list, configFile string, options []string) string {
 	if _, port, err := net.SplitHostPort(address); err == nil {
 		argv = append(argv, "-p", port)
 	}
-	quote := func(words ...string) string { return strings.ReplaceAll(text.Quote(words...), "%", "%%") }
-	return quote(argv...) + " -W '[%h]:%p' -- " + quote(lastJumpHost(list))
+	quote := func(words ...string) string { return strings.ReplaceAll(proxyLine(words...), "%", "%%") }
+	return quote(argv...) + " -W " + proxyLine("[%h]:%p") + " -- " + quote(lastJumpHost(list))
 }
 
 // lastJumpHost returns the name of the last host in a ProxyJump list, without its user and port.

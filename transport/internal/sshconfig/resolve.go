@@ -98,7 +98,8 @@ type account struct{ name, home string }
 // localAccount prefers the password database to the environment, as ssh does.
 func localAccount() account {
 	if me, err := user.Current(); err == nil {
-		return account{name: me.Username, home: me.HomeDir}
+		return account{name: loginName(me.Username), home: me.HomeDir}
 	}
-	return account{name: os.Getenv("USER"), home: os.Getenv("HOME")}
+	home, _ := os.UserHomeDir()
+	return account{name: os.Getenv("USER"), home: home}
 }

@@ -139,7 +139,7 @@ func agentSocket(value string, me account) string {
 	case isNone(value):
 		return ""
 	case value == "" || value == "SSH_AUTH_SOCK":
-		return os.Getenv("SSH_AUTH_SOCK")
+		return cmp.Or(os.Getenv("SSH_AUTH_SOCK"), defaultAgent)
 	case value[0] == '$':
 		return os.Getenv(value[1:])
 	}

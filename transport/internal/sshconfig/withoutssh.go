@@ -17,7 +17,9 @@ import (
 // names the file in Host.Unread instead, so that the user can be told.
 func resolveWithoutSSH(user, name string, flags Flags) (*Host, error) {
 	me := localAccount()
-	me.home = cmp.Or(os.Getenv("HOME"), me.home)
+	if home, err := os.UserHomeDir(); err == nil {
+		me.home = home
+	}
 	s, err := flags.settings()
 	if err != nil {
 		return nil, err
@@ -84,7 +86,7 @@ func (s settings) addDefaults() {
 		"kbdinteractiveauthentication": {"yes"},
 		"identityfile":                 {"~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ed25519"},
 		"userknownhostsfile":           {"~/.ssh/known_hosts", "~/.ssh/known_hosts2"},
-		"globalknownhostsfile":         {"/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2"},
+		"globalknownhostsfile":         {systemDir + "/ssh_known_hosts", systemDir + "/ssh_known_hosts2"},
 	} {
 		if len(s[keyword]) == 0 {
 			s[keyword] = values
@@ -100,7 +102,7 @@ func unreadFile(given string, me account) (string, error) {
 	if isNone(given) {
 		return "", nil
 	}
-	files := []string{filepath.Join(me.home, ".ssh", "config"), "/etc/ssh/ssh_config"}
+	files := []string{filepath.Join(me.home, ".ssh", "config"), localPath(systemDir + "/ssh_config")}
 	if given != "" {
 		files = []string{given}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/awf/awf/internal/tty"
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/text"
 )
@@ -101,7 +102,10 @@ func (a *App) Main(args []string, streams Streams) int {
 // Exit is [App.Main] for a program that ends with the command. It saves the time of giving the signals back.
 func (a *App) Exit(args []string, streams Streams) {
 	ctx, signals := watchSignals()
-	os.Exit(a.run(ctx, signals, args, streams))
+	restoreTerminal := tty.EnableSequences()
+	code := a.run(ctx, signals, args, streams)
+	restoreTerminal()
+	os.Exit(code)
 }
 
 func (a *App) run(ctx context.Context, signals *signals, args []string, streams Streams) int {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/awf/awf/internal/posix"
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/connflags"
 	"github.com/awf/awf/cmd/awf/internal/foreground"
@@ -14,8 +15,13 @@ import (
 const detachedIdle = time.Minute
 
 // HoldIfPrompted prepares for a detached command, which cannot ask the user anything. If
-// the login to target needs an answer, it logs in now and holds the connection.
+// the login to target needs an answer, it logs in now and holds the connection. It refuses
+// on a system where no command can detach.
 func (d *Dialer) HoldIfPrompted(ctx context.Context, call *cli.Call, target string) error {
+	err := posix.Need("--detach", "run the command in a window of its own; awf run --on HOST needs no window")
+	if err != nil {
+		return err
+	}
 	if target == "local" || !mayPrompt() || d.IsHeld(ctx, call, target) {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -33,6 +34,8 @@ func (d *Dialer) ParsePlace(word string) (Place, error) {
 		return Place{}, cli.Usage(err)
 	case word == "":
 		return Place{}, cli.Usagef("a path is empty")
+	case target.Local:
+		path = filepath.ToSlash(path)
 	case target.Dir != "":
 		name = "ssh://" + strings.ReplaceAll(target.Name(), "/", "%2F")
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/connection"
@@ -143,7 +144,11 @@ func (t *Transfer) collect(ctx context.Context, sources []string, destination st
 		for _, file := range files {
 			from = append(from, envs.Location{Env: host, Path: file})
 		}
-		dir := path.Join(envs.Abs(parent.Env, parent.Path), dirName(job.Target))
+		name := dirName(job.Target)
+		if parent.Env.Info().OS == "windows" {
+			name = strings.ReplaceAll(name, ":", "%3A")
+		}
+		dir := path.Join(envs.Abs(parent.Env, parent.Path), name)
 		return t.Copy(ctx, job, from, envs.Location{Env: parent.Env, Path: dir + "/"})
 	})
 }

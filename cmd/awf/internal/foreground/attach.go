@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/signal"
 	"sync"
 
 	"golang.org/x/term"
@@ -140,8 +139,8 @@ func Attach(ctx context.Context, console Console, remote Terminal) (err error) {
 // followSize gives remote the console's size, now and after every change.
 func followSize(ctx context.Context, console Console, remote Terminal) {
 	resized := make(chan os.Signal, 1)
-	tty.NotifyResize(resized)
-	defer signal.Stop(resized)
+	stop := tty.NotifyResize(resized)
+	defer stop()
 	for {
 		if size := console.Size(); size != (envs.TerminalSize{}) {
 			_ = remote.Resize(ctx, size) // The output reports whatever makes this fail.

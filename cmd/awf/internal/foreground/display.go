@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"os"
-	"os/signal"
 	"sync"
 	"time"
 
@@ -109,8 +108,8 @@ func (d *display) follow(ctx context.Context) {
 		return
 	}
 	resized := make(chan os.Signal, 1)
-	tty.NotifyResize(resized)
-	defer signal.Stop(resized)
+	stop := tty.NotifyResize(resized)
+	defer stop()
 	for {
 		status, changed := d.console.Link.Status()
 		d.lock()

@@ -7,8 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/term"
-
 	"github.com/awf/awf/internal/resume"
 	"github.com/awf/awf/internal/tty"
 )
@@ -28,9 +26,9 @@ type keyboard struct {
 	stopRead context.CancelFunc
 	// unread is what had been typed, but not read, when a prompt came.
 	unread []byte
-	// raw says that the terminal is to be raw, and usual is its state before it last became so.
-	raw   bool
-	usual *term.State
+	// raw says that the terminal is to be raw. While it is, restore gives it its usual state.
+	raw     bool
+	restore func() error
 	// loggingIn counts the prompts that have come in the present outage.
 	loggingIn atomic.Int64
 	closed    chan struct{}
@@ -57,15 +55,15 @@ func (k *keyboard) makeRaw() error {
 
 func (k *keyboard) enterRaw() (err error) {
 	if k.raw && k.returned == nil {
-		k.usual, err = term.MakeRaw(int(k.file.Fd()))
+		k.restore, err = tty.MakeRaw(k.file)
 	}
 	return err
 }
 
 func (k *keyboard) leaveRaw() {
-	if k.usual != nil {
-		_ = term.Restore(int(k.file.Fd()), k.usual) // It fails only for a terminal that has gone.
-		k.usual = nil
+	if k.restore != nil {
+		_ = k.restore() // It fails only for a terminal that has gone.
+		k.restore = nil
 	}
 }
 
@@ -150,13 +148,12 @@ func (k *keyboard) pause() (resume func()) {
 
 // saveUnread takes what has been typed so far, such as half a line, out of a prompt's way.
 func (k *keyboard) saveUnread() {
-	fd := int(k.file.Fd())
-	state, err := term.MakeRaw(fd) // Only a raw terminal gives up an unfinished line.
+	restore, err := tty.MakeRaw(k.file) // Only a raw terminal gives up an unfinished line.
 	if err != nil {
 		return
 	}
 	typed := tty.Drain(k.file)
-	_ = term.Restore(fd, state) // It fails only for a terminal that has gone.
+	_ = restore() // It fails only for a terminal that has gone.
 	if !k.mayBeSecret() {
 		k.unread = append(k.unread, typed...)
 	}

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/awf/awf/internal/posix"
 	"github.com/awf/awf/cmd/awf/internal/connflags"
 	"github.com/awf/awf/internal/disk"
 	"github.com/awf/awf/internal/unixsock"
@@ -29,7 +30,17 @@ func (s slot) socket() string { return string(s) + ".sock" }
 func (s slot) record() string { return string(s) + ".json" }
 
 // directory returns where the slots are.
-func directory() (string, error) { return disk.ProcessDir("connections") }
+func directory() (string, error) {
+	if err := checkSupported(); err != nil {
+		return "", err
+	}
+	return disk.ProcessDir("connections")
+}
+
+func checkSupported() error {
+	return posix.Need("holding a connection",
+		"leave out awf connect and AWF_PERSIST, and give your key to ssh-agent so that a login needs no typing")
+}
 
 func slotOf(target string, flags connflags.Flags) (slot, error) {
 	dir, err := directory()

@@ -167,6 +167,7 @@ func readSources(file string) (sources, error) {
 		if err != nil {
 			return s, err
 		}
+		absolute = filepath.ToSlash(absolute)
 		if s.contents[absolute], err = os.ReadFile(name); err != nil {
 			return s, err
 		}

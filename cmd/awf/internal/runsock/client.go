@@ -6,6 +6,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/posix"
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/engine"
 	"github.com/awf/awf/envs"
@@ -50,6 +52,11 @@ func find(root, name string) (*engine.Record, error) {
 	return nil, refusal
 }
 
+func checkSupported() error {
+	return posix.Need("reaching a run of this machine",
+		"answer or stop it in its own window, or start it on a host with awf run --on")
+}
+
 // call makes a request of a run.
 func call(ctx context.Context, record *engine.Record, request Request) Response {
 	unreachable := func(why string) Response {
@@ -57,6 +64,9 @@ func call(ctx context.Context, record *engine.Record, request Request) Response 
 			return Failure(&engine.Refusal{Code: "ended", Reason: "run " + record.Name() + " is not in progress"})
 		}
 		return Failure(&engine.Refusal{Code: "unreachable", Reason: "run " + record.Name() + ": " + why})
+	}
+	if err := checkSupported(); err != nil {
+		return unreachable(err.Error() + "; " + hint.Of(err))
 	}
 	path, err := runproto.SocketPath(record.Path)
 	if err != nil {

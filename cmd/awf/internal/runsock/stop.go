@@ -21,6 +21,9 @@ const (
 // Stop asks a run to cancel its attempt, and does not wait for that. It is no error if the run is
 // not in progress.
 func Stop(ctx context.Context, record *engine.Record) error {
+	if err := checkSupported(); err != nil && record.Live() {
+		return cli.Exit(cli.ExitRunUnreachable, err)
+	}
 	deadline := time.Now().Add(stopPatience)
 	response := call(ctx, record, Request{Op: "stop"})
 	for response.Code == "unreachable" && time.Now().Before(deadline) && ctx.Err() == nil {

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/awf/awf/internal/posix"
 	"github.com/awf/awf/internal/disk"
 	"github.com/awf/awf/internal/lazy"
 )
@@ -87,7 +88,13 @@ func (s Sync) removeIfDead() {
 // openLock opens the file whose lock guards the making and sweeping of records in dir.
 func openLock(dir string) (*os.File, error) { return disk.OpenLockFile(filepath.Join(dir, "lock")) }
 
-func directory() (string, error) { return disk.ProcessDir("syncs") }
+func directory() (string, error) {
+	err := posix.Need("reaching a watching sync", "follow the sync in its own window, and end it there with Ctrl-C")
+	if err != nil {
+		return "", err
+	}
+	return disk.ProcessDir("syncs")
+}
 
 // pidSpace names this process's PID namespace, on a system that has them.
 func pidSpace() string {

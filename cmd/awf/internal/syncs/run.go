@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/awf/awf/internal/posix"
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/copyview"
 	"github.com/awf/awf/cmd/awf/internal/detach"
@@ -22,6 +23,9 @@ var (
 func Run(
 	ctx context.Context, s Sync, job *copyview.Job, starter *detach.Starter, watch func(context.Context) error,
 ) error {
+	if !posix.Available {
+		return watch(ctx)
+	}
 	if starter != nil {
 		s.Task = starter.Task
 	}

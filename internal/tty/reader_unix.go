@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/signal"
 	"runtime"
 
 	"golang.org/x/sys/unix"
@@ -60,10 +59,6 @@ func awaitEither(a, b int) error {
 	_, err := unix.Poll(fds, -1)
 	return err
 }
-
-// NotifyResize sends to c whenever this process's terminal changes size, until
-// [signal.Stop].
-func NotifyResize(c chan<- os.Signal) { signal.Notify(c, unix.SIGWINCH) }
 
 // Drain removes the input that waits in a raw terminal, and returns it.
 func Drain(terminal *os.File) (input []byte) {

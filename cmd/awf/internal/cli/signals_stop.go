@@ -1,5 +1,3 @@
-//go:build unix
-
 package cli
 
 import (
@@ -41,7 +39,7 @@ func surviveBrokenPipes() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPI
 // its reader has gone, as in "| head".
 func brokenPipe(err error) bool {
 	e, ok := errors.AsType[*fs.PathError](err)
-	return ok && e.Err == syscall.EPIPE && (e.Path == os.Stdout.Name() || e.Path == os.Stderr.Name())
+	return ok && isReaderGone(e.Err) && (e.Path == os.Stdout.Name() || e.Path == os.Stderr.Name())
 }
 
 func signalNumber(sig os.Signal) int { return int(sig.(syscall.Signal)) }
