@@ -9,8 +9,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/awf/awf/internal/posix"
 	"github.com/awf/awf/engine"
+	"github.com/awf/awf/internal/posix"
 	"github.com/awf/awf/internal/runproto"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/internal/unixsock"

@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/awf/awf/internal/tty"
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/text"
+	"github.com/awf/awf/internal/tty"
 )
 
 // App is a program and its commands.

@@ -5,10 +5,10 @@ import (
 	"os"
 	"time"
 
-	"github.com/awf/awf/internal/posix"
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/connflags"
 	"github.com/awf/awf/cmd/awf/internal/foreground"
+	"github.com/awf/awf/internal/posix"
 )
 
 // detachedIdle is how long a connection that is held for a detached command outlasts it.

@@ -14,9 +14,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/awf/awf/internal/posix"
 	"github.com/awf/awf/cmd/awf/internal/connflags"
 	"github.com/awf/awf/internal/disk"
+	"github.com/awf/awf/internal/posix"
 	"github.com/awf/awf/internal/unixsock"
 )
 

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"time"
 
-	"github.com/awf/awf/internal/hint"
-	"github.com/awf/awf/internal/posix"
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/engine"
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/posix"
 	"github.com/awf/awf/internal/runproto"
 	"github.com/awf/awf/internal/unixsock"
 )

@@ -16,9 +16,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/awf/awf/internal/posix"
 	"github.com/awf/awf/internal/disk"
 	"github.com/awf/awf/internal/lazy"
+	"github.com/awf/awf/internal/posix"
 )
 
 // recordFormat is the version of a record's file. Later formats must keep the meaning of

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/awf/awf/internal/posix"
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/copyview"
 	"github.com/awf/awf/cmd/awf/internal/detach"
 	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/posix"
 	"github.com/awf/awf/internal/text"
 )
 
