@@ -20,6 +20,7 @@ import (
 	"github.com/awf/awf/envs/local"
 	"github.com/awf/awf/envs/remote"
 	"github.com/awf/awf/internal/resume"
+	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/transport"
 )
 
@@ -115,7 +116,7 @@ func dial(
 
 // startDir returns dir as seen from base. Either may be empty.
 func startDir(base, dir string) string {
-	if path.IsAbs(dir) || strings.HasPrefix(dir+"/", "~/") {
+	if path.IsAbs(dir) || strings.HasPrefix(dir+"/", "~/") || text.HasDrive(dir) {
 		return dir
 	}
 	return path.Join(base, dir)

@@ -62,5 +62,5 @@ func (r *Run) excludeRecords(tree string) []string {
 		inner = parent
 	}
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `)
-	return []string{"/" + escape.Replace(inner)}
+	return []string{"/" + escape.Replace(filepath.ToSlash(inner))}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/awf/awf/envs/internal/hostpath"
 	"github.com/awf/awf/internal/resume"
 )
 
@@ -27,6 +28,7 @@ type CopyOptions struct {
 	Checksum bool
 	// NoPerms leaves permissions to the destination: what exists keeps its mode, and what
 	// is new follows the umask. Sync then takes no difference in mode for a change.
+	// It is implied if either side is Windows.
 	NoPerms bool
 	// DryRun reports the changes, and the failures that can be foreseen, without making them.
 	DryRun bool
@@ -102,6 +104,7 @@ type copier struct {
 }
 
 func newCopier(from, to Location, opts CopyOptions) *copier {
+	opts.NoPerms = opts.NoPerms || !sharePerms(from.Env, to.Env)
 	return &copier{
 		withheld: map[string]bool{},
 		from:     newSide(from),
@@ -179,11 +182,12 @@ func (s side) cleanupContext(ctx context.Context) (context.Context, context.Canc
 type side struct {
 	ExecutionEnv
 	// root is the absolute path of the file or the tree.
-	root string
+	root  string
+	style hostpath.Style
 }
 
 func newSide(location Location) side {
-	return side{ExecutionEnv: location.Env, root: Abs(location.Env, location.Path)}
+	return side{ExecutionEnv: location.Env, root: Abs(location.Env, location.Path), style: styleOf(location.Env)}
 }
 
 // abs returns the absolute path of an entry.

@@ -196,7 +196,7 @@ func (s side) followDangling(ctx context.Context, file string) string {
 			break
 		}
 		file = link.Target
-		if !path.IsAbs(file) {
+		if !s.style.IsAbs(file) {
 			file = path.Join(dir, file)
 		}
 	}
@@ -207,7 +207,7 @@ func (s side) followDangling(ctx context.Context, file string) string {
 func (d *dryRun) checkNew(ctx context.Context, dir string) error {
 	for ; ; dir = path.Dir(dir) {
 		err := d.to.checkWritable(ctx, dir)
-		if KindOf(err) != ErrNotFound || dir == "/" {
+		if KindOf(err) != ErrNotFound || d.to.isRoot(dir) {
 			return err
 		}
 		if _, err := d.to.Stat(ctx, dir, StatOptions{}); err == nil {

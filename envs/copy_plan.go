@@ -122,6 +122,7 @@ func (c *copier) makePlan(ctx context.Context) (*copyPlan, error) {
 			source.entries[i].Mode = owners.ModeUnderRoot(entry.Mode, entry.UID)
 		}
 	}
+	c.fitToDestination(source)
 	for _, missed := range source.unreadable {
 		c.recordUnreadable(missed.Path, missed.Kind, errors.New(missed.Message))
 	}

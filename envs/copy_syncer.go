@@ -6,10 +6,10 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"path/filepath"
 	"slices"
 
 	"github.com/awf/awf/envs/internal/copying"
+	"github.com/awf/awf/envs/internal/hostpath"
 )
 
 // Syncer repeats [Sync] from one source to one destination, as after each change. With
@@ -44,7 +44,7 @@ func (s *Syncer) SyncPaths(
 		return CopyReport{}, s.history.stopped
 	}
 	for _, entry := range paths {
-		if !filepath.IsLocal(entry) {
+		if !hostpath.IsLocal(entry) {
 			reason := errors.New("it is outside the tree")
 			return CopyReport{}, &Error{Kind: ErrInvalid, Op: "sync", Path: entry, Err: reason}
 		}
@@ -260,7 +260,7 @@ func (c *copier) warnOfEmptySource() {
 func (s side) nearestExisting(ctx context.Context, file string) (string, FileInfo, error) {
 	for {
 		info, err := s.Stat(ctx, file, StatOptions{Follow: true})
-		if KindOf(err) != ErrNotFound || file == "/" {
+		if KindOf(err) != ErrNotFound || s.isRoot(file) {
 			return file, info, err
 		}
 		file = path.Dir(file)

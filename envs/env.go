@@ -6,6 +6,9 @@
 // A path is bytes: it need not be UTF-8. "~" and a leading "~/" stand for the
 // home directory, and a relative path starts at the scope's directory.
 //
+// On Windows a path is returned as "C:/Users/me", and may be given with backslashes.
+// A name that Windows cannot hold, such as "aux.c" or "a:b", fails with [ErrInvalid].
+//
 // # Errors
 //
 // Every error has an [ErrorKind] that is the same locally and remotely. Nothing

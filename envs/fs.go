@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"path"
 	"time"
+
+	"github.com/awf/awf/envs/internal/hostpath"
 )
 
 // FS returns the tree at root as an [fs.FS], which is also a StatFS, ReadDirFS,
@@ -24,7 +26,7 @@ type treeFS struct {
 
 // onName calls an operation on a name of the tree, with io/fs's rules for names and errors.
 func onName[T any](t *treeFS, op, name string, call func(context.Context, Files, string) (T, error)) (T, error) {
-	if !fs.ValidPath(name) {
+	if !fs.ValidPath(name) || hostpath.OfAbs(t.root).Check(name) != nil {
 		var none T
 		return none, &fs.PathError{Op: op, Path: name, Err: fs.ErrInvalid}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/awf/awf/envs/internal/hostpath"
 	"github.com/awf/awf/envs/internal/memlimit"
 )
 
@@ -26,6 +27,9 @@ type GlobOptions struct {
 func Glob(ctx context.Context, env Trees, pattern string, opts GlobOptions) ([]string, Summary, error) {
 	if pattern == "" {
 		return nil, Summary{}, &Error{Kind: ErrInvalid, Op: "glob", Err: errEmptyGlob}
+	}
+	if styleOf(env) == hostpath.Windows {
+		pattern = windowsGlob(pattern)
 	}
 	dir, rest := splitGlob(pattern)
 	root := cmp.Or(dir, ".")
@@ -60,6 +64,21 @@ func Glob(ctx context.Context, env Trees, pattern string, opts GlobOptions) ([]s
 }
 
 var errEmptyGlob = errors.New("the pattern is empty")
+
+// windowsGlob makes slashes of the backslashes in a pattern, except those that escape a bracket or a brace.
+func windowsGlob(pattern string) string {
+	slashed := []byte(pattern)
+	for i, b := range slashed {
+		isEscape := i+1 < len(pattern) && strings.IndexByte("[]{}", pattern[i+1]) >= 0
+		if b == '\\' && !isEscape {
+			slashed[i] = '/'
+		}
+	}
+	if len(slashed) >= 3 && hostpath.OfAbs(string(slashed[:3])) == hostpath.Windows {
+		return hostpath.Windows.Normalize(string(slashed[:3])) + string(slashed[3:])
+	}
+	return string(slashed)
+}
 
 // splitGlob parts a pattern into a directory without wildcards, unescaped and
 // with its last slash, and the rest.

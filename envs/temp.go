@@ -33,7 +33,7 @@ func TempFile(ctx context.Context, env ExecutionEnv, opts TempOptions) (string, 
 }
 
 func createTemp(env ExecutionEnv, opts TempOptions, create func(path string) error) (string, error) {
-	if strings.Contains(opts.Prefix+opts.Suffix, "/") {
+	if strings.Contains(styleOf(env).Normalize(opts.Prefix+opts.Suffix), "/") {
 		err := errors.New("the prefix and suffix of a temporary name cannot hold a slash")
 		return "", &Error{Kind: ErrInvalid, Err: err}
 	}

@@ -179,6 +179,7 @@ func (s *TwoWaySyncer) newPass(source, destination Location, opts TwoWayOptions)
 		return nil, &Error{Kind: ErrInvalid, Op: "sync", Err: reason}
 	}
 	opts.Exclude = slices.Concat(opts.Exclude, ownFiles)
+	opts.NoPerms = opts.NoPerms || !sharePerms(source.Env, destination.Env)
 	p := &twoWayPass{
 		TwoWaySyncer: s,
 		opts:         opts,

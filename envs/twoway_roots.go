@@ -58,7 +58,7 @@ func (p *twoWayPass) excludeLocalDir(dir string) {
 	for _, side := range p.sides {
 		below, err := filepath.Rel(side.root, dir)
 		if side.Info().ID == "local" && err == nil && filepath.IsLocal(below) {
-			literal := regexp.MustCompile(`[*?\[\\]`).ReplaceAllString(below, `\$0`)
+			literal := regexp.MustCompile(`[*?\[\\]`).ReplaceAllString(filepath.ToSlash(below), `\$0`)
 			p.opts.Exclude = append(p.opts.Exclude, "/"+literal)
 		}
 	}

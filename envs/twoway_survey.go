@@ -206,6 +206,13 @@ func (s *survey) takeListing(side twoway.Side) {
 			reason := fmt.Errorf("%s is a %s, which is not copied", s.sides[side].abs(entry.Path), entry.Kind())
 			s.record(side, Change{Path: entry.Path, Action: ActionSkipped, Err: s.sides[side].withHost(reason)})
 		}
+		other := s.sides[side.Other()]
+		if other.style.Check(entry.Path) != nil {
+			s.hold(side, entry.Path)
+		}
+		if err := other.checkName(entry.Path); err != nil {
+			s.record(side, Change{Path: entry.Path, Action: ActionFailed, Err: other.withHost(err)})
+		}
 	}
 	for _, missed := range l.unreadable {
 		s.hold(side, missed.Path)

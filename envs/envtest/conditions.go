@@ -41,7 +41,7 @@ func writeNeedsItsCondition(f *fixture) {
 	f.ok(f.writeIf("dir/file", "one", absent))
 	f.fails(f.writeIf("dir/file", "lost", absent), envs.ErrChanged)
 	f.ok(f.writeIf("dir/file", "two", f.asNow("dir/file")))
-	f.sh("ln -s dir/file link")
+	f.sh("ln " + f.onPOSIX("-s") + " dir/file link")
 	f.ok(f.writeIf("link", "three", holding("two")))
 	f.fails(f.writeIf("link", "lost", holding("two")), envs.ErrChanged)
 	f.fails(f.writeIf("missing/file", "lost", holding("")), envs.ErrChanged)
@@ -88,9 +88,9 @@ func removeNeedsItsCondition(f *fixture) {
 	remove := func(path string, condition *envs.Condition) error {
 		return f.env.Remove(f.ctx, path, envs.RemoveOptions{If: condition})
 	}
-	f.sh("echo old >file; ln -s old link; mkdir dir")
+	f.sh("echo old >file; mkdir dir;" + f.linkTo("old"))
 	seen := map[string]*envs.Condition{"file": f.asNow("file"), "link": f.asNow("link"), "dir": f.asNow("dir")}
-	f.sh("echo more >>file; rm link; ln -s new link; : >dir/new")
+	f.sh("echo more >>file; : >dir/new; rm link;" + f.linkTo("newer"))
 	for path, condition := range seen {
 		f.fails(remove(path, condition), envs.ErrChanged)
 	}
@@ -126,9 +126,10 @@ func (f *fixture) unpackIf(opts envs.UnpackOptions) (map[string]envs.Change, err
 // changesOfEveryKind makes the trees "from" and "to", and returns the options that make the second like the first.
 func (f *fixture) changesOfEveryKind() envs.UnpackOptions {
 	f.sh(`mkdir from to
-		cd from; echo new >file; echo new >added; ln -s new link; echo new >wasdir
+		cd from; echo new >file; echo new >added; ` + f.linkTo("new") + `; echo new >wasdir
 		mkdir wasfile; echo new >wasfile/inner; chmod 555 wasfile
-		cd ../to; echo old >file; ln -s old link; mkdir wasdir; echo old >wasdir/inner; echo old >wasfile; echo old >gone`)
+		cd ../to; echo old >file; ` + f.linkTo("old") + `
+		mkdir wasdir; echo old >wasdir/inner; echo old >wasfile; echo old >gone`)
 	opts := envs.UnpackOptions{Remove: []string{"gone", "wasdir/inner"}, If: map[string]envs.Condition{}}
 	for _, path := range []string{"file", "link", "wasdir", "wasdir/inner", "wasfile", "gone"} {
 		opts.If[path] = *f.asNow("to/" + path)
@@ -155,20 +156,20 @@ func unpackTellsWhatItStored(f *fixture) {
 		}
 	}
 	equal(f, changes["wasfile"].Stored.Info.Mode, f.stat("to/wasfile").Mode)
-	equal(f, f.perm("to/wasfile"), 0o555)
+	f.hasPerm("to/wasfile", 0o555)
 	equal(f, f.names("to"), f.names("from"))
 }
 
 func unpackSparesWhatHasChanged(f *fixture) {
 	opts := f.changesOfEveryKind()
-	f.sh("cd to; for f in file added wasdir/new wasfile gone; do echo mine >$f; done; rm link; ln -s mine link")
+	f.sh("cd to; for f in file added wasdir/new wasfile gone; do echo mine >$f; done; rm link;" + f.linkTo("mine"))
 	changes, err := f.unpackIf(opts)
 	f.ok(err)
 	for _, path := range []string{"file", "added", "link", "wasdir", "wasfile", "gone"} {
 		f.fails(changes[path].Err, envs.ErrChanged)
 		equal(f, changes[path].Stored, nil)
 	}
-	equal(f, f.sh("cd to; cat file added wasdir/new wasfile gone | uniq; readlink link"), "mine\nmine")
+	equal(f, f.sh("cd to; cat file added wasdir/new wasfile gone | uniq; readlink link || cat link"), "mine\nmine")
 	equal(f, f.names("to"), []string{"added", "file", "gone", "link", "wasdir", "wasfile"})
 }
 

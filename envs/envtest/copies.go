@@ -63,9 +63,11 @@ func treesComeBackIdentical(f *fixture) {
 	f.write("src/closed/medium", noise(1<<20))
 	f.ok(f.env.Write(f.ctx, "src/closed/large", strings.NewReader("end"),
 		envs.WriteOptions{How: envs.WriteAt, Offset: 17 << 20}))
-	f.sh(`cd src; mkdir empty; ln -s /etc/passwd out; ln -s nowhere dangling; ln -s closed dirlink
-		: >zero; echo x >setuid
+	f.sh(`cd src; mkdir empty; : >zero; echo x >setuid
 		chmod 4751 setuid; chmod 400 zero; chmod 555 closed; chmod 1777 empty; touch -t 197001020000 zero`)
+	if !f.onWindows() {
+		f.sh("cd src; ln -s /etc/passwd out; ln -s nowhere dangling; ln -s closed dirlink")
+	}
 	report, err := envs.Copy(f.ctx, f.at("src"), f.at("a/dst"), envs.CopyOptions{})
 	f.ok(err)
 	equal(f, f.describe("a/dst"), f.describe("src"))
@@ -75,12 +77,12 @@ func treesComeBackIdentical(f *fixture) {
 	for range 2 {
 		f.ok(errOf(envs.Copy(f.ctx, f.at("src/zero"), f.at("one"), envs.CopyOptions{})))
 	}
-	equal(f, f.perm("one"), 0o400)
+	f.hasPerm("one", 0o400)
 	equal(f, f.stat("one").ModTime, f.stat("src/zero").ModTime)
 }
 
 func packTakesAFilterOrPaths(f *fixture) {
-	f.sh("mkdir -p src/d; touch src/a src/b.log src/d/c; mkfifo src/fifo")
+	f.sh("mkdir -p src/d; touch src/a src/b.log src/d/c" + f.onPOSIX("; mkfifo src/fifo"))
 	for want, opts := range map[string]envs.PackOptions{
 		"./a ./d/c": {Filter: envs.Filter{Exclude: []string{"*.log"}}},
 		"./d/c":     {Paths: []string{"d/c"}},
@@ -148,7 +150,7 @@ func nothingLandsOutsideTheRoot(f *fixture) {
 }
 
 func syncSendsOnlyChanges(f *fixture) {
-	f.sh("mkdir -p src/d; echo 1 >src/d/a; echo 2 >src/b; echo 3 >src/c; ln -s b src/link")
+	f.sh("mkdir -p src/d; echo 1 >src/d/a; echo 2 >src/b; echo 3 >src/c; cd src;" + f.linkTo("b"))
 	equal(f, f.sync(envs.CopyOptions{DryRun: true}).Copied, 6)
 	equal(f, f.exists("dst"), false)
 	f.sync(envs.CopyOptions{})
@@ -163,7 +165,7 @@ func syncSendsOnlyChanges(f *fixture) {
 
 func syncReplacesOtherKinds(f *fixture) {
 	f.sh(`mkdir -p src/was-file src/was-link dst/was-dir/deep outside; touch src/was-file/x src/was-link/x src/was-dir
-		touch dst/was-file dst/was-dir/deep/y; ln -s ../outside dst/was-link`)
+		touch dst/was-file dst/was-dir/deep/y` + f.onPOSIX("; ln -s ../outside dst/was-link"))
 	report, err := envs.Sync(f.ctx, f.at("src"), f.at("dst"), envs.CopyOptions{})
 	f.fails(err, envs.ErrIsDirectory)
 	equal(f, report.Failed, 1)
@@ -192,6 +194,7 @@ func deleteSparesWhatIsIgnored(f *fixture) {
 }
 
 func failedSourceStopsDeleting(f *fixture) {
+	f.skipOnWindows(noFIFOs)
 	f.sh("mkdir -p src/sub dst; touch src/sub/a src/z dst/extra; mkfifo src/fifo")
 	// The FIFO is reported while the copy is being planned, which lets the test make a
 	// source file vanish before it is sent.
@@ -214,20 +217,25 @@ func treeIsNotCopiedIntoItself(f *fixture) {
 		f.ok(errOf(envs.Sync(f.ctx, f.at("src"), f.at("src/[a] copy"), envs.CopyOptions{})))
 	}
 	equal(f, f.names("src/[a] copy"), []string{"file"})
-	f.sh("ln -s . link")
-	f.fails(errOf(envs.Sync(f.ctx, f.at("link/src"), f.at("."), envs.CopyOptions{Delete: true})), envs.ErrInvalid)
+	f.sh(f.linkTo("."))
+	inner := f.at(f.onPOSIX("link/") + "src")
+	f.fails(errOf(envs.Sync(f.ctx, inner, f.at("."), envs.CopyOptions{Delete: true})), envs.ErrInvalid)
 }
 
 func largeAndSmallFilesMeetTheSameDestinations(f *fixture) {
 	for _, size := range []int64{1, 16 << 20} {
-		f.sh("rm -rf ./*; mkdir -p src dst/file/deep; : >src/file; mkfifo fifo; ln -s made dangling")
+		f.sh("rm -rf ./*; mkdir -p src dst/file/deep; : >src/file" + f.onPOSIX("; mkfifo fifo; ln -s made dangling"))
 		f.ok(f.env.Truncate(f.ctx, "src/file", size))
 		copyTo := func(path string) error {
 			return errOf(envs.Copy(f.ctx, f.at("src/file"), f.at(path), envs.CopyOptions{}))
 		}
-		f.fails(copyTo("fifo"), envs.ErrInvalid)
 		f.fails(copyTo("dst"), envs.ErrIsDirectory)
-		f.ok(copyTo("dangling"))
+		if f.onWindows() {
+			f.ok(copyTo("made"))
+		} else {
+			f.fails(copyTo("fifo"), envs.ErrInvalid)
+			f.ok(copyTo("dangling"))
+		}
 		f.sync(envs.CopyOptions{Delete: true})
 		equal(f, []int64{f.stat("made").Size, f.stat("dst/file").Size}, []int64{size, size})
 	}
@@ -240,6 +248,7 @@ func copyKeepsAFileInADirectorysWay(f *fixture) {
 }
 
 func setuidIsNotGivenToRoot(f *fixture) {
+	f.skipOnWindows(noOwners)
 	f.write("src/program", "")
 	giveAway := script("chown 12345 src/program && chmod 6755 src/program")
 	if !f.isRoot() || !f.exec(giveAway, envs.ExecOptions{}).OK() {

@@ -30,6 +30,7 @@ var fileCases = []testCase{
 }
 
 func statKnowsEveryKind(f *fixture) {
+	f.skipOnWindows(noFIFOs)
 	f.sh("printf 12345 >file; chmod 640 file; TZ=UTC touch -t 200102030405.06 file")
 	f.sh("mkdir dir; mkfifo fifo; ln -s file link; ln -s nowhere dangling")
 	file := f.stat("file")
@@ -53,6 +54,9 @@ func statKnowsEveryKind(f *fixture) {
 
 // oddNames returns file names that tend to break tools.
 func (f *fixture) oddNames() []string {
+	if f.onWindows() {
+		return []string{" lead", "-rf", "it's %x% $y [^&]", strings.Repeat("n", 255), "日本"}
+	}
 	names := []string{" lead", "-rf", "new\nline", `back\slash`, "it's \"x\" $y *", "日本", "\x1b[31m",
 		strings.Repeat("n", 255)}
 	if f.env.Info().OS != "darwin" { // whose file systems insist on UTF-8
@@ -73,10 +77,9 @@ func namesAreBytes(f *fixture) {
 
 func errorsHaveKinds(f *fixture) {
 	f.write("dir/file", "")
-	f.sh("ln -s loop loop")
 	_, err := envs.ReadFile(f.ctx, f.env, "missing")
 	f.fails(err, envs.ErrNotFound, fs.ErrNotExist)
-	equal(f, err.Error(), "read "+f.dir+"/missing: no such file or directory")
+	f.contains(err.Error(), "read "+f.dir+"/missing: ")
 	f.fails(f.env.Mkdir(f.ctx, "dir", envs.MkdirOptions{}), envs.ErrExists, fs.ErrExist)
 	f.fails(errOf(envs.List(f.ctx, f.env, "dir/file")), envs.ErrNotDirectory)
 	f.fails(envs.WriteFile(f.ctx, f.env, "dir/file/below", nil), envs.ErrNotDirectory)
@@ -84,10 +87,15 @@ func errorsHaveKinds(f *fixture) {
 	f.fails(envs.WriteFile(f.ctx, f.env, "dir", nil), envs.ErrIsDirectory)
 	f.fails(envs.WriteFile(f.ctx, f.env, "new/", nil), envs.ErrIsDirectory)
 	f.fails(f.env.Remove(f.ctx, "dir", envs.RemoveOptions{}), envs.ErrNotEmpty, fs.ErrExist)
-	f.fails(envs.WriteFile(f.ctx, f.env, "loop", nil), envs.ErrInvalid)
+	if !f.onWindows() {
+		equal(f, err.Error(), "read "+f.dir+"/missing: no such file or directory")
+		f.sh("ln -s loop loop")
+		f.fails(envs.WriteFile(f.ctx, f.env, "loop", nil), envs.ErrInvalid)
+	}
 }
 
 func permissionsAreEnforced(f *fixture) {
+	f.skipOnWindows(noModes)
 	f.sh("echo old >readonly; chmod 444 readonly; touch secret; chmod 0 secret; mkdir closed; chmod 555 closed")
 	if f.isRoot() {
 		f.write("readonly", "new")
@@ -140,6 +148,7 @@ func readTakesLines(f *fixture) {
 }
 
 func readRefusesOtherFiles(f *fixture) {
+	f.skipOnWindows(noFIFOs)
 	f.sh("mkfifo fifo")
 	f.fails(errOf(envs.ReadFile(f.ctx, f.env, "fifo")), envs.ErrInvalid)
 	f.fails(errOf(envs.ReadFile(f.ctx, f.env, "/dev/zero")), envs.ErrInvalid)
@@ -199,12 +208,13 @@ func mkdirMakesParentsWhenAsked(f *fixture) {
 	f.fails(f.env.Mkdir(f.ctx, "a/b", envs.MkdirOptions{}), envs.ErrNotFound)
 	f.ok(f.env.Mkdir(f.ctx, "a/b/", envs.MkdirOptions{Recursive: true, Mode: 0o733}))
 	f.ok(f.env.Mkdir(f.ctx, "a/b", envs.MkdirOptions{Recursive: true, Mode: 0o700}))
-	equal(f, f.perm("a/b"), 0o733)
+	f.hasPerm("a/b", 0o733)
 	f.write("file", "")
 	f.fails(f.env.Mkdir(f.ctx, "file", envs.MkdirOptions{Recursive: true}), envs.ErrExists)
 }
 
 func removeNeverFollowsLinks(f *fixture) {
+	f.skipOnWindows(noLinks)
 	f.write("kept/file", "")
 	f.sh("ln -s kept link; mkdir -p tree/sub; ln -s ../../kept tree/sub/link")
 	recursive := envs.RemoveOptions{Recursive: true}

@@ -28,16 +28,25 @@ type fixture struct {
 	env  envs.ExecutionEnv
 	dir  string
 	open func(*testing.T) envs.ExecutionEnv
+	// beside, unless nil, gives a scope in the same directory on a machine that has a POSIX shell.
+	beside func(dir string) envs.ExecutionEnv
 }
 
-func newFixture(t *testing.T, root envs.ExecutionEnv, open func(*testing.T) envs.ExecutionEnv) *fixture {
+func newFixture(
+	t *testing.T, root envs.ExecutionEnv, open func(*testing.T) envs.ExecutionEnv, beside func(string) envs.ExecutionEnv,
+) *fixture {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	t.Cleanup(cancel)
 	dir := path.Join(root.Info().TempDir, "envtest-"+rand.Text()[:8])
-	f := &fixture{T: t, ctx: ctx, env: root.Scope(dir), dir: dir, open: open}
+	f := &fixture{T: t, ctx: ctx, env: root.Scope(dir), dir: dir, open: open, beside: beside}
 	f.ok(root.Mkdir(ctx, dir, envs.MkdirOptions{}))
 	t.Cleanup(func() {
 		f.env.Close()
+		if f.onWindows() {
+			// A program that is just ending may still hold the directory, which is no fault of the case.
+			_ = root.Remove(context.WithoutCancel(ctx), dir, envs.RemoveOptions{Recursive: true})
+			return
+		}
 		remove := envs.Command{Argv: []string{"sh", "-c", `chmod -R u+rwx "$0"; rm -rf "$0"`, dir}, Dir: "/"}
 		_, err := root.Exec(context.WithoutCancel(ctx), remove, envs.ExecOptions{})
 		f.ok(err)
@@ -95,7 +104,15 @@ func (f *fixture) exec(cmd envs.Command, opts envs.ExecOptions) envs.Result {
 // sh runs a script that must succeed, and returns its output without the last newline.
 func (f *fixture) sh(text string) string {
 	f.Helper()
-	result := f.exec(script(text), envs.ExecOptions{})
+	shell := f.env
+	if f.beside != nil {
+		shell = f.beside(f.dir)
+		defer shell.Close()
+	} else {
+		f.skipOnWindows("the case needs a POSIX shell")
+	}
+	result, err := shell.Exec(f.ctx, script(text), envs.ExecOptions{})
+	f.ok(err)
 	if !result.OK() {
 		f.Fatalf("%s: exit %d: %s", text, result.Code, result.Stderr)
 	}
@@ -144,7 +161,7 @@ func (f *fixture) names(dir string) []string {
 	return names
 }
 
-func (f *fixture) isRoot() bool { return f.stat(".").UID == 0 }
+func (f *fixture) isRoot() bool { return !f.onWindows() && f.stat(".").UID == 0 }
 
 // start starts a script, and returns once it has printed its first line.
 func (f *fixture) start(ctx context.Context, env envs.ExecutionEnv, text string) (envs.Process, string) {

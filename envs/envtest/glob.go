@@ -1,6 +1,7 @@
 package envtest
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/awf/awf/envs"
@@ -15,12 +16,16 @@ func (f *fixture) glob(pattern string, opts envs.GlobOptions) (string, envs.Summ
 
 func globKeepsThePatternsPrefix(f *fixture) {
 	f.touch("a.go src/b.go src/deep/c.go '[id]/d.go' './~/e.go'")
-	f.sh("ln -s src link")
-	fromHome := "~" + strings.Repeat("/..", strings.Count(f.sh("cd && pwd -P"), "/")) + f.dir
+	f.sh(f.linkTo("src"))
+	link := cmp.Or(f.onPOSIX("link"), "src")
+	home, err := f.env.Canonical(f.ctx, "~")
+	f.ok(err)
+	_, belowRoot, _ := strings.Cut(f.dir, "/")
+	fromHome := "~" + strings.Repeat("/..", strings.Count(home, "/")) + "/" + belowRoot
 	for pattern, want := range map[string]string{
 		"*.go":             "a.go",
 		"*/*.go":           "[id]/d.go src/b.go ./~/e.go",
-		"link/**/*.go":     "link/b.go link/deep/c.go",
+		link + "/**/*.go":  link + "/b.go " + link + "/deep/c.go",
 		`\[id\]/*`:         "[id]/d.go",
 		"src/../*.go":      "src/../a.go",
 		f.dir + "/s*/*.go": f.dir + "/src/b.go",

@@ -1,6 +1,7 @@
 package envtest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -38,7 +39,7 @@ func (f *fixture) grepError(root string, opts envs.GrepOptions) error {
 func grepFindsLinesInOrder(f *fixture) {
 	f.write("b", "no\n\xffé hit hit\r\nunended hit")
 	f.write("a/c", "\ufeffhit\n")
-	f.sh("ln -s a/c link")
+	f.sh(f.linkTo("a/c"))
 	matches, _ := f.grepMatches(".", envs.GrepOptions{Pattern: "hit"})
 	equal(f, matches, []envs.Match{
 		{Path: "a/c", Line: 1, Column: 1, Text: "hit"},
@@ -46,7 +47,7 @@ func grepFindsLinesInOrder(f *fixture) {
 		{Path: "b", Line: 3, Column: 9, Text: "unended hit"},
 	})
 	equal(f, f.grep("b", envs.GrepOptions{Pattern: "hit$"}), ".:2 .:3")
-	equal(f, f.grep("link", envs.GrepOptions{Pattern: "^hit", Glob: "other"}), ".:1")
+	equal(f, f.grep(cmp.Or(f.onPOSIX("link"), "a/c"), envs.GrepOptions{Pattern: "^hit", Glob: "other"}), ".:1")
 }
 
 func grepTakesExpressionsAndLiterals(f *fixture) {
@@ -84,7 +85,7 @@ func grepSelectsFiles(f *fixture) {
 func grepSkipsWhatIsNotText(f *fixture) {
 	f.write("binary", "hit\n\x00")
 	f.write("late", strings.Repeat("\n", 8000)+"\x00hit")
-	f.sh("mkfifo fifo; ln -s late link; : >empty")
+	f.sh(": >empty" + f.onPOSIX("; mkfifo fifo; ln -s late link"))
 	equal(f, f.grep(".", envs.GrepOptions{Pattern: "hit"}), "late:8001")
 	equal(f, f.grep("binary", envs.GrepOptions{Pattern: "hit"}), "")
 }
@@ -161,6 +162,7 @@ func grepStopsWithItsCaller(f *fixture) {
 }
 
 func grepNotesWhatItCannotRead(f *fixture) {
+	f.skipOnWindows(noModes)
 	f.sh("mkdir closed; for p in closed/a open secret; do echo hit >$p; done; chmod 0 closed secret")
 	if f.isRoot() {
 		equal(f, f.grep(".", envs.GrepOptions{}), "closed/a:1 open:1 secret:1")
@@ -173,9 +175,11 @@ func grepNotesWhatItCannotRead(f *fixture) {
 }
 
 func grepRefusesBadInput(f *fixture) {
-	f.sh("mkfifo fifo")
 	f.fails(f.grepError("missing", envs.GrepOptions{}), envs.ErrNotFound)
-	f.fails(f.grepError("fifo", envs.GrepOptions{}), envs.ErrInvalid)
+	if !f.onWindows() {
+		f.sh("mkfifo fifo")
+		f.fails(f.grepError("fifo", envs.GrepOptions{}), envs.ErrInvalid)
+	}
 	for _, opts := range []envs.GrepOptions{
 		{Pattern: "("}, {Pattern: `a\nb`}, {Pattern: "a\nb", Literal: true}, {Pattern: strings.Repeat("x", 1<<17)},
 		{Glob: "{a"}, {Context: -1}, {Context: 101}, {Limit: -1},

@@ -27,6 +27,7 @@ var handleCases = []testCase{
 }
 
 func canonicalResolvesLinks(f *fixture) {
+	f.skipOnWindows(noLinks)
 	f.sh("mkdir -p a/b; ln -s a/b link; touch file")
 	got, err := f.env.Canonical(f.ctx, "link/..")
 	f.ok(err)
@@ -36,6 +37,7 @@ func canonicalResolvesLinks(f *fixture) {
 }
 
 func attributesAreAsInOS(f *fixture) {
+	f.skipOnWindows(noLinks)
 	f.write("file", "0123456789")
 	when := time.Date(2020, 2, 3, 4, 5, 6, 123456789, time.UTC)
 	f.ok(f.env.Symlink(f.ctx, "file", "link"))
@@ -61,7 +63,9 @@ func tempNamesArePrivate(f *fixture) {
 	f.ok(err)
 	file, err := envs.TempFile(f.ctx, f.env, opts)
 	f.ok(err)
-	equal(f, []fs.FileMode{f.stat(dir).Mode, f.stat(file).Mode}, []fs.FileMode{fs.ModeDir | 0o700, 0o600})
+	equal(f, []envs.FileKind{f.stat(dir).Kind(), f.stat(file).Kind()}, []envs.FileKind{envs.KindDir, envs.KindFile})
+	f.hasPerm(dir, 0o700)
+	f.hasPerm(file, 0o600)
 	equal(f, strings.HasPrefix(file, f.dir+"/pre") && strings.HasSuffix(file, ".x"), true)
 	f.fails(errOf(envs.TempFile(f.ctx, f.env, envs.TempOptions{Prefix: "../"})), envs.ErrInvalid)
 }
@@ -97,6 +101,7 @@ func openFileReadsAndSeeks(f *fixture) {
 }
 
 func openFileSurvivesARename(f *fixture) {
+	f.skipOnWindows("Windows replaces an open file only on some versions and file systems")
 	f.write("file", "first")
 	file := f.openFile("file")
 	f.write("file", "its replacement")
@@ -107,6 +112,7 @@ func openFileSurvivesARename(f *fixture) {
 }
 
 func openRefusesOtherFiles(f *fixture) {
+	f.skipOnWindows(noFIFOs)
 	f.sh("mkfifo fifo; touch file; ln -s file link")
 	f.fails(errOf(f.env.Open(f.ctx, "fifo", envs.OpenOptions{})), envs.ErrInvalid)
 	f.fails(errOf(f.env.Open(f.ctx, ".", envs.OpenOptions{})), envs.ErrIsDirectory)
@@ -175,6 +181,6 @@ func hashIsWholeOrByBlocks(f *fixture) {
 }
 
 func adapterIsAnFS(f *fixture) {
-	f.sh("mkdir -p a/b empty; echo one >a/b/c; echo two >top; : >a/zero; ln -s top link")
+	f.sh("mkdir -p a/b empty; echo one >a/b/c; echo two >top; : >a/zero;" + f.linkTo("top"))
 	f.ok(fstest.TestFS(envs.FS(f.ctx, f.env, "."), "a/b/c", "top", "empty", "link"))
 }

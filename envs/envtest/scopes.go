@@ -2,6 +2,7 @@ package envtest
 
 import (
 	"context"
+	"encoding/hex"
 	"fmt"
 	"io"
 	"path"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/hostpath"
 )
 
 var scopeCases = []testCase{
@@ -25,13 +27,17 @@ var scopeCases = []testCase{
 
 func infoDescribesTheMachine(f *fixture) {
 	info := f.env.Info()
-	equal(f, info.OS, strings.ToLower(f.sh("uname -s")))
-	equal(f, info.Hostname, f.sh("uname -n"))
-	equal(f, info.Home, f.sh(`echo "$HOME"`))
-	equal(f, info.Getenv("HOME"), info.Home)
+	if f.onWindows() {
+		equal(f, info.Home, envs.Abs(f.env, info.Getenv("USERPROFILE")))
+	} else {
+		equal(f, info.OS, strings.ToLower(f.sh("uname -s")))
+		equal(f, info.Hostname, f.sh("uname -n"))
+		equal(f, info.Home, f.sh(`echo "$HOME"`))
+		equal(f, info.Getenv("HOME"), info.Home)
+	}
 	equal(f, info.Dir, f.dir)
 	if info.ID != "local" && !strings.HasPrefix(info.ID, "ssh:") || info.Arch == "" || info.User == "" ||
-		!path.IsAbs(info.Shell) {
+		!hostpath.Of(info.OS).IsAbs(info.Shell) {
 		f.Fatalf("incomplete: %+v", info)
 	}
 	f.ok(f.env.Err())
@@ -43,13 +49,15 @@ func pathsResolveAgainstTheScope(f *fixture) {
 	equal(f, inner.Info().Dir, f.dir+"/a/b")
 	equal(f, inner.Scope("").Info().Dir, f.dir+"/a/b")
 	f.ok(errOf(inner.Stat(f.ctx, "file", envs.StatOptions{})))
-	result, err := inner.Exec(f.ctx, argv("cat", "file"), envs.ExecOptions{})
+	result, err := inner.Exec(f.ctx, f.printFile("file"), envs.ExecOptions{})
 	f.ok(err)
 	equal(f, string(result.Stdout), "deep")
 
-	// The kernel, not a lexical rule, decides what ".." after a link means.
-	f.sh("ln -s a/b link; echo sibling >a/other")
-	equal(f, f.read("link/../other"), "sibling\n")
+	if !f.onWindows() {
+		// The kernel, not a lexical rule, decides what ".." after a link means.
+		f.sh("ln -s a/b link; echo sibling >a/other")
+		equal(f, f.read("link/../other"), "sibling\n")
+	}
 	f.fails(errOf(f.env.Stat(f.ctx, "", envs.StatOptions{})), envs.ErrInvalid)
 	f.fails(errOf(f.env.Stat(f.ctx, "nul\x00", envs.StatOptions{})), envs.ErrInvalid)
 }
@@ -67,12 +75,13 @@ func tildeIsHome(f *fixture) {
 
 func absAndJoinAreLexical(f *fixture) {
 	equal(f, envs.Abs(f.env, "x/../y/"), f.dir+"/y")
-	equal(f, envs.Abs(f.env, "/a//b"), "/a/b")
+	equal(f, envs.Abs(f.env, "/a//b"), f.dir[:strings.Index(f.dir, "/")]+"/a/b")
 	equal(f, envs.Abs(f.env, "~/c"), path.Join(f.env.Info().Home, "c"))
 	equal(f, envs.Join(f.env, "a", "../b", "c"), "b/c")
 }
 
 func closingAScopeStopsOnlyItsOwn(f *fixture) {
+	f.skipOnWindows(noProcessIDs)
 	doomed, sibling := f.env.Scope(""), f.env.Scope("")
 	nested := doomed.Scope("")
 	victim, victimID := f.start(f.ctx, nested, "echo $$; exec sleep 600")
@@ -93,6 +102,7 @@ func closingAScopeStopsOnlyItsOwn(f *fixture) {
 }
 
 func closingTheEnvironmentStopsAll(f *fixture) {
+	f.skipOnWindows(noProcessIDs)
 	other := f.open(f.T)
 	defer other.Close()
 	process, id := f.start(f.ctx, other.Scope(f.dir), "echo $$; exec sleep 600")
@@ -120,10 +130,13 @@ func callsRunConcurrently(f *fixture) {
 	for i := range 32 {
 		group.Go(func() {
 			name, content := fmt.Sprint("dir/", i), noise(i*10_000)
+			if f.onWindows() {
+				content = hex.EncodeToString([]byte(content[:len(content)/2])) // cmd prints only text.
+			}
 			if err := envs.WriteFile(f.ctx, f.env, name, []byte(content)); err != nil {
 				f.Error(err)
 			}
-			result, err := f.env.Exec(f.ctx, argv("cat", name), envs.ExecOptions{})
+			result, err := f.env.Exec(f.ctx, f.printFile(name), envs.ExecOptions{})
 			if err != nil || string(result.Stdout) != content {
 				f.Errorf("%s came back as %d other bytes, %v", name, len(result.Stdout), err)
 			}

@@ -51,6 +51,7 @@ func copyWritesThroughHardLinksOnlyOfANamedFile(f *fixture) {
 }
 
 func copyKeepsTheOwnerOfWhatItReplaces(f *fixture) {
+	f.skipOnWindows(noOwners)
 	f.forSmallAndLarge(func() {
 		giveAway := script("mkdir -p dst/d; touch one dst/d/file; chown 12345:54321 one dst/d/file")
 		if !f.isRoot() || !f.exec(giveAway, envs.ExecOptions{}).OK() {
@@ -66,6 +67,7 @@ func copyKeepsTheOwnerOfWhatItReplaces(f *fixture) {
 }
 
 func copyReplacesAFileInAReadOnlyDirectory(f *fixture) {
+	f.skipOnWindows(noModes)
 	f.forSmallAndLarge(func() {
 		f.sh("mkdir closed; echo old >closed/file; chmod 555 closed")
 		f.copy("src/d/file", "closed/file", envs.CopyOptions{})
@@ -75,6 +77,7 @@ func copyReplacesAFileInAReadOnlyDirectory(f *fixture) {
 }
 
 func nothingIsStoredBelowAFailedDirectory(f *fixture) {
+	f.skipOnWindows(noLinks)
 	f.forSmallAndLarge(func() {
 		f.sh("mkdir -p src/d/sub dst/v1; ln -s file src/d/link; echo old >dst/v1/file; ln -s v1 dst/d; touch src/z")
 		report, err := envs.Copy(f.ctx, f.at("src"), f.at("dst"), envs.CopyOptions{})
@@ -86,6 +89,7 @@ func nothingIsStoredBelowAFailedDirectory(f *fixture) {
 }
 
 func holesStayHoles(f *fixture) {
+	f.skipOnWindows(noHoles)
 	f.forSmallAndLarge(func() {
 		isSparse := func(file string) bool {
 			return f.sh("set -- $(du -k "+file+"); echo $(($1 < 512))") == "1"
@@ -105,6 +109,7 @@ func holesStayHoles(f *fixture) {
 }
 
 func newDirectoriesKeepTheSharedGroup(f *fixture) {
+	f.skipOnWindows(noOwners)
 	f.forSmallAndLarge(func() {
 		f.sh("chmod 755 src src/d; mkdir shared; chmod 2775 shared; mkdir shared/probe")
 		if f.perm("shared/probe")&fs.ModeSetgid == 0 {
@@ -120,6 +125,7 @@ func newDirectoriesKeepTheSharedGroup(f *fixture) {
 }
 
 func noPermsLeavesModesToTheDestination(f *fixture) {
+	f.skipOnWindows(noModes)
 	f.forSmallAndLarge(func() {
 		f.sh(`chmod 777 src/d src/d/file; mkdir -p old/d umask; touch one old/d/file
 			chmod 600 one old/d/file; chmod 710 old/d`)

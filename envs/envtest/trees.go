@@ -1,6 +1,7 @@
 package envtest
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -72,9 +73,9 @@ func (f *fixture) walkError(root string, opts envs.WalkOptions) error {
 
 func walkIsOrderedWithMetadata(f *fixture) {
 	f.touch("b a/z a/y/x a.txt .hidden")
-	f.sh("printf abc >b; mkdir empty; mkfifo fifo; ln -s b link")
+	f.sh("printf abc >b; mkdir empty" + f.onPOSIX("; mkfifo fifo; ln -s b link"))
 	entries, _ := f.walkEntries(".", envs.WalkOptions{})
-	equal(f, entryPaths(entries), ".hidden a a/y a/y/x a/z a.txt b empty fifo link")
+	equal(f, entryPaths(entries), ".hidden a a/y a/y/x a/z a.txt b empty"+f.onPOSIX(" fifo link"))
 	for _, entry := range entries {
 		equal(f, entry.FileInfo, f.stat(entry.Path))
 	}
@@ -82,6 +83,7 @@ func walkIsOrderedWithMetadata(f *fixture) {
 }
 
 func walkFollowsOnlyItsRoot(f *fixture) {
+	f.skipOnWindows(noLinks)
 	f.touch("tree/file outside/secret")
 	f.sh("ln -s tree root; ln -s ../outside tree/out; ln -s . tree/loop")
 	equal(f, f.walk("root", envs.WalkOptions{}), "file loop out")
@@ -98,7 +100,7 @@ func walkKeepsOddNames(f *fixture) {
 }
 
 func walkMatchesPatterns(f *fixture) {
-	f.touch("a.go .b.go c.md 'x*' src/d.go src/deep/e.go doc/f.md")
+	f.touch("a.go .b.go c.md 'x[' src/d.go src/deep/e.go doc/f.md")
 	for pattern, want := range map[string]string{
 		"*.go":               ".b.go a.go",
 		"./?.[gm]?":          "a.go c.md",
@@ -109,7 +111,7 @@ func walkMatchesPatterns(f *fixture) {
 		"{doc,src/deep}/?.*": "doc/f.md src/deep/e.go",
 		"**/":                "doc src src/deep",
 		"*/":                 "doc src",
-		`x\*`:                "x*",
+		`x\[`:                "x[",
 	} {
 		equal(f, pattern+": "+f.walk(".", envs.WalkOptions{Pattern: pattern}), pattern+": "+want)
 	}
@@ -130,16 +132,16 @@ func walkFollowsGitignore(f *fixture) {
 	f.write("top/.git/info/exclude", "private\n")
 	f.write("top/.gitignore", "*.out1\n/sub/made/\n")
 	f.write("top/sub/.gitignore", "!kept.out1\n")
-	f.sh("ln -s top/sub link")
+	f.sh(f.linkTo("top/sub"))
 	opts := envs.WalkOptions{Filter: envs.Filter{Gitignore: true}}
-	for _, root := range []string{"top/sub", "link"} {
+	for _, root := range strings.Fields("top/sub" + f.onPOSIX(" link")) {
 		equal(f, f.walk(root, opts), ".gitignore inner inner/b.out1 kept.out1")
 	}
 	equal(f, f.walk("top/sub/made", opts), "a")
 
 	f.touch("plain/a.out1 plain/b plain/odd/c")
 	f.write("plain/.gitignore", "*.out1\n")
-	f.sh("mkfifo plain/odd/.gitignore")
+	f.sh(cmp.Or(f.onPOSIX("mkfifo"), "mkdir") + " plain/odd/.gitignore")
 	equal(f, f.walk("plain", opts), ".gitignore b odd odd/.gitignore odd/c")
 }
 
@@ -176,6 +178,7 @@ func walkPagesAndStopsWithItsCaller(f *fixture) {
 }
 
 func walkNotesWhatItCannotRead(f *fixture) {
+	f.skipOnWindows(noModes)
 	f.touch("closed/a listed/dir/b open/c")
 	f.sh("chmod 0 closed; chmod 444 listed")
 	if f.isRoot() {

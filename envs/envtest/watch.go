@@ -46,7 +46,13 @@ func (f *fixture) inBothModes(check func(watchFixture)) {
 		envs.WatchNative:  {Interval: time.Hour},
 		envs.WatchPolling: {Interval: briefly, Poll: true},
 	} {
-		f.Run(string(mode), func(t *testing.T) { check(watchFixture{newFixture(t, f.env, f.open), opts}) })
+		f.Run(string(mode), func(t *testing.T) {
+			inMode := newFixture(t, f.env, f.open, f.beside)
+			if !opts.Poll {
+				inMode.skipOnWindows("a watch on Windows always polls")
+			}
+			check(watchFixture{inMode, opts})
+		})
 	}
 }
 
@@ -144,14 +150,17 @@ func watchFlushes(f *fixture) {
 func watchReportsEveryKindOfChange(f *fixture) {
 	f.inBothModes(func(f watchFixture) {
 		w := f.watch(tree("."))
-		w.sees("echo 1 >a; touch b; mkdir d; ln -s a l; mkfifo p", "a", "b", "d", "l", "p")
-		w.sees("touch -r a b; echo 2 >a; touch -r b a", "a") // the same size and time
-		w.sees("chmod 600 a; chmod 700 d .", "a", "d", ".")
+		w.sees("echo 1 >a; touch b; mkdir d", "a", "b", "d")
+		if !f.onWindows() {
+			w.sees("ln -s a l; mkfifo p", "l", "p")
+			w.sees("touch -r a b; echo 2 >a; touch -r b a", "a") // the same size and time
+			w.sees("chmod 600 a; chmod 700 d .", "a", "d", ".")
+		}
 		w.sees("touch -t 200001010000 a d", "a", "d")
 		w.sees("mv a d/c; rm b", "a", "b", "d/c")
 		w.sees("rm -r d; touch d", "d", "d/c")
 		w.sees("touch brief; rm brief", map[bool]string{false: "brief", true: "."}[f.opts.Poll])
-		if f.env.Info().OS != "darwin" { // whose names must be UTF-8
+		if f.env.Info().OS != "darwin" && !f.onWindows() { // whose names must be Unicode
 			w.sees(`touch "$(printf 'x\377\ny')"`, "x\xff\ny")
 		}
 	})
@@ -261,6 +270,7 @@ func watchFollowsRenamedDirectories(f *fixture) {
 }
 
 func watchFollowsOnlyTheTargetsLinks(f *fixture) {
+	f.skipOnWindows(noLinks)
 	f.inBothModes(func(f watchFixture) {
 		f.opts.Interval = briefly
 		f.sh("mkdir v1 v2 outside; ln -s v1 current; ln -s ../outside v1/out; ln -s . v1/loop; ln -s v2/later dangling")
@@ -274,6 +284,7 @@ func watchFollowsOnlyTheTargetsLinks(f *fixture) {
 }
 
 func watchTargetsMayOverlap(f *fixture) {
+	f.skipOnWindows(noLinks)
 	f.inBothModes(func(f watchFixture) {
 		f.sh("mkdir -p d/sub; ln -s d/sub alias")
 		w := f.watch(envs.WatchTarget{Path: "d", Recursive: true, Exclude: []string{"*.log"}}, tree("alias"),
@@ -292,6 +303,7 @@ func watchSeesWritesByAnotherLink(f *fixture) {
 }
 
 func watchSeesDirectoriesOpenUp(f *fixture) {
+	f.skipOnWindows(noModes)
 	f.inBothModes(func(f watchFixture) {
 		f.sh("mkdir -p d/closed; chmod 300 d/closed")
 		if !f.isRoot() {
@@ -362,9 +374,12 @@ func watchDeliversNothingAfterItsEnd(f *fixture) {
 }
 
 func watchRefusesBadArguments(f *fixture) {
-	f.sh("ln -s loop loop")
+	if !f.onWindows() {
+		f.sh("ln -s loop loop")
+		f.fails(errOf(f.env.Watch(f.ctx, []envs.WatchTarget{tree("loop")}, envs.WatchOptions{})), envs.ErrInvalid)
+	}
 	for _, targets := range [][]envs.WatchTarget{
-		nil, {{}}, {tree("loop")}, {tree("a\x00b")},
+		nil, {{}}, {tree("a\x00b")},
 		{{Path: ".", Exclude: []string{"*.[ch"}}}, {{Path: ".", Exclude: []string{"a/b"}}},
 	} {
 		f.fails(errOf(f.env.Watch(f.ctx, targets, envs.WatchOptions{})), envs.ErrInvalid)

@@ -28,7 +28,7 @@ func writeStreamsAndMakesParents(f *fixture) {
 	f.sh(": >plain")
 	equal(f, f.perm("a/b/file"), f.perm("plain"))
 	f.ok(f.env.Write(f.ctx, "exact", strings.NewReader(""), envs.WriteOptions{Mode: 0o767}))
-	equal(f, f.perm("exact"), 0o767)
+	f.hasPerm("exact", 0o767)
 }
 
 // after returns a reader that yields more than any buffer holds, and then reads from last.
@@ -49,6 +49,7 @@ func writeReplacesAtomically(f *fixture) {
 }
 
 func writeKeepsLinkAndMode(f *fixture) {
+	f.skipOnWindows(noLinks)
 	f.sh("mkdir d; echo old >d/real; chmod 751 d/real; ln -s real d/hop; ln -s d/hop link; ln -s d/new dangling")
 	f.write("link", "new")
 	f.write("dangling", "made")
@@ -85,6 +86,7 @@ func writeKeepsHardLinks(f *fixture) {
 }
 
 func writeKeepsAnotherOwner(f *fixture) {
+	f.skipOnWindows(noOwners)
 	f.write("file", "old")
 	if !f.isRoot() || !f.exec(argv("chown", "12345:54321", "file"), envs.ExecOptions{}).OK() {
 		f.Skip("only root can give a file away")
@@ -95,6 +97,7 @@ func writeKeepsAnotherOwner(f *fixture) {
 }
 
 func writeWorksInAClosedDirectory(f *fixture) {
+	f.skipOnWindows(noModes)
 	f.sh("mkdir closed; echo old >closed/file; chmod 555 closed")
 	f.write("closed/file", "new")
 	equal(f, f.read("closed/file"), "new")

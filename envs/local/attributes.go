@@ -27,11 +27,6 @@ func (e *env) Chtimes(ctx context.Context, path string, accessed, modified time.
 
 func (e *env) Flush(ctx context.Context, path string) error {
 	return e.onPath(ctx, "flush", path, func(_ context.Context, path string) error {
-		file, err := os.OpenFile(path, os.O_RDONLY|openNoWait, 0)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		return file.Sync()
+		return flush(path)
 	})
 }

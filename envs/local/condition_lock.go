@@ -13,15 +13,10 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/awf/awf/internal/disk"
 )
 
 // lockPatience is how long a conditional change waits for a lock.
 const lockPatience = 5 * time.Second
-
-// tryFlock is a variable so that a test can stand for a file system that has no locks.
-var tryFlock = disk.TryLock
 
 // lock keeps every other conditional change away from the path, until unlock is called.
 //
@@ -67,40 +62,6 @@ func (c *condition) awaitLock(try func(old fs.FileInfo) (func(), error)) (unlock
 			return nil, doneOr(c.ctx, errLocked)
 		}
 	}
-}
-
-// tryLock takes the lock for a path that holds old. It returns no function if the lock is taken.
-func (c *condition) tryLock(old fs.FileInfo) (unlock func(), err error) {
-	isFile := old != nil && old.Mode().IsRegular()
-	path := c.sibling(".")
-	if isFile {
-		path = c.path
-	}
-	// NFS locks only a file that is open for writing.
-	for _, flag := range []int{os.O_RDONLY, os.O_WRONLY} {
-		file, err := c.fsys.OpenFile(path, flag|openNoWait|openNoFollow, 0)
-		if isFile && isMissing(err) {
-			return nil, nil
-		}
-		if err != nil {
-			continue
-		}
-		locked, err := tryFlock(file)
-		if locked {
-			if isFile {
-				c.file = file
-			}
-			return func() {
-				c.file = nil
-				file.Close()
-			}, nil
-		}
-		file.Close()
-		if err == nil {
-			return nil, nil
-		}
-	}
-	return c.tryLockFile(old)
 }
 
 // sibling returns the path of a name in the directory of the condition's path.
@@ -177,7 +138,7 @@ func (l lockFile) isAbandoned() bool {
 	_, _ = fmt.Sscan(holder, &pid, &word, &host) // What is missing stays empty.
 	gone := !since.IsZero() && time.Since(since) > longestHold
 	if pid > 0 && host == hostname() {
-		gone = errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)
+		gone = hasEnded(pid)
 	}
 	// A holder that has ended by now may have given the lock up first.
 	again, _ := l.read()

@@ -4,13 +4,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
@@ -47,7 +44,7 @@ func (c *condition) swapWith(fresh string) error {
 		return err
 	}
 	aside := c.asidePath()
-	if err := c.fsys.Rename(fresh, aside); err != nil {
+	if err := renameIn(c.fsys, fresh, aside); err != nil {
 		return err
 	}
 	keep, err := c.swapFrom(aside, stored)
@@ -65,9 +62,9 @@ func (c *condition) swapFrom(aside string, stored fs.FileInfo) (keep bool, err e
 		return false, err
 	}
 	beforeSwap()
-	err = renameWith(c.fsys, aside, c.path, renameExchange)
+	err = exchange(c.fsys, aside, c.path)
 	if errors.Is(err, errors.ErrUnsupported) {
-		return false, c.fsys.Rename(aside, c.path)
+		return false, renameIn(c.fsys, aside, c.path)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, errVanished
@@ -80,7 +77,7 @@ func (c *condition) swapFrom(aside string, stored fs.FileInfo) (keep bool, err e
 	if refusal == nil {
 		return false, nil
 	}
-	if renameWith(c.fsys, aside, c.path, renameExchange) != nil {
+	if exchange(c.fsys, aside, c.path) != nil {
 		return true, errLeftAside(aside)
 	}
 	// The new file had the name for a moment, in which it may have been edited or replaced too.
@@ -102,7 +99,7 @@ func (c *condition) remove(old fs.FileInfo) error {
 	}
 	beforeSwap()
 	aside := c.asidePath()
-	err := c.fsys.Rename(c.path, aside)
+	err := renameIn(c.fsys, c.path, aside)
 	if errors.Is(err, fs.ErrNotExist) {
 		return errVanished
 	}
@@ -133,11 +130,11 @@ func (c *condition) removeAny(old fs.FileInfo) error {
 
 func (c *condition) removeDir() error {
 	// Remove would also delete a file that has just taken the directory's place.
-	err := atDir(c.fsys, func(dir int) error { return unix.Unlinkat(dir, c.path, unix.AT_REMOVEDIR) })
+	err := removeDirIn(c.fsys, c.path)
 	switch {
 	case errors.Is(err, fs.ErrExist):
 		return errFilled
-	case errors.Is(err, syscall.ENOTDIR):
+	case errors.Is(err, errNotDir):
 		return errChanged
 	case errors.Is(err, fs.ErrNotExist):
 		return errVanished
@@ -181,45 +178,4 @@ func errLeftAside(aside string) error {
 	left := fault.New(envs.ErrExists, "it changed twice in a moment, and one version is left beside it as %s",
 		filepath.Base(aside))
 	return &envs.Error{Kind: envs.ErrChanged, Err: left}
-}
-
-// renameIfAbsent renames a file or a link, or fails with [fs.ErrExist].
-func renameIfAbsent(fsys namespace, from, to string) error {
-	err := renameWith(fsys, from, to, renameNoReplace)
-	if !errors.Is(err, errors.ErrUnsupported) {
-		return err
-	}
-	err = atDir(fsys, func(dir int) error { return unix.Linkat(dir, from, dir, to, 0) })
-	if err == nil {
-		return fsys.Remove(from)
-	}
-	if _, err := fsys.Lstat(to); err == nil {
-		return fs.ErrExist
-	}
-	return fsys.Rename(from, to)
-}
-
-// renameWith renames with a flag, or fails with [errors.ErrUnsupported] if the system does not know that.
-func renameWith(fsys namespace, from, to string, flag uint) error {
-	err := atDir(fsys, func(dir int) error { return renameAt(dir, from, to, flag) })
-	// A sandbox answers EPERM to a call that it does not know. If more is wrong, the plain rename says so.
-	if errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.EPERM) {
-		return errors.ErrUnsupported
-	}
-	return err
-}
-
-// atDir calls do with the descriptor at which the paths of fsys start. In an [os.Root]
-// they must be plain names, because nothing keeps the call within it.
-func atDir(fsys namespace, do func(dir int) error) error {
-	root, ok := fsys.(*os.Root)
-	if !ok {
-		return do(unix.AT_FDCWD)
-	}
-	dir, err := root.Open(".")
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return do(int(dir.Fd()))
 }

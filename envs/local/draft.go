@@ -42,12 +42,12 @@ type namespace interface {
 type wholeFileSystem struct{}
 
 func (wholeFileSystem) OpenFile(path string, flag int, mode fs.FileMode) (*os.File, error) {
-	return os.OpenFile(path, flag, mode)
+	return openPath(path, flag, mode)
 }
-func (wholeFileSystem) Lstat(path string) (fs.FileInfo, error) { return os.Lstat(path) }
-func (wholeFileSystem) Readlink(path string) (string, error)   { return os.Readlink(path) }
+func (wholeFileSystem) Lstat(path string) (fs.FileInfo, error) { return lstatPath(path) }
+func (wholeFileSystem) Readlink(path string) (string, error)   { return readlink(path) }
 func (wholeFileSystem) Rename(from, to string) error           { return os.Rename(from, to) }
-func (wholeFileSystem) Remove(path string) error               { return os.Remove(path) }
+func (wholeFileSystem) Remove(path string) error               { return removePath(path) }
 func (wholeFileSystem) Chtimes(path string, accessed, modified time.Time) error {
 	return os.Chtimes(path, accessed, modified)
 }
@@ -126,7 +126,7 @@ func (d *draft) isStillAtPath() bool {
 }
 
 func (d *draft) renameTo(path string) error {
-	err := d.fsys.Rename(d.path, path)
+	err := renameIn(d.fsys, d.path, path)
 	d.keep = err == nil
 	return err
 }

@@ -3,10 +3,8 @@ package local
 import (
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"strings"
-	"syscall"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
@@ -91,15 +89,9 @@ func (d *draft) openOwn() (fs.FileInfo, bool) {
 		return nil, false
 	}
 	stat, err := d.Stat()
-	if err == nil && isOwnAndUnlinked(stat) {
+	if err == nil && isOwnAndUnlinked(d.File, stat) {
 		return stat, true
 	}
 	d.Close()
 	return nil, false
-}
-
-// isOwnAndUnlinked reports whether a file is this user's, and has no other hard link.
-func isOwnAndUnlinked(stat fs.FileInfo) bool {
-	sys := stat.Sys().(*syscall.Stat_t)
-	return int(sys.Uid) == os.Geteuid() && sys.Nlink == 1
 }

@@ -12,6 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/hostpath"
+	"github.com/awf/awf/envs/internal/partial"
 )
 
 const (
@@ -19,7 +21,57 @@ const (
 	openNoWait   = unix.O_NONBLOCK | unix.O_NOCTTY
 	openNoFollow = unix.O_NOFOLLOW
 	openDirOnly  = unix.O_DIRECTORY
+
+	pathStyle = hostpath.POSIX
+	errNotDir = syscall.ENOTDIR
 )
+
+// The calls of package os need no help here. See files_windows.go for what these functions stand for.
+
+func openPath(path string, flag int, mode fs.FileMode) (*os.File, error) {
+	return os.OpenFile(path, flag, mode)
+}
+func lstatPath(path string) (fs.FileInfo, error)             { return os.Lstat(path) }
+func entryInfo(_ string, e fs.DirEntry) (fs.FileInfo, error) { return e.Info() }
+func removePath(path string) error                           { return os.Remove(path) }
+func renameIn(fsys namespace, from, to string) error         { return fsys.Rename(from, to) }
+func modeOf(stat fs.FileInfo) fs.FileMode                    { return stat.Mode() }
+func refineError(_ string, err error) error                  { return err }
+func checkCanSymlink() error                                 { return nil }
+
+// setModTime sets the time of an open file, which is at path in fsys.
+func setModTime(_ *os.File, fsys namespace, path string, modified time.Time) error {
+	return fsys.Chtimes(path, time.Time{}, modified)
+}
+
+func flush(path string) error {
+	file, err := os.OpenFile(path, os.O_RDONLY|openNoWait, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return file.Sync()
+}
+
+func seekData(file *os.File, from int64) (int64, error) { return file.Seek(from, unix.SEEK_DATA) }
+func seekHole(file *os.File, from int64) (int64, error) { return file.Seek(from, unix.SEEK_HOLE) }
+
+// versionOf describes an open source file, without its sample or its mode. It also
+// reports whether the file takes less room than its size, and so may have holes.
+func versionOf(file *os.File) (version partial.Version, sparse bool, err error) {
+	var stat unix.Stat_t
+	if err := unix.Fstat(int(file.Fd()), &stat); err != nil {
+		return version, false, err
+	}
+	version = partial.Version{
+		Size:    stat.Size,
+		UID:     stat.Uid,
+		ModTime: encodableTime(time.Unix(stat.Mtim.Unix())),
+		Inode:   stat.Ino,
+		Changed: stat.Ctim.Nano(),
+	}
+	return version, stat.Blocks*512 < stat.Size, nil
+}
 
 func owner(stat fs.FileInfo) (uid, gid uint32) {
 	sys := stat.Sys().(*syscall.Stat_t)
@@ -33,6 +85,12 @@ func fileID(stat fs.FileInfo) envs.FileID {
 
 func hasOtherNames(stat fs.FileInfo) bool {
 	return !stat.IsDir() && stat.Sys().(*syscall.Stat_t).Nlink > 1
+}
+
+// isOwnAndUnlinked reports whether a file is this user's, and has no other hard link.
+func isOwnAndUnlinked(_ *os.File, stat fs.FileInfo) bool {
+	sys := stat.Sys().(*syscall.Stat_t)
+	return int(sys.Uid) == os.Geteuid() && sys.Nlink == 1
 }
 
 func checkWritable(path string) error   { return unix.Access(path, unix.W_OK) }

@@ -112,7 +112,10 @@ func (e *env) onPath(ctx context.Context, opName, path string, do func(context.C
 	if path == "" {
 		return fault.Wrap(opName, path, errEmptyPath)
 	}
-	return fault.Wrap(opName, path, do(op, path))
+	if err := pathStyle.CheckAbs(path); err != nil {
+		return fault.Wrap(opName, path, err)
+	}
+	return fault.Wrap(opName, path, refineError(path, do(op, path)))
 }
 
 var errEmptyPath = fault.New(envs.ErrInvalid, "the path is empty")

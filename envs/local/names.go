@@ -40,12 +40,19 @@ func (e *env) Rename(ctx context.Context, from, to string) error {
 			return errEmptyPath
 		}
 		to = e.Resolve(to)
-		return fault.Wrap("rename", from+" to "+to, os.Rename(from, to))
+		err := pathStyle.CheckAbs(to)
+		if err == nil {
+			err = renameIn(wholeFileSystem{}, from, to)
+		}
+		return fault.Wrap("rename", from+" to "+to, err)
 	})
 }
 
 func (e *env) Symlink(ctx context.Context, target, path string) error {
 	return e.onPath(ctx, "symlink", path, func(_ context.Context, path string) error {
+		if err := checkCanSymlink(); err != nil {
+			return err
+		}
 		return os.Symlink(target, path)
 	})
 }

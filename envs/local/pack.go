@@ -150,6 +150,9 @@ func openEntry(root, path string) (pack.Entry, *os.File, error) {
 	}
 
 	unreadable := pack.Entry{Path: path, Mode: fs.ModeIrregular}
+	if err := pathStyle.Check(path); err != nil {
+		return unreadable, nil, err
+	}
 	info, err := stat(fullPath)
 	if err != nil {
 		return unreadable, nil, err
@@ -160,12 +163,12 @@ func openEntry(root, path string) (pack.Entry, *os.File, error) {
 	case info.Mode().IsRegular():
 		file, info, err = openRegular(fullPath, flag)
 	case info.Mode().Type() == fs.ModeSymlink:
-		target, err = os.Readlink(fullPath)
+		target, err = readlink(fullPath)
 	}
 	if err != nil {
 		return unreadable, nil, err
 	}
 
 	uid, _ := owner(info)
-	return pack.Entry{Path: path, Mode: info.Mode(), ModTime: info.ModTime(), Target: target, UID: uid}, file, nil
+	return pack.Entry{Path: path, Mode: modeOf(info), ModTime: info.ModTime(), Target: target, UID: uid}, file, nil
 }

@@ -4,9 +4,6 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
@@ -18,23 +15,6 @@ const sampleSize = 32 << 10
 
 var errSourceChanged = fault.New(envs.ErrInvalid, "it changed while it was being copied")
 
-// versionOf describes an open source file, without its sample or its mode. It also
-// reports whether the file takes less room than its size, and so may have holes.
-func versionOf(file *os.File) (version partial.Version, sparse bool, err error) {
-	var stat unix.Stat_t
-	if err := unix.Fstat(int(file.Fd()), &stat); err != nil {
-		return version, false, err
-	}
-	version = partial.Version{
-		Size:    stat.Size,
-		UID:     stat.Uid,
-		ModTime: encodableTime(time.Unix(stat.Mtim.Unix())),
-		Inode:   stat.Ino,
-		Changed: stat.Ctim.Nano(),
-	}
-	return version, stat.Blocks*512 < stat.Size, nil
-}
-
 // versionSince is versionOf for a file that was at the version before. It fails unless
 // the file may still begin with the content that it had then, as a log does.
 func versionSince(file *os.File, before partial.Version) (partial.Version, error) {
@@ -43,7 +23,7 @@ func versionSince(file *os.File, before partial.Version) (partial.Version, error
 		return now, err
 	}
 	// An append sets the time before the size. This seek waits for one that is under way.
-	_, _ = file.Seek(0, unix.SEEK_DATA)
+	_, _ = seekData(file, 0)
 	now, _, err = versionOf(file)
 	if err != nil || mayBeginWith(now, before) {
 		return now, err

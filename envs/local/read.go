@@ -99,7 +99,7 @@ func openRegular(path string, flag int) (*os.File, fs.FileInfo, error) {
 
 // createRegular is openRegular for flags that may create the file.
 func createRegular(path string, flag int, mode fs.FileMode) (*os.File, fs.FileInfo, error) {
-	file, err := os.OpenFile(path, flag|openNoWait, mode)
+	file, err := openPath(path, flag|openNoWait, mode)
 	if err != nil {
 		// Sockets and unread FIFOs fail to open, each system with an errno of its own.
 		if stat, statErr := os.Stat(path); statErr == nil && flag&os.O_EXCL == 0 && !stat.Mode().IsRegular() {

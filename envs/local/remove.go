@@ -15,12 +15,13 @@ func (e *env) Remove(ctx context.Context, path string, opts envs.RemoveOptions) 
 	return e.onPath(ctx, "remove", path, func(ctx context.Context, path string) error {
 		path = trimSlashes(path) // A slash after a link's name would follow the link.
 		if _, name := splitPath(path); name == "" || name == "." || name == ".." {
-			return fault.New(envs.ErrInvalid, `refusing to remove "/", "." or "..": name the directory itself`)
+			const refusal = `refusing to remove %q, "." or "..": name the directory itself`
+			return fault.New(envs.ErrInvalid, refusal, rootOf(path))
 		}
 		if opts.If != nil {
 			return e.removeIf(ctx, path, opts)
 		}
-		err := os.Remove(path)
+		err := removePath(path)
 		if opts.Recursive && err != nil {
 			if stat, statErr := os.Lstat(path); statErr == nil && stat.IsDir() {
 				err = removeTree(ctx, path)
@@ -55,7 +56,7 @@ func removeTree(ctx context.Context, path string) error {
 	if err := emptyAndClose(ctx, root); err != nil {
 		return err
 	}
-	return os.Remove(path)
+	return removePath(path)
 }
 
 // emptyAndClose removes all that dir holds, and closes it.

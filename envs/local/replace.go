@@ -250,7 +250,7 @@ func (r *replacement) setAttributes(draft *draft) error {
 	if r.modTime.IsZero() {
 		return nil
 	}
-	err := draft.fsys.Chtimes(draft.path, time.Time{}, r.modTime)
+	err := setModTime(draft.File, draft.fsys, draft.path, r.modTime)
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) {
 		return nil // The file system keeps times of its own.
 	}
@@ -328,7 +328,7 @@ func (r *replacement) overwrite(content *os.File) (err error) {
 		}
 	}
 	if !r.modTime.IsZero() {
-		_ = r.fsys.Chtimes(r.path, time.Time{}, r.modTime)
+		_ = setModTime(file, r.fsys, r.path, r.modTime)
 	}
 	if r.condition != nil {
 		if err := r.settle(file); err != nil {

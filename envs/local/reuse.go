@@ -6,11 +6,11 @@ import (
 	"io"
 	"os"
 	"path"
-	"path/filepath"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/chunk"
 	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/envs/internal/hostpath"
 	"github.com/awf/awf/envs/internal/partial"
 )
 
@@ -24,7 +24,7 @@ func openBelow(root, entry string) (*os.File, error) {
 		file, _, err := openRegular(root, os.O_RDONLY)
 		return file, err
 	}
-	if !filepath.IsLocal(entry) {
+	if !hostpath.IsLocal(entry) || pathStyle.Check(entry) != nil {
 		return nil, fault.New(envs.ErrInvalid, "%q is not within the tree", entry)
 	}
 	tree, err := os.OpenRoot(root)

@@ -6,8 +6,7 @@ import (
 	"io"
 	"iter"
 	"os"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/envs/internal/partial"
@@ -19,8 +18,8 @@ import (
 func extents(file *os.File, from, to int64) iter.Seq[partial.Span] {
 	return func(yield func(partial.Span) bool) {
 		for from < to {
-			start, err := file.Seek(from, unix.SEEK_DATA)
-			if errors.Is(err, unix.ENXIO) {
+			start, err := seekData(file, from)
+			if errors.Is(err, syscall.ENXIO) {
 				return
 			}
 			if err != nil || start < from {
@@ -29,7 +28,7 @@ func extents(file *os.File, from, to int64) iter.Seq[partial.Span] {
 			if start >= to {
 				return
 			}
-			end, err := file.Seek(start, unix.SEEK_HOLE)
+			end, err := seekHole(file, start)
 			if err != nil || end <= start || end > to {
 				end = to
 			}
@@ -96,18 +95,18 @@ func readSpan(ctx context.Context, w io.Writer, file *os.File, span partial.Span
 
 // endsInHole reports whether the last of a file's size bytes lies in a hole.
 func endsInHole(file *os.File, size int64) bool {
-	_, err := file.Seek(size-1, unix.SEEK_DATA)
-	return size > 0 && errors.Is(err, unix.ENXIO)
+	_, err := seekData(file, size-1)
+	return size > 0 && errors.Is(err, syscall.ENXIO)
 }
 
 // hasHole reports whether a file has a hole in its first size bytes. It rewinds the file.
 func hasHole(file *os.File, size int64) bool {
-	hole, err := file.Seek(0, unix.SEEK_HOLE)
+	hole, err := seekHole(file, 0)
 	if err != nil {
 		return false
 	}
 	// Some files of /proc answer every seek with 0, so a hole there must prove itself.
-	data, err := file.Seek(hole, unix.SEEK_DATA)
+	data, err := seekData(file, hole)
 	_, _ = file.Seek(0, io.SeekStart)
-	return hole < size && (errors.Is(err, unix.ENXIO) || data > hole)
+	return hole < size && (errors.Is(err, syscall.ENXIO) || data > hole)
 }

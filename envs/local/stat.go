@@ -46,7 +46,8 @@ func canonical(path string) (string, error) {
 	if _, err := os.Stat(path); err != nil {
 		return "", err
 	}
-	return filepath.EvalSymlinks(path)
+	resolved, err := filepath.EvalSymlinks(path)
+	return filepath.ToSlash(resolved), err
 }
 
 func (e *env) ReadDir(ctx context.Context, path string) iter.Seq2[envs.FileInfo, error] {
@@ -61,7 +62,7 @@ func (e *env) ReadDir(ctx context.Context, path string) iter.Seq2[envs.FileInfo,
 }
 
 func readDir(ctx context.Context, path string, yield func(envs.FileInfo) bool) error {
-	dir, err := os.OpenFile(path, os.O_RDONLY|openDirOnly, 0)
+	dir, err := openPath(path, os.O_RDONLY|openDirOnly, 0)
 	if err != nil {
 		return err
 	}
@@ -100,9 +101,9 @@ func fileInfo(path string, stat fs.FileInfo) envs.FileInfo {
 // fileInfoIn is fileInfo for a path of any namespace.
 func fileInfoIn(fsys namespace, path string, stat fs.FileInfo) envs.FileInfo {
 	info := envs.FileInfo{
-		Name:    filepath.Base(filepath.Clean(path)),
+		Name:    filepath.ToSlash(filepath.Base(filepath.Clean(path))),
 		Size:    stat.Size(),
-		Mode:    stat.Mode(),
+		Mode:    modeOf(stat),
 		ModTime: encodableTime(stat.ModTime()),
 		ID:      fileID(stat),
 	}

@@ -147,6 +147,9 @@ func (u *treeUnpacker) removeIf(ctx context.Context, entry string) error {
 	if !isWithinTree(pack.Entry{Path: entry}) {
 		return fault.New(envs.ErrInvalid, "%q is not within the tree", entry)
 	}
+	if err := pathStyle.Check(entry); err != nil {
+		return err
+	}
 	// Opening the parent would create it.
 	if _, err := u.root.Lstat(entry); err != nil {
 		return err

@@ -45,6 +45,9 @@ func (e *env) unpackLarge(ctx context.Context, root string, assembly assembly) (
 	if !isWithinTree(entry) {
 		return nil, fault.New(envs.ErrInvalid, "%q is not within the tree", entry.Path)
 	}
+	if err := pathStyle.Check(entry.Path); err != nil {
+		return nil, fault.Wrap("unpack", path.Join(root, entry.Path), err)
+	}
 	stored, err := e.assembleEntry(ctx, root, opts, assembly)
 	return withSource(stored, entry, source.Size), fault.Wrap("unpack", path.Join(root, entry.Path), err)
 }
@@ -88,6 +91,9 @@ func checkRootID(tree *os.Root, seen *envs.FileInfo) error {
 
 // assemble has a partial file filled, and commits it. Relative paths of r start at dir.
 func assemble(ctx context.Context, r *replacement, dir string, assembly assembly) error {
+	if err := pathStyle.Check(path.Base(assembly.PartialName)); err != nil {
+		return err
+	}
 	var slots partialSlots
 	draft, err := r.placeDraft(func(fsys namespace, dir string) (*draft, error) {
 		slots = partialSlots{fsys: fsys, path: dir + "/" + path.Base(assembly.PartialName)}

@@ -6,12 +6,12 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/envs/internal/hostpath"
 	"github.com/awf/awf/envs/internal/memlimit"
 	"github.com/awf/awf/envs/internal/pack"
 )
@@ -132,6 +132,9 @@ func (u *treeUnpacker) store(ctx context.Context, entry pack.Entry) envs.Change 
 		err := fault.New(envs.ErrInvalid, "the stream names %q, which is not within the tree", entry.Path)
 		return envs.Change{Path: ".", Err: err}
 	}
+	if err := pathStyle.Check(entry.Path); err != nil {
+		return envs.Change{Path: entry.Path, Err: err}
+	}
 	if err := u.openParent(path.Dir(entry.Path)); err != nil {
 		return envs.Change{Path: entry.Path, Err: err}
 	}
@@ -162,7 +165,7 @@ func isWithinTree(entry pack.Entry) bool {
 	if entry.Path == "." {
 		return entry.Mode.IsDir()
 	}
-	return filepath.IsLocal(entry.Path) && path.Clean(entry.Path) == entry.Path
+	return hostpath.IsLocal(entry.Path) && path.Clean(entry.Path) == entry.Path
 }
 
 // openParent makes u.parent the directory dir, which it creates if need be.
@@ -233,6 +236,9 @@ func (u *treeUnpacker) closeParent() {
 
 // storeLink makes the link under a temporary name, and renames it to name.
 func (u *treeUnpacker) storeLink(ctx context.Context, name string, entry pack.Entry) (*envs.Stored, error) {
+	if err := checkCanSymlink(); err != nil {
+		return nil, err
+	}
 	// A link cannot be locked, so an empty draft reserves the temporary name.
 	draft, err := newDraft(u.parent, ".", name, 0o600)
 	if err != nil {
@@ -260,6 +266,8 @@ func (u *treeUnpacker) storeLink(ctx context.Context, name string, entry pack.En
 
 // removeAll deletes the entries at paths, in which each directory comes before what it holds.
 func (u *treeUnpacker) removeAll(ctx context.Context, paths []string) {
+	// What the system cannot hold is not there, and could be taken for something that is.
+	paths = slices.DeleteFunc(slices.Clone(paths), func(p string) bool { return pathStyle.Check(p) != nil })
 	for _, p := range paths {
 		if stat, err := u.root.Lstat(p); err == nil && stat.IsDir() {
 			grantOwnerAccess(u.root, p, stat.Mode()) // If this fails, its entries report the failure.

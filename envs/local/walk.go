@@ -30,7 +30,7 @@ func (e *env) Walk(
 			return err
 		}
 		return w.run(ctx, func(path string, entry fs.DirEntry) error {
-			stat, err := entry.Info()
+			stat, err := entryInfo(w.abs(path), entry)
 			if err != nil {
 				w.skip(path, err)
 				return nil
@@ -190,7 +190,7 @@ func (w *treeWalk) keeps(ctx context.Context, prefix string, entry fs.DirEntry, 
 }
 
 func sortedEntries(path string, flag int) ([]fs.DirEntry, error) {
-	dir, err := os.OpenFile(path, os.O_RDONLY|openDirOnly|flag, 0)
+	dir, err := openPath(path, os.O_RDONLY|openDirOnly|flag, 0)
 	if err != nil {
 		return nil, err
 	}

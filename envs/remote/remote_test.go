@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -77,7 +78,14 @@ func TestLostConnection(t *testing.T) {
 	if exit.Code != -1 {
 		t.Errorf("the exit is %+v, want unknown", exit)
 	}
-	eventually(t, "the command was stopped", func() bool { return syscall.Kill(pid, 0) != nil })
+	eventually(t, "the command was stopped", func() bool {
+		process, err := os.FindProcess(pid)
+		if err != nil {
+			return true
+		}
+		defer process.Release()
+		return process.Signal(syscall.Signal(0)) != nil
+	})
 	eventually(t, "the draft was removed", func() bool {
 		entries, _ := envs.List(t.Context(), far, ".")
 		return len(entries) == 1

@@ -2,13 +2,13 @@ package remote
 
 import (
 	"context"
-	"path"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/envs/internal/hostpath"
 	"github.com/awf/awf/envs/internal/watch"
 	"github.com/awf/awf/envs/internal/wire"
 )
@@ -106,8 +106,8 @@ func (s *watchSource) requestFlush(ctx context.Context) (number uint64, err erro
 // watched reports whether p is within a target. Callers act on these paths, so a
 // worker must not be able to name others.
 func watched(targets []envs.WatchTarget, p string) bool {
-	return p == path.Clean(p) && slices.ContainsFunc(targets, func(t envs.WatchTarget) bool {
+	return p == hostpath.OfAbs(p).Clean(p) && slices.ContainsFunc(targets, func(t envs.WatchTarget) bool {
 		rest, found := strings.CutPrefix(p, t.Path)
-		return found && (rest == "" || rest[0] == '/' || t.Path == "/")
+		return found && (rest == "" || rest[0] == '/' || strings.HasSuffix(t.Path, "/"))
 	})
 }

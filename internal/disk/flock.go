@@ -1,5 +1,3 @@
-//go:build unix
-
 package disk
 
 import (
@@ -8,33 +6,17 @@ import (
 	"io/fs"
 	"os"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // TryLock takes the exclusive lock if nobody has any. An error means that the
 // file system cannot lock, never that the lock is held.
 func TryLock(file *os.File) (locked bool, err error) {
-	return apply(file, unix.LOCK_EX|unix.LOCK_NB)
-}
-
-func apply(file *os.File, how int) (locked bool, err error) {
-	for {
-		err := unix.Flock(int(file.Fd()), how)
-		switch {
-		case err == nil:
-			return true, nil
-		case errors.Is(err, unix.EWOULDBLOCK):
-			return false, nil
-		case !errors.Is(err, unix.EINTR):
-			return false, &fs.PathError{Op: "lock", Path: file.Name(), Err: err}
-		}
-	}
+	return apply(file, lockExclusive|lockNoWait)
 }
 
 // Lock waits for the exclusive lock.
 func Lock(file *os.File) error {
-	_, err := apply(file, unix.LOCK_EX)
+	_, err := apply(file, lockExclusive)
 	return err
 }
 
@@ -58,13 +40,13 @@ func LockContext(ctx context.Context, file *os.File) (locked bool, err error) {
 // Locked reports whether somebody has the exclusive lock on the file at path. It
 // probes with a shared lock, or one prober would look like the lock's owner to another.
 func Locked(path string) (bool, error) {
-	free, err := probe(path, unix.LOCK_SH|unix.LOCK_NB)
+	free, err := probe(path, lockShared|lockNoWait)
 	return !free, err
 }
 
 // WaitUnlocked waits until nobody has the exclusive lock on the file at path.
 func WaitUnlocked(path string) error {
-	_, err := probe(path, unix.LOCK_SH)
+	_, err := probe(path, lockShared)
 	return err
 }
 

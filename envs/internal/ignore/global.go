@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"path"
 	"strings"
+
+	"github.com/awf/awf/envs/internal/hostpath"
 )
 
 // GlobalFile returns the path of a user's own ignore file: core.excludesFile from
@@ -17,10 +19,12 @@ func GlobalFile(home, configHome string, read func(absPath string) ([]byte, erro
 			file = excludesFile(string(content), file)
 		}
 	}
+	style := hostpath.OfAbs(home)
+	file = style.Normalize(file)
 	if rest, ok := strings.CutPrefix(file, "~/"); ok {
 		return path.Join(home, rest)
 	}
-	if !path.IsAbs(file) {
+	if !style.IsAbs(file) {
 		return ""
 	}
 	return file

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/awf/awf/envs/internal/hostpath"
 )
 
 // Options says what to leave out. Each reason is enough by itself: a negated
@@ -42,6 +44,7 @@ const (
 // tree is what all directories below one root share.
 type tree struct {
 	Options
+	style            hostpath.Style
 	read             func(absPath string) ([]byte, error)
 	exclude, include *ruleList
 	global           func() []rule
@@ -71,7 +74,7 @@ func Root(absRoot string, opts Options, read func(absPath string) ([]byte, error
 	if err != nil {
 		return nil, err
 	}
-	t := &tree{Options: opts, read: read, exclude: exclude, include: include}
+	t := &tree{Options: opts, style: hostpath.OfAbs(absRoot), read: read, exclude: exclude, include: include}
 	t.global = sync.OnceValue(func() []rule {
 		if opts.GlobalIgnore == "" {
 			return nil

@@ -7,6 +7,8 @@ import (
 	"path"
 	"strings"
 	"sync"
+
+	"github.com/awf/awf/envs/internal/hostpath"
 )
 
 // gitRules is what git goes by in one directory.
@@ -37,7 +39,7 @@ func (r *repository) tracksBelow(dir []string) bool { return len(r.index().below
 // rootRules gathers the rules from the top of the repository down to the root.
 // Outside a repository the root stands for the top.
 func (t *tree) rootRules(root []string) gitRules {
-	for top := len(root); top >= 0; top-- {
+	for top := len(root); top >= 0 && t.absolute(root[:top]) != ""; top-- {
 		if rules, isTop := t.repositoryRules(root[:top]); isTop {
 			for depth := top; depth <= len(root); depth++ {
 				rules = t.withGitignore(rules, root[:depth])
@@ -64,7 +66,7 @@ func (t *tree) rulesBelow(parent gitRules, dir []string) gitRules {
 // repositoryRules returns the rules that a repository starts with, if dir is the
 // top of one. Those of a repository around it do not reach in.
 func (t *tree) repositoryRules(dir []string) (rules gitRules, isTop bool) {
-	own, common, isTop := t.gitDirs(absolute(dir))
+	own, common, isTop := t.gitDirs(t.absolute(dir))
 	if !isTop {
 		return gitRules{}, false
 	}
@@ -97,25 +99,25 @@ func (t *tree) gitDirs(top string) (own, common string, found bool) {
 	if !found {
 		return "", "", false
 	}
-	own = follow(top, target)
+	own = t.follow(top, target)
 	pointer, err = t.read(path.Join(own, "commondir"))
 	if err != nil {
 		return own, own, true
 	}
-	return own, follow(own, string(pointer)), true
+	return own, t.follow(own, string(pointer)), true
 }
 
 // follow resolves a line that holds a path.
-func follow(from, line string) string {
-	line = strings.TrimRight(line, "\r\n")
-	if path.IsAbs(line) {
+func (t *tree) follow(from, line string) string {
+	line = t.style.Normalize(strings.TrimRight(line, "\r\n"))
+	if t.style.IsAbs(line) {
 		return line
 	}
 	return path.Join(from, line)
 }
 
 func (t *tree) withGitignore(inherited gitRules, dir []string) gitRules {
-	rules := t.readRules(path.Join(absolute(dir), ".gitignore"))
+	rules := t.readRules(path.Join(t.absolute(dir), ".gitignore"))
 	if len(rules) > 0 {
 		inherited.list = &ruleList{rules: rules, depth: len(dir), weaker: inherited.list}
 	}
@@ -130,4 +132,10 @@ func (t *tree) readRules(file string) []rule {
 	return parseFile(string(content))
 }
 
-func absolute(names []string) string { return "/" + strings.Join(names, "/") }
+// absolute returns the path that has these names. On Windows the first is the drive.
+func (t *tree) absolute(names []string) string {
+	if t.style == hostpath.Windows {
+		return strings.Join(names, "/")
+	}
+	return "/" + strings.Join(names, "/")
+}

@@ -4,14 +4,13 @@ package scope
 
 import (
 	"context"
-	"path"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/envs/internal/hostpath"
 	"github.com/awf/awf/envs/internal/sealed"
 )
 
@@ -35,8 +34,12 @@ type State struct {
 // New returns the root of a tree of scopes. Its working directory is dir, resolved
 // against info.Dir.
 func New(info envs.Info, dir string) *State {
+	style := hostpath.Of(info.OS)
+	info.Home = style.Normalize(info.Home)
+	info.TempDir = style.Normalize(info.TempDir)
+	info.Dir = style.Normalize(info.Dir)
 	s := &State{info: info, admit: new(sync.RWMutex)}
-	s.info.Dir = path.Clean(s.ResolveDir(dir))
+	s.info.Dir = s.PathStyle().Clean(s.ResolveDir(dir))
 	s.ctx, s.stop = fault.WithStop(context.Background())
 	return s
 }
@@ -44,7 +47,7 @@ func New(info envs.Info, dir string) *State {
 // Child returns a scope that works in dir and ends no later than s.
 func (s *State) Child(dir string) *State {
 	child := &State{info: s.info, parent: s, admit: s.admit}
-	child.info.Dir = path.Clean(s.ResolveDir(dir))
+	child.info.Dir = s.PathStyle().Clean(s.ResolveDir(dir))
 	child.ctx, child.stop = fault.WithStop(s.ctx)
 	return child
 }
@@ -65,18 +68,13 @@ func (s *State) Done() <-chan struct{} { return s.ctx.Done() }
 // Err implements envs.ExecutionEnv.
 func (s *State) Err() error { return fault.Done(s.ctx) }
 
+// PathStyle returns how the machine writes paths.
+func (s *State) PathStyle() hostpath.Style { return hostpath.Of(s.info.OS) }
+
 // Resolve makes p absolute. It does not clean it, because "link/.." and a
 // trailing slash mean something to the kernel. An empty path stays empty.
 func (s *State) Resolve(p string) string {
-	switch {
-	case p == "" || path.IsAbs(p):
-		return p
-	case p == "~":
-		return s.info.Home
-	case strings.HasPrefix(p, "~/"):
-		return strings.TrimSuffix(s.info.Home, "/") + p[1:]
-	}
-	return strings.TrimSuffix(s.info.Dir, "/") + "/" + p
+	return s.PathStyle().Resolve(s.info.Home, s.info.Dir, p)
 }
 
 // ResolveDir is Resolve for a directory that defaults to the scope's.

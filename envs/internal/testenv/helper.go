@@ -35,16 +35,8 @@ func serveStdio() {
 		log.Fatal(err)
 	}
 	defer env.Close()
-	link := stdio{in: interruptible(syscall.Stdin), out: interruptible(syscall.Stdout)}
+	link := openStdio()
 	_ = worker.Serve(context.Background(), env, link, worker.Options{}) // the client sees the outcome
-}
-
-// interruptible returns a file for the descriptor whose Close ends a Read or a Write.
-func interruptible(fd int) *os.File {
-	if err := syscall.SetNonblock(fd, true); err != nil {
-		log.Fatal(err)
-	}
-	return os.NewFile(uintptr(fd), "stdio")
 }
 
 type stdio struct{ in, out *os.File }

@@ -9,9 +9,10 @@ import (
 	"maps"
 	"os"
 	"path"
-	"path/filepath"
 
 	"github.com/fxamacker/cbor/v2"
+
+	"github.com/awf/awf/envs/internal/hostpath"
 )
 
 const (
@@ -84,7 +85,7 @@ func (s *Store) replay(content []byte) bool {
 		var err error
 		log, err = cbor.UnmarshalFirst(log, &next)
 		entry := string(next.Path)
-		if err != nil || !filepath.IsLocal(entry) || path.Clean(entry) != entry {
+		if err != nil || !hostpath.IsLocal(entry) || path.Clean(entry) != entry {
 			return false
 		}
 		s.set(entry, next.Record)

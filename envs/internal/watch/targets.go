@@ -28,7 +28,10 @@ func Prepare(s *scope.State, targets []envs.WatchTarget, opts envs.WatchOptions)
 		if t.Path == "" {
 			return nil, invalid("", "a path is empty")
 		}
-		t.Path = path.Clean(s.Resolve(t.Path))
+		t.Path = s.PathStyle().Clean(s.Resolve(t.Path))
+		if err := s.PathStyle().CheckAbs(t.Path); err != nil {
+			return nil, fault.Wrap(Op, t.Path, err)
+		}
 		t.Exclude = slices.Clone(t.Exclude)
 		for _, pattern := range t.Exclude {
 			if _, err := path.Match(pattern, ""); err != nil {

@@ -25,7 +25,7 @@ type directory struct {
 	dropped bool
 }
 
-func (r *root) report(rel string) { r.found.add(filepath.Join(r.target.Path, rel)) }
+func (r *root) report(rel string) { r.found.add(filepath.ToSlash(filepath.Join(r.target.Path, rel))) }
 
 // compare brings e up to date and reports the differences. It enters a directory
 // if deep, or if the kernel's notifications may not have told all about it.

@@ -34,7 +34,7 @@ func instructions(opts Options) string {
 
 // workingDir names a target's working directory as exactly as can be known without connecting.
 func workingDir(target, dir string) string {
-	if path.IsAbs(dir) || dir == "~" || strings.HasPrefix(dir, "~/") {
+	if path.IsAbs(dir) || dir == "~" || strings.HasPrefix(dir, "~/") || text.HasDrive(dir) {
 		return dir
 	}
 	if target == "local" {

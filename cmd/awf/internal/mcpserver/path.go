@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/text"
 )
 
 // locate returns the path that the model means. JSON cannot carry a name that is not
@@ -22,4 +23,10 @@ func locate(ctx context.Context, env envs.Files, path string) string {
 		}
 	}
 	return path
+}
+
+// isRooted reports whether a path names the same file from any working directory.
+func isRooted(env envs.ExecutionEnv, path string) bool {
+	hasDrive := env.Info().OS == "windows" && text.HasDrive(path)
+	return hasDrive || strings.HasPrefix(path, "/") || strings.HasPrefix(path+"/", "~/")
 }

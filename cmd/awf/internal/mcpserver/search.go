@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -70,7 +68,7 @@ func glob(ctx context.Context, env envs.ExecutionEnv, in globInput) (mcp.Content
 	paths, summary, err := envs.Glob(ctx, scope, in.Pattern, envs.GlobOptions{Filter: in.filter(), Limit: pageLines})
 	p := newPage(ctx)
 	for _, found := range paths {
-		if !path.IsAbs(in.Pattern) && !strings.HasPrefix(in.Pattern+"/", "~/") {
+		if !isRooted(env, found) {
 			found = envs.Join(env, root, found)
 		}
 		p.add(text.Escape(found))
