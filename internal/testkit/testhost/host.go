@@ -5,11 +5,15 @@ package testhost
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"io"
 	"os"
+	"os/exec"
 	"os/user"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
@@ -26,6 +30,16 @@ type Options struct {
 	Home string
 	// Shell runs each command, as a login shell would. The default is /bin/sh.
 	Shell string
+
+	// The rest is for InProcess alone.
+
+	// Banner is the server's version line, such as SSH-2.0-OpenSSH_9.2.
+	Banner string
+	// Command, unless nil, makes the process for a command line, in place of Env and Shell.
+	// It must use [exec.CommandContext] with ctx.
+	Command func(ctx context.Context, line string) *exec.Cmd
+	// SFTP, unless nil, serves the sftp subsystem until the channel ends.
+	SFTP func(channel io.ReadWriteCloser)
 }
 
 // Host is a running server and the files a client needs to reach it.
@@ -46,6 +60,7 @@ type Host struct {
 	hostKeyFile string
 	relay       *relay
 	logins      func() int
+	sessions    atomic.Int64
 	sshdPID     int // 0 for the other kinds of server
 }
 
@@ -84,6 +99,9 @@ func (h *Host) SSHOptions() []string {
 // Logins counts successful authentications. A login is sure to be counted once
 // it has opened a session.
 func (h *Host) Logins() int { return h.logins() }
+
+// Sessions counts the commands and subsystems that [InProcess] has started.
+func (h *Host) Sessions() int { return int(h.sessions.Load()) }
 
 // Cut drops every live connection at TCP level, and ends a Stall.
 func (h *Host) Cut() { h.relay.cut() }

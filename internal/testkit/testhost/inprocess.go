@@ -21,7 +21,7 @@ import (
 const grace = 5 * time.Second
 
 // InProcess starts a server that needs nothing but Go and a shell. It takes
-// public keys and exec requests, and refuses everything else.
+// public keys, exec requests and [Options.SFTP], and refuses everything else.
 func InProcess(t testing.TB, opts Options) *Host {
 	t.Helper()
 	h := newHost(t, opts)
@@ -31,7 +31,7 @@ func InProcess(t testing.TB, opts Options) *Host {
 	check(t, err)
 
 	s := &server{host: h, opts: opts}
-	s.config = ssh.ServerConfig{PublicKeyCallback: s.authorize}
+	s.config = ssh.ServerConfig{PublicKeyCallback: s.authorize, ServerVersion: opts.Banner}
 	s.config.AddHostKey(hostKey)
 	h.logins = func() int { return int(s.logins.Load()) }
 	listener := listen(t)
@@ -86,22 +86,52 @@ func (s *server) session(ctx context.Context, channel ssh.Channel, requests <-ch
 	defer hangUp()
 	started := false
 	for request := range requests {
-		var payload struct{ Command string }
-		ok := !started && request.Type == "exec" && ssh.Unmarshal(request.Payload, &payload) == nil
-		_ = request.Reply(ok, nil)
-		if ok {
-			started = true
-			running.Go(func() { run(open, s.command(ctx, payload.Command), channel) })
+		var payload struct{ Text string }
+		valid := !started && ssh.Unmarshal(request.Payload, &payload) == nil
+		isCommand := valid && request.Type == "exec"
+		isSFTP := valid && request.Type == "subsystem" && payload.Text == "sftp" && s.opts.SFTP != nil
+		if !isCommand && !isSFTP {
+			_ = request.Reply(false, nil)
+			continue
+		}
+
+		started = true
+		s.host.sessions.Add(1)
+		_ = request.Reply(true, nil)
+		if isSFTP {
+			running.Go(func() { s.serveSFTP(channel) })
+		} else {
+			running.Go(func() { run(open, s.command(ctx, payload.Text), channel) })
 		}
 	}
 }
 
+// unclosed is a channel that stays open for the exit status.
+type unclosed struct{ ssh.Channel }
+
+func (c unclosed) Close() error { return c.CloseWrite() }
+
+func (s *server) serveSFTP(channel ssh.Channel) {
+	defer channel.Close()
+	s.opts.SFTP(unclosed{channel})
+	sendExitStatus(channel, 0)
+}
+
 // command returns line as a process that is killed if it outlives ctx by grace.
 func (s *server) command(ctx context.Context, line string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, s.opts.shell(), "-c", line)
+	newCommand := s.opts.Command
+	if newCommand == nil {
+		newCommand = s.shellCommand
+	}
+	cmd := newCommand(ctx, line)
 	cmd.Cancel = func() error { return nil }
 	cmd.WaitDelay = grace
 	cmd.SysProcAttr = newSession()
+	return cmd
+}
+
+func (s *server) shellCommand(ctx context.Context, line string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, s.opts.shell(), "-c", line)
 	cmd.Dir = "/"
 	if info, err := os.Stat(s.host.Home); err == nil && info.IsDir() {
 		cmd.Dir = s.host.Home
@@ -135,6 +165,10 @@ func run(open context.Context, cmd *exec.Cmd, channel ssh.Channel) {
 	output.Wait()
 	_ = channel.CloseWrite()
 	_ = cmd.Wait()
-	status := struct{ Code uint32 }{uint32(uint8(cmd.ProcessState.ExitCode()))}
+	sendExitStatus(channel, uint8(cmd.ProcessState.ExitCode()))
+}
+
+func sendExitStatus(channel ssh.Channel, code uint8) {
+	status := struct{ Code uint32 }{uint32(code)}
 	_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(status))
 }

@@ -7,7 +7,6 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 )
@@ -21,11 +20,10 @@ func (h *Host) Guards() []int { return h.processes("awf-guard") }
 // endLeftovers ends the guards and the resumable workers, which would wait for a day.
 func (h *Host) endLeftovers(t testing.TB) {
 	for _, pid := range h.Guards() {
-		_ = syscall.Kill(-pid, syscall.SIGKILL) // Its group includes its ssh.
+		kill(-pid) // Its group includes its ssh.
 	}
 	for _, pid := range h.Workers() {
-		_ = syscall.Kill(pid, syscall.SIGTERM)
-		_ = syscall.Kill(pid, syscall.SIGCONT)
+		terminate(pid)
 	}
 
 	deadline := time.Now().Add(6 * grace)

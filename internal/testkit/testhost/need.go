@@ -18,7 +18,7 @@ func Need(t testing.TB, program string) string {
 	t.Helper()
 	path, ok := find(program)
 	if !ok {
-		skipOrFail(t, program+" is not installed")
+		SkipOrFail(t, program+" is not installed")
 	}
 	return path
 }
@@ -39,13 +39,13 @@ func Unshare(t testing.TB) string {
 	SkipIfShort(t, "it makes a mount namespace")
 	unshare := Need(t, "unshare")
 	if err := exec.Command(unshare, "-rm", "true").Run(); err != nil {
-		skipOrFail(t, "cannot make a mount namespace: "+err.Error())
+		SkipOrFail(t, "cannot make a mount namespace: "+err.Error())
 	}
 	return unshare + " -rm"
 }
 
-// skipOrFail ends a test that this machine cannot run.
-func skipOrFail(t testing.TB, reason string) {
+// SkipOrFail ends a test that this machine cannot run. It skips, unless AWF_TEST_NO_SKIP is 1.
+func SkipOrFail(t testing.TB, reason string) {
 	t.Helper()
 	if os.Getenv("AWF_TEST_NO_SKIP") == "1" {
 		t.Fatalf("%s, and AWF_TEST_NO_SKIP=1 forbids skipping", reason)

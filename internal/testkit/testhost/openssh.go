@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -72,7 +71,7 @@ func (h *Host) KillSessions() error {
 		}
 	}
 	for doomed := children[h.sshdPID]; len(doomed) > 0; doomed = append(doomed[1:], children[doomed[0]]...) {
-		_ = syscall.Kill(doomed[0], syscall.SIGKILL) // It may have ended with its parent.
+		kill(doomed[0])
 	}
 	return nil
 }
