@@ -78,7 +78,7 @@ func (c *child) connect(streams stdio) (childEnds []*os.File, err error) {
 	}
 	var input *os.File
 	if streams.stdin {
-		input, c.stdin, err = os.Pipe()
+		c.stdin, input, err = proc.InputPipe()
 	} else {
 		input, err = os.Open(os.DevNull)
 	}
@@ -92,7 +92,7 @@ func (c *child) connect(streams stdio) (childEnds []*os.File, err error) {
 			stdout := childEnds[1] // Only stderr can lack a sink, and it then shares this pipe.
 			return append(childEnds, stdout), nil
 		}
-		readEnd, output, err := os.Pipe()
+		readEnd, output, err := proc.OutputPipe()
 		if err != nil {
 			return childEnds, err
 		}
@@ -107,8 +107,7 @@ func (c *child) connectTerminal(size envs.TerminalSize, settings string, sink io
 	c.terminal, err = proc.OpenPty(rows, cols, settings)
 	if err != nil {
 		// The cause is not wrapped, or its ErrNotFound would say that the program is missing.
-		return hint.With(fmt.Errorf("cannot open a terminal: %v", err),
-			"the machine needs /dev/pts mounted and a free pseudo-terminal")
+		return hint.With(fmt.Errorf("cannot open a terminal: %v", err), terminalHint)
 	}
 	c.pumps = []*pump{{source: c.terminal, sink: sink}}
 	return nil

@@ -6,13 +6,11 @@ import (
 	"net"
 	"strings"
 	"sync"
-	"syscall"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/envs/internal/scope"
 	"github.com/awf/awf/envs/internal/socket"
-	"github.com/awf/awf/internal/hint"
 )
 
 func (e *env) Dial(ctx context.Context, network, address string) (envs.Conn, error) {
@@ -54,8 +52,6 @@ func (e *env) onAddress(
 	return nil
 }
 
-const maxSocketPath = len(syscall.RawSockaddrUnix{}.Path) - 1
-
 func checkAddress(network, address string) error {
 	switch {
 	case network != "tcp" && network != "tcp4" && network != "tcp6" && network != "unix":
@@ -64,9 +60,8 @@ func checkAddress(network, address string) error {
 		return fault.New(envs.ErrInvalid, "the address is empty")
 	case strings.ContainsRune(address, 0): // The kernel would cut a path short there.
 		return fault.New(envs.ErrInvalid, "the address holds a NUL")
-	case network == "unix" && len(address) > maxSocketPath:
-		return hint.With(fault.New(envs.ErrInvalid, "a socket's path has at most %d bytes", maxSocketPath),
-			"use a shorter path, or a link to its directory")
+	case network == "unix":
+		return checkUnixAddress(address)
 	}
 	return nil
 }

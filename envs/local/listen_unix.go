@@ -9,6 +9,10 @@ import (
 	"net"
 	"os"
 	"syscall"
+
+	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
+	"github.com/awf/awf/internal/hint"
 )
 
 type tcpListener struct{ *net.TCPListener }
@@ -32,6 +36,16 @@ func (l tcpListener) Close() error {
 		})
 	}
 	return l.TCPListener.Close()
+}
+
+const maxSocketPath = len(syscall.RawSockaddrUnix{}.Path) - 1
+
+func checkUnixAddress(path string) error {
+	if len(path) > maxSocketPath {
+		return hint.With(fault.New(envs.ErrInvalid, "a socket's path has at most %d bytes", maxSocketPath),
+			"use a shorter path, or a link to its directory")
+	}
+	return nil
 }
 
 type unixListener struct {

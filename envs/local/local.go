@@ -3,14 +3,10 @@
 package local
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"os"
-	"os/user"
 	"runtime"
-	"strconv"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -52,10 +48,6 @@ type machine struct {
 // New returns an environment on this machine. The caller must close it.
 func New(opts Options) (envs.ExecutionEnv, error) {
 	info := describe(opts.Env)
-	// A process whose directory was deleted can still work with absolute paths.
-	cwd, _ := os.Getwd()
-	info.Dir = cmp.Or(cwd, info.Home)
-
 	m := &machine{helper: opts.Helper, login: loginCache{lock: semaphore.NewWeighted(1)}}
 	m.lifetime, m.end = context.WithCancel(context.Background())
 	root := &env{State: scope.New(info, opts.Dir), machine: m}
@@ -63,27 +55,13 @@ func New(opts Options) (envs.ExecutionEnv, error) {
 	return root, nil
 }
 
-// describe prefers variables to the user database, which a static binary can
-// read only in part: it does not see LDAP users.
 func describe(variables []string) envs.Info {
 	if variables == nil {
 		variables = os.Environ()
 	}
 	info := envs.Info{ID: "local", OS: runtime.GOOS, Arch: runtime.GOARCH, Env: variables}
-	info.UID = uint32(os.Geteuid())
 	info.Hostname, _ = os.Hostname()
-	info.User = cmp.Or(info.Getenv("USER"), info.Getenv("LOGNAME"))
-	info.Home = info.Getenv("HOME")
-	if info.User == "" || info.Home == "" {
-		account, err := user.Current()
-		if err != nil {
-			account = &user.User{Username: strconv.Itoa(os.Getuid())}
-		}
-		info.User = cmp.Or(info.User, account.Username)
-		info.Home = cmp.Or(info.Home, account.HomeDir, "/")
-	}
-	info.Shell = cmp.Or(info.Getenv("SHELL"), "/bin/sh")
-	info.TempDir = cmp.Or(strings.TrimRight(info.Getenv("TMPDIR"), "/"), "/tmp")
+	describeAccount(&info)
 	return info
 }
 

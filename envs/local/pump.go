@@ -9,6 +9,7 @@ import (
 
 	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/internal/buffer"
+	"github.com/awf/awf/internal/proc"
 )
 
 // pipeSize is the most that one read from a pipe usually yields.
@@ -112,7 +113,7 @@ func (p *outputPipe) Read(b []byte) (int, error) {
 			return n, err
 		}
 		_ = p.file.SetReadDeadline(time.Time{})
-		p.pending = io.LimitReader(p.file, pendingBytes(p.file))
+		p.pending = io.LimitReader(p.file, proc.PendingBytes(p.file))
 	}
 	n, err := p.pending.Read(b)
 	if err != nil {

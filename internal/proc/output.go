@@ -7,8 +7,6 @@ import (
 	"os/exec"
 	"sync"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // outputGrace is how long a command's children may go on writing after it has exited.
@@ -21,12 +19,12 @@ const maxPipeSize = 1 << 20
 // that keeps its outputs open. exec.Cmd.WaitDelay cannot do that: on a busy machine
 // its time may be up before what the command wrote has been read.
 func Output(cmd *exec.Cmd) (stdout, stderr []byte, err error) {
-	outReader, outWriter, err := os.Pipe()
+	outReader, outWriter, err := OutputPipe()
 	if err != nil {
 		return nil, nil, err
 	}
 	defer outReader.Close()
-	errReader, errWriter, err := os.Pipe()
+	errReader, errWriter, err := OutputPipe()
 	if err != nil {
 		outWriter.Close()
 		return nil, nil, err
@@ -60,6 +58,7 @@ func Output(cmd *exec.Cmd) (stdout, stderr []byte, err error) {
 
 // NewPipeReader returns a reader for which the pipe's read deadline is no error. It goes
 // on to read what the pipe holds by then, and so loses nothing however late it runs.
+// The pipe must come from [OutputPipe].
 func NewPipeReader(pipe *os.File) io.Reader {
 	return &pipeReader{pipe: pipe, held: io.LimitReader(heldReader{pipe}, maxPipeSize)}
 }
@@ -79,20 +78,3 @@ func (r *pipeReader) Read(p []byte) (int, error) {
 
 // A heldReader reads a pipe without waiting, and ends when it is empty.
 type heldReader struct{ pipe *os.File }
-
-func (r heldReader) Read(p []byte) (int, error) {
-	raw, err := r.pipe.SyscallConn()
-	if err != nil {
-		return 0, err
-	}
-	var n int
-	var readErr error
-	err = raw.Control(func(fd uintptr) { n, readErr = unix.Read(int(fd), p) })
-	switch {
-	case err != nil:
-		return 0, err
-	case n == 0 || errors.Is(readErr, unix.EAGAIN):
-		return 0, io.EOF
-	}
-	return max(n, 0), readErr
-}

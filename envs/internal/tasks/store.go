@@ -1,3 +1,5 @@
+//go:build unix
+
 // Package tasks keeps background tasks on this machine's disk, and is the
 // supervisor that runs each. docs/tasks.md describes the files.
 //

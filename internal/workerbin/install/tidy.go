@@ -1,7 +1,6 @@
 package install
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -32,18 +31,6 @@ func Tidy(path string) {
 	}
 }
 
-// removeDamaged removes the damaged workers of the same build and platform as the
-// one at path. Installing does not overwrite them if another toolchain built them,
-// because the CRC in their names then differs.
-func removeDamaged(path, stem string) {
-	for _, other := range siblings(path) {
-		sameBuild := isProgram(other) && strings.HasPrefix(filepath.Base(other), stem+"-")
-		if sameBuild && errors.Is(Check(other), errDamaged) {
-			removeUnlessHeld(other)
-		}
-	}
-}
-
 // siblings returns the other regular files of path's directory.
 func siblings(path string) (paths []string) {
 	dir, name := filepath.Dir(path), filepath.Base(path)
@@ -59,7 +46,7 @@ func siblings(path string) (paths []string) {
 // Names are matched in full because the user may keep other files beside them.
 
 // IsWorker reports whether path is named as an installed worker is.
-func IsWorker(path string) bool { return matches(path, "worker-"+hexDigits(16)+"-*-"+hexDigits(8)) }
+func IsWorker(path string) bool { return matches(path, "worker-"+hexDigits(16)+workerSuffix) }
 
 // IsAwf reports whether path is named as an installed awf is.
 func IsAwf(path string) bool { return matches(path, "awf-"+hexDigits(16)+"-*-"+hexDigits(8)) }

@@ -1,0 +1,124 @@
+package proc
+
+import (
+	"errors"
+	"math"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+// Pty is a pseudo-console, seen from the side of its keyboard and screen. One
+// goroutine may Read while others call the rest.
+type Pty struct {
+	keyboard, screen *os.File
+	midLine          atomic.Bool // the last key typed ended no line
+
+	mu      sync.Mutex
+	console windows.Handle // zero once it is closed
+}
+
+// OpenPty returns a terminal for [Spec]. A console has no use for the settings of
+// package termios. The caller must close it.
+func OpenPty(rows, cols uint16, _ string) (*Pty, error) {
+	if kernel32.NewProc("CreatePseudoConsole").Find() != nil {
+		return nil, errors.New("this Windows has no pseudo-consoles")
+	}
+	keyboard, input, err := InputPipe()
+	if err != nil {
+		return nil, err
+	}
+	defer input.Close()
+	screen, output, err := OutputPipe()
+	if err != nil {
+		keyboard.Close()
+		return nil, err
+	}
+	defer output.Close()
+
+	p := &Pty{keyboard: keyboard, screen: screen}
+	size := consoleSize(rows, cols)
+	err = windows.CreatePseudoConsole(size, windows.Handle(input.Fd()), windows.Handle(output.Fd()), 0, &p.console)
+	if err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+func consoleSize(rows, cols uint16) windows.Coord {
+	return windows.Coord{X: int16(min(cols, math.MaxInt16)), Y: int16(min(rows, math.MaxInt16))}
+}
+
+// attach makes p the console of a new process.
+func (p *Pty) attach(attributes *windows.ProcThreadAttributeListContainer) error {
+	// This attribute is the handle itself, where others are the address of a value.
+	handle := *(*unsafe.Pointer)(unsafe.Pointer(&p.console))
+	return attributes.Update(windows.PROC_THREAD_ATTRIBUTE_PSEUDOCONSOLE, handle, unsafe.Sizeof(p.console))
+}
+
+// Read reads the terminal's output. After [Pty.Drain] it reports EOF once it has caught up.
+func (p *Pty) Read(b []byte) (int, error) { return p.screen.Read(b) }
+
+// Write types keys. It blocks while the terminal's input is full.
+func (p *Pty) Write(keys []byte) (int, error) {
+	n, err := p.keyboard.Write(keys)
+	if n > 0 {
+		p.midLine.Store(keys[n-1] != '\n' && keys[n-1] != '\r')
+	}
+	return n, err
+}
+
+// TypeEOF types Ctrl-Z on a line of its own, which is the only place where it ends the input.
+func (p *Pty) TypeEOF() error {
+	keys := "\x1a\r"
+	if p.midLine.Load() {
+		keys = "\r" + keys
+	}
+	_, err := p.Write([]byte(keys))
+	return err
+}
+
+// interrupt types Ctrl-C. That fails only once the command has ended.
+func (p *Pty) interrupt() { _, _ = p.keyboard.WriteString("\x03") }
+
+// Resize sets the terminal's size.
+func (p *Pty) Resize(rows, cols uint16) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.console == 0 {
+		return os.ErrClosed
+	}
+	return windows.ResizePseudoConsole(p.console, consoleSize(rows, cols))
+}
+
+// Announce returns env as it is, because a console has no path.
+func (*Pty) Announce(env []string) []string { return env }
+
+// Drain is called once the leader has exited. It makes Read end after the output so far,
+// and Write fail. Windows ends the processes that are still attached to the console.
+func (p *Pty) Drain() {
+	_ = p.keyboard.SetWriteDeadline(time.Unix(1, 0)) // fails only after Close
+	p.closeConsole()
+}
+
+// Close hangs up, which ends a leader that still runs. It interrupts Read and Write.
+func (p *Pty) Close() error {
+	err := errors.Join(p.keyboard.Close(), p.screen.Close())
+	p.closeConsole()
+	return err
+}
+
+// closeConsole does not wait, because a console closes only once its last output has been read.
+func (p *Pty) closeConsole() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.console != 0 {
+		go windows.ClosePseudoConsole(p.console)
+		p.console = 0
+	}
+}
