@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -44,7 +45,8 @@ func newOpenSSHRoute(target Target, host *sshconfig.Host, flags sshconfig.Flags,
 			"install OpenSSH's client, or use --ssh native")
 	}
 
-	needsQuoting := !sshconfig.IsWord(flags.ConfigFile) || strings.ContainsAny(flags.ConfigFile, `%\[`)
+	configFile := filepath.ToSlash(flags.ConfigFile)
+	needsQuoting := !sshconfig.IsWord(configFile) || strings.ContainsAny(configFile, `%\[`)
 	if host.ProxyJump != "" && needsQuoting {
 		err := fmt.Errorf("the system's ssh would put the path %q in a shell line, unquoted, to reach the jump host",
 			flags.ConfigFile)

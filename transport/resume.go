@@ -11,6 +11,7 @@ import (
 
 	"github.com/awf/awf/internal/dialtrace"
 	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/posix"
 	"github.com/awf/awf/internal/redial"
 	"github.com/awf/awf/internal/resume"
 	"github.com/awf/awf/internal/text"
@@ -75,6 +76,8 @@ func resumeWarning(r route, address resume.Address, settings resume.Options) str
 	switch {
 	case address.Socket == "":
 		return "a lost link cannot be resumed, since no temporary directory on the host can hold a socket"
+	case !posix.Available: // No login has a guard there, and the user can do nothing about that.
+		return ""
 	case usesSudoPassword(r):
 		return "sudo needs a password, so a link that is closed, rather than silent, is waited for only 5 seconds"
 	case settings.Guard == nil && settings.Prompted:

@@ -19,5 +19,8 @@ func startIgnoringInterrupts(cmd *exec.Cmd) error {
 	return cmd.Start()
 }
 
+// CheckLiteral returns an error if cmd's arguments would not arrive as they are. Here they always do.
+func CheckLiteral(*exec.Cmd) error { return nil }
+
 // hangUp ends a program that ignores EOF.
 const hangUp = syscall.SIGHUP

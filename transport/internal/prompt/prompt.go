@@ -14,6 +14,7 @@ import (
 
 	"github.com/awf/awf/internal/proc"
 	"github.com/awf/awf/internal/tty"
+	"github.com/awf/awf/transport/internal/program"
 )
 
 // UnseenTime is added to a time limit while another program, such as ssh, may be
@@ -62,8 +63,8 @@ func askpass() string {
 // Ask returns the answer to a question, without its line end. The answer is shown
 // as it is typed only if echo is set.
 func Ask(ctx context.Context, question string, echo bool) (string, error) {
-	if program := askpass(); program != "" {
-		return runAskpass(ctx, "SSH_ASKPASS", program, question)
+	if path := askpass(); path != "" {
+		return runAskpass(ctx, "SSH_ASKPASS", path, question)
 	}
 	return askTerminal(ctx, question, echo)
 }
@@ -73,8 +74,8 @@ func SudoAvailable() bool { return os.Getenv("SUDO_ASKPASS") != "" || hasTermina
 
 // AskSudo asks for sudo's password: through SUDO_ASKPASS if that is set, or else on the terminal.
 func AskSudo(ctx context.Context, question string) (string, error) {
-	if program := os.Getenv("SUDO_ASKPASS"); program != "" {
-		return runAskpass(ctx, "SUDO_ASKPASS", program, question)
+	if path := os.Getenv("SUDO_ASKPASS"); path != "" {
+		return runAskpass(ctx, "SUDO_ASKPASS", path, question)
 	}
 	return askTerminal(ctx, question, false)
 }
@@ -95,8 +96,12 @@ func askTerminal(ctx context.Context, question string, echo bool) (string, error
 }
 
 // runAskpass runs the program that the variable names, and returns the first line that it prints.
-func runAskpass(ctx context.Context, variable, program, question string) (string, error) {
-	out, _, err := proc.Output(exec.CommandContext(ctx, program, question))
+func runAskpass(ctx context.Context, variable, path, question string) (string, error) {
+	cmd := exec.CommandContext(ctx, path, question)
+	if err := program.CheckLiteral(cmd); err != nil { // A host may have worded the question.
+		return "", fmt.Errorf("%s: %w", variable, err)
+	}
+	out, _, err := proc.Output(cmd)
 	if err != nil {
 		return "", fmt.Errorf("%s gave no answer: %w", variable, err)
 	}
