@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/lazy"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/transport/internal/bootstrap"
 )
@@ -17,7 +17,7 @@ import (
 var errSudoWantsPassword = errors.New("sudo wants a password")
 
 // sudoPrefix starts sudo's messages. Its translations may space the colon, or use a wide one.
-var sudoPrefix = regexp.MustCompile(`sudo(-rs)?\p{Zs}?[:\x{ff1a}]`)
+var sudoPrefix = lazy.Regexp(`sudo(-rs)?\p{Zs}?[:\x{ff1a}]`)
 
 // sudoRoute runs every command as root or as another user. That includes the bootstrap
 // script, which then installs the worker in that user's own home, so that user never runs
@@ -156,7 +156,7 @@ func sudoComplaint(output string) string {
 		if strings.Contains(line, "unable to resolve host") {
 			continue // This is only a warning, after which sudo runs the command.
 		}
-		fromSudo := sudoPrefix.MatchString(line) || strings.Contains(line, "sudoers") || wantsPassword(line)
+		fromSudo := sudoPrefix().MatchString(line) || strings.Contains(line, "sudoers") || wantsPassword(line)
 		if fromSudo || strings.HasSuffix(line, ": sudo") || strings.HasPrefix(line, "Sorry, user") {
 			return line
 		}

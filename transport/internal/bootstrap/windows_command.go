@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/resume"
@@ -77,14 +77,22 @@ func (o Options) windowsDir() (string, error) {
 	return windowsPath(cmp.Or(o.Dir, ".cache/awf"), "--remote-dir")
 }
 
-// plainPath matches a path that no shell needs quotes for. There is no way to quote one that
-// cmd.exe and every version of PowerShell agree on.
-var plainPath = regexp.MustCompile(`^([A-Za-z]:/|[\pL\pN._])[\pL\pM\pN._~/-]*$`)
+// isPlain reports whether a path starts at a drive or at home, and needs no quotes in any shell.
+// There is no way to quote one that cmd.exe and every version of PowerShell agree on.
+func isPlain(file string) bool {
+	needsQuotes := func(r rune) bool {
+		return !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) && !strings.ContainsRune("._~/-", r)
+	}
+	if hasDrive(file) {
+		return !strings.ContainsFunc(file[len("C:"):], needsQuotes)
+	}
+	return strings.IndexAny(file, "/-~") != 0 && !strings.ContainsFunc(file, needsQuotes)
+}
 
 // windowsPath returns the value of a flag with forward slashes. It starts at a drive, or else at home.
 func windowsPath(given, flag string) (string, error) {
 	slashed := fromHome(strings.ReplaceAll(given, `\`, "/"))
-	if !plainPath.MatchString(slashed) {
+	if !isPlain(slashed) {
 		return "", unsupported(fmt.Sprintf("the host runs Windows, where %s cannot be %q", flag, given),
 			"give a path such as tools/awf, which starts at home, or C:/tools/awf, "+
 				"with only letters, digits, dots, dashes and underscores in its names")
@@ -95,4 +103,6 @@ func windowsPath(given, flag string) (string, error) {
 	return path.Clean(slashed), nil
 }
 
-func hasDrive(file string) bool { return len(file) > 1 && file[1] == ':' }
+func hasDrive(file string) bool {
+	return len(file) > 2 && file[1:3] == ":/" && unicode.IsLetter(rune(file[0]))
+}

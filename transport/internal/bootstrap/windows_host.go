@@ -8,13 +8,13 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pkg/sftp"
 
 	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/lazy"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/transport/internal/upload"
 	"github.com/awf/awf/transport/internal/watchdog"
@@ -27,8 +27,8 @@ var forSFTP = watchdog.Wait{For: "the host's SFTP server", Advice: ForUpload.Adv
 
 // The names of awf's files on a Windows host. A worker's holds its build and its CPU.
 var (
-	windowsWorkerName = regexp.MustCompile(`^worker-([0-9a-f]{16})-(\w+)\.exe$`)
-	uploadName        = regexp.MustCompile(`^upload-[0-9a-f]{16}$`)
+	windowsWorkerName = lazy.Regexp(`^worker-([0-9a-f]{16})-(\w+)\.exe$`)
+	uploadName        = lazy.Regexp(`^upload-[0-9a-f]{16}$`)
 )
 
 // windowsHost does from the client's side what bootstrap.sh does on other hosts.
@@ -111,7 +111,7 @@ func (h windowsHost) manage(ctx context.Context, action Action) ([]Found, error)
 
 	var found []Found
 	for _, name := range names {
-		parts := windowsWorkerName.FindStringSubmatch(name)
+		parts := windowsWorkerName().FindStringSubmatch(name)
 		if parts == nil {
 			continue
 		}
@@ -143,7 +143,7 @@ func (h windowsHost) list(ctx context.Context, dir string) (fullDir string, name
 			return err
 		}
 		for _, entry := range entries {
-			ours := windowsWorkerName.MatchString(entry.Name()) || uploadName.MatchString(entry.Name())
+			ours := windowsWorkerName().MatchString(entry.Name()) || uploadName().MatchString(entry.Name())
 			if ours && len(names) < maxFound {
 				names = append(names, entry.Name())
 			}
