@@ -3,6 +3,7 @@ package watch
 import (
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // An entry is the snapshot of one name. The zero value does not exist.
@@ -146,9 +147,19 @@ func (d *directory) changed(name string) {
 		d.root.report(d.rel)
 		d.evicted()
 	case !excludes(&d.root.target, name):
-		d.root.report(filepath.Join(d.rel, name))
+		wasKnown := d.entries[name] != nil
 		d.update(name, false)
+		if wasKnown || d.entries[name] != nil || !looksUnnamed(name) {
+			d.root.report(filepath.Join(d.rel, name))
+		}
 	}
+}
+
+// looksUnnamed reports whether name is "#" and a number. That is what inotify calls a file that
+// has no name yet, such as one that Unpack is filling.
+func looksUnnamed(name string) bool {
+	inode, ok := strings.CutPrefix(name, "#")
+	return ok && inode != "" && strings.Trim(inode, "0123456789") == ""
 }
 
 func (d *directory) evicted() {
