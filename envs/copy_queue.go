@@ -4,6 +4,8 @@ import (
 	"io"
 	"slices"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/awf/awf/internal/buffer"
 )
 
@@ -14,6 +16,12 @@ const (
 	queuedPieceSize = 32 << 10
 )
 
+// maxQueues bounds the memory of a program that copies from many hosts at once. So many copies
+// keep it busy without queues.
+const maxQueues = 4
+
+var queues = semaphore.NewWeighted(maxQueues)
+
 // writeQueue lets a compressor go on while the link stalls, and the link go on while it does.
 type writeQueue struct {
 	pieces chan *buffer.Buffer
@@ -23,8 +31,13 @@ type writeQueue struct {
 }
 
 // withQueue calls produce with a writer that returns before w has taken the data. It waits
-// until w has taken all of it, or has failed.
+// until w has taken all of it, or has failed. If all queues are in use, produce gets w itself.
 func withQueue(w io.Writer, produce func(io.Writer) error) error {
+	if !queues.TryAcquire(1) {
+		return produce(w)
+	}
+	defer queues.Release(1)
+
 	q := &writeQueue{pieces: make(chan *buffer.Buffer, queuedPieces), stopped: make(chan struct{})}
 	go func() {
 		defer close(q.stopped)

@@ -46,3 +46,26 @@ func TestQueueReportsItsWritersFailure(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAFewCopiesAtOnceHaveQueues(t *testing.T) {
+	queued := 0
+	var open func(copies int) error
+	open = func(copies int) error {
+		if copies == 0 {
+			return nil
+		}
+		return withQueue(io.Discard, func(w io.Writer) error {
+			if w != io.Discard {
+				queued++
+			}
+			return open(copies - 1)
+		})
+	}
+	// The second round finds the queues free again.
+	for range 2 {
+		queued = 0
+		if err := open(3 * maxQueues); err != nil || queued != maxQueues {
+			t.Errorf("%d copies had queues, want %d: %v", queued, maxQueues, err)
+		}
+	}
+}
