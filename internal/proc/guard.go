@@ -68,9 +68,18 @@ func (g *Guard) remove(session int) { fmt.Fprintln(g.pipe, -session) }
 
 // Dismiss makes the guard exit without ending any session, and waits until it has.
 func (g *Guard) Dismiss() {
+	wait := g.BeginDismissal()
+	wait()
+}
+
+// BeginDismissal is like [Guard.Dismiss], but returns as soon as the guard can no longer end a
+// session. The caller must call wait, which returns once the guard has exited.
+func (g *Guard) BeginDismissal() (wait func()) {
 	_, _ = g.pipe.Write([]byte{dismissal}) // This fails only if the guard is already gone.
 	g.pipe.Close()
-	_, _ = reap(g.pid) // A guard's exit status says nothing.
+	return func() {
+		_, _ = reap(g.pid) // A guard's exit status says nothing.
+	}
 }
 
 // RunGuard is the main function of a guard. When pipe ends, it calls end on every
