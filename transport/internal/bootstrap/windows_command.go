@@ -12,6 +12,7 @@ import (
 
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/resume"
+	"github.com/awf/awf/internal/text"
 )
 
 // windowsSystem stands where uname's first word does in the "host" report.
@@ -83,7 +84,7 @@ func isPlain(file string) bool {
 	needsQuotes := func(r rune) bool {
 		return !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) && !strings.ContainsRune("._~/-", r)
 	}
-	if hasDrive(file) {
+	if text.HasDrive(file) {
 		return !strings.ContainsFunc(file[len("C:"):], needsQuotes)
 	}
 	return strings.IndexAny(file, "/-~") != 0 && !strings.ContainsFunc(file, needsQuotes)
@@ -97,12 +98,8 @@ func windowsPath(given, flag string) (string, error) {
 			"give a path such as tools/awf, which starts at home, or C:/tools/awf, "+
 				"with only letters, digits, dots, dashes and underscores in its names")
 	}
-	if hasDrive(slashed) {
-		return strings.ToUpper(slashed[:2]) + path.Clean(slashed[2:]), nil
+	if text.HasDrive(slashed) {
+		return strings.ToUpper(slashed[:2]) + path.Clean("/"+slashed[2:]), nil
 	}
 	return path.Clean(slashed), nil
-}
-
-func hasDrive(file string) bool {
-	return len(file) > 2 && file[1:3] == ":/" && unicode.IsLetter(rune(file[0]))
 }

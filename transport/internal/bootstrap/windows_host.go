@@ -285,7 +285,7 @@ func adviseOnBlocking(err error) error {
 
 // sftpPath returns the name that a Windows SFTP server has for file.
 func sftpPath(file string) string {
-	if hasDrive(file) {
+	if text.HasDrive(file) {
 		return "/" + file
 	}
 	return file

@@ -178,7 +178,7 @@ func TestWindowsChosenPlaces(t *testing.T) {
 
 func TestWindowsPaths(t *testing.T) {
 	for given, want := range map[string]string{
-		`c:\Tools\awf\`: "C:/Tools/awf", "C:/": "C:/", "~": ".", "~/a/../b": "b", `D:\PROGRA~1`: "D:/PROGRA~1",
+		`c:\Tools\awf\`: "C:/Tools/awf", "C:": "C:/", "~": ".", "~/a/../b": "b", `D:\PROGRA~1`: "D:/PROGRA~1",
 		"a b": "", "a&b": "", "%TEMP%": "", "$x": "", "it's": "", "/opt": "", `\\server\share`: "", "C:x": "", "-x": "",
 	} {
 		got, err := windowsPath(given, "--flag")
