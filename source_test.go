@@ -28,7 +28,7 @@ func checkSource(t *testing.T, source fs.FS, program, embedder string) {
 	const format = `{{if and .Module .Module.Main}}{{range .GoFiles}}{{$.Dir}}/{{.}}
 {{end}}{{range .EmbedFiles}}{{$.Dir}}/{{.}}
 {{end}}{{end}}`
-	for _, goos := range []string{"linux", "darwin", "freebsd"} {
+	for _, goos := range []string{"linux", "darwin", "freebsd", "windows"} {
 		list := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", format, program)
 		list.Env = append(list.Environ(), "GOOS="+goos, "GOARCH=amd64", "CGO_ENABLED=0")
 		list.Stderr = os.Stderr

@@ -1,18 +1,14 @@
 package main
 
 import (
-	"archive/tar"
 	"bytes"
-	"compress/gzip"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 )
 
 type file struct {
@@ -22,12 +18,12 @@ type file struct {
 }
 
 // commonFiles returns what every archive holds beside its programs.
-func commonFiles(ctx context.Context) ([]file, error) {
+func commonFiles(ctx context.Context, platforms []string) ([]file, error) {
 	manual, err := output(exec.CommandContext(ctx, "go", "run", "./cmd/awf", "help", "--man"))
 	if err != nil {
 		return nil, err
 	}
-	notices, err := licences(ctx)
+	notices, err := licences(ctx, platforms)
 	if err != nil {
 		return nil, err
 	}
@@ -42,22 +38,30 @@ func commonFiles(ctx context.Context) ([]file, error) {
 			if err != nil {
 				return nil, err
 			}
-			name := strings.TrimPrefix(path, "cmd/awf/")
+			name := strings.TrimPrefix(filepath.ToSlash(path), "cmd/awf/")
 			files = append(files, file{name: name, mode: 0o644, content: content})
 		}
 	}
 	return files, nil
 }
 
-// licences returns the licences of Go and of the modules that awf links, which require that a copy
-// goes with the program.
-func licences(ctx context.Context) ([]byte, error) {
+// licences returns the licences of Go and of the modules that awf links on any of the platforms,
+// which require that a copy goes with the program.
+func licences(ctx context.Context, platforms []string) ([]byte, error) {
 	const format = `{{if .Standard}}Go {{context.GOROOT}}` +
 		`{{else if not .Module.Main}}{{.Module.Path}} {{.Module.Dir}}{{end}}`
-	listed, err := output(exec.CommandContext(ctx, "go", "list", "-deps", "-f", format, "./cmd/awf"))
-	if err != nil {
-		return nil, err
+	var listed []byte
+	for _, platform := range platforms {
+		goos, goarch, _ := strings.Cut(platform, "/")
+		list := exec.CommandContext(ctx, "go", "list", "-deps", "-f", format, "./cmd/awf")
+		list.Env = append(os.Environ(), "GOOS="+goos, "GOARCH="+goarch)
+		modules, err := output(list)
+		if err != nil {
+			return nil, err
+		}
+		listed = append(listed, modules...)
 	}
+
 	var all bytes.Buffer
 	for _, line := range slices.Compact(slices.Sorted(strings.Lines(string(listed)))) {
 		module, dir, _ := strings.Cut(strings.TrimSpace(line), " ")
@@ -77,27 +81,4 @@ func licences(ctx context.Context) ([]byte, error) {
 		}
 	}
 	return all.Bytes(), nil
-}
-
-// archive packs files under one directory. It records no time or owner, so that builds are reproducible.
-func archive(dir string, files []file) ([]byte, error) {
-	var packed bytes.Buffer
-	zipper := gzip.NewWriter(&packed)
-	w := tar.NewWriter(zipper)
-	for _, f := range files {
-		header := &tar.Header{
-			Name:    dir + "/" + f.name,
-			Mode:    f.mode,
-			Size:    int64(len(f.content)),
-			ModTime: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC),
-		}
-		if err := w.WriteHeader(header); err != nil {
-			return nil, err
-		}
-		if _, err := w.Write(f.content); err != nil {
-			return nil, err
-		}
-	}
-	err := errors.Join(w.Close(), zipper.Close())
-	return packed.Bytes(), err
 }

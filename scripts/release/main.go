@@ -22,7 +22,9 @@ import (
 	"github.com/awf/awf/internal/workerbin"
 )
 
-var released = []string{"linux/amd64", "linux/arm64", "linux/arm", "darwin/amd64", "darwin/arm64", "freebsd/amd64"}
+var released = []string{
+	"linux/amd64", "linux/arm64", "linux/arm", "darwin/amd64", "darwin/arm64", "freebsd/amd64", "windows/amd64",
+}
 
 // maxSize is the most bytes that a released awf may have.
 const maxSize = 60_000_000
@@ -57,7 +59,7 @@ func release(ctx context.Context, out string, platforms []string) error {
 	if err := b.buildEmbedded(ctx, platforms); err != nil {
 		return err
 	}
-	common, err := commonFiles(ctx)
+	common, err := commonFiles(ctx, platforms)
 	if err != nil {
 		return err
 	}
@@ -72,11 +74,12 @@ func release(ctx context.Context, out string, platforms []string) error {
 			return err
 		}
 		name := "awf-" + strings.ReplaceAll(platform, "/", "-")
-		packed, err := archive(name, append(programs, common...))
+		format := formatOf(platform)
+		packed, err := format.pack(name, append(programs, common...))
 		if err != nil {
 			return err
 		}
-		path := filepath.Join(out, name+".tar.gz")
+		path := filepath.Join(out, name+format.archiveSuffix)
 		if err := os.WriteFile(path, packed, 0o644); err != nil {
 			return err
 		}
@@ -153,9 +156,10 @@ func (b *builder) programs(ctx context.Context, platform string) ([]file, error)
 		return nil, err
 	}
 	worker, err := io.ReadAll(unpacked)
+	suffix := formatOf(platform).programSuffix
 	return []file{
-		{name: "awf", mode: 0o755, content: client},
-		{name: "awf-worker", mode: 0o755, content: worker},
+		{name: "awf" + suffix, mode: 0o755, content: client},
+		{name: "awf-worker" + suffix, mode: 0o755, content: worker},
 	}, err
 }
 
