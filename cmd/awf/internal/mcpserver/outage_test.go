@@ -74,6 +74,7 @@ func TestLongOutageIsExplainedWithinAMinute(t *testing.T) {
 			if outage == nil || !strings.Contains(outage.explain(destroys), c.want) {
 				t.Errorf("an outage from %v on: %v, %+v", c.begins, err, outage)
 			}
+			synctest.Wait() // The counts are written by the goroutine that still waits for the host.
 			if machine.started != c.started || machine.stopped != 0 {
 				t.Errorf("from %v on: %d tasks started, %d stopped", c.begins, machine.started, machine.stopped)
 			}
