@@ -16,6 +16,7 @@ import (
 // windowsFileCases check what holds only on Windows.
 var windowsFileCases = []testCase{
 	windowsPathsHaveOneForm,
+	windowsPathsMayBeLong,
 	windowsStatIdentifiesFiles,
 	windowsRefusesNamesThatItCannotHold,
 	windowsUnpacksNoSuchName,
@@ -51,6 +52,18 @@ func windowsPathsHaveOneForm(f *fixture) {
 	_, err = f.env.Stat(f.ctx, `\\.\NUL`, envs.StatOptions{})
 	f.fails(err, envs.ErrUnsupported)
 	f.contains(envs.HintOf(err), "drive")
+}
+
+func windowsPathsMayBeLong(f *fixture) {
+	dir := "src" + strings.Repeat("/"+strings.Repeat("n", 240), 3)
+	f.write(dir+"/file", "old")
+	f.write(dir+"/file", "new")
+	equal(f, f.names(dir), []string{"file"})
+	f.ok(errOf(f.env.Canonical(f.ctx, dir+"/file")))
+	f.copy("src", "dst", envs.CopyOptions{})
+	equal(f, f.describe("dst"), f.describe("src"))
+	f.ok(f.env.Remove(f.ctx, dir+"/file", envs.RemoveOptions{If: holding("new")}))
+	f.ok(f.env.Remove(f.ctx, "dst", envs.RemoveOptions{Recursive: true}))
 }
 
 func windowsStatIdentifiesFiles(f *fixture) {

@@ -71,14 +71,9 @@ func modeOf(stat fs.FileInfo) fs.FileMode {
 	return stat.Mode()
 }
 
-func attributesOf(stat fs.FileInfo) *syscall.Win32FileAttributeData {
-	return stat.Sys().(*syscall.Win32FileAttributeData)
-}
-
-// createdAt returns when the file that stat describes was made.
-func createdAt(_ string, stat fs.FileInfo) time.Time {
-	return encodableTime(time.Unix(0, attributesOf(stat).CreationTime.Nanoseconds()))
-}
+// createdAt returns the zero time. Any program can set a time of creation here, and NTFS
+// needs none to tell a new file from an old one, since it gives each another number.
+func createdAt(string, fs.FileInfo) time.Time { return time.Time{} }
 
 // hasOtherNames reports false, because a description does not tell.
 func hasOtherNames(fs.FileInfo) bool { return false }
@@ -119,7 +114,8 @@ func canReplaceByRename(draft *os.File, path string, old fs.FileInfo) bool {
 	if details, err := winfile.DetailsAt(path); err == nil && details.Links > 1 {
 		return false
 	}
-	return attributesOf(old).FileAttributes&ownAttributes == 0 && securityOf(path) == securityOf(draft.Name())
+	attributes := old.Sys().(*syscall.Win32FileAttributeData).FileAttributes
+	return attributes&ownAttributes == 0 && securityOf(path) == securityOf(draft.Name())
 }
 
 // securityOf returns a file's owner and access list as text, or "" if it has none that can be read.
@@ -134,7 +130,8 @@ func securityOf(path string) string {
 
 // refineError tells a path that leads through a file from one that is missing, which Windows does not.
 func refineError(path string, err error) error {
-	if !errors.Is(err, windows.ERROR_PATH_NOT_FOUND) && !errors.Is(err, windows.ERROR_FILE_NOT_FOUND) {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	if !errors.Is(errno, fs.ErrNotExist) && errno != windows.ERROR_INVALID_NAME {
 		return err
 	}
 	parent, _ := splitPath(path)

@@ -36,7 +36,7 @@ func readStamp(path string) (stamp, error) {
 		return stamp{}, err
 	}
 	s := stamp{exists: true, size: info.Size(), modified: info.ModTime().UnixNano(), mode: info.Mode()}
-	s.addSystem(path, info)
+	s.addSystem(info)
 	s.recent = !info.IsDir() && withinStep(time.Unix(0, s.ctime), now)
 	return s, nil
 }

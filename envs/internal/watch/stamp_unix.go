@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-func (s *stamp) addSystem(_ string, info fs.FileInfo) {
+func (s *stamp) addSystem(info fs.FileInfo) {
 	stat := info.Sys().(*syscall.Stat_t)
 	s.id = fileID{device: uint64(stat.Dev), inode: stat.Ino} //nolint:unconvert // Dev's type varies.
 	s.uid, s.gid = stat.Uid, stat.Gid

@@ -3,26 +3,20 @@ package watch
 import (
 	"errors"
 	"io/fs"
+	"syscall"
 
 	"golang.org/x/sys/windows"
-
-	"github.com/awf/awf/envs/internal/winfile"
 )
 
 // changesUnseen makes every watch poll. A notification needs an open handle on each directory,
 // and Windows lets nobody rename a directory while one below it is open.
 func changesUnseen(string) bool { return true }
 
-func (s *stamp) addSystem(path string, info fs.FileInfo) {
-	s.ctime = info.ModTime().UnixNano()
-	details, err := winfile.DetailsAt(path)
-	if err != nil {
-		return // The file has just gone, or its size and time are all that may be seen.
-	}
-	s.id = fileID{device: details.Volume, inode: details.Index}
-	if details.Changed != 0 {
-		s.ctime = details.Changed
-	}
+// addSystem lets the time of creation stand for a file's number, for which each poll would have to open every file.
+func (s *stamp) addSystem(info fs.FileInfo) {
+	created := info.Sys().(*syscall.Win32FileAttributeData).CreationTime
+	s.id = fileID{inode: uint64(created.Nanoseconds())}
+	s.ctime = s.modified
 }
 
 // absent reports whether err says that a path leads nowhere.

@@ -88,8 +88,8 @@ func finishOpening(file *os.File, flag int) error {
 
 // Details is what an [fs.FileInfo] does not tell of a file.
 type Details struct {
-	// Volume and Index identify the file.
-	Volume, Index uint64
+	// Index identifies the file on its volume.
+	Index uint64
 	// Links counts its names.
 	Links uint32
 	// Changed is when its content or its attributes last changed, in Unix nanoseconds, or 0 if that is not kept.
@@ -111,9 +111,8 @@ func DetailsOf(file *os.File) (Details, error) {
 		return Details{}, err
 	}
 	details := Details{
-		Volume: uint64(info.VolumeSerialNumber),
-		Index:  uint64(info.FileIndexHigh)<<32 | uint64(info.FileIndexLow),
-		Links:  info.NumberOfLinks,
+		Index: uint64(info.FileIndexHigh)<<32 | uint64(info.FileIndexLow),
+		Links: info.NumberOfLinks,
 	}
 	var basic basicInfo
 	buffer := (*byte)(unsafe.Pointer(&basic))
