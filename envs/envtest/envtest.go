@@ -42,7 +42,7 @@ func run(t *testing.T, open func(t *testing.T) envs.ExecutionEnv, beside func(di
 	runAll("the case's commands are written for a POSIX shell", execCases, processCases, terminalCases)
 	runAll("awf keeps no tasks on Windows", taskCases)
 	if shared.Info().OS == "windows" {
-		runAll("", windowsFileCases)
+		runAll("", windowsFileCases, cmdCases)
 	}
 }
 

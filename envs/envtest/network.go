@@ -20,6 +20,7 @@ var networkCases = slices.Concat(socketCases, fetchCases)
 var socketCases = []testCase{
 	connectionsCarryBytesAndHalfClose,
 	addressesAreTheMachines,
+	socketPathsAreTheMachines,
 	contextCoversOnlyTheOpening,
 	dataWrittenBeforeCloseArrives,
 	closedConnectionBreaksItsPeer,
@@ -36,6 +37,17 @@ var socketCases = []testCase{
 }
 
 const anyPort = "127.0.0.1:0"
+
+const noUnixSockets = "awf has no Unix sockets on Windows"
+
+// ownAddress returns an address for a case that is not about one network: a Unix socket, whose
+// file shows whether it is open, or else a TCP port.
+func (f *fixture) ownAddress() (network, address string) {
+	if f.onWindows() {
+		return "tcp", anyPort
+	}
+	return "unix", "socket"
+}
 
 func (f *fixture) listen(env envs.Network, network, address string) net.Listener {
 	f.Helper()
@@ -77,7 +89,11 @@ func meanwhile(do func() error) (wait func() error) {
 
 func connectionsCarryBytesAndHalfClose(f *fixture) {
 	content := noise(5 << 20)
-	for network, address := range map[string]string{"tcp": anyPort, "tcp4": anyPort, "unix": "socket"} {
+	addresses := map[string]string{"tcp": anyPort, "tcp4": anyPort, "unix": "socket"}
+	if f.onWindows() {
+		delete(addresses, "unix")
+	}
+	for network, address := range addresses {
 		client, server := f.connect(f.env, f.listen(f.env, network, address))
 		for _, way := range [][2]envs.Conn{{client, server}, {server, client}} {
 			sent := meanwhile(func() error {
@@ -97,6 +113,10 @@ func addressesAreTheMachines(f *fixture) {
 	equal(f, listener.Addr().(*net.TCPAddr).Port != 0, true)
 	equal(f, client.RemoteAddr().String(), listener.Addr().String())
 	equal(f, server.RemoteAddr().String(), client.LocalAddr().String())
+}
+
+func socketPathsAreTheMachines(f *fixture) {
+	f.skipOnWindows(noUnixSockets)
 	equal(f, f.listen(f.env, "unix", "socket").Addr().(*net.UnixAddr).Name, f.dir+"/socket")
 	f.ok(errOf(f.env.Scope("/").Scope(f.dir).Dial(f.ctx, "unix", "socket")))
 }
@@ -104,14 +124,15 @@ func addressesAreTheMachines(f *fixture) {
 func contextCoversOnlyTheOpening(f *fixture) {
 	ctx, cancel := context.WithCancel(f.ctx)
 	defer cancel()
-	listener, err := f.env.Listen(ctx, "unix", "socket")
+	network, address := f.ownAddress()
+	listener, err := f.env.Listen(ctx, network, address)
 	f.ok(err)
-	client, err := f.env.Dial(ctx, "unix", "socket")
+	client, err := f.env.Dial(ctx, network, listener.Addr().String())
 	f.ok(err)
 	cancel()
-	f.fails(errOf(f.env.Dial(ctx, "unix", "socket")), envs.ErrAborted, context.Canceled)
+	f.fails(errOf(f.env.Dial(ctx, network, listener.Addr().String())), envs.ErrAborted, context.Canceled)
 	f.fails(errOf(f.env.Listen(ctx, "unix", "never")), envs.ErrAborted, context.Canceled)
-	equal(f, f.names("."), []string{"socket"})
+	equal(f, f.exists("never"), false)
 	server, err := listener.Accept()
 	f.ok(err)
 	f.passes(client, server)
@@ -205,6 +226,7 @@ func closedListenerHasFreedItsPort(f *fixture) {
 }
 
 func unixSocketIsPrivateAndRemoved(f *fixture) {
+	f.skipOnWindows(noUnixSockets)
 	listener := f.listen(f.env, "unix", "socket")
 	equal(f, f.stat("socket").Kind(), envs.KindSocket)
 	equal(f, f.perm("socket"), fs.FileMode(0o600))
@@ -213,6 +235,7 @@ func unixSocketIsPrivateAndRemoved(f *fixture) {
 }
 
 func unixSocketSparesOtherFiles(f *fixture) {
+	f.skipOnWindows(noUnixSockets)
 	f.write("file", "mine")
 	f.fails(errOf(f.env.Listen(f.ctx, "unix", "file")), envs.ErrExists)
 	listener := f.listen(f.env, "unix", "socket")
@@ -237,12 +260,15 @@ func socketErrorsHaveKinds(f *fixture) {
 		{"unix", strings.Repeat("long", 30), envs.ErrInvalid},
 		{"unix", "absent/socket", envs.ErrNotFound},
 	} {
+		if c.network == "unix" && f.onWindows() {
+			continue
+		}
 		f.fails(errOf(f.env.Dial(f.ctx, c.network, c.address)), c.kind)
 		f.fails(errOf(f.env.Listen(f.ctx, c.network, c.address)), c.kind)
 	}
 	_, err := f.env.Dial(f.ctx, "tcp", f.refusingAddress())
 	f.fails(err, envs.ErrUnknown)
-	f.contains(err.Error(), "connection refused")
+	f.contains(err.Error(), "refused")
 }
 
 // refusingAddress returns a port on which nothing listens, or is about to.
@@ -266,7 +292,8 @@ func closingTheEnvironmentClosesItsSockets(f *fixture) {
 func (f *fixture) closingEndsSockets(scope, whole envs.ExecutionEnv) {
 	survivor := f.listen(f.env, "tcp", anyPort)
 	doomed, peer := f.connect(scope, survivor)
-	listener := f.listen(scope, "unix", "socket")
+	network, address := f.ownAddress()
+	listener := f.listen(scope, network, address)
 	f.ok(whole.Close())
 	equal(f, f.exists("socket"), false)
 	f.fails(errOf(listener.Accept()), envs.ErrAborted)
@@ -275,6 +302,8 @@ func (f *fixture) closingEndsSockets(scope, whole envs.ExecutionEnv) {
 	f.fails(errOf(scope.Dial(f.ctx, "tcp", survivor.Addr().String())), envs.ErrAborted)
 	_, err := io.ReadAll(peer)
 	f.fails(err, envs.ErrUnknown)
-	f.contains(err.Error(), "reset")
+	if !f.onWindows() { // Windows has other words for it.
+		f.contains(err.Error(), "reset")
+	}
 	f.passes(f.connect(f.env, survivor))
 }
