@@ -2,6 +2,7 @@ package proc
 
 import (
 	"errors"
+	"io"
 	"math"
 	"os"
 	"sync"
@@ -16,6 +17,7 @@ import (
 // goroutine may Read while others call the rest.
 type Pty struct {
 	keyboard, screen *os.File
+	output           io.Reader   // of screen
 	midLine          atomic.Bool // the last key typed ended no line
 
 	mu      sync.Mutex
@@ -40,7 +42,7 @@ func OpenPty(rows, cols uint16, _ string) (*Pty, error) {
 	}
 	defer output.Close()
 
-	p := &Pty{keyboard: keyboard, screen: screen}
+	p := &Pty{keyboard: keyboard, screen: screen, output: NewPipeReader(screen)}
 	size := consoleSize(rows, cols)
 	err = windows.CreatePseudoConsole(size, windows.Handle(input.Fd()), windows.Handle(output.Fd()), 0, &p.console)
 	if err != nil {
@@ -62,7 +64,7 @@ func (p *Pty) attach(attributes *windows.ProcThreadAttributeListContainer) error
 }
 
 // Read reads the terminal's output. After [Pty.Drain] it reports EOF once it has caught up.
-func (p *Pty) Read(b []byte) (int, error) { return p.screen.Read(b) }
+func (p *Pty) Read(b []byte) (int, error) { return p.output.Read(b) }
 
 // Write types keys. It blocks while the terminal's input is full.
 func (p *Pty) Write(keys []byte) (int, error) {
@@ -117,8 +119,14 @@ func (p *Pty) Close() error {
 func (p *Pty) closeConsole() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.console != 0 {
-		go windows.ClosePseudoConsole(p.console)
-		p.console = 0
+	console := p.console
+	if console == 0 {
+		return
 	}
+	p.console = 0
+	go func() {
+		windows.ClosePseudoConsole(console)
+		// The pipe does not end if anything else still holds it. This fails only after Close.
+		_ = p.screen.SetReadDeadline(time.Now().Add(outputGrace))
+	}()
 }
