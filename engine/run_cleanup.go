@@ -129,6 +129,9 @@ func (r *Run) cleanUp(ctx context.Context, at Destination, step func(context.Con
 // stopUnkeyedTasks tries to stop every task, even if some cannot be stopped.
 func (r *Run) stopUnkeyedTasks(ctx context.Context, env envs.ExecutionEnv) error {
 	tasks, err := env.ListTasks(ctx, r.journal.record.Owner)
+	if errors.Is(err, envs.ErrUnsupported) {
+		return nil // The machine cannot have tasks.
+	}
 	if err != nil {
 		return err
 	}

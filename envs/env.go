@@ -76,16 +76,18 @@ type Info struct {
 	UID uint32
 	// Dir is the scope's working directory.
 	Dir string
-	// Shell is the user's login shell.
+	// Shell is the user's login shell. On Windows it is the shell that runs scripts.
 	Shell string
 	// Env holds the variables that commands inherit, as "NAME=value".
 	Env []string
 }
 
-// Getenv returns the value of one of the variables, or "".
+// Getenv returns the value of one of the variables, or "". On Windows the case of the name
+// does not matter.
 func (i Info) Getenv(name string) string {
 	for _, entry := range i.Env {
-		if key, value, _ := strings.Cut(entry, "="); key == name {
+		key, value, _ := strings.Cut(entry, "=")
+		if key == name || i.OS == "windows" && strings.EqualFold(key, name) {
 			return value
 		}
 	}

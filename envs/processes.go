@@ -32,7 +32,7 @@ type Command struct {
 	// slash is looked up in the command's own PATH.
 	Argv []string
 	// Script is run by bash -c, or sh -c where there is no bash; never by the
-	// login shell.
+	// login shell. On Windows it is run by [Info.Shell]: bash, PowerShell or cmd.
 	Script string
 	// Dir is the working directory, by default the scope's.
 	Dir string

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path"
 	"strings"
 	"time"
 
@@ -69,7 +70,20 @@ func (s *server) bash(ctx context.Context, env envs.ExecutionEnv, in bashInput) 
 		s.host(in.Env).rescan()
 		return say("%s", report(ctx, snapshotOf(task), false)), nil
 	}
-	return say("%s", reportFinished(ctx, task)), nil
+	return say("%s", reportFinished(ctx, task)+otherShellNote(env, task)), nil
+}
+
+// otherShellNote says which shell a failed command ran in, if that is PowerShell or cmd.
+func otherShellNote(env envs.ExecutionEnv, task envs.Task) string {
+	if task.Outcome != envs.TaskFailed {
+		return ""
+	}
+	info := env.Info()
+	shell := path.Base(info.Shell)
+	if info.OS != "windows" || shell == "bash.exe" {
+		return ""
+	}
+	return "\n[This machine has no bash, so the command ran in " + text.Escape(shell) + "]"
 }
 
 // reportFinished returns the result of a command that has ended in the foreground.

@@ -77,7 +77,7 @@ func newHost(name string, server Options, connected ...func(*host, *connection))
 // startFollowing follows the tasks of a new connection. The first result asks for ends by itself, so
 // that it reports those that came while nobody was connected.
 func (s *server) startFollowing(h *host, conn *connection) {
-	if s.ReadOnly {
+	if s.ReadOnly || conn.Info().OS == "windows" { // Windows has no tasks.
 		return
 	}
 	h.mayHaveEnds.Store(true)
@@ -200,5 +200,9 @@ func (s *server) environments(ctx context.Context, in environmentsInput) (mcp.Co
 }
 
 func describe(i envs.Info) string {
-	return fmt.Sprintf("%s@%s, %s/%s, working in %s", i.User, i.Hostname, i.OS, i.Arch, i.Dir)
+	description := fmt.Sprintf("%s@%s, %s/%s, working in %s", i.User, i.Hostname, i.OS, i.Arch, i.Dir)
+	if i.OS == "windows" {
+		description += "; the tool bash uses " + i.Shell + ", and nothing can run in the background"
+	}
+	return description
 }
