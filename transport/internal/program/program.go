@@ -34,7 +34,7 @@ func Start(argv []string) (*Program, error) {
 	// Pipes of our own, unlike those of os/exec, can still be read after Wait.
 	childStdin, stdin, stdinErr := os.Pipe()
 	stdout, childStdout, stdoutErr := os.Pipe()
-	stderr, childStderr, stderrErr := os.Pipe()
+	stderr, childStderr, stderrErr := proc.OutputPipe() // Close sets a deadline on it.
 	p.stdin, p.stdout, p.stderr = stdin, stdout, stderr
 	err := errors.Join(stdinErr, stdoutErr, stderrErr)
 	if err == nil {
