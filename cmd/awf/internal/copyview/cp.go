@@ -159,10 +159,12 @@ func expand(ctx context.Context, sources []envs.Location) ([]envs.Location, erro
 	return expanded, nil
 }
 
-// globOnHost returns the paths that source matches. It returns none for a local path,
-// which the user's shell has expanded already, or for a file that has exactly that name.
+// globOnHost returns the paths that source matches. It returns none for a local path, which
+// a POSIX shell has expanded already, or for a file that has exactly that name.
 func globOnHost(ctx context.Context, source envs.Location) ([]string, error) {
-	if !strings.ContainsAny(source.Path, "*?[") || source.Env.Info().ID == "local" {
+	info := source.Env.Info()
+	expandedByShell := info.ID == "local" && info.OS != "windows"
+	if !strings.ContainsAny(source.Path, "*?[") || expandedByShell {
 		return nil, nil
 	}
 	if literal, _ := envs.Exists(ctx, source.Env, source.Path); literal {
