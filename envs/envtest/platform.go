@@ -1,6 +1,7 @@
 package envtest
 
 import (
+	"crypto/rand"
 	"io/fs"
 	"strings"
 
@@ -9,12 +10,11 @@ import (
 
 // What Windows lacks, as the reasons for which a case is skipped there.
 const (
-	noLinks      = "awf makes no symbolic links on Windows"
-	noModes      = "Windows has no permission bits"
-	noOwners     = "Windows does not number the owners of files"
-	noFIFOs      = "Windows has no FIFOs or device files"
-	noProcessIDs = "the case follows its processes with a POSIX shell"
-	noHoles      = "awf does not look for holes on Windows"
+	noLinks  = "awf makes no symbolic links on Windows"
+	noModes  = "Windows has no permission bits"
+	noOwners = "Windows does not number the owners of files"
+	noFIFOs  = "Windows has no FIFOs or device files"
+	noHoles  = "awf does not look for holes on Windows"
 )
 
 func (f *fixture) onWindows() bool { return f.env.Info().OS == "windows" }
@@ -64,4 +64,21 @@ func (f *fixture) printFile(path string) envs.Command {
 		return argv("cmd", "/d", "/c", "type", strings.ReplaceAll(path, "/", `\`))
 	}
 	return argv("cat", path)
+}
+
+// startIdle starts a process that does nothing until it is stopped, and returns a way to tell whether it still runs.
+func (f *fixture) startIdle(env envs.ExecutionEnv) (process envs.Process, runs func() bool) {
+	f.Helper()
+	if !f.onWindows() {
+		process, id := f.start(f.ctx, env, "echo $$; exec sleep 600")
+		return process, func() bool { return f.alive(id) }
+	}
+	// The working directory of a process cannot be removed.
+	cmd := argv("cmd", "/d", "/q", "/k", "echo", "ready")
+	cmd.Dir = rand.Text()
+	f.ok(f.env.Mkdir(f.ctx, cmd.Dir, envs.MkdirOptions{}))
+	process, err := env.Start(f.ctx, cmd, envs.StartOptions{})
+	f.ok(err)
+	f.line(process.Stdout())
+	return process, func() bool { return f.env.Remove(f.ctx, cmd.Dir, envs.RemoveOptions{}) != nil }
 }

@@ -81,16 +81,15 @@ func absAndJoinAreLexical(f *fixture) {
 }
 
 func closingAScopeStopsOnlyItsOwn(f *fixture) {
-	f.skipOnWindows(noProcessIDs)
 	doomed, sibling := f.env.Scope(""), f.env.Scope("")
 	nested := doomed.Scope("")
-	victim, victimID := f.start(f.ctx, nested, "echo $$; exec sleep 600")
-	_, survivorID := f.start(f.ctx, sibling, "echo $$; exec sleep 600")
+	victim, victimRuns := f.startIdle(nested)
+	_, survivorRuns := f.startIdle(sibling)
 
 	f.ok(doomed.Close())
 	f.ok(doomed.Close())
-	equal(f, f.alive(victimID), false)
-	equal(f, f.alive(survivorID), true)
+	equal(f, victimRuns(), false)
+	equal(f, survivorRuns(), true)
 	f.fails(errOf(victim.Wait()), envs.ErrAborted)
 	f.fails(errOf(io.ReadAll(victim.Stdout())), envs.ErrAborted)
 	for _, ended := range []envs.ExecutionEnv{doomed, nested, doomed.Scope("")} {
@@ -102,15 +101,14 @@ func closingAScopeStopsOnlyItsOwn(f *fixture) {
 }
 
 func closingTheEnvironmentStopsAll(f *fixture) {
-	f.skipOnWindows(noProcessIDs)
 	other := f.open(f.T)
 	defer other.Close()
-	process, id := f.start(f.ctx, other.Scope(f.dir), "echo $$; exec sleep 600")
+	process, runs := f.startIdle(other.Scope(f.dir))
 	f.ok(other.Close())
 	<-other.Done()
 	f.fails(other.Err(), envs.ErrAborted)
 	f.fails(errOf(process.Wait()), envs.ErrAborted)
-	equal(f, f.alive(id), false)
+	equal(f, runs(), false)
 }
 
 func doneContextIsNeverSent(f *fixture) {

@@ -20,6 +20,7 @@ var windowsFileCases = []testCase{
 	windowsStatIdentifiesFiles,
 	windowsRefusesNamesThatItCannotHold,
 	windowsUnpacksNoSuchName,
+	windowsWalkNotesSuchNames,
 	windowsRemoveSparesRoots,
 	windowsKeepsReadOnlyFiles,
 	windowsMakesNoLinks,
@@ -128,6 +129,15 @@ func windowsUnpacksNoSuchName(f *fixture) {
 		}
 	}
 	equal(f, f.walk(".", envs.WalkOptions{}), "dst dst/sub dst/sub/kept")
+}
+
+func windowsWalkNotesSuchNames(f *fixture) {
+	f.touch("aux.c file")
+	entries, summary := f.walkEntries(".", envs.WalkOptions{})
+	equal(f, entryPaths(entries), "file")
+	equal(f, len(summary.Unreadable), 1)
+	equal(f, summary.Unreadable[0].Path, "aux.c")
+	equal(f, summary.Unreadable[0].Kind, envs.ErrInvalid)
 }
 
 func windowsRemoveSparesRoots(f *fixture) {

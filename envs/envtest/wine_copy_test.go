@@ -101,14 +101,20 @@ func (p windowsPair) checkNames() {
 	p.write(p.here, "dir/file", "good")
 	p.write(p.here, "dot", "good")
 	p.ok(os.Truncate(filepath.Join(p.here.Path, `..\escaped`), 17<<20))
-	for _, dryRun := range []bool{true, false} {
+	p.write(p.there, "dir/file", "replaced")
+	var syncer envs.Syncer
+	for _, pass := range []struct {
+		dryRun bool
+		paths  []string
+	}{{dryRun: true}, {}, {paths: bad}} {
 		var failed []string
 		note := func(change envs.Change) {
 			if errors.Is(change.Err, envs.ErrInvalid) {
 				failed = append(failed, change.Path)
 			}
 		}
-		_, err := envs.Sync(p.Context(), p.here, p.there, envs.CopyOptions{DryRun: dryRun, OnChange: note})
+		opts := envs.CopyOptions{Filter: envs.Filter{Gitignore: true}, Delete: true, DryRun: pass.dryRun, OnChange: note}
+		_, err := syncer.SyncPaths(p.Context(), p.here, p.there, pass.paths, opts)
 		if !errors.Is(err, envs.ErrInvalid) || !slices.Equal(failed, bad) {
 			p.Fatalf("%q failed, with %v", failed, err)
 		}

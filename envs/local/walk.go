@@ -151,6 +151,10 @@ func (w *treeWalk) descend(
 		if !w.only.Has(path) || !w.keeps(ctx, prefix, entry, filter) {
 			continue
 		}
+		if err := pathStyle.Check(entry.Name()); err != nil {
+			w.skip(path, err) // Some programs make such names, but they would lead to another file.
+			continue
+		}
 		if w.glob.matches(path, entry.IsDir()) {
 			if err := visit(path, entry); err != nil {
 				return err

@@ -83,7 +83,7 @@ func TestLostConnection(t *testing.T) {
 		if err != nil {
 			return true
 		}
-		defer process.Release()
+		defer func() { _ = process.Release() }()
 		return process.Signal(syscall.Signal(0)) != nil
 	})
 	eventually(t, "the draft was removed", func() bool {
