@@ -233,7 +233,8 @@ func (w *windowsWorker) givesAConsole() {
 	}
 	exit, err := process.Wait()
 	w.ok(err)
-	if !bytes.Contains(screen, []byte("size=31x113")) || !bytes.Contains(screen, []byte("got=typed")) || exit.Code != 7 {
+	shown := string(screen)
+	if !strings.Contains(shown, "size=31x113") || !strings.Contains(shown, "got=typed") || exit.Code != 7 {
 		w.Errorf("it showed %q, and exited with %d", screen, exit.Code)
 	}
 	w.ok(process.Resize(w.ctx, size))

@@ -15,9 +15,11 @@ const (
 	// scriptVariable carries a script to bash, which splits a command line by rules of its own.
 	scriptVariable = "AWF_SCRIPT"
 
-	// powerShellPrelude makes the output UTF-8, where policy allows that, and keeps progress bars out of it.
-	powerShellPrelude = "try { $OutputEncoding = [Console]::OutputEncoding = [Text.UTF8Encoding]::new($false) } " +
-		"catch {}; $ProgressPreference = 'SilentlyContinue'; "
+	// powerShellPrelude keeps progress bars out of the output. Where policy allows, it also makes the
+	// output UTF-8, and keeps colours out of a pipe. It adds no line, so errors name the script's own.
+	powerShellPrelude = "$ProgressPreference = 'SilentlyContinue'; try { " +
+		"if ($PSStyle -and [Console]::IsOutputRedirected) { $PSStyle.OutputRendering = 'PlainText' }; " +
+		"$OutputEncoding = [Console]::OutputEncoding = [Text.UTF8Encoding]::new($false) } catch {}; "
 	// powerShellEnding passes on the exit code of a last command that failed. PowerShell would make it 1.
 	powerShellEnding = "\n\nif (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE }; exit 1 }"
 
@@ -65,7 +67,8 @@ func scriptLine(shell, script string, variables variableSet) (string, error) {
 	case "cmd":
 		return cmdScriptLine(script)
 	}
-	return commandLine(shell, []string{"-NoLogo", "-NoProfile", "-Command", powerShellPrelude + script + powerShellEnding})
+	script = powerShellPrelude + script + powerShellEnding
+	return commandLine(shell, []string{"-NoLogo", "-NoProfile", "-Command", script})
 }
 
 // cmdScriptLine refuses a script of several lines, since cmd would run the first and drop the others.

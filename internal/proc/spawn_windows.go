@@ -31,7 +31,8 @@ func createSuspended(spec Spec) (*windows.ProcessInformation, error) {
 	startup.Cb = uint32(unsafe.Sizeof(*startup))
 	// With a terminal the handles stay empty, or the process would get this one's own streams.
 	startup.Flags = windows.STARTF_USESTDHANDLES
-	flags := uint32(windows.CREATE_SUSPENDED | windows.CREATE_UNICODE_ENVIRONMENT | windows.EXTENDED_STARTUPINFO_PRESENT)
+	flags := uint32(windows.CREATE_SUSPENDED | windows.CREATE_UNICODE_ENVIRONMENT |
+		windows.EXTENDED_STARTUPINFO_PRESENT)
 	if spec.Terminal != nil {
 		err = spec.Terminal.attach(attributes)
 	} else {
@@ -47,7 +48,8 @@ func createSuspended(spec Spec) (*windows.ProcessInformation, error) {
 
 	started := new(windows.ProcessInformation)
 	inherit := spec.Terminal == nil
-	err = windows.CreateProcess(program, line, nil, nil, inherit, flags, &variables[0], dir, &startup.StartupInfo, started)
+	err = windows.CreateProcess(program, line, nil, nil, inherit, flags, &variables[0], dir,
+		&startup.StartupInfo, started)
 	return started, err
 }
 
@@ -65,7 +67,8 @@ func passFiles(
 	self := windows.CurrentProcess()
 	for i, stream := range []*windows.Handle{&startup.StdInput, &startup.StdOutput, &startup.StdErr} {
 		original := windows.Handle(files[i].Fd())
-		if err := windows.DuplicateHandle(self, original, self, stream, 0, true, windows.DUPLICATE_SAME_ACCESS); err != nil {
+		err := windows.DuplicateHandle(self, original, self, stream, 0, true, windows.DUPLICATE_SAME_ACCESS)
+		if err != nil {
 			return release, err
 		}
 		handles = append(handles, *stream)
