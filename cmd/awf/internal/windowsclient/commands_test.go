@@ -28,7 +28,9 @@ func TestClientUnderWine(t *testing.T) {
 		t.Run("mcp", c.testMCP)
 		t.Run("refusals", c.testRefusals)
 		t.Run("ssh.exe", c.testSettingsFromSSH)
-		t.Run("console", c.testConsole)
+		t.Run("shell", c.testShell)
+		t.Run("typed", c.testTypedInput)
+		t.Run("question", c.testQuestion)
 		t.Run("agent", c.testAgent)
 	})
 }

@@ -5,12 +5,9 @@ package windowsclient
 import (
 	"bufio"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"testing"
-
-	"github.com/creack/pty"
 
 	"github.com/awf/awf/internal/testkit/testhost"
 )
@@ -56,34 +53,4 @@ func (c client) testAgent(t *testing.T) {
 
 	listed := c.run(t, "exec", "BOX", "-o", "ForwardAgent=yes", "--", testhost.Need(t, "ssh-add"), "-L")
 	contains(t, listed, strings.Fields(read(t, c.host.IdentityFile+".pub"))[1])
-}
-
-// Wine makes a console of the terminal that it runs in.
-func (c client) testConsole(t *testing.T) {
-	cmd := c.command(t, "shell", "BOX", "-o", "UserKnownHostsFile=~/new_hosts", "-o", "GlobalKnownHostsFile=/dev/null")
-	terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 30, Cols: 100})
-	check(t, err)
-	defer terminal.Close()
-	var screen transcript
-	go io.Copy(&screen, terminal) //nolint:errcheck // It ends with the terminal.
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Logf("the screen got %q", screen.String())
-		}
-	})
-
-	screen.await(t, `fingerprint\]`)
-	send(t, terminal, "yes\r")
-	screen.await(t, `[$#]( |\x1b|$)`)
-	send(t, terminal, "echo é$((6*7))x$(stty size | tr ' ' x)\r")
-	screen.await(t, "é42x30x100")
-	send(t, terminal, "echo $((7*7))s; sleep 600\r")
-	screen.await(t, "49s")
-	send(t, terminal, "\x03")
-	screen.await(t, `(?s)49s.*[$#]`)
-	send(t, terminal, "exit 5\r")
-	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 5 {
-		t.Errorf("the shell ended with %v, want exit code 5", err)
-	}
-	contains(t, read(t, c.home("new_hosts")), testhost.KeyLine(c.host.HostKey))
 }
