@@ -42,13 +42,10 @@ jobs:
     runs-on: windows-latest
     timeout-minutes: 60
     steps:
-      # Tests compare files byte for byte.
-      - run: git config --global core.autocrlf false
       - uses: actions/checkout@v4
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
       - run: go vet ./...
-      # The other tests of Windows start on Linux, and run under Wine.
-      - run: go test ./envs/envtest
+      # The tests of Windows start on Linux, and run under Wine.
       - run: go run ./cmd/awf run examples/tour.star
