@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -75,6 +76,7 @@ func (s *Supplier) LoadAwf(ctx context.Context, goos, goarch string) ([]byte, [s
 }
 
 // WriteAwf builds a platform's awf from source, and writes it into dir for a release to embed.
+// [Catalog.Write] must have put that platform's worker there.
 func (s *Supplier) WriteAwf(ctx context.Context, dir, goos, goarch string) (path string, err error) {
 	build, err := s.AwfBuild()
 	if err != nil {
@@ -85,13 +87,24 @@ func (s *Supplier) WriteAwf(ctx context.Context, dir, goos, goarch string) (path
 	if err != nil {
 		return "", err
 	}
-	path = filepath.Join(dir, k.fileName())
-	return path, os.WriteFile(path, compress(executable).gzipped, 0o644)
+	workerBuild, err := s.catalog.sourceID()
+	if err != nil {
+		return "", err
+	}
+	delta, err := encodeDelta(os.DirFS(dir), workerBuild, k, executable)
+	if err != nil {
+		return "", err
+	}
+	path = filepath.Join(dir, k.deltaName())
+	return path, os.WriteFile(path, delta, 0o644)
 }
 
 func (s *Supplier) awfExecutable(ctx context.Context, k key) ([]byte, error) {
 	if override, err := awfOverride(); override != nil || err != nil {
 		return override, err
+	}
+	if executable, err := readDelta(released, releasedID(), k); !errors.Is(err, fs.ErrNotExist) {
+		return executable, err
 	}
 	if k.goos == runtime.GOOS && k.goarch == runtime.GOARCH && isPortableAwf() {
 		self, err := os.Executable()

@@ -6,5 +6,5 @@ import "embed"
 
 // scripts/build overlays these files on the package; they are never in the tree.
 //
-//go:embed awf-*.gz
+//go:embed awf-*
 var released embed.FS
