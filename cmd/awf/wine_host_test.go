@@ -37,6 +37,7 @@ func TestWindowsHost(t *testing.T) {
 		t.Run("timeout", h.checkTimeout)
 		t.Run("lost link", h.checkLostLink)
 		t.Run("cp", h.checkCopy)
+		t.Run("cp into a directory", h.checkCopyInto)
 		t.Run("sync", h.checkSync)
 		t.Run("tour", h.checkTour)
 		t.Run("mcp", h.checkMCP)
@@ -155,6 +156,23 @@ func (h windowsHost) checkCopy(t *testing.T) {
 	back := t.TempDir() + "/back"
 	h.awf(t, "cp", "-r", h.at(strings.ReplaceAll(wine.Home+"/copied", "/", `\`)), back).exits(0)
 	wantSameContents(t, tree, back)
+}
+
+// checkCopyInto checks the names that sources get in a directory, where only one side parts a path at a backslash.
+func (h windowsHost) checkCopyInto(t *testing.T) {
+	tree := portableTree(t)
+	h.awf(t, "cp", "-r", tree+"/lines.txt", tree+"/nothing", tree+"/sub dir", h.at(`into\deep\`)).exits(0)
+	back := t.TempDir()
+	h.awf(t, "cp", "-r", h.at(`into\deep\*.txt`), h.at(`into\deep\nothing`), h.at(`into\deep\sub dir\`), back).exits(0)
+	wantSameContents(t, tree, back)
+
+	climber := filepath.Join(t.TempDir(), `..\climbed`)
+	must(t, os.WriteFile(climber, nil, 0o600))
+	_, stderr := h.awf(t, "cp", climber, h.at("into/deep")).exits(1)
+	wantAll(t, stderr, "climbed", "backslash", "hint: ")
+	if _, err := os.Lstat(h.dir + "/into/climbed"); err == nil {
+		t.Error("the file has left the destination")
+	}
 }
 
 func (h windowsHost) checkSync(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"github.com/awf/awf/cmd/awf/internal/foreground"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/text"
 )
 
 // sourcesAtOnce is how many sources are copied at a time, so that the round trips of
@@ -88,7 +89,9 @@ func (j *Job) copyAll(ctx context.Context, copyOne copyFunc, sources []envs.Loca
 // isContents reports whether a source has no name of its own, and so stands for what
 // it holds. Asking the host for the name would let the host choose where the copy goes.
 func isContents(source envs.Location) bool {
-	return slices.Contains([]string{".", "..", "/"}, path.Base(source.Path)) || path.Clean(source.Path) == "~"
+	base := path.Base(source.Path)
+	isDrive := source.Env.Info().OS == "windows" && text.HasDrive(base)
+	return isDrive || slices.Contains([]string{".", "..", "/"}, base) || path.Clean(source.Path) == "~"
 }
 
 // unlessDir returns copyOne for a source that must not be a directory.
@@ -145,6 +148,7 @@ func CheckSources(ctx context.Context, sources []envs.Location, recursive bool) 
 func expand(ctx context.Context, sources []envs.Location) ([]envs.Location, error) {
 	var expanded []envs.Location
 	for _, source := range sources {
+		source.Path = slashed(source.Env, source.Path)
 		matches, err := globOnHost(ctx, source)
 		if err != nil {
 			return nil, named(source, err)
@@ -157,6 +161,14 @@ func expand(ctx context.Context, sources []envs.Location) ([]envs.Location, erro
 		}
 	}
 	return expanded, nil
+}
+
+// slashed returns file with a slash for each separator that env's machine sees in it.
+func slashed(env envs.ExecutionEnv, file string) string {
+	if env.Info().OS != "windows" {
+		return file
+	}
+	return strings.ReplaceAll(file, `\`, "/")
 }
 
 // globOnHost returns the paths that source matches. It returns none for a local path, which
@@ -181,7 +193,8 @@ func globOnHost(ctx context.Context, source envs.Location) ([]string, error) {
 	// Each name is checked again here. Otherwise a host could overwrite any file in
 	// the destination by calling it a match.
 	for _, match := range matches {
-		if ok, _ := doublestar.Match(path.Base(source.Path), path.Base(match)); !ok {
+		ok, _ := doublestar.Match(path.Base(source.Path), path.Base(match))
+		if !ok || slashed(source.Env, match) != match {
 			return nil, fmt.Errorf("it gives %q as a match of %q", match, source.Path)
 		}
 	}
@@ -195,7 +208,7 @@ func destinations(ctx context.Context, sources []envs.Location, dst envs.Locatio
 		return nil, named(dst, err)
 	}
 	isDir := err == nil && info.Kind() == envs.KindDir
-	if !isDir && !strings.HasSuffix(dst.Path, "/") {
+	if !isDir && !strings.HasSuffix(slashed(dst.Env, dst.Path), "/") {
 		if len(sources) > 1 {
 			return nil, hint.With(fmt.Errorf("%s is not a directory", name(dst)), "end it with / to have it made")
 		}
@@ -208,6 +221,12 @@ func destinations(ctx context.Context, sources []envs.Location, dst envs.Locatio
 		base := path.Base(source.Path)
 		if isContents(source) {
 			base = "."
+		}
+		if slashed(dst.Env, base) != base {
+			// It would be read as a path, which may lead out of dst.
+			reason := fmt.Errorf("the name %q has a backslash, which Windows cannot hold", base)
+			err := &envs.Error{Kind: envs.ErrInvalid, Err: hint.With(reason, "copy it alone, and give it another name")}
+			return nil, named(dst, err)
 		}
 		if taken[base] {
 			return nil, cli.Usagef("two sources are called %q, and one would replace the other", base)
