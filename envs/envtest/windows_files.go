@@ -25,6 +25,8 @@ var windowsFileCases = []testCase{
 	windowsKeepsReadOnlyFiles,
 	windowsMakesNoLinks,
 	windowsRenameWaitsForAReader,
+	windowsRenameKeepsAnotherKind,
+	windowsRemoveWaitsWithinATree,
 	windowsConditionsTakeTurns,
 }
 
@@ -187,6 +189,26 @@ func windowsRenameWaitsForAReader(f *fixture) {
 	f.write("file", "new")
 	equal(f, f.read("file"), "new")
 	equal(f, f.names("."), []string{"file"})
+}
+
+func windowsRenameKeepsAnotherKind(f *fixture) {
+	f.write("file", "kept")
+	f.write("dir/inner", "kept")
+	f.fails(f.env.Rename(f.ctx, "dir", "file"), envs.ErrNotDirectory)
+	f.fails(f.env.Rename(f.ctx, "file", "dir"), envs.ErrIsDirectory)
+	f.ok(f.env.Rename(f.ctx, "dir", "Dir"))
+	equal(f, f.read("file")+f.read("dir/inner"), "keptkept")
+}
+
+func windowsRemoveWaitsWithinATree(f *fixture) {
+	f.ok(f.env.Mkdir(f.ctx, "tree", envs.MkdirOptions{}))
+	holder := *f
+	holder.env = f.env.Scope("tree")
+	defer holder.env.Close()
+	holder.startIdle(holder.env)
+	letGo := time.AfterFunc(100*time.Millisecond, func() { holder.env.Close() })
+	defer letGo.Stop()
+	f.ok(f.env.Remove(f.ctx, "tree", envs.RemoveOptions{Recursive: true}))
 }
 
 func windowsConditionsTakeTurns(f *fixture) {

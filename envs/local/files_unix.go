@@ -34,6 +34,7 @@ func openPath(path string, flag int, mode fs.FileMode) (*os.File, error) {
 func lstatPath(path string) (fs.FileInfo, error)             { return os.Lstat(path) }
 func entryInfo(_ string, e fs.DirEntry) (fs.FileInfo, error) { return e.Info() }
 func removePath(path string) error                           { return os.Remove(path) }
+func removeIn(tree *os.Root, path string) error              { return tree.Remove(path) }
 func renameIn(fsys namespace, from, to string) error         { return fsys.Rename(from, to) }
 func modeOf(stat fs.FileInfo) fs.FileMode                    { return stat.Mode() }
 func refineError(_ string, err error) error                  { return err }

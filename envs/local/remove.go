@@ -89,7 +89,7 @@ func emptyAndClose(ctx context.Context, dir *os.Root) error {
 }
 
 func removeEntry(ctx context.Context, dir *os.Root, entry fs.DirEntry) error {
-	err := dir.Remove(entry.Name())
+	err := removeIn(dir, entry.Name())
 	if err != nil && entry.IsDir() {
 		err = removeSubtree(ctx, dir, entry.Name())
 	}
@@ -107,5 +107,5 @@ func removeSubtree(ctx context.Context, parent *os.Root, name string) error {
 	if err := emptyAndClose(ctx, dir); err != nil {
 		return err
 	}
-	return parent.Remove(name)
+	return removeIn(parent, name)
 }

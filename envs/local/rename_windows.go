@@ -3,7 +3,6 @@ package local
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -17,11 +16,8 @@ const scannerPatience = 2 * time.Second
 
 // renameIn renames within fsys as POSIX would: also over a file that is read-only, or open for a moment.
 func renameIn(fsys namespace, from, to string) error {
-	if target, err := fsys.Lstat(to); err == nil && target.IsDir() {
-		// The two are one if only the case of the name changes.
-		if source, err := fsys.Lstat(from); err == nil && !os.SameFile(source, target) {
-			return errOverDir(source)
-		}
+	if err := checkReplaceable(fsys, from, to); err != nil {
+		return err
 	}
 	path := wholePath(fsys, to)
 	if _, isRoot := fsys.(*os.Root); !isRoot && filepath.Dir(from) == filepath.Dir(to) {
@@ -34,9 +30,23 @@ func renameIn(fsys namespace, from, to string) error {
 	return insist(path, func() error { return fsys.Rename(from, to) })
 }
 
-// errOverDir is the failure to rename source over a directory.
-func errOverDir(source fs.FileInfo) error {
-	if source.IsDir() {
+// checkReplaceable refuses to rename over a directory, or a directory over a file, which Windows would delete.
+func checkReplaceable(fsys namespace, from, to string) error {
+	target, err := fsys.Lstat(to)
+	if err != nil {
+		return nil //nolint:nilerr // Nothing is in the way, or the rename says what is wrong.
+	}
+	source, err := fsys.Lstat(from)
+	switch {
+	case err != nil:
+		return err
+	case !source.IsDir() && !target.IsDir():
+		return nil
+	case os.SameFile(source, target): // Only the case of the name changes.
+		return nil
+	case !target.IsDir():
+		return errNotDir
+	case source.IsDir():
 		return syscall.EEXIST
 	}
 	return syscall.EISDIR
@@ -45,6 +55,17 @@ func errOverDir(source fs.FileInfo) error {
 // removePath is os.Remove that also takes what is read-only, or open for a moment.
 func removePath(path string) error {
 	return insist(path, func() error { return os.Remove(path) })
+}
+
+// removeIn removes an entry of a tree, even one that is open for a moment. It does not wait
+// where access is denied, as that may hold for thousands of entries.
+func removeIn(tree *os.Root, path string) error {
+	for wait := newBackoff(scannerPatience); ; {
+		err := tree.Remove(path)
+		if !errors.Is(err, windows.ERROR_SHARING_VIOLATION) || !wait.pause(context.Background()) {
+			return err
+		}
+	}
 }
 
 // insist calls change, which replaces or removes what is at path, in spite of a read-only attribute or a brief hold.

@@ -278,7 +278,7 @@ func (u *treeUnpacker) removeAll(ctx context.Context, paths []string) {
 		if ctx.Err() != nil {
 			return
 		}
-		err := u.root.Remove(p)
+		err := removeIn(u.root, p)
 		if err == nil {
 			u.changes.report(envs.Change{Path: p, Action: envs.ActionDeleted})
 			continue
