@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -28,6 +29,7 @@ func checkCopiesWithWindows(t *testing.T, windows envs.ExecutionEnv) {
 	for name, check := range map[string]func(windowsPair){
 		"times and modes": windowsPair.checkTimesAndModes,
 		"names":           windowsPair.checkNames,
+		"short names":     windowsPair.checkShortNames,
 		"delta":           windowsPair.checkDelta,
 		"two-way":         windowsPair.checkTwoWay,
 	} {
@@ -122,6 +124,33 @@ func (p windowsPair) checkNames() {
 	p.wantFiles(p.there, map[string]string{"dir/file": "good", "dot": "good"})
 	if escaped, err := envs.Exists(p.Context(), p.there.Env, "~/escaped"); escaped || err != nil {
 		p.Fatalf("a file has left the destination: %v", err)
+	}
+}
+
+func (p windowsPair) checkShortNames() {
+	kept := map[string]string{"a long name.txt": "kept", "a long directory/file": "kept"}
+	for name, content := range kept {
+		p.write(p.there, name, content)
+	}
+	list := envs.Command{Argv: []string{"cmd", "/d", "/c", "dir", "/x"}, Dir: p.there.Path}
+	listing, err := p.there.Env.Exec(p.Context(), list, envs.ExecOptions{})
+	p.ok(err)
+	short := regexp.MustCompile(`\S+~\S+`).FindAllString(string(listing.Stdout), -1)
+	if len(short) != 2 {
+		p.Fatalf("dir printed %s", listing.Stdout)
+	}
+	for _, name := range short {
+		if !strings.HasSuffix(name, ".TXT") {
+			name += "/file"
+		}
+		p.write(p.here, name, "other")
+		for _, size := range []int64{5, 17 << 20} {
+			p.ok(os.Truncate(filepath.Join(p.here.Path, name), size))
+			if _, err := envs.Copy(p.Context(), p.here, p.there, envs.CopyOptions{}); !errors.Is(err, envs.ErrExists) {
+				p.Fatalf("the copy of %s gave %v", name, err)
+			}
+			p.wantFiles(p.there, kept)
+		}
 	}
 }
 

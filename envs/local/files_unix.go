@@ -38,6 +38,7 @@ func removeIn(tree *os.Root, path string) error              { return tree.Remov
 func renameIn(fsys namespace, from, to string) error         { return fsys.Rename(from, to) }
 func modeOf(stat fs.FileInfo) fs.FileMode                    { return stat.Mode() }
 func refineError(_ string, err error) error                  { return err }
+func checkEntryName(_, _ string) error                       { return nil }
 func checkCanSymlink() error                                 { return nil }
 
 // setModTime sets the time of an open file, which is at path in fsys.

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path"
 	"reflect"
+	"strings"
 	"syscall"
 	"time"
 
@@ -139,6 +141,37 @@ func refineError(path string, err error) error {
 		return fault.New(envs.ErrNotDirectory, "not a directory")
 	}
 	return err
+}
+
+// checkEntryName refuses an entry of the tree at root if Windows cannot hold one of its names,
+// or takes one for the short name of another file, as it takes PROGRA~1 for Program Files.
+func checkEntryName(root, entry string) error {
+	if err := pathStyle.Check(entry); err != nil {
+		return err
+	}
+	for ; strings.Contains(entry, "~"); entry = path.Dir(entry) {
+		listed, found := listedName(path.Join(root, entry))
+		if name := path.Base(entry); found && !strings.EqualFold(listed, name) {
+			return fault.New(envs.ErrExists, "Windows takes %s for the short name of %s: rename or exclude one",
+				name, listed)
+		}
+	}
+	return nil
+}
+
+// listedName returns the name under which its directory lists a file.
+func listedName(file string) (name string, found bool) {
+	pattern, err := windows.UTF16PtrFromString(file)
+	if err != nil {
+		return "", false
+	}
+	var data windows.Win32finddata
+	search, err := windows.FindFirstFile(pattern, &data)
+	if err != nil {
+		return "", false
+	}
+	_ = windows.FindClose(search) // The handle is valid.
+	return windows.UTF16ToString(data.FileName[:]), true
 }
 
 // checkCanSymlink refuses to make links. That takes a privilege, and knowing whether the target is a directory.

@@ -45,7 +45,7 @@ func (e *env) unpackLarge(ctx context.Context, root string, assembly assembly) (
 	if !isWithinTree(entry) {
 		return nil, fault.New(envs.ErrInvalid, "%q is not within the tree", entry.Path)
 	}
-	if err := pathStyle.Check(entry.Path); err != nil {
+	if err := checkEntryName(root, entry.Path); err != nil {
 		return nil, fault.Wrap("unpack", path.Join(root, entry.Path), err)
 	}
 	stored, err := e.assembleEntry(ctx, root, opts, assembly)

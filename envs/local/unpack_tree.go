@@ -132,7 +132,7 @@ func (u *treeUnpacker) store(ctx context.Context, entry pack.Entry) envs.Change 
 		err := fault.New(envs.ErrInvalid, "the stream names %q, which is not within the tree", entry.Path)
 		return envs.Change{Path: ".", Err: err}
 	}
-	if err := pathStyle.Check(entry.Path); err != nil {
+	if err := checkEntryName(u.root.Name(), entry.Path); err != nil {
 		return envs.Change{Path: entry.Path, Err: err}
 	}
 	if err := u.openParent(path.Dir(entry.Path)); err != nil {
