@@ -187,8 +187,12 @@ func (h *host) sendWorkflow(ctx context.Context, s sources) (string, error) {
 	}
 	home := h.env.Info().Home
 	dir := fmt.Sprintf("%s/%x", workflowDir, digest.Sum(nil)[:8])
-	if err := h.env.Mkdir(ctx, path.Join(home, dir), envs.MkdirOptions{Recursive: true, Mode: 0o700}); err != nil {
-		return "", err
+	// A mode does not apply to parents, so each level is made in turn.
+	private := envs.MkdirOptions{Recursive: true, Mode: 0o700}
+	for _, level := range []string{path.Dir(workflowDir), workflowDir, dir} {
+		if err := h.env.Mkdir(ctx, path.Join(home, level), private); err != nil {
+			return "", err
+		}
 	}
 	for name, content := range s.contents {
 		if err := h.write(ctx, path.Join(home, dir, name), content); err != nil {
