@@ -30,15 +30,7 @@ func (r *Run) Each(
 	for i, item := range items {
 		named[i] = Item{Name: item}
 	}
-	return r.EachItem(ctx, name, named, limit, fn)
-}
-
-// EachItem is [Run.Each] for items that are not all known by a lasting name.
-func (r *Run) EachItem(
-	ctx context.Context, name string, items []Item, limit int,
-	fn func(ctx context.Context, i int) (json.RawMessage, error),
-) (json.RawMessage, error) {
-	return r.EachWith(ctx, name, items, EachOptions{Limit: limit}, fn)
+	return r.EachWith(ctx, name, named, EachOptions{Limit: limit}, fn)
 }
 
 // EachOptions adjusts [Run.EachWith].
@@ -53,7 +45,7 @@ type EachOptions struct {
 	Wave int
 }
 
-// EachWith is [Run.EachItem] with more options.
+// EachWith is [Run.Each] with more options, and for items that are not all known by a lasting name.
 func (r *Run) EachWith(
 	ctx context.Context, name string, items []Item, opts EachOptions,
 	fn func(ctx context.Context, i int) (json.RawMessage, error),

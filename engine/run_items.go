@@ -10,7 +10,7 @@ import (
 	"sync"
 )
 
-// Item says how a later attempt knows an item of [Run.EachItem].
+// Item says how a later attempt knows an item of [Run.EachWith].
 type Item struct {
 	// Name is what the item's value is saved under.
 	Name string

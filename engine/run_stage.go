@@ -31,7 +31,7 @@ func (r *Run) Stage(
 	return r.stage(ctx, name, nil, func(ctx context.Context) (json.RawMessage, error) { return asSaved(fn(ctx)) })
 }
 
-// stage reuses or runs a stage. Its list is nil unless it is one of [Run.EachItem].
+// stage reuses or runs a stage. Its list is nil unless it is one of [Run.EachWith].
 func (r *Run) stage(ctx context.Context, name string, list *itemList, fn stageFunc) (value json.RawMessage, err error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
