@@ -51,11 +51,11 @@ func flushSyncs(ctx context.Context, call *cli.Call) error {
 	if err := call.Expect("TARGETS"); err != nil {
 		return err
 	}
-	names, err := connection.ExpandTargets(call.Args[0])
+	hosts, err := connection.ExpandHosts(call.Args[0])
 	if err != nil {
 		return err
 	}
-	return syncs.FlushAll(ctx, call, names)
+	return syncs.FlushAll(ctx, call, hosts)
 }
 
 var syncsStopCommand = &cli.Command{

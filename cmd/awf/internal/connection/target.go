@@ -45,16 +45,6 @@ func ExpandHosts(list string) ([]targets.Host, error) {
 	return hosts, nil
 }
 
-// ExpandTargets is like [ExpandHosts], but returns only what to connect to for each host.
-func ExpandTargets(list string) ([]string, error) {
-	hosts, err := ExpandHosts(list)
-	var found []string
-	for _, host := range hosts {
-		found = append(found, host.Target)
-	}
-	return found, err
-}
-
 // UseNames makes the Dialer take the name of each of hosts wherever it takes a target, and
 // returns those names. Call it once, before connecting to any of them.
 func (d *Dialer) UseNames(hosts []targets.Host) (names []string) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/targets"
 	"github.com/awf/awf/internal/text"
 )
 
@@ -114,22 +115,22 @@ func printTable(w io.Writer, reports []report) error {
 	return err
 }
 
-// FlushAll flushes the syncs that have a side on one of targets, or with no targets every
-// sync. The id of a sync may stand for a target. It waits for as long as that takes.
-func FlushAll(ctx context.Context, call *cli.Call, targets []string) error {
+// FlushAll flushes the syncs that have a side on one of hosts, or with no hosts every
+// sync. The id of a sync may stand for a host. It waits for as long as that takes.
+func FlushAll(ctx context.Context, call *cli.Call, hosts []targets.Host) error {
 	running, err := Running()
 	if err != nil {
 		return err
 	}
 	// A sync that has ended must not pass for one that has caught up.
-	for _, target := range targets {
-		found := slices.ContainsFunc(running, func(s Sync) bool { return s.involves(target) })
-		if !found && idPattern().MatchString(target) {
-			return unknownID(target)
+	for _, host := range hosts {
+		found := slices.ContainsFunc(running, func(s Sync) bool { return s.involves(host) })
+		if !found && idPattern().MatchString(host.Target) {
+			return unknownID(host.Target)
 		}
 	}
-	if len(targets) > 0 {
-		running = slices.DeleteFunc(running, func(s Sync) bool { return !slices.ContainsFunc(targets, s.involves) })
+	if len(hosts) > 0 {
+		running = slices.DeleteFunc(running, func(s Sync) bool { return !slices.ContainsFunc(hosts, s.involves) })
 	}
 	if len(running) == 0 {
 		fmt.Fprintln(call.Stderr, "awf: found no sync to flush")
@@ -137,9 +138,9 @@ func FlushAll(ctx context.Context, call *cli.Call, targets []string) error {
 	return each(ctx, call, running, Sync.flush)
 }
 
-func (s Sync) involves(target string) bool {
-	address := AddressOf(target, 0)
-	return s.ID == target || s.Source.Address.mayBe(address) || s.Destination.Address.mayBe(address)
+func (s Sync) involves(host targets.Host) bool {
+	address := AddressOf(host.Target, 0)
+	return s.ID == host.Target || s.Source.Address.mayBe(address) || s.Destination.Address.mayBe(address)
 }
 
 // Stop ends the syncs with these ids, or with no ids all. It ends none if an id is unknown.
