@@ -5,8 +5,8 @@ import (
 	"errors"
 )
 
-// ErrBadList is the error for a list that no [Cutter] makes.
-var ErrBadList = errors.New("the list of its chunks makes no sense")
+// errBadList is the error for a list that no [Cutter] makes.
+var errBadList = errors.New("the list of its chunks makes no sense")
 
 // Query asks for the pieces of some spans of a file. The spans are in order. What lies
 // beyond the end of the file is left out of the answer.
@@ -34,19 +34,19 @@ func (q Query) Parse(list List) ([]Piece, error) {
 		for span.Length > 0 && len(rest) > 0 {
 			length, n := binary.Uvarint(rest)
 			if n <= 0 || len(rest) < n+len(Hash{}) || length == 0 || length > uint64(span.Length) {
-				return nil, ErrBadList
+				return nil, errBadList
 			}
 			piece := Piece{Span: Span{Offset: span.Offset, Length: int64(length)}, Hash: Hash(rest[n:])}
 			rest = rest[n+len(Hash{}):]
 			span = Span{Offset: piece.End(), Length: span.Length - piece.Length}
 			if piece.Length < minPiece && span.Length > 0 && len(rest) > 0 {
-				return nil, ErrBadList
+				return nil, errBadList
 			}
 			pieces = append(pieces, piece)
 		}
 	}
 	if len(rest) > 0 {
-		return nil, ErrBadList
+		return nil, errBadList
 	}
 	return pieces, nil
 }

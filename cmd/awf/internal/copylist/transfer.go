@@ -63,7 +63,7 @@ func (t *Transfer) warnOfLocalPaths(words []string) {
 		if meant, ok := targets.AsListLocation(word); ok {
 			warning := fmt.Errorf("warning: %q is a local path, since a slash comes before its first colon", word)
 			advised := hint.With(warning, "for the hosts that the file names, write %s", text.Quote(meant))
-			t.Job.Call.App.Report(t.Job.Call.Stderr, advised)
+			t.Job.App.Report(t.Job.Stderr, advised)
 		}
 	}
 }
