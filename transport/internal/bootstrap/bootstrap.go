@@ -14,22 +14,12 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/awf/awf/internal/via"
 	"github.com/awf/awf/transport/internal/watchdog"
 )
 
-// Process is a command that runs on a host. Read and Write are its stdout and
-// stdin. Close is prompt, and interrupts them and the reading of Stderr.
-type Process interface {
-	io.ReadWriteCloser
-	Stderr() io.Reader
-	// CloseWrite sends EOF.
-	CloseWrite() error
-	// Wait returns the exit code, once both outputs have been read.
-	Wait() (code int, err error)
-	// Abandon interrupts Read and Write at once, and sends no signal that could reach the
-	// command on the host. Close must still be called.
-	Abandon()
-}
+// Process is a command that runs on a host.
+type Process = via.Process
 
 // Explainer is implemented by a [Process] that may know why the script never
 // reported, as ssh and sudo do when they fail themselves.
@@ -151,7 +141,7 @@ func (d *dialogue) follow(ctx context.Context, launch Launcher, cmd Command, sta
 	err = d.run(ctx)
 	if !startsWorker {
 		// Closing a process that still runs may drop the login, which the next command needs.
-		Finish(process)
+		finish(process)
 	}
 	if interrupted := !stop(); interrupted {
 		err = d.withOutput(context.Cause(ctx))
@@ -167,8 +157,8 @@ func (d *dialogue) follow(ctx context.Context, launch Launcher, cmd Command, sta
 	return err
 }
 
-// Finish sends EOF and waits for a process, whose stderr must be read meanwhile.
-func Finish(p Process) {
+// finish sends EOF and waits for a process, whose stderr must be read meanwhile.
+func finish(p Process) {
 	_ = p.CloseWrite() // it may have ended already
 	_, _ = io.Copy(io.Discard, p)
 	_, _ = p.Wait()

@@ -23,7 +23,7 @@ var errNotReady = errors.New("the installed worker did not start")
 func (d *dialogue) endedError(cause error) error {
 	d.conn.awaitStderr()
 	// Only a process that has ended has said all that it will. The watchdog limits the wait.
-	Finish(d.conn.process)
+	finish(d.conn.process)
 	_ = d.conn.Close()
 
 	output := d.output()

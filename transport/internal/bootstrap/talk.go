@@ -24,7 +24,7 @@ func Talk(ctx context.Context, peer Process, speak func(toPeer io.WriteCloser) e
 	})
 
 	err := speak(stdinCloser{Process: peer})
-	Finish(peer)
+	finish(peer)
 	peer.Close()
 	draining.Wait()
 

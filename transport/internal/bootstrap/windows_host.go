@@ -190,7 +190,7 @@ func (h windowsHost) try(ctx context.Context, worker string) error {
 	defer cancel()
 	stop := context.AfterFunc(ctx, func() { _ = d.conn.Close() })
 	defer stop()
-	Finish(d.conn.process)
+	finish(d.conn.process)
 	return nil
 }
 
