@@ -156,6 +156,7 @@ type sluggish struct {
 func (s sluggish) Scope(string) envs.ExecutionEnv { return s }
 func (s sluggish) Done() <-chan struct{}          { return s.closed }
 func (s sluggish) Err() error                     { return nil }
+func (s sluggish) Info() envs.Info                { return envs.Info{} }
 
 func (s sluggish) Close() error {
 	close(s.closed)
