@@ -85,7 +85,7 @@ func TestAgreesWithAPlainSearch(t *testing.T) {
 			Literal: random.IntN(4) == 0, IgnoreCase: random.IntN(3) == 0,
 		}
 		s := newSearcher(t, opts)
-		s.buffer = s.buffer[:maxText+1+random.IntN(8)]
+		s.buffer = make([]byte, maxText+1+random.IntN(8))
 		var content strings.Builder
 		for range random.IntN(60) {
 			if random.IntN(20) == 0 { // so that what follows meets the edge of a chunk
