@@ -41,6 +41,10 @@ func TestCommandsAreAsPromised(t *testing.T) {
 	promise.Check(t, "testdata/promised/commands.txt", offered)
 }
 
+// formerlyRequired holds the inputs that a release required of a tool which now requires fewer.
+// The promise is kept as long as a call with those inputs lacks none that is required.
+var formerlyRequired = map[string][]string{"edit": {"new", "old", "path"}}
+
 func TestMCPToolsAreAsPromised(t *testing.T) {
 	var offered []string
 	for tool, err := range localMachine(t).agent(t).Tools(t.Context(), nil) {
@@ -54,6 +58,11 @@ func TestMCPToolsAreAsPromised(t *testing.T) {
 		must(t, json.Unmarshal(encoded, &schema))
 		slices.Sort(schema.Required)
 		offered = append(offered, fmt.Sprint(tool.Name, " requires ", schema.Required))
+		former, relaxed := formerlyRequired[tool.Name]
+		isNew := func(input string) bool { return !slices.Contains(former, input) }
+		if relaxed && !slices.ContainsFunc(schema.Required, isNew) {
+			offered = append(offered, fmt.Sprint(tool.Name, " requires ", former))
+		}
 		for name, property := range schema.Properties {
 			offered = append(offered, fmt.Sprintf("%s takes %s %s", tool.Name, name, property.Type))
 		}
