@@ -20,6 +20,7 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/remote"
+	"github.com/awf/awf/internal/testkit/testhost"
 	"github.com/awf/awf/internal/testkit/wine"
 )
 
@@ -47,6 +48,7 @@ func TestProcessesUnderWine(t *testing.T) {
 			"no EOF":         (*windowsWorker).endsWithoutAnEOF,
 			"terminal":       (*windowsWorker).givesAConsole,
 			"shell":          (*windowsWorker).prefersBashThenPowerShell,
+			"PowerShell":     (*windowsWorker).wrapsScriptsForPowerShell,
 			"not a program":  (*windowsWorker).explainsWhatIsNoProgram,
 			"too long lines": (*windowsWorker).refusesLongLines,
 		} {
@@ -258,6 +260,31 @@ func (w *windowsWorker) prefersBashThenPowerShell() {
 		report := other.report(envs.Command{Script: script})
 		if given := slices.Concat(report.Args, report.Env); !strings.Contains(strings.Join(given, "\x00"), script) {
 			w.Errorf("%s was given %q", shell, given)
+		}
+	}
+}
+
+// Wine has no PowerShell. The probe stands in for it, and Linux's pwsh is given the same arguments.
+func (w *windowsWorker) wrapsScriptsForPowerShell() {
+	pwsh := testhost.PowerShell(w)
+	w.ok(os.Mkdir(w.prefix.Path("C:/powershell"), 0o700))
+	w.ok(os.Link(w.prefix.Path(w.probe), w.prefix.Path("C:/powershell/pwsh.exe")))
+	other := startWindowsWorker(w.T, w.prefix, `WINEPATH=C:\powershell`)
+
+	for _, test := range []struct {
+		script, stdout string
+		code           int
+	}{
+		{script: `echo "a ""b""" 'é $c\' # A comment ends the script.`, stdout: "a \"b\"\né $c\\\n"},
+		{script: "echo first\nsh -c 'exit 7'", stdout: "first\n", code: 7},
+		{script: "sh -c 'exit 7'; echo recovered", stdout: "recovered\n"},
+		{script: "Get-Item missing", code: 1},
+	} {
+		argv := slices.Concat(pwsh, other.report(envs.Command{Script: test.script}).Args)
+		cmd := exec.CommandContext(w.ctx, argv[0], argv[1:]...)
+		stdout, err := cmd.Output()
+		if string(stdout) != test.stdout || cmd.ProcessState.ExitCode() != test.code {
+			w.Errorf("%q printed %q, and ended with %v", test.script, stdout, err)
 		}
 	}
 }

@@ -44,6 +44,21 @@ func Unshare(t testing.TB) string {
 	return unshare + " -rm"
 }
 
+// PowerShell returns the arguments that start pwsh with a scratch home. Debian has no package
+// of it, so the test skips without it, whatever AWF_TEST_NO_SKIP says. Under -short it skips too.
+func PowerShell(t testing.TB) []string {
+	t.Helper()
+	SkipIfShort(t, "it starts PowerShell")
+	pwsh, found := find("pwsh")
+	if !found {
+		t.Skip("pwsh is not installed")
+	}
+	return []string{
+		"env", "HOME=" + t.TempDir(), "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1",
+		"POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off", pwsh,
+	}
+}
+
 // SkipOrFail ends a test that this machine cannot run. It skips, unless AWF_TEST_NO_SKIP is 1.
 func SkipOrFail(t testing.TB, reason string) {
 	t.Helper()

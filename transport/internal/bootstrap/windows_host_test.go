@@ -11,7 +11,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -279,18 +278,13 @@ func TestWindowsManage(t *testing.T) {
 }
 
 func TestPowerShellRunsOnlyTheWindowsCommand(t *testing.T) {
-	testhost.SkipIfShort(t, "it starts PowerShell")
-	pwsh, err := exec.LookPath("pwsh")
-	if err != nil {
-		t.Skip("pwsh is not installed")
-	}
+	pwsh := testhost.PowerShell(t)
 	w := newFakeWindows(t)
 	must(t, w.contact())
 	w.launch = func(_ context.Context, cmd Command) (Process, error) {
 		w.launches.Add(1)
 		// Unlike on Windows, PowerShell has an exec here.
-		return w.start("env", "HOME="+w.root+"/tmp", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1",
-			"POWERSHELL_TELEMETRY_OPTOUT=1", pwsh, "-NoProfile", "-c", "Remove-Item function:exec; "+cmd.Line())
+		return w.start(pwsh[0], append(pwsh[1:], "-NoProfile", "-c", "Remove-Item function:exec; "+cmd.Line())...)
 	}
 	w.launches.Store(0)
 	w.transfers.Store(0)
