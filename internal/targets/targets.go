@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/awf/awf/internal/hint"
 )
 
 // Max is how many targets a list may hold.
@@ -19,7 +21,10 @@ const maxMentions = 100 * Max
 
 const scheme = "ssh://"
 
-var errTooMany = fmt.Errorf("it stands for more than %d targets", Max)
+var (
+	errTooMany = fmt.Errorf("it stands for more than %d targets", Max)
+	errNone    = errors.New("it names none")
+)
 
 // A Host is one entry of a list.
 type Host struct {
@@ -55,8 +60,11 @@ func usableHosts(list string) ([]Host, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case len(e.hosts) == 0 && e.emptyFile != "":
+		return nil, hint.With(errNone,
+			"%s holds no targets; if --failed-to wrote it, none failed, and there is nothing to retry", e.emptyFile)
 	case len(e.hosts) == 0:
-		return nil, errors.New("it names none")
+		return nil, errNone
 	case len(hosts) == 0:
 		return nil, errors.New("it leaves out all that it names")
 	}
@@ -89,6 +97,7 @@ type expansion struct {
 	exclusions []exclusion
 	unpicked   []Host // the hosts that an inventory has outside the group that was asked for
 	mentions   int
+	emptyFile  string // the last file that held no host at all, or ""
 }
 
 // addList adds the items of a list. Its origin is "" unless it is a line of a file,
@@ -127,6 +136,9 @@ func (e *expansion) addItem(item, origin string) error {
 	picked, unpicked, err := readFile(path, group)
 	if err != nil {
 		return err
+	}
+	if len(picked) == 0 && len(unpicked) == 0 {
+		e.emptyFile = path
 	}
 	e.unpicked = slices.Concat(e.unpicked, unpicked)
 	for _, host := range picked {
