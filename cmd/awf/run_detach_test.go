@@ -121,6 +121,21 @@ func TestWaitPrintsAndExitsAsRunDid(t *testing.T) {
 	}
 }
 
+func TestEveryCommandExitsWith1ForAnIDThatRunsShare(t *testing.T) {
+	t.Parallel()
+	m := localMachine(t)
+	for _, file := range []string{"a.star", "b.star"} {
+		m.put(t, file, "def main(wf):\n  pass\n")
+		m.awf(t, "run", file, "--id", "same").exits(0)
+	}
+	for _, command := range []string{"runs", "logs", "inbox", "wait", "stop"} {
+		_, stderr := m.awf(t, command, "same").exits(1)
+		wantAll(t, stderr, "2 runs have the id same")
+	}
+	m.awf(t, "wait", "other").exits(2)
+	m.awf(t, "stop", "other").exits(3)
+}
+
 func TestWaitTellsOfASignal(t *testing.T) {
 	t.Parallel()
 	for sig, code := range map[syscall.Signal]int{syscall.SIGTERM: 143, syscall.SIGKILL: 125} {

@@ -162,7 +162,10 @@ func TestRunOnRefusesWhatCannotWork(t *testing.T) {
 	wantAll(t, stderr, "quick/there is on "+m.target)
 
 	m.awf(t, "run", "fails.star", "--id", "there").exits(1)
-	m.awf(t, "wait", "there").exits(2)
+	for _, command := range []string{"runs", "logs", "inbox", "wait", "stop"} {
+		_, stderr := m.awf(t, command, "there").exits(1)
+		wantAll(t, stderr, "several runs have the id there")
+	}
 	stdout, _ := m.awf(t, "reply", "there", "workflow", "yes", "--json").exits(1)
 	wantAll(t, stdout, `"code":"ambiguous"`, `["quick/there","fails/there"]`)
 }

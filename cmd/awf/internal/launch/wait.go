@@ -11,6 +11,7 @@ import (
 	"github.com/awf/awf/cmd/awf/internal/runsock"
 	"github.com/awf/awf/cmd/awf/internal/runview"
 	"github.com/awf/awf/engine"
+	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/text"
 )
@@ -18,9 +19,9 @@ import (
 // Wait waits until a run under root is not in progress, and then reports its last attempt as
 // awf run does. A timeout of zero sets no limit.
 func Wait(ctx context.Context, call *cli.Call, root, name string, timeout time.Duration, asJSON bool) error {
-	record, err := engine.FindRecord(root, name)
+	record, err := findRun(root, name, cli.ExitUsage)
 	if err != nil {
-		return cli.Exit(cli.ExitUsage, err)
+		return err
 	}
 	if timeout > 0 {
 		var cancel context.CancelFunc
@@ -46,9 +47,9 @@ func Wait(ctx context.Context, call *cli.Call, root, name string, timeout time.D
 
 // Stop cancels the attempt at a run under root, waits for its clean-up and prints how it stands.
 func Stop(ctx context.Context, call *cli.Call, root, name string, asJSON bool) error {
-	record, err := engine.FindRecord(root, name)
+	record, err := findRun(root, name, cli.ExitRunUnreachable)
 	if err != nil {
-		return cli.Exit(cli.ExitRunUnreachable, err)
+		return err
 	}
 	if err := runsock.Stop(ctx, record); err != nil {
 		return err
@@ -62,6 +63,19 @@ func Stop(ctx context.Context, call *cli.Call, root, name string, asJSON bool) e
 	}
 	_, err = fmt.Fprintln(call.Stdout, text.Escape(record.Name()+" "+string(result.Ending)))
 	return err
+}
+
+// findRun is [engine.FindRecord] with an exit code in its error. That is 1 for an id that several
+// runs share, as with every command that takes RUN, and otherwise exitIfMissing.
+func findRun(root, name string, exitIfMissing int) (*engine.Record, error) {
+	record, err := engine.FindRecord(root, name)
+	switch {
+	case err == nil:
+		return record, nil
+	case record == nil && envs.KindOf(err) == envs.ErrInvalid:
+		return nil, cli.Exit(cli.ExitFailure, err)
+	}
+	return nil, cli.Exit(exitIfMissing, err)
 }
 
 // awaitResult waits until a run is not in progress, and reads its last attempt's result from the log.

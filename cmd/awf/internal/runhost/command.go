@@ -183,33 +183,31 @@ func (r *request) lost(ctx context.Context, err error) error {
 // as the command does for the runs of this machine.
 func (r *request) unresolved(err error) error {
 	_, ambiguous := errors.AsType[*engine.Refusal](err)
-	switch r.name {
-	case "runs", "logs":
+	switch {
+	case ambiguous && r.printsResponse():
+		return runview.PrintResponse(r.call, runsock.Failure(err), r.value("json") == "true")
+	case ambiguous || r.name == "runs" || r.name == "logs":
 		return cli.Exit(cli.ExitFailure, err)
-	case "wait":
+	case r.name == "wait":
 		return cli.Exit(cli.ExitUsage, err)
-	case "stop":
+	case r.name == "stop":
 		return cli.Exit(cli.ExitRunUnreachable, err)
 	}
-	if !ambiguous {
-		return r.unreachable(err)
-	}
-	if r.name == "inbox" {
-		return cli.Exit(cli.ExitFailure, err)
-	}
-	return runview.PrintResponse(r.call, runsock.Failure(err), r.value("json") == "true")
+	return r.unreachable(err)
+}
+
+// printsResponse reports whether the command answers with a [runsock.Response], even when it fails.
+func (r *request) printsResponse() bool {
+	return r.name == "reply" || r.name == "send" || r.name == "emit"
 }
 
 // unreachable reports a failure to reach the host in the way that the command has promised.
 func (r *request) unreachable(err error) error {
-	switch r.name {
-	case "reply", "send", "emit":
-		if r.value("json") == "true" {
-			refusal := &engine.Refusal{Code: "unreachable", Reason: err.Error()}
-			return runview.PrintResponse(r.call, runsock.Failure(refusal), true)
-		}
-		return cli.Exit(cli.ExitRunUnreachable, err)
-	case "inbox":
+	switch {
+	case r.printsResponse() && r.value("json") == "true":
+		refusal := &engine.Refusal{Code: "unreachable", Reason: err.Error()}
+		return runview.PrintResponse(r.call, runsock.Failure(refusal), true)
+	case r.printsResponse() || r.name == "inbox":
 		return cli.Exit(cli.ExitRunUnreachable, err)
 	}
 	return cli.Exit(cli.ExitNoHost, err)
