@@ -16,7 +16,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/awf/awf/engine/internal/jsonl"
 	"github.com/awf/awf/internal/disk"
 	"github.com/awf/awf/internal/hint"
 )
@@ -133,7 +132,7 @@ func (r *Record) writeHeader() error {
 	if err := os.Rename(draft.Name(), path); err != nil {
 		return err
 	}
-	jsonl.SyncDir(filepath.Dir(r.Path))
+	disk.SyncDir(filepath.Dir(r.Path))
 	return nil
 }
 

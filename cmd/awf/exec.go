@@ -10,7 +10,6 @@ import (
 	"github.com/awf/awf/cmd/awf/internal/connection"
 	"github.com/awf/awf/cmd/awf/internal/fleet"
 	"github.com/awf/awf/cmd/awf/internal/foreground"
-	"github.com/awf/awf/cmd/awf/internal/syncs"
 )
 
 var execCommand = &cli.Command{
@@ -87,9 +86,9 @@ func setupExec(flags *pflag.FlagSet) cli.Action {
 		// Many targets cannot share a keyboard.
 		hasInput := !*noStdin && (!hosts.Listed || !foreground.IsTerminal(call.Stdin))
 
-		running := connection.SyncsToFlush(*noFlush)
+		beginFlush := conn.Flusher(*noFlush)
 		return hosts.Run(ctx, call, conn, func(ctx context.Context, call *cli.Call, target string) error {
-			flush := syncs.BeginFlush(ctx, running, conn.Address(target))
+			flush := beginFlush(ctx, target)
 			streams := foreground.Options{Stdout: call.Stdout, Stderr: call.Stderr, Terminal: *terminal}
 			if hasInput {
 				streams.Stdin = call.Stdin

@@ -57,7 +57,8 @@ func setupMCP(flags *pflag.FlagSet) cli.Action {
 		}
 		opts.IsHeld = func(ctx context.Context, target string) bool { return conn.IsHeld(ctx, call, target) }
 		opts.BeginFlush = func(ctx context.Context, target string) *syncs.Flush {
-			return syncs.BeginFlush(ctx, connection.SyncsToFlush(*noFlush), conn.Address(target))
+			beginFlush := conn.Flusher(*noFlush) // Syncs start and end while the server runs.
+			return beginFlush(ctx, target)
 		}
 		return mcpserver.Serve(ctx, call.Stdin, call.Stdout, opts)
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/cmd/awf/internal/connection"
-	"github.com/awf/awf/cmd/awf/internal/syncs"
 	"github.com/awf/awf/cmd/awf/internal/taskview"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/text"
@@ -75,9 +74,9 @@ func setupTaskStart(flags *pflag.FlagSet) cli.Action {
 			taskview.OnTerminal(call, &spec)
 		}
 
-		running := connection.SyncsToFlush(*noFlush)
+		beginFlush := conn.Flusher(*noFlush)
 		start := func(ctx context.Context, call *cli.Call, target string) error {
-			flush := syncs.BeginFlush(ctx, running, conn.Address(target))
+			flush := beginFlush(ctx, target)
 			host, err := conn.TaskHost(ctx, call, target)
 			if err != nil {
 				return err

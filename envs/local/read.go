@@ -107,6 +107,11 @@ func createRegular(path string, flag int, mode fs.FileMode) (*os.File, fs.FileIn
 		}
 		return nil, nil, err
 	}
+	return keepIfRegular(file)
+}
+
+// keepIfRegular returns file and its status. It closes a file that is not regular, and fails.
+func keepIfRegular(file *os.File) (*os.File, fs.FileInfo, error) {
 	stat, err := file.Stat()
 	if err == nil && !stat.Mode().IsRegular() {
 		err = notRegular(stat)

@@ -36,15 +36,8 @@ func openBelow(root, entry string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	stat, err := file.Stat()
-	if err == nil && !stat.Mode().IsRegular() {
-		err = notRegular(stat)
-	}
-	if err != nil {
-		file.Close()
-		return nil, err
-	}
-	return file, nil
+	file, _, err = keepIfRegular(file)
+	return file, err
 }
 
 // cutFile answers a query about a file's pieces.

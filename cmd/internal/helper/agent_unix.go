@@ -22,12 +22,12 @@ import (
 // lockName is locked with fcntl, whose locks, unlike flock's, name their live owner.
 const lockName = "turn"
 
-// RunTurn runs one turn of the agent whose directory is dir, and must be called in the
+// runTurn runs one turn of the agent whose directory is dir, and must be called in the
 // leader of a session. It runs argv without the variables in the comma-separated list
 // unset, stops whatever argv leaves in the session, and returns argv's exit code.
 //
 // If the process that started the turn dies, a guard stops it: see [proc.TurnCommand].
-func RunTurn(dir, unset string, argv []string) (int, error) {
+func runTurn(dir, unset string, argv []string) (int, error) {
 	// Signals go to the whole session. This process survives them in order to stop the others.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT, syscall.SIGPIPE)
 	lock, err := os.OpenFile(filepath.Join(dir, lockName), os.O_RDWR|os.O_CREATE, 0o600)
@@ -35,7 +35,7 @@ func RunTurn(dir, unset string, argv []string) (int, error) {
 		return 1, err
 	}
 	defer lock.Close()
-	// The turn can run without the lock, but RemoveAgentDir then cannot find it.
+	// The turn can run without the lock, but removeAgentDir then cannot find it.
 	_ = unix.FcntlFlock(lock.Fd(), unix.F_SETLK, &unix.Flock_t{Type: unix.F_WRLCK})
 	for name := range strings.SplitSeq(unset, ",") {
 		_ = os.Unsetenv(name) // an empty name is no variable
@@ -59,10 +59,10 @@ func RunTurn(dir, unset string, argv []string) (int, error) {
 	return cmd.ProcessState.ExitCode(), nil
 }
 
-// RemoveAgentDir stops the turn that runs in an agent's directory, if any, and removes
+// removeAgentDir stops the turn that runs in an agent's directory, if any, and removes
 // the directory. It leaves alone anything that is not an agent's directory of this
 // user's, because the name comes from a run's record and /tmp is shared.
-func RemoveAgentDir(dir string) error {
+func removeAgentDir(dir string) error {
 	stat, err := os.Lstat(dir)
 	if err != nil || !stat.IsDir() || !strings.HasPrefix(filepath.Base(dir), "awf-") {
 		return nil

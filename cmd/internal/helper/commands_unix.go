@@ -21,8 +21,8 @@ var commands = []command{
 		name: "install", operands: "FILE SHA256 STEM",
 		summary: "verify an uploaded worker and rename it into place", run: installUpload,
 	},
-	{name: "mind", operands: "DIR UNSET ARGV...", summary: "run one turn of an agent", run: runTurn},
-	{name: "evict", operands: "DIR", summary: "stop an agent and remove its files", run: removeAgentDir},
+	{name: "mind", operands: "DIR UNSET ARGV...", summary: "run one turn of an agent", run: mindCommand},
+	{name: "evict", operands: "DIR", summary: "stop an agent and remove its files", run: evictCommand},
 	{name: "wfa", operands: "SOCKET...", summary: "talk to an agent's workflow", run: runWFA},
 }
 
@@ -48,13 +48,13 @@ func installUpload(args []string) error {
 	return install.Install(args[0], args[1], args[2])
 }
 
-func runTurn(args []string) error {
-	code, err := RunTurn(args[0], args[1], args[2:])
+func mindCommand(args []string) error {
+	code, err := runTurn(args[0], args[1], args[2:])
 	return exitError{cause: err, code: code}
 }
 
-func removeAgentDir(args []string) error {
-	return RemoveAgentDir(args[0])
+func evictCommand(args []string) error {
+	return removeAgentDir(args[0])
 }
 
 func runWFA(args []string) error {

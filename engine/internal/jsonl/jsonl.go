@@ -12,6 +12,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/awf/awf/internal/disk"
 )
 
 // Reader reads a log that may still grow.
@@ -74,7 +76,7 @@ func (r *Reader[T]) Append() (*Writer[T], error) {
 		return nil, err
 	}
 	if r.offset == 0 {
-		SyncDir(filepath.Dir(r.Path))
+		disk.SyncDir(filepath.Dir(r.Path))
 	}
 	return &Writer[T]{file: file, size: r.offset}, nil
 }
@@ -104,11 +106,3 @@ func (w *Writer[T]) Sync() error { return w.file.Sync() }
 
 // Close closes the log.
 func (w *Writer[T]) Close() error { return w.file.Close() }
-
-// SyncDir makes a directory's names durable, where the file system can.
-func SyncDir(path string) {
-	if dir, err := os.Open(path); err == nil {
-		_ = dir.Sync()
-		dir.Close()
-	}
-}

@@ -38,7 +38,7 @@ func (r *Router) Awaited(key string) *Message {
 
 // Unanswered returns the open questions that an agent has been shown, and must reply to.
 func (r *Router) Unanswered(key string) []*Message {
-	return slices.DeleteFunc(r.OpenQuestions(Anyone, key), func(q *Message) bool { return !q.Shown })
+	return slices.DeleteFunc(r.OpenQuestions(Anyone, key), func(q *Message) bool { return !q.shown })
 }
 
 // waitsFor reports whether key awaits a reply from other, directly or through other agents.
@@ -56,7 +56,7 @@ func (r *Router) waitsFor(key, other string) bool {
 // [Router.Reply] then reports.
 func (r *Router) QuestionToAnswer(key, asker string) (*Message, error) {
 	for _, q := range slices.Backward(r.questions) {
-		if q.From != asker || q.To != key || !q.Shown {
+		if q.From != asker || q.To != key || !q.shown {
 			continue
 		}
 		if q.Ending == Replied {
@@ -83,7 +83,7 @@ func (r *Router) Reply(q *Message, text, via string) (*Message, error) {
 		return nil, refuse("expired", "question %s has been answered already, by %s", q.ID, q.Via)
 	case q.Ending != "":
 		return nil, refuse("expired", "question %s is no longer open: %s", q.ID, q.Ending)
-	case len(text) > MaxText:
+	case len(text) > maxText:
 		return nil, errTooLarge
 	}
 
@@ -103,7 +103,7 @@ func (r *Router) End(q *Message, how Ending) {
 	if q.Ending != "" {
 		return
 	}
-	if how == Released && !q.Shown {
+	if how == Released && !q.shown {
 		how = Withdrawn
 	}
 	q.Ending = how
@@ -125,11 +125,11 @@ func (r *Router) EndTurn(key string) (remind bool) {
 		return false
 	}
 	for _, q := range r.Unanswered(key) {
-		if q.Reminded {
+		if q.reminded {
 			r.End(q, Failed)
 			continue
 		}
-		q.Reminded = true
+		q.reminded = true
 		remind = true
 	}
 	return remind
@@ -143,7 +143,7 @@ func (r *Router) EndOperation(key string, stopped bool) {
 		r.End(q, Released)
 	}
 	for _, q := range r.OpenQuestions(Anyone, key) {
-		if q.Shown || stopped {
+		if q.shown || stopped {
 			r.End(q, Failed)
 		}
 	}

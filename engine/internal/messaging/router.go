@@ -14,8 +14,8 @@ import (
 const Workflow = "workflow"
 
 const (
-	// MaxText is the size of the largest message, in bytes.
-	MaxText   = 16 << 10
+	// maxText is the size of the largest message, in bytes.
+	maxText   = 16 << 10
 	maxUnread = 16
 )
 
@@ -30,8 +30,8 @@ type Message struct {
 	Origin Origin
 
 	// The remaining fields apply only to a question.
-	Shown    bool   // the recipient has seen it, and so must reply
-	Reminded bool   // the recipient has had its one reminder
+	shown    bool   // the recipient has seen it, and so must reply
+	reminded bool   // the recipient has had its one reminder
 	Ending   Ending // empty while the question is open
 	Answer   string
 }
@@ -70,7 +70,7 @@ func refuse(code, format string, args ...any) error {
 	return &Refusal{Code: code, Reason: fmt.Sprintf(format, args...)}
 }
 
-var errTooLarge = refuse("too-large", "a message is at most %d KiB", MaxText>>10)
+var errTooLarge = refuse("too-large", "a message is at most %d KiB", maxText>>10)
 
 // A member is an agent or a participant.
 type member struct {
@@ -180,7 +180,7 @@ func (r *Router) Send(m Message) (*Message, error) {
 
 	route.used += cost
 	if m.IsQuestion {
-		m.Shown = r.IsParticipant(m.To)
+		m.shown = r.IsParticipant(m.To)
 		r.questions = append(r.questions, &m)
 	}
 	return &m, nil
@@ -194,7 +194,7 @@ func (r *Router) checkSend(m *Message, route *Route, cost int) error {
 		return refuse("closed", "the route to %s has closed", m.To)
 	case r.IsStopped(m.To):
 		return refuse("peer-stopped", "%s has stopped", m.To)
-	case len(m.Text) > MaxText:
+	case len(m.Text) > maxText:
 		return errTooLarge
 	case m.IsQuestion && m.From != Workflow && r.Awaited(m.From) != nil:
 		return refuse("awaiting", "you already await a reply from %s", r.Awaited(m.From).To)
@@ -241,7 +241,7 @@ func (r *Router) TakeUnread(key string) []Message {
 	var unread []Message
 	for _, m := range r.members[key].unread {
 		if m.To == key {
-			m.Shown = true
+			m.shown = true
 		}
 		unread = append(unread, *m)
 	}

@@ -46,7 +46,7 @@ func TestRulesHoldForAnySequence(t *testing.T) {
 					From: from, To: to, Both: r.IntN(2) == 0, Max: r.IntN(40), Closed: r.IntN(9) == 0,
 				})
 			case step < 26:
-				text := strings.Repeat("x", r.IntN(MaxText+200))
+				text := strings.Repeat("x", r.IntN(maxText+200))
 				m, err = router.Send(Message{From: from, To: to, Text: text, IsQuestion: step < 10 && from != "person"})
 				if err == nil {
 					routeOf[m.ID] = router.Route(from, to)
@@ -89,7 +89,7 @@ func TestRulesHoldForAnySequence(t *testing.T) {
 			router.EndOperation(key, false)
 		}
 		for _, m := range logged {
-			due := router.IsAgent(m.To) && (!m.IsQuestion || m.Shown)
+			due := router.IsAgent(m.To) && (!m.IsQuestion || m.shown)
 			if (shown[m.ID] == 1) != due || shown[m.ID] > 1 || (ended[m.ID] == 1) != m.IsQuestion || ended[m.ID] > 1 {
 				t.Fatalf("seed %d: %s was shown %d times and ended %d times", seed, m.ID, shown[m.ID], ended[m.ID])
 			}

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// MaxSize is the most bytes that a secret may have.
-	MaxSize = 16 << 10
+	// maxSize is the most bytes that a secret may have.
+	maxSize = 16 << 10
 	// minLine is the length from which one line of a longer secret is a secret by itself.
 	minLine = 16
 	// growth is how many times longer quoting is taken to make a secret.
@@ -35,8 +35,8 @@ type Set struct {
 
 // Add adds a secret. Blanks around it, such as the newline that ends a file, are no part of it.
 func (s *Set) Add(secret string) error {
-	if len(secret) > MaxSize {
-		return fmt.Errorf("a secret is at most %d KiB", MaxSize>>10)
+	if len(secret) > maxSize {
+		return fmt.Errorf("a secret is at most %d KiB", maxSize>>10)
 	}
 	if !utf8.ValidString(secret) {
 		return errors.New("a secret must be text in UTF-8")

@@ -84,7 +84,7 @@ func TestMask(t *testing.T) {
 }
 
 func TestSizeLimit(t *testing.T) {
-	largest := strings.Repeat("+/", MaxSize/2)
+	largest := strings.Repeat("+/", maxSize/2)
 	setOf(t, largest)
 	if err := new(Set).Add(largest + "x"); err == nil {
 		t.Error("a secret past the limit was taken")

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/internal/disk"
 	"github.com/awf/awf/internal/unixsock"
 )
@@ -68,11 +69,11 @@ func (s Store) call(ctx context.Context, id string, r request) (reply, error) {
 	case err != nil && silent:
 		return reply{}, dir.silenceError("it may yet carry out the request")
 	case err != nil && len(r.Data) > 0:
-		return reply{}, failure(envs.ErrInvalid, "it ended meanwhile, and may have taken some or all of the input")
+		return reply{}, fault.New(envs.ErrInvalid, "it ended meanwhile, and may have taken some or all of the input")
 	case err != nil && r.Op == "attach":
 		return reply{}, dir.whyUnreachable(ctx, err)
 	case answer.Kind != "":
-		return reply{}, failure(answer.Kind, "%s", answer.Error)
+		return reply{}, fault.New(answer.Kind, "%s", answer.Error)
 	}
 	return answer, nil
 }
@@ -83,15 +84,15 @@ func (d taskDir) whyUnreachable(ctx context.Context, dialErr error) error {
 		return ctx.Err()
 	}
 	if task, _ := d.load(); task.State == envs.TaskDone {
-		return failure(envs.ErrInvalid, "it has ended (%s)", task.Outcome)
+		return fault.New(envs.ErrInvalid, "it has ended (%s)", task.Outcome)
 	}
-	return failure(envs.ErrInvalid, "it is ending, or its supervisor cannot be reached: %v", dialErr)
+	return fault.New(envs.ErrInvalid, "it is ending, or its supervisor cannot be reached: %v", dialErr)
 }
 
 // Input implements envs.Tasks.
 func (s Store) Input(ctx context.Context, id string, input envs.TaskInput) error {
 	if len(input.Data) > maxInput {
-		return failure(envs.ErrTooLarge, "input is at most %d KiB a call", maxInput>>10)
+		return fault.New(envs.ErrTooLarge, "input is at most %d KiB a call", maxInput>>10)
 	}
 	// The viewer that attached last may have left, while this one stays.
 	if s.agent != "" && isID(id) && s.task(id).hasLostAgent() {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/internal/unixsock"
 )
 
@@ -67,13 +68,13 @@ func (s *supervisor) answer(conn net.Conn) {
 		<-ctx.Done()
 		return
 	case r.Op != "input" && r.Op != "resize" && r.Op != "attach":
-		err = failure(envs.ErrUnsupported, "the awf that started it knows no %q", r.Op)
+		err = fault.New(envs.ErrUnsupported, "the awf that started it knows no %q", r.Op)
 	case c == nil:
-		err = failure(envs.ErrInvalid, "it is still queued")
+		err = fault.New(envs.ErrInvalid, "it is still queued")
 	case r.Op == "input":
 		err = s.input(ctx, c, r)
 	case c.terminal == nil:
-		err = failure(envs.ErrInvalid, "it was started without a terminal")
+		err = fault.New(envs.ErrInvalid, "it was started without a terminal")
 	case r.Op == "attach":
 		answer, err = c.attach(r.Rows, r.Cols)
 	default:
@@ -121,7 +122,7 @@ func (s *supervisor) input(ctx context.Context, c *command, r request) error {
 	defer c.stdinLock.Release(1)
 
 	if c.stdin == nil {
-		return failure(envs.ErrInvalid, "its input is closed")
+		return fault.New(envs.ErrInvalid, "its input is closed")
 	}
 	var n int
 	var err error
@@ -133,7 +134,7 @@ func (s *supervisor) input(ctx context.Context, c *command, r request) error {
 	}
 	switch {
 	case err != nil:
-		return failure(envs.ErrInvalid, "it has closed its input, having taken %d of these %d bytes", n, len(r.Data))
+		return fault.New(envs.ErrInvalid, "it has closed its input, having taken %d of these %d bytes", n, len(r.Data))
 	case r.EOF && c.terminal != nil:
 		return c.terminal.TypeEOF()
 	case r.EOF:

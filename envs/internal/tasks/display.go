@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/internal/screen"
 )
 
@@ -37,7 +38,7 @@ func (d *display) resize(rows, cols uint16) {
 // draw returns the screen for a terminal of that size.
 func (d *display) draw(rows, cols uint16) (reply, error) {
 	if rows > screen.MaxRows || cols > screen.MaxCols {
-		return reply{}, failure(envs.ErrTooLarge,
+		return reply{}, fault.New(envs.ErrTooLarge,
 			"its screen is kept only up to %d rows and %d columns", screen.MaxRows, screen.MaxCols)
 	}
 	d.mu.Lock()
@@ -45,10 +46,10 @@ func (d *display) draw(rows, cols uint16) (reply, error) {
 	d.screen.Resize(int(rows), int(cols))
 	drawing := d.screen.Draw()
 	if d.screen.Broken() {
-		return reply{}, failure(envs.ErrUnsupported, "awf could not follow its screen")
+		return reply{}, fault.New(envs.ErrUnsupported, "awf could not follow its screen")
 	}
 	if len(drawing) > maxDrawing {
-		return reply{}, failure(envs.ErrTooLarge, "its screen takes over %d MiB to draw", maxDrawing>>20)
+		return reply{}, fault.New(envs.ErrTooLarge, "its screen takes over %d MiB to draw", maxDrawing>>20)
 	}
 	return reply{Drawing: drawing, Next: d.shown}, nil
 }

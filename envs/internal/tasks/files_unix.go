@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/internal/proc"
 )
 
@@ -36,7 +37,7 @@ func openRegular(path string) (*os.File, error) {
 
 func notRegular(path string, mode fs.FileMode) error {
 	kind := envs.FileInfo{Mode: mode}.Kind()
-	return failure(envs.ErrInvalid, "%s has been replaced by a %s, which is not read", path, kind)
+	return fault.New(envs.ErrInvalid, "%s has been replaced by a %s, which is not read", path, kind)
 }
 
 // inherit takes over a descriptor from the parent, and keeps it from children,

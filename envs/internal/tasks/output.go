@@ -9,6 +9,7 @@ import (
 	"regexp"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/internal/text"
 )
 
@@ -21,7 +22,7 @@ const (
 
 func checkOffset(offset int64, task envs.Task) error {
 	if offset < 0 || offset > task.OutputSize {
-		return failure(envs.ErrInvalid,
+		return fault.New(envs.ErrInvalid,
 			"the offset %d is outside its output, which has %d bytes", offset, task.OutputSize)
 	}
 	return nil
@@ -79,7 +80,7 @@ func (s Store) Output(ctx context.Context, id string, opts envs.TaskOutputOption
 func (s Store) await(ctx context.Context, id string, opts envs.TaskOutputOptions) (matched bool, err error) {
 	m := matcher{next: opts.From}
 	if m.pattern, err = regexp.Compile(opts.Until); err != nil {
-		return false, failure(envs.ErrInvalid, "bad pattern: %v", err)
+		return false, fault.New(envs.ErrInvalid, "bad pattern: %v", err)
 	}
 	limited, cancel := context.WithTimeout(ctx, opts.Wait)
 	defer cancel()

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/internal/hint"
 )
 
@@ -60,7 +61,7 @@ func (d taskDir) whileResponsive(ctx context.Context, wait func(context.Context)
 
 // silenceError says that the supervisor is silent, and what has become of the request.
 func (d taskDir) silenceError(consequence string) error {
-	err := failure(envs.ErrTimeout, "its supervisor has not answered for %v; %s", answerLimit, consequence)
+	err := fault.New(envs.ErrTimeout, "its supervisor has not answered for %v; %s", answerLimit, consequence)
 	return hint.With(err, "it may be suspended; on that machine, resume it with: pkill -CONT -f 'helper:supervise .*%s'",
 		d.id())
 }

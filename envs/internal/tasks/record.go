@@ -68,7 +68,7 @@ func (d taskDir) save(r *record, via string) error {
 	if err := os.Rename(file.Name(), d.path(recordFile)); err != nil {
 		return err
 	}
-	syncDir(string(d))
+	disk.SyncDir(string(d))
 	return nil
 }
 
@@ -86,14 +86,6 @@ func overwriteAndClose(file *os.File, content []byte) error {
 		return err
 	}
 	return file.Close()
-}
-
-// syncDir makes a directory's names durable, where the file system can.
-func syncDir(path string) {
-	if dir, err := os.Open(path); err == nil {
-		_ = dir.Sync()
-		dir.Close()
-	}
 }
 
 var errNewer = errors.New("a later awf wrote it")

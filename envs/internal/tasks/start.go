@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/internal/disk"
 	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/proc"
@@ -40,28 +41,28 @@ func Check(spec *envs.TaskSpec, info envs.Info) error {
 		setting := cmp.Or(info.Getenv("AWF_MAX_TASKS"), "16")
 		spec.MaxRunning, _ = strconv.Atoi(setting)
 		if spec.MaxRunning < 1 {
-			return failure(envs.ErrInvalid, "AWF_MAX_TASKS is %q, not a number above 0", setting)
+			return fault.New(envs.ErrInvalid, "AWF_MAX_TASKS is %q, not a number above 0", setting)
 		}
 	}
 
 	command := spec.Command.Script + strings.Join(spec.Command.Argv, " ")
 	switch {
 	case strings.TrimSpace(command) == "":
-		return failure(envs.ErrInvalid, "the command is blank")
+		return fault.New(envs.ErrInvalid, "the command is blank")
 	case len(command) > maxCommand:
-		return failure(envs.ErrTooLarge, "the command is over %d KiB: write it to a file and run that", maxCommand>>10)
+		return fault.New(envs.ErrTooLarge, "the command is over %d KiB: write it to a file and run that", maxCommand>>10)
 	case strings.TrimSpace(spec.Label) == "" || len(spec.Label) > maxLabel:
-		return failure(envs.ErrInvalid, "a task needs a label of 1 to %d bytes", maxLabel)
+		return fault.New(envs.ErrInvalid, "a task needs a label of 1 to %d bytes", maxLabel)
 	case len(spec.Owner) > maxName || len(spec.Key) > maxName || !utf8.ValidString(spec.Owner+spec.Key):
-		return failure(envs.ErrInvalid, "an owner and a key are text of at most %d bytes", maxName)
+		return fault.New(envs.ErrInvalid, "an owner and a key are text of at most %d bytes", maxName)
 	case spec.Foreground != nil && (spec.Key != "" || spec.Terminal != nil):
-		return failure(envs.ErrInvalid, "a command in the foreground has no key and no terminal")
+		return fault.New(envs.ErrInvalid, "a command in the foreground has no key and no terminal")
 	case spec.Foreground != nil && spec.Foreground.Wait <= 0:
-		return failure(envs.ErrInvalid, "a command in the foreground needs a wait above 0")
+		return fault.New(envs.ErrInvalid, "a command in the foreground needs a wait above 0")
 	case spec.MaxRunning < 1:
-		return failure(envs.ErrInvalid, "at least one task must be allowed to run")
+		return fault.New(envs.ErrInvalid, "at least one task must be allowed to run")
 	case spec.MaxLog < minLog:
-		return failure(envs.ErrInvalid, "the log's cap must be at least %d KiB", minLog>>10)
+		return fault.New(envs.ErrInvalid, "the log's cap must be at least %d KiB", minLog>>10)
 	}
 	return nil
 }
@@ -99,7 +100,7 @@ func (s Store) Start(spec envs.TaskSpec, program proc.Spec, helper string) (envs
 			return envs.Task{}, storeError(s, err)
 		}
 		if len(q.waiting) >= maxWaiting {
-			err := failure(envs.ErrTooLarge, "%d tasks of %s are waiting already", maxWaiting, spec.Owner)
+			err := fault.New(envs.ErrTooLarge, "%d tasks of %s are waiting already", maxWaiting, spec.Owner)
 			return envs.Task{}, hint.With(err, "wait for some to start, or stop some")
 		}
 		r.Reason = fmt.Sprintf("%s runs at most %d tasks at once, in order", spec.Owner, spec.MaxRunning)
@@ -200,13 +201,13 @@ func (d taskDir) publish(j job) error {
 		if err := os.Symlink(r.ID, key); err != nil {
 			return err
 		}
-		syncDir(owner.path(keysDir))
+		disk.SyncDir(owner.path(keysDir))
 	}
 
 	if err := d.save(r, recordFile+".new"); err != nil {
 		return err
 	}
-	syncDir(d.store().dir)
+	disk.SyncDir(d.store().dir)
 	return nil
 }
 

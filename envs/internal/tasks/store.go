@@ -19,6 +19,7 @@ import (
 	"strings"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/internal/disk"
 )
 
@@ -105,16 +106,16 @@ func (s Store) task(id string) taskDir { return taskDir(filepath.Join(s.holding(
 // find returns a task whose record can be read.
 func (s Store) find(id string) (taskDir, envs.Task, error) {
 	if !isID(id) {
-		return "", envs.Task{}, failure(envs.ErrInvalid, "a task's id is b_ and eight hex digits")
+		return "", envs.Task{}, fault.New(envs.ErrInvalid, "a task's id is b_ and eight hex digits")
 	}
 	task, err := s.task(id).load()
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		err = failure(envs.ErrNotFound, "no such task")
+		err = fault.New(envs.ErrNotFound, "no such task")
 	case task.State == envs.TaskDamaged:
-		err = failure(envs.ErrInvalid, "%s", task.Reason)
+		err = fault.New(envs.ErrInvalid, "%s", task.Reason)
 	case task.State == envs.TaskNewer:
-		err = failure(envs.ErrUnsupported, "%s", task.Reason)
+		err = fault.New(envs.ErrUnsupported, "%s", task.Reason)
 	}
 	return s.task(id), task, err
 }
@@ -180,7 +181,3 @@ func readNames(dir string) ([]string, error) {
 }
 
 func touch(path string) error { return os.WriteFile(path, nil, 0o600) }
-
-func failure(kind envs.ErrorKind, format string, args ...any) error {
-	return &envs.Error{Kind: kind, Err: fmt.Errorf(format, args...)}
-}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/envs/internal/fault"
 	"github.com/awf/awf/internal/disk"
 )
 
@@ -74,7 +75,7 @@ func (s Store) Discard(ctx context.Context, id string, opts envs.DiscardTaskOpti
 // Prune implements envs.Tasks.
 func (s Store) Prune(ctx context.Context, age time.Duration) (pruned int, err error) {
 	if age < 0 {
-		return 0, failure(envs.ErrInvalid, "the age is negative")
+		return 0, fault.New(envs.ErrInvalid, "the age is negative")
 	}
 	dirs, err := s.all()
 	for _, dir := range dirs {

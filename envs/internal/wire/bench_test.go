@@ -8,7 +8,7 @@ import (
 )
 
 func BenchmarkFrame(b *testing.B) {
-	for _, size := range []int{0, 4 << 10, MaxPayload} {
+	for _, size := range []int{0, 4 << 10, maxPayload} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			payload, reader := make([]byte, size), new(bytes.Reader)
 			b.SetBytes(int64(size))
@@ -33,8 +33,8 @@ func BenchmarkCall(b *testing.B) {
 
 func BenchmarkStream(b *testing.B) {
 	pipe := must(flood.Begin(connected(b), None{})).Stream(Data).Pipe(b.Context())
-	chunk := make([]byte, MaxPayload)
-	b.SetBytes(MaxPayload)
+	chunk := make([]byte, maxPayload)
+	b.SetBytes(maxPayload)
 	b.ReportAllocs()
 	for b.Loop() {
 		must(io.ReadFull(pipe, chunk))

@@ -113,9 +113,9 @@ func (m Method[Request, Reply]) Begin(c *Client, request Request) (*Call, error)
 	if c.calls == nil {
 		return nil, c.err
 	}
-	if len(c.calls) >= MaxCalls {
+	if len(c.calls) >= maxCalls {
 		return nil, fault.New(envs.ErrTooLarge,
-			"a connection carries at most %d calls and handles at once: close some", MaxCalls)
+			"a connection carries at most %d calls and handles at once: close some", maxCalls)
 	}
 
 	c.lastID++

@@ -24,7 +24,7 @@ var (
 
 	// Headers are read leniently, so that any version's hello can be understood, and
 	// so that a body with too many elements fails only its call.
-	lenientDecoding = decodeMode(cbor.ExtraDecErrorNone, MaxHeader)
+	lenientDecoding = decodeMode(cbor.ExtraDecErrorNone, maxHeader)
 	strictDecoding  = decodeMode(cbor.ExtraDecErrorUnknownField, maxElements)
 )
 
@@ -83,7 +83,7 @@ func toFailure(err error) *failure {
 }
 
 // clip shortens a text of a failure, so that the failure always fits in a header.
-func clip(s string) string { return s[:min(len(s), MaxHeader/8)] }
+func clip(s string) string { return s[:min(len(s), maxHeader/8)] }
 
 func (f *failure) toError() error {
 	if f == nil {

@@ -23,9 +23,9 @@ const Version = 2
 
 // These limits are checked before anything is allocated.
 const (
-	MaxHeader  = 4 << 20
-	MaxPayload = 256 << 10
-	MaxCalls   = 16384
+	maxHeader  = 4 << 20
+	maxPayload = 256 << 10
+	maxCalls   = 16384
 )
 
 // prefixSize is the size of the two lengths that start a frame.
@@ -68,9 +68,9 @@ func encodeFrame(h header, payload []byte) (*buffer.Buffer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(encoded) > MaxHeader || len(payload) > MaxPayload {
+	if len(encoded) > maxHeader || len(payload) > maxPayload {
 		return nil, fault.New(envs.ErrTooLarge,
-			"a message of %d bytes is over the protocol's limit of %d", len(encoded), MaxHeader)
+			"a message of %d bytes is over the protocol's limit of %d", len(encoded), maxHeader)
 	}
 	out := buffer.Get(prefixSize + len(encoded) + len(payload))
 	binary.BigEndian.PutUint32(out.Bytes, uint32(len(encoded)))
@@ -88,7 +88,7 @@ func readFrame(r io.Reader) (f frame, err error) {
 	}
 	headerSize := binary.BigEndian.Uint32(prefix[:])
 	payloadSize := binary.BigEndian.Uint32(prefix[4:])
-	if headerSize > MaxHeader || payloadSize > MaxPayload {
+	if headerSize > maxHeader || payloadSize > maxPayload {
 		return f, malformed("it starts with %q, which are not lengths within the limits", prefix)
 	}
 	encoded, err := readExactly(r, headerSize)

@@ -15,7 +15,7 @@ import (
 // often the first thing to cross a connection, and in slow start each doubling costs a round trip.
 const (
 	minCompressedPage = 8 << 10
-	maxCompressedPage = MaxPayload / 2
+	maxCompressedPage = maxPayload / 2
 )
 
 var (
@@ -24,7 +24,7 @@ var (
 			zstd.WithWindowSize(maxCompressedPage), zstd.WithEncoderCRC(false)))
 	})
 	pageDecoder = sync.OnceValue(func() *zstd.Decoder {
-		return must(zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(MaxPayload)))
+		return must(zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxPayload)))
 	})
 )
 

@@ -10,7 +10,7 @@ import (
 )
 
 func TestCompressedPageIsBounded(t *testing.T) {
-	for size, wantErr := range map[int]bool{maxCompressedPage: false, 2 * MaxPayload: true} {
+	for size, wantErr := range map[int]bool{maxCompressedPage: false, 2 * maxPayload: true} {
 		item := strings.Repeat("x", size)
 		payload := pageEncoder().EncodeAll(must(encoding.Marshal([]string{item})), nil)
 		items, err := decodePage[string](Packet{payload: &buffer.Buffer{Bytes: payload}})

@@ -91,7 +91,7 @@ func (p *Pipe) WriteContext(ctx context.Context, b []byte) (written int, err err
 	p.writing.Lock()
 	defer p.writing.Unlock()
 	for written < len(b) {
-		size := min(len(b)-written, MaxPayload)
+		size := min(len(b)-written, maxPayload)
 		if err := p.send(ctx, nil, b[written:written+size]); err != nil {
 			return written, err
 		}
@@ -121,7 +121,7 @@ func (p *Pipe) ReadFrom(r io.Reader) (copied int64, err error) {
 		if readErr != nil {
 			return copied, readErr
 		}
-		if n == len(chunk.Bytes) && n < MaxPayload {
+		if n == len(chunk.Bytes) && n < maxPayload {
 			chunk.Release()
 			chunk = buffer.Get(4 * n)
 		}

@@ -16,7 +16,7 @@ import (
 )
 
 // maxBacklog is more control frames than a client that reads can leave waiting.
-const maxBacklog = 16 * MaxCalls
+const maxBacklog = 16 * maxCalls
 
 // Handlers are the methods that a worker serves, by name.
 type Handlers map[string]func(context.Context, *Call, cbor.RawMessage) (cbor.RawMessage, error)
@@ -128,8 +128,8 @@ func (s *server) begin(f frame) error {
 		return errClosed
 	case s.calls[f.Call] != nil:
 		return malformed("call %d is already open", f.Call)
-	case len(s.calls) >= MaxCalls:
-		return malformed("more than %d calls at once", MaxCalls)
+	case len(s.calls) >= maxCalls:
+		return malformed("more than %d calls at once", maxCalls)
 	case s.out.backlog() > maxBacklog:
 		return errors.New("the client does not read its replies")
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/awf/awf/envs/internal/fault"
 )
 
-// Send sends one value, with a payload of at most MaxPayload bytes.
+// Send sends one value, with a payload of at most maxPayload bytes.
 func Send[T any](ctx context.Context, s *Stream, value T, payload []byte) error {
 	body, err := encoding.Marshal(value)
 	if err != nil {

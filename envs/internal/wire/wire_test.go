@@ -29,7 +29,7 @@ func testHandlers() Handlers {
 		return None{}, ctx.Err()
 	})
 	flood.Handle(h, func(ctx context.Context, call *Call, _ None) (_ None, err error) {
-		for chunk := make([]byte, MaxPayload); err == nil; {
+		for chunk := make([]byte, maxPayload); err == nil; {
 			_, err = call.Stream(Data).Pipe(ctx).Write(chunk)
 		}
 		return None{}, err
@@ -141,8 +141,8 @@ func TestMalformedFramesEndTheConnection(t *testing.T) {
 		"no stream":     one(header{Kind: kindEnd, Call: 1, Stream: 9}),
 		"unowed credit": one(header{Kind: kindCredit, Call: 1, Number: 1}),
 		"no credit": func(far net.Conn) {
-			for range window/MaxPayload + 1 {
-				write(far, header{Kind: kindData, Call: 1}, make([]byte, MaxPayload))
+			for range window/maxPayload + 1 {
+				write(far, header{Kind: kindData, Call: 1}, make([]byte, maxPayload))
 			}
 		},
 	} {
@@ -160,7 +160,7 @@ func TestCallLimit(t *testing.T) {
 	c := connected(t)
 	// All but one of the open calls exist only at this end, which is quicker.
 	c.mu.Lock()
-	for id := range uint64(MaxCalls - 1) {
+	for id := range uint64(maxCalls - 1) {
 		c.calls[1<<32+id] = newCall(c.conn, 1<<32+id)
 	}
 	c.mu.Unlock()
@@ -183,7 +183,7 @@ func TestUnreadStreamIsBoundedAndBlocksNoOther(t *testing.T) {
 		call.mu.Lock()
 		queued := len(call.Stream(Data).queue)
 		call.mu.Unlock()
-		if queued != window/MaxPayload {
+		if queued != window/maxPayload {
 			t.Errorf("%d frames are queued", queued)
 		}
 		if _, err := roundTrip(c, echo, ""); err != nil {

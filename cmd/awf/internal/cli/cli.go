@@ -46,7 +46,7 @@ type Command struct {
 // Example is a command line and what it is for.
 type Example struct{ Purpose, Line string }
 
-// Action does a command's work. A signal cancels ctx with an [Interrupted] cause.
+// Action does a command's work. A signal cancels ctx, with a cause that [Signalled] recognises.
 // An error exits with 1 unless it comes from [Exit] or [Usage].
 type Action func(ctx context.Context, call *Call) error
 

@@ -78,7 +78,7 @@ func ExitCode(err error) int {
 // Signalled reports whether err stands for a signal to this program, SIGPIPE on
 // its output among them. Such an error exits with 128+n and prints nothing.
 func Signalled(err error) bool {
-	_, interrupted := errors.AsType[Interrupted](err)
+	_, interrupted := errors.AsType[signalError](err)
 	return interrupted || brokenPipe(err)
 }
 

@@ -13,11 +13,11 @@ import (
 // Ctrl-C does not kill awf before it has stopped its processes. Then they kill as usual.
 const cleanupTime = 5 * time.Second
 
-// Interrupted is the cause of a context that a signal cancelled.
-type Interrupted struct{ signal os.Signal }
+// signalError is the cause of a context that a signal cancelled.
+type signalError struct{ signal os.Signal }
 
-func (i Interrupted) Error() string { return "stopped by a signal: " + i.signal.String() }
-func (i Interrupted) exitCode() int { return exitSignal + signalNumber(i.signal) }
+func (e signalError) Error() string { return "stopped by a signal: " + e.signal.String() }
+func (e signalError) exitCode() int { return exitSignal + signalNumber(e.signal) }
 
 // signals is the running watch for the signals that stop awf.
 type signals struct {
@@ -33,7 +33,7 @@ func (c *Call) DivertInterrupt() <-chan struct{} {
 	return interrupt
 }
 
-// watchSignals returns a context that a signal cancels, with [Interrupted] as the cause.
+// watchSignals returns a context that a signal cancels, with [signalError] as the cause.
 // Catching signals takes several hand-offs between threads, so it is done in the background.
 func watchSignals() (context.Context, *signals) {
 	ctx, cancel := context.WithCancelCause(context.Background())
@@ -59,7 +59,7 @@ func watchSignals() (context.Context, *signals) {
 			select {
 			case sig := <-received:
 				if !s.divert(sig) && ctx.Err() == nil {
-					cancel(Interrupted{signal: sig})
+					cancel(signalError{signal: sig})
 					cleanedUp = time.After(cleanupTime)
 				}
 			case <-cleanedUp:

@@ -21,10 +21,10 @@ func stopSignals() []os.Signal {
 }
 
 // SignalExitCode returns the exit code of an awf that a signal ended, given the text of its error.
-// If that is not the text of an [Interrupted], it returns otherwise.
+// If that is not the text of a [signalError], it returns otherwise.
 func SignalExitCode(message string, otherwise int) int {
 	for _, sig := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGHUP} {
-		if cause := (Interrupted{signal: sig}); strings.HasSuffix(message, cause.Error()) {
+		if cause := (signalError{signal: sig}); strings.HasSuffix(message, cause.Error()) {
 			return cause.exitCode()
 		}
 	}

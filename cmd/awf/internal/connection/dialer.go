@@ -28,8 +28,8 @@ import (
 type Dialer struct {
 	// Options is what the flags say. [Dialer.Resolve] adds the environment's variables.
 	Options transport.Options
-	// Holders finds and starts the processes that hold connections.
-	Holders held.Broker
+	// holders finds and starts the processes that hold connections.
+	holders held.Broker
 	// NoWait is as in [held.Request], for a caller that sets its own limit on each wait.
 	NoWait bool
 
@@ -42,16 +42,21 @@ type Dialer struct {
 	poolCleanup sync.Once
 }
 
+// ConfigFile returns the SSH configuration that --ssh-config or else AWF_SSH_CONFIG names, or "".
+func (d *Dialer) ConfigFile() string {
+	return cmp.Or(d.Options.ConfigFile, os.Getenv("AWF_SSH_CONFIG"))
+}
+
 // Resolve returns the options that the flags and the environment ask for. The first call
 // that it is given owns the shared logins to jump hosts, and closes them when it ends.
 func (d *Dialer) Resolve(call *cli.Call) awf.Options {
 	options := d.Options
-	options.ConfigFile = cmp.Or(options.ConfigFile, os.Getenv("AWF_SSH_CONFIG"))
+	options.ConfigFile = d.ConfigFile()
 	options.Notices = call.Stderr
 	options.Pool = &d.pool
 	d.poolCleanup.Do(func() {
 		call.Cleanup(func() { d.pool.Close() })
-		call.Cleanup(d.Holders.Close)
+		call.Cleanup(d.holders.Close)
 	})
 	if d.verbose {
 		options.Log = slog.New(slog.NewTextHandler(call.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))
@@ -105,7 +110,7 @@ func (d *Dialer) OpenWith(ctx context.Context, target string, opts awf.Options) 
 	if idle > 0 {
 		cli.AwaitSignals(ctx)
 	}
-	env, err := d.Holders.Open(ctx, request)
+	env, err := d.holders.Open(ctx, request)
 	cli.AwaitSignals(ctx)
 	if err == held.ErrNotHeld {
 		opts.OpenViaOn = d.OpenWith // That machine's connection may be held.
@@ -139,5 +144,5 @@ func (d *Dialer) Hold(ctx context.Context, call *cli.Call, target string, idle t
 	}
 	target = d.Target(target)
 	request := held.Request{Target: target, Options: d.Resolve(call).Transport, Idle: idle, HolderResume: limit}
-	return d.Holders.Hold(ctx, request)
+	return d.holders.Hold(ctx, request)
 }

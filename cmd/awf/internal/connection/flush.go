@@ -16,13 +16,16 @@ func FlushFlag(flags *pflag.FlagSet) *bool {
 	return flags.Bool("no-flush", false, "do not wait for watching syncs to send their latest changes")
 }
 
-// SyncsToFlush returns the running syncs, or none if skip is set.
-func SyncsToFlush(skip bool) []syncs.Sync {
-	if skip {
-		return nil
+// Flusher returns a function that starts to flush the syncs which lead to a target. It knows the syncs
+// that are running now, or none if skip is set.
+func (d *Dialer) Flusher(skip bool) func(ctx context.Context, target string) *syncs.Flush {
+	var running []syncs.Sync
+	if !skip {
+		running, _ = syncs.Running() // Where the records cannot be read, no sync could leave one.
 	}
-	running, _ := syncs.Running() // Where the records cannot be read, no sync could leave one.
-	return running
+	return func(ctx context.Context, target string) *syncs.Flush {
+		return syncs.BeginFlush(ctx, running, d.Address(target))
+	}
 }
 
 // Address returns where a well-formed target leads, as far as the command line says.

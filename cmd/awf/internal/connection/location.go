@@ -3,7 +3,6 @@ package connection
 import (
 	"cmp"
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,7 +23,7 @@ type Place struct{ Target, Path string }
 // ssh:// target into Path, so that places on one machine have the same Target.
 func (d *Dialer) ParsePlace(word string) (Place, error) {
 	name, path := targets.SplitLocation(word)
-	configFile := cmp.Or(d.Options.ConfigFile, os.Getenv("AWF_SSH_CONFIG"))
+	configFile := d.ConfigFile()
 	if alias, rest, ok := targets.SplitNestedAlias(word, configFile); ok {
 		name, path = alias, rest
 	}

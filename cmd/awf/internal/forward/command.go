@@ -36,7 +36,7 @@ func Flags(flags *pflag.FlagSet) *Specs {
 }
 
 func (s *Specs) add(direction Direction, argument string) error {
-	spec, err := Parse(direction, argument)
+	spec, err := parseSpec(direction, argument)
 	if err != nil {
 		return err
 	}

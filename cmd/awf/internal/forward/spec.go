@@ -31,10 +31,10 @@ type Endpoint struct{ Network, Address string }
 var errForm = errors.New("want PORT or [BIND:]PORT:HOST:PORT, with a socket's path for either half, " +
 	"and IPv6 addresses in brackets")
 
-// Parse reads the argument of ssh's -L, -R or -D. As there, a field with a slash is
+// parseSpec reads the argument of ssh's -L, -R or -D. As there, a field with a slash is
 // the path of a Unix socket, and brackets or a backslash protect a colon. For -L and
 // -R, a port alone leads to the same port on localhost.
-func Parse(direction Direction, s string) (Spec, error) {
+func parseSpec(direction Direction, s string) (Spec, error) {
 	fields, err := split(s)
 	if err != nil {
 		return Spec{}, err

@@ -20,7 +20,7 @@ func TestParse(t *testing.T) {
 		"./s:db:2":               "{unix ./s} {tcp db:2}",
 		`/a\:b:[/c:d]`:           "{unix /a:b} {unix /c:d}",
 	} {
-		spec, err := Parse(Local, s)
+		spec, err := parseSpec(Local, s)
 		if got := fmt.Sprint(spec.Listen, spec.To); err != nil || got != want {
 			t.Errorf("%s gave %s, %v; want %s", s, got, err, want)
 		}
@@ -42,7 +42,7 @@ func TestParseErrors(t *testing.T) {
 		"1::80":        "is empty",
 		"socket:db:80": `"socket" is not a port`,
 	} {
-		if _, err := Parse(Remote, s); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := parseSpec(Remote, s); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v; want %q", s, err, want)
 		}
 	}
@@ -58,7 +58,7 @@ func TestParseDynamic(t *testing.T) {
 		"1080:db:80": "",
 		"/s:1":       "",
 	} {
-		spec, err := Parse(Dynamic, s)
+		spec, err := parseSpec(Dynamic, s)
 		if spec.Listen.Address != want || (err != nil) != (want == "") {
 			t.Errorf("%q gave %v, %v; want %q", s, spec, err, want)
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -56,7 +55,7 @@ func (l *Launcher) setAgent(key string, command []string) {
 // saveSettings encodes the settings for the record of a new run.
 func (l *Launcher) saveSettings(file string) error {
 	options := &l.Dialer.Options
-	options.ConfigFile = cmp.Or(options.ConfigFile, os.Getenv("AWF_SSH_CONFIG"))
+	options.ConfigFile = l.Dialer.ConfigFile()
 
 	encoded, err := json.Marshal(settings{
 		Connection: connflags.FlagsOf(*options),

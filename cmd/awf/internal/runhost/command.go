@@ -5,10 +5,8 @@
 package runhost
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"os"
 	"path"
 	"slices"
 	"time"
@@ -98,7 +96,7 @@ func (r *request) address(p *pointer) address {
 	if p != nil && connflags.FlagsOf(*options).IsZero() {
 		*options = p.Connection.Options()
 	}
-	options.ConfigFile = cmp.Or(options.ConfigFile, os.Getenv("AWF_SSH_CONFIG"))
+	options.ConfigFile = r.dialer.ConfigFile()
 	to := address{Target: r.on, Connection: connflags.FlagsOf(*options)}
 	if p != nil {
 		to.Target = p.Target

@@ -12,9 +12,9 @@ import (
 	"github.com/awf/awf/internal/text"
 )
 
-// Describe returns an event as text that is safe to print, and whether it is worth
+// describeEvent returns an event as text that is safe to print, and whether it is worth
 // showing while the run goes on.
-func Describe(e engine.Event) (line string, notable bool) {
+func describeEvent(e engine.Event) (line string, notable bool) {
 	notable = true
 	if e.Agent != "" || e.Message != nil {
 		e.Text = text.Strip(e.Text)

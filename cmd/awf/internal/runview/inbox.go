@@ -53,7 +53,7 @@ type InboxMessage struct {
 }
 
 func (m InboxMessage) String() string {
-	line, _ := Describe(engine.Event{Type: engine.EventMessage, Message: &m.Message})
+	line, _ := describeEvent(engine.Event{Type: engine.EventMessage, Message: &m.Message})
 	if m.State != "" {
 		line = "(" + m.State + ") " + line
 	}

@@ -74,7 +74,7 @@ func logLine(e engine.Event, at *node) string {
 	case engine.EventAgentSaid, engine.EventAgentAction, engine.EventAgentOutput, engine.EventTranscriptCut:
 		return ""
 	}
-	line, _ := Describe(e)
+	line, _ := describeEvent(e)
 	isCall := e.Type == engine.EventCallRunning || e.Type == engine.EventCallEnded
 	if isCall && at.Path != "" {
 		line = "[" + text.Escape(at.Path) + "] " + line

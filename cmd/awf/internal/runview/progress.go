@@ -67,7 +67,7 @@ func (p *Progress) Event(e engine.Event) {
 		p.activity.apply(e)
 	}
 	p.mu.Unlock()
-	if line, notable := Describe(e); notable {
+	if line, notable := describeEvent(e); notable {
 		fmt.Fprintln(p, line)
 	}
 }

@@ -187,7 +187,7 @@ func (p *Progress) redirect(out io.Writer) {
 
 // showAgain prints a question, unless it is the last thing on the screen.
 func (p *Progress) showAgain(q engine.Message) {
-	line, _ := Describe(engine.Event{Type: engine.EventMessage, Message: &q})
+	line, _ := describeEvent(engine.Event{Type: engine.EventMessage, Message: &q})
 	p.mu.Lock()
 	shown := p.last == line+"\n"
 	p.mu.Unlock()

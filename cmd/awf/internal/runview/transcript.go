@@ -46,7 +46,7 @@ func (t *transcript) describe(e engine.Event) string {
 		}
 		return block(e, "turn ended"+usage(e.Usage), e.Text)
 	default:
-		line, _ := Describe(e)
+		line, _ := describeEvent(e)
 		return line
 	}
 }
