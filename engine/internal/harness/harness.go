@@ -91,9 +91,6 @@ func New(c Config) (*Harness, error) {
 	return &Harness{config: c, program: p}, nil
 }
 
-// Resumes reports whether a turn remembers the turns before it.
-func (h *Harness) Resumes() bool { return h.config.Name != "command" }
-
 // Unset names the variables that tell the program that it runs inside a session of
 // its own kind. A turn must not inherit them.
 func (h *Harness) Unset() []string { return slices.Clone(h.program.nestingVars) }

@@ -95,13 +95,13 @@ func TestArgv(t *testing.T) {
 	}
 }
 
-func TestOnlyRealHarnessesHaveSessions(t *testing.T) {
+func TestOnlyRealHarnessesUnsetTheirMarkers(t *testing.T) {
 	for name, marker := range map[string]string{"claude": "CLAUDECODE", "codex": "CODEX_THREAD_ID", "pi": "PI_CODING_AGENT"} {
-		if h := mustNew(t, Config{Name: name, Access: accessFull}); !h.Resumes() || !slices.Contains(h.Unset(), marker) {
-			t.Errorf("%s: resumes %v, unsets %v", name, h.Resumes(), h.Unset())
+		if h := mustNew(t, Config{Name: name, Access: accessFull}); !slices.Contains(h.Unset(), marker) {
+			t.Errorf("%s: unsets %v", name, h.Unset())
 		}
 	}
-	if h := mustNew(t, Config{Name: "command", Command: []string{"true"}}); h.Resumes() || len(h.Unset()) > 0 {
-		t.Errorf("command: resumes %v, unsets %v", h.Resumes(), h.Unset())
+	if h := mustNew(t, Config{Name: "command", Command: []string{"true"}}); len(h.Unset()) > 0 {
+		t.Errorf("command: unsets %v", h.Unset())
 	}
 }

@@ -92,14 +92,7 @@ func (c *Call) Branch(streams Streams, part func(*Call) error) error {
 	return part(branch)
 }
 
-// Main runs the command that args name and returns the exit code.
-func (a *App) Main(args []string, streams Streams) int {
-	ctx, signals := watchSignals()
-	defer signals.stop()
-	return a.run(ctx, signals, args, streams)
-}
-
-// Exit is [App.Main] for a program that ends with the command. It saves the time of giving the signals back.
+// Exit runs the command that args name, and ends the program with its exit code.
 func (a *App) Exit(args []string, streams Streams) {
 	ctx, signals := watchSignals()
 	restoreTerminal := tty.EnableSequences()

@@ -53,7 +53,7 @@ func TestDispatch(t *testing.T) {
 		{"fail", `app: a\x1b[2J\nb` + "\n" + `hint: c\rd` + "\n", 7},
 	} {
 		var out strings.Builder
-		code := app.Main(strings.Fields(c.line), Streams{Stdout: &out, Stderr: &out})
+		code := app.run(t.Context(), new(signals), strings.Fields(c.line), Streams{Stdout: &out, Stderr: &out})
 		if code != c.code || !strings.Contains(out.String(), c.want) {
 			t.Errorf("%s: exit %d, %q; want %d, %q", c.line, code, &out, c.code, c.want)
 		}

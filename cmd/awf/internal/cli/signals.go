@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"os/signal"
-	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -22,7 +21,6 @@ func (e signalError) exitCode() int { return exitSignal + signalNumber(e.signal)
 // signals is the running watch for the signals that stop awf.
 type signals struct {
 	diverted atomic.Pointer[chan struct{}]
-	stop     func()
 }
 
 // DivertInterrupt makes the next Ctrl-C close the returned channel instead of
@@ -41,14 +39,8 @@ func watchSignals() (context.Context, *signals) {
 	stopping := stopSignals()
 	caught := make(chan struct{})
 
-	var watcher sync.WaitGroup
-	done := make(chan struct{})
-	s := &signals{stop: func() {
-		close(done)
-		watcher.Wait()
-		cancel(nil)
-	}}
-	watcher.Go(func() {
+	s := new(signals)
+	go func() {
 		signal.Notify(received, stopping...)
 		defer signal.Stop(received)
 		surviveBrokenPipes()
@@ -64,11 +56,9 @@ func watchSignals() (context.Context, *signals) {
 				}
 			case <-cleanedUp:
 				return
-			case <-done:
-				return
 			}
 		}
-	})
+	}()
 	return context.WithValue(ctx, caughtKey{}, caught), s
 }
 
