@@ -23,9 +23,9 @@ stdout as JSON; what it logs goes to stderr. ARGS become wf.args.
 A run keeps a record. With --continue it reuses the stages that it has saved, and
 keeps its arguments, target and connection flags.
 
-The exit code is 0 if it completed, 1 if it failed or timed out, 2 if the command
-line or the file was refused, 3 after wf.stop or a lost connection, and 128+n
-after signal n.`,
+The exit code is 0 if it completed, 1 if it failed, timed out or was cancelled by
+awf stop, 2 if the command line or the file was refused, 3 after wf.stop, a spent
+budget or a lost connection, and 128+n after signal n.`,
 	Examples: []cli.Example{
 		{Purpose: "Run a workflow on this machine", Line: "awf run examples/tour.star"},
 		{
