@@ -26,6 +26,15 @@ def await_health(wf, host, url):
             return
     fail("%s answers %s" % (url, check.value.status if check.ok else check.error.message))
 
+def roll_back(wf, host, previous):
+    """Returns how that went. It does not fail, since its error would hide the reason for the rollback."""
+    if not previous:
+        return "nothing to go back to"
+    result = wf.catch(lambda: activate(host, previous))
+    if not result.ok:
+        return "the rollback to %s failed too: %s" % (previous, result.error.message)
+    return "back on " + previous
+
 def deploy(wf, target, source, url):
     host = wf.open(target)
     release = "releases/" + wf.id
@@ -43,10 +52,7 @@ def deploy(wf, target, source, url):
 
     result = wf.catch(go_live)
     if not result.ok:
-        if previous:
-            activate(host, previous)
-        state = "back on " + previous if previous else "nothing to go back to"
-        fail("%s: %s; %s" % (target, result.error.message, state))
+        fail("%s: %s; %s" % (target, result.error.message, roll_back(wf, host, previous)))
     return target
 
 def main(wf):
@@ -64,7 +70,8 @@ def main(wf):
         if (answer or "").strip().lower() not in ("y", "yes"):
             wf.stop("the rollout was not approved; only %s has the release" % canary)
 
-    wf.stage("approval", approve)
+    if len(targets) > 1:
+        wf.stage("approval", approve)
     rest = wf.each(
         "rollout",
         targets[1:],

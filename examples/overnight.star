@@ -5,9 +5,15 @@
     awf runs night              # what each agent did, and what it cost
 
 The arguments are the hosts, a git checkout that each of them has, and the tasks. Every task
-gets a branch and a worktree of its own, beside the checkout. If the run is cut short,
---continue redoes only the steps that were under way. To try the workflow without a model,
-put scripts in the agents' places with --agent 'implementer-*=...' --agent 'reviewer-*=...'
+gets a branch and a worktree of its own, beside the checkout. The workflow commits nothing:
+the changes wait for you in the worktrees, which its result names. If the run is cut short,
+--continue redoes only the steps that were under way.
+
+The hosts need codex and claude, logged in, and hub must be able to reach them with its own
+keys. To try the workflow without a model, put scripts in the agents' places:
+
+    --agent 'implementer-*=date >>notes; $AWF_WFA result $AWF_CALL_ID "Added a note."'
+    --agent 'reviewer-*=$AWF_WFA result $AWF_CALL_ID --approved true --comments Fine.'
 """
 
 # After this many rounds without approval, the run asks you how to go on.
@@ -48,7 +54,8 @@ def carry_out(wf, number, task, host, repository):
         return answer_of(reviewer, request, VERDICT)
 
     def run_round(feedback):
-        prompt = "%s\n\n%s\n\nAnswer with a summary of your change." % (task, feedback)
+        parts = [task, feedback, "Answer with a summary of your change."]
+        prompt = "\n\n".join([part for part in parts if part])
         summary = wf.stage("implement", lambda: answer_of(implementer, prompt))
         return dict(wf.stage("review", lambda: review(summary)), summary = summary)
 

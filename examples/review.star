@@ -3,8 +3,11 @@
     awf run examples/review.star --env dev -C app -- 'Add a --quiet flag' 'make test'
 
 The directory on that machine is a git checkout. The agents can ask each other, and
-the implementer can ask you. To try the workflow without a model,
-put scripts in the agents' places with --agent implementer=... --agent reviewer=...
+the implementer can ask you. That machine needs codex, and this one claude, both logged in.
+To try the workflow without a model, put scripts in the agents' places:
+
+    --agent 'implementer=date >>notes; $AWF_WFA result $AWF_CALL_ID "Added a note."'
+    --agent 'reviewer=$AWF_WFA result $AWF_CALL_ID --approved true --comments Fine.'
 """
 
 ROUNDS = 5

@@ -232,6 +232,23 @@ func TestDeployExample(t *testing.T) {
 	}
 }
 
+func TestDeployExampleReportsBothAFailureAndItsFailedRollback(t *testing.T) {
+	t.Parallel()
+	m := localMachine(t)
+	health := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer health.Close()
+	deploy := func(id string) *process {
+		return m.awf(t, "run", example(t, "deploy.star"), "--id", id, "--", "local", "release", health.URL)
+	}
+	m.put(t, "release/restart", "#!/bin/sh\ntrue")
+	deploy("old").exits(0) // With one host, there is nothing to approve.
+
+	m.put(t, "app/releases/old/restart", "#!/bin/sh\nexit 7")
+	m.put(t, "release/restart", "#!/bin/sh\nexit 6")
+	_, stderr := deploy("new").exits(1)
+	wantAll(t, stderr, "exited with code 6", "the rollback to releases/old failed too", "exited with code 7")
+}
+
 func TestReviewExample(t *testing.T) {
 	t.Parallel()
 	testhost.Need(t, "git")
