@@ -45,7 +45,8 @@ type Options struct {
 	// Resume is how long the link to a remote machine may stay lost. Meanwhile calls wait
 	// and commands run on, and awf logs in again; nothing is lost or done twice. Time
 	// that this machine sleeps counts only at the worker. Zero turns resuming off, so
-	// that a lost link fails every call with [envs.ErrConnectionLost].
+	// that a lost link fails every call with [envs.ErrConnectionLost]. A lost link to
+	// Windows always does.
 	Resume time.Duration
 
 	// OpenViaOn, unless nil, is called in the place of [Open] for the machine that
@@ -84,7 +85,7 @@ func connect(ctx context.Context, target transport.Target, opts Options) (envs.E
 	}
 	far := remote.Options{
 		ID:          "ssh:" + target.Name(),
-		Dir:         startDir(target.Dir, opts.Dir),
+		Dir:         startDir(conn, target.Dir, opts.Dir),
 		Diagnostics: conn.Diagnostics,
 	}
 	if conn.Unattended() && !opts.SingleConnection {
@@ -114,9 +115,16 @@ func dial(
 	return transport.Dial(ctx, target, workers, opts.Transport)
 }
 
-// startDir returns dir as seen from base. Either may be empty.
-func startDir(base, dir string) string {
-	if path.IsAbs(dir) || strings.HasPrefix(dir+"/", "~/") || text.HasDrive(dir) {
+// startDir returns dir as seen from base, on the machine at the end of conn. Either may be empty.
+func startDir(conn transport.Stream, base, dir string) string {
+	// A stream to Windows never resumes, so it is always a Conn.
+	if plain, ok := conn.(*transport.Conn); ok && plain.OnWindows() {
+		dir = strings.ReplaceAll(dir, `\`, "/")
+		if text.HasDrive(dir) {
+			return dir
+		}
+	}
+	if path.IsAbs(dir) || strings.HasPrefix(dir+"/", "~/") {
 		return dir
 	}
 	return path.Join(base, dir)

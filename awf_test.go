@@ -148,6 +148,8 @@ func TestStartingDirectory(t *testing.T) {
 		{h.Target(), "a", h.Home + "/a"},
 		{h.Target() + "/~/a", "", h.Home + "/a"},
 		{h.Target() + "/srv", "a", "/srv/a"},
+		{h.Target() + "/srv", "c:/x", "/srv/c:/x"},
+		{h.Target() + "/srv", `\x`, `/srv/\x`},
 		{"local", "/srv", "/srv"},
 	} {
 		opts := options(h)

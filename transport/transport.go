@@ -117,5 +117,8 @@ func (c *Conn) Close() error {
 // client can know that, so it is false for every other transport.
 func (c *Conn) Unattended() bool { return c.route.unattended() }
 
+// OnWindows reports whether the host runs Windows.
+func (c *Conn) OnWindows() bool { return c.stream.OnWindows() }
+
 // Diagnostics returns the last 4 KiB of the worker's stderr, as the host sent it.
 func (c *Conn) Diagnostics() string { return c.stream.Diagnostics() }

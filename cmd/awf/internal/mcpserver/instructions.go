@@ -34,7 +34,7 @@ func instructions(opts Options) string {
 
 // workingDir names a target's working directory as exactly as can be known without connecting.
 func workingDir(target, dir string) string {
-	if path.IsAbs(dir) || dir == "~" || strings.HasPrefix(dir, "~/") || text.HasDrive(dir) {
+	if path.IsAbs(dir) || dir == "~" || strings.HasPrefix(dir, "~/") {
 		return dir
 	}
 	if target == "local" {
@@ -44,6 +44,9 @@ func workingDir(target, dir string) string {
 	}
 	if dir == "" {
 		return "the directory that a login starts in, usually ~"
+	}
+	if text.HasDrive(dir) {
+		return dir + ", which unless the host runs Windows is below the directory that a login starts in"
 	}
 	return dir + ", from the directory that a login starts in, usually ~"
 }
