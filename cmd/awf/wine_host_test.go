@@ -34,6 +34,7 @@ func TestWindowsHost(t *testing.T) {
 
 		t.Run("installs", h.checkInstalls)
 		t.Run("exec", h.checkExec)
+		t.Run("starting directory", h.checkStartingDirectory)
 		t.Run("timeout", h.checkTimeout)
 		t.Run("lost link", h.checkLostLink)
 		t.Run("cp", h.checkCopy)
@@ -77,6 +78,16 @@ func (h windowsHost) checkExec(t *testing.T) {
 		t.Errorf("the command printed %q", stdout)
 	}
 	h.awf(t, "exec", h.target, "--", "no-such-program").exits(127)
+	h.script(t, "exit 256").exits(255)
+}
+
+func (h windowsHost) checkStartingDirectory(t *testing.T) {
+	for dir, want := range map[string]string{`c:\bin`: `C:\bin`, `\bin`: `C:\bin`, `..\bin`: `C:\bin`, "": `C:\users`} {
+		stdout, _ := h.awf(t, "exec", "ssh://"+h.host.Alias+"/C:/users", "-C", dir, "-c", "cd").exits(0)
+		if stdout != want+"\r\n" {
+			t.Errorf("with -C %q the command starts in %q, want %s", dir, stdout, want)
+		}
+	}
 }
 
 // probes counts the running processes of winprobe. The test's namespace shows no others.
@@ -111,7 +122,8 @@ func (h windowsHost) checkTimeout(t *testing.T) {
 func (h windowsHost) checkLostLink(t *testing.T) {
 	p := h.startTree(t, "--resume=1h")
 	h.host.Cut()
-	p.exits(255)
+	_, stderr := p.exits(255)
+	wantAll(t, stderr, "Windows cannot be resumed", "schtasks")
 	eventually(t, "the whole tree has ended", func() bool { return probes() == 0 })
 }
 

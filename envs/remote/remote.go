@@ -58,11 +58,22 @@ func New(ctx context.Context, conn io.ReadWriteCloser, opts Options) (envs.Execu
 	e := &env{State: scope.New(info, opts.Dir), client: client, lanes: newLanes(opts.Another)}
 	client.Run(func(reason error) error {
 		if e.Err() == nil {
-			e.End(lost("connection lost, so what was under way may or may not have happened", reason, opts))
+			e.End(interrupted(info, reason, opts))
 		}
 		return e.Err()
 	})
 	return e, nil
+}
+
+// interrupted returns the error of a connection that was lost while it was in use.
+func interrupted(info envs.Info, reason error, opts Options) error {
+	err := lost("connection lost, so what was under way may or may not have happened", reason, opts)
+	if info.OS != "windows" {
+		return err
+	}
+	// This is no hint, because callers replace that with advice on what they were doing.
+	return fault.New(envs.ErrConnectionLost,
+		"%v; a link to Windows cannot be resumed, so start work that must outlast one with schtasks", err)
 }
 
 // lost returns the error of a lost connection. It does not wrap reason, because a
