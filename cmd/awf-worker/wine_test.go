@@ -42,6 +42,7 @@ func TestProcessesUnderWine(t *testing.T) {
 			"literal argv":   (*windowsWorker).passesArgvLiterally,
 			"variables":      (*windowsWorker).ignoresTheCaseOfVariables,
 			"bytes":          (*windowsWorker).passesAnyBytes,
+			"empty writes":   (*windowsWorker).readsPastEmptyWrites,
 			"cancel":         (*windowsWorker).stopsAWholeTree,
 			"leftovers":      (*windowsWorker).leavesLeftoversAlone,
 			"killed worker":  (*windowsWorker).takesCommandsAlongWhenKilled,
@@ -183,6 +184,12 @@ func (w *windowsWorker) passesAnyBytes() {
 	}
 }
 
+func (w *windowsWorker) readsPastEmptyWrites() {
+	result, err := w.env.Exec(w.ctx, w.probing("gaps"), envs.ExecOptions{})
+	w.ok(err)
+	w.expect(string(result.Stdout), "xxx")
+}
+
 func (w *windowsWorker) stopsAWholeTree() {
 	ctx, cancel := context.WithCancel(w.ctx)
 	defer cancel()
@@ -227,8 +234,10 @@ func (w *windowsWorker) givesAConsole() {
 	size := envs.TerminalSize{Rows: 31, Cols: 113}
 	process, err := w.env.Start(w.ctx, w.probing("console"), envs.StartOptions{Terminal: &size})
 	w.ok(err)
-	_, err = io.WriteString(process.Stdin(), "typed\r")
-	w.ok(err)
+	for _, keys := range []string{"a\r", "\n", "b\nc\r\n", "d\r"} {
+		_, err = io.WriteString(process.Stdin(), keys)
+		w.ok(err)
+	}
 	screen, err := io.ReadAll(process.Stdout())
 	if err != nil {
 		w.Fatalf("after %q: %v", screen, err)
@@ -236,7 +245,7 @@ func (w *windowsWorker) givesAConsole() {
 	exit, err := process.Wait()
 	w.ok(err)
 	shown := string(screen)
-	if !strings.Contains(shown, "size=31x113") || !strings.Contains(shown, "got=typed") || exit.Code != 7 {
+	if !strings.Contains(shown, "size=31x113") || !strings.Contains(shown, "got=a,b,c,d") || exit.Code != 7 {
 		w.Errorf("it showed %q, and exited with %d", screen, exit.Code)
 	}
 	w.ok(process.Resize(w.ctx, size))

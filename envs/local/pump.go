@@ -108,12 +108,12 @@ func (p *outputPipe) Close() error { return p.file.Close() }
 
 func (p *outputPipe) Read(b []byte) (int, error) {
 	if p.pending == nil {
-		n, err := p.file.Read(b)
+		n, err := proc.PipeData(p.file).Read(b)
 		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			return n, err
 		}
 		_ = p.file.SetReadDeadline(time.Time{})
-		p.pending = io.LimitReader(p.file, proc.PendingBytes(p.file))
+		p.pending = io.LimitReader(proc.PipeData(p.file), proc.PendingBytes(p.file))
 	}
 	n, err := p.pending.Read(b)
 	if err != nil {

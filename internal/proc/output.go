@@ -69,7 +69,7 @@ type pipeReader struct {
 }
 
 func (r *pipeReader) Read(p []byte) (int, error) {
-	n, err := r.pipe.Read(p)
+	n, err := PipeData(r.pipe).Read(p)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return r.held.Read(p)
 	}

@@ -20,6 +20,9 @@ func InputPipe() (ours, theirs *os.File, err error) {
 	return ours, theirs, err
 }
 
+// PipeData returns a reader of a pipe from [OutputPipe] that reports EOF only once the pipe has no writer.
+func PipeData(pipe *os.File) io.Reader { return pipe }
+
 func (r heldReader) Read(p []byte) (int, error) {
 	raw, err := r.pipe.SyscallConn()
 	if err != nil {

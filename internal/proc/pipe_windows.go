@@ -2,6 +2,7 @@ package proc
 
 import (
 	"crypto/rand"
+	"errors"
 	"io"
 	"os"
 	"time"
@@ -52,18 +53,41 @@ func namedPipe(direction, theirAccess uint32) (ours, theirs *os.File, err error)
 // closeHandle closes a handle through which nothing has been written, so no error is of interest.
 func closeHandle(handle windows.Handle) { _ = windows.CloseHandle(handle) }
 
-// PendingBytes returns how much a pipe holds.
-func PendingBytes(pipe *os.File) int64 {
+// peek returns how much a pipe holds, and whether it is open: one that is empty and has no writer is not.
+func peek(pipe *os.File) (count uint32, open bool) {
 	raw, err := pipe.SyscallConn()
 	if err != nil {
-		return 0
+		return 0, false
 	}
-	var count uint32
-	_ = raw.Control(func(handle uintptr) {
-		// This fails, and leaves count at zero, if the pipe is empty and has no writer.
-		_, _, _ = peekNamedPipe.Call(handle, 0, 0, 0, uintptr(unsafe.Pointer(&count)), 0)
+	_ = raw.Control(func(handle uintptr) { // It fails only for a file that is closed.
+		ok, _, _ := peekNamedPipe.Call(handle, 0, 0, 0, uintptr(unsafe.Pointer(&count)), 0)
+		open = ok != 0
 	})
+	return count, open
+}
+
+// PendingBytes returns how much a pipe holds.
+func PendingBytes(pipe *os.File) int64 {
+	count, _ := peek(pipe)
 	return int64(count)
+}
+
+// PipeData returns a reader of a pipe from [OutputPipe] that reports EOF only once the pipe has no
+// writer. Windows also ends a read at a write of no bytes, which package os takes for EOF.
+func PipeData(pipe *os.File) io.Reader { return pipeData{pipe: pipe} }
+
+type pipeData struct{ pipe *os.File }
+
+func (d pipeData) Read(p []byte) (int, error) {
+	for {
+		n, err := d.pipe.Read(p)
+		if !errors.Is(err, io.EOF) {
+			return n, err
+		}
+		if _, open := peek(d.pipe); !open {
+			return n, err
+		}
+	}
 }
 
 func (r heldReader) Read(p []byte) (int, error) {
@@ -72,7 +96,7 @@ func (r heldReader) Read(p []byte) (int, error) {
 	}
 	// Setting a deadline fails only once the pipe is closed, which Read reports.
 	_ = r.pipe.SetReadDeadline(time.Time{})
-	n, err := r.pipe.Read(p)
+	n, err := PipeData(r.pipe).Read(p)
 	_ = r.pipe.SetReadDeadline(time.Unix(1, 0))
 	return n, err
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,8 +18,8 @@ import (
 // goroutine may Read while others call the rest.
 type Pty struct {
 	keyboard, screen *os.File
-	output           io.Reader   // of screen
-	midLine          atomic.Bool // the last key typed ended no line
+	output           io.Reader     // of screen
+	lastKey          atomic.Uint32 // the last byte given to Write, or zero
 
 	mu      sync.Mutex
 	console windows.Handle // zero once it is closed
@@ -30,6 +31,9 @@ func OpenPty(rows, cols uint16, _ string) (*Pty, error) {
 	if kernel32.NewProc("CreatePseudoConsole").Find() != nil {
 		return nil, errors.New("this Windows has no pseudo-consoles")
 	}
+	// A process that was started in a group of its own ignores Ctrl-C, and its children would inherit that.
+	_, _, _ = kernel32.NewProc("SetConsoleCtrlHandler").Call(0, 0) // If this fails, only Ctrl-C is lost.
+
 	keyboard, input, err := InputPipe()
 	if err != nil {
 		return nil, err
@@ -66,19 +70,31 @@ func (p *Pty) attach(attributes *windows.ProcThreadAttributeListContainer) error
 // Read reads the terminal's output. After [Pty.Drain] it reports EOF once it has caught up.
 func (p *Pty) Read(b []byte) (int, error) { return p.output.Read(b) }
 
-// Write types keys. It blocks while the terminal's input is full.
+// Write types keys. It blocks while the terminal's input is full. It types Enter for LF and
+// for CRLF, because a console, unlike a POSIX terminal, ends a line only at CR.
 func (p *Pty) Write(keys []byte) (int, error) {
-	n, err := p.keyboard.Write(keys)
-	if n > 0 {
-		p.midLine.Store(keys[n-1] != '\n' && keys[n-1] != '\r')
+	if len(keys) == 0 {
+		return 0, nil
 	}
-	return n, err
+	typed := string(keys)
+	if before := p.lastKey.Swap(uint32(keys[len(keys)-1])); before == '\r' {
+		typed = strings.TrimPrefix(typed, "\n")
+	}
+	typed = strings.ReplaceAll(typed, "\r\n", "\r")
+	typed = strings.ReplaceAll(typed, "\n", "\r")
+	if typed == "" { // The console would take a write of no bytes for the end of its input.
+		return len(keys), nil
+	}
+	if _, err := p.keyboard.WriteString(typed); err != nil {
+		return 0, err
+	}
+	return len(keys), nil
 }
 
 // TypeEOF types Ctrl-Z on a line of its own, which is the only place where it ends the input.
 func (p *Pty) TypeEOF() error {
 	keys := "\x1a\r"
-	if p.midLine.Load() {
+	if last := p.lastKey.Load(); last != 0 && last != '\r' && last != '\n' {
 		keys = "\r" + keys
 	}
 	_, err := p.Write([]byte(keys))

@@ -20,6 +20,12 @@ func main() {
 	switch os.Args[1] {
 	case "cat":
 		must(io.Copy(io.MultiWriter(os.Stdout, os.Stderr), os.Stdin))
+	case "gaps":
+		for range 3 {
+			fmt.Print("x")
+			time.Sleep(50 * time.Millisecond) // An empty write shows only to a reader that waits.
+			check(windows.WriteFile(windows.Stdout, nil, new(uint32), nil))
+		}
 	case "sleep":
 		time.Sleep(time.Hour)
 	case "tree":
@@ -55,8 +61,12 @@ func converse() {
 	var info windows.ConsoleScreenBufferInfo
 	check(windows.GetConsoleScreenBufferInfo(windows.Handle(screen.Fd()), &info))
 	fmt.Fprintf(screen, "size=%dx%d\r\n", info.Size.Y, info.Size.X)
-	line := must(bufio.NewReader(keyboard).ReadString('\n'))
-	fmt.Fprintf(screen, "got=%s\r\n", strings.TrimSpace(line))
+	reader := bufio.NewReader(keyboard)
+	var lines []string
+	for range 4 {
+		lines = append(lines, strings.TrimSpace(must(reader.ReadString('\n'))))
+	}
+	fmt.Fprintf(screen, "got=%s\r\n", strings.Join(lines, ","))
 	os.Exit(7)
 }
 
