@@ -18,9 +18,10 @@ import (
 const cancelPoll = 50 * time.Millisecond
 
 var (
-	kernel32         = windows.NewLazySystemDLL("kernel32.dll")
-	peekConsoleInput = kernel32.NewProc("PeekConsoleInputW")
-	readConsoleInput = kernel32.NewProc("ReadConsoleInputW")
+	kernel32          = windows.NewLazySystemDLL("kernel32.dll")
+	peekConsoleInput  = kernel32.NewProc("PeekConsoleInputW")
+	readConsoleInput  = kernel32.NewProc("ReadConsoleInputW")
+	writeConsoleInput = kernel32.NewProc("WriteConsoleInputW")
 )
 
 // typed holds what has been taken from the console, of which a process has one, and not yet been read.
@@ -113,32 +114,27 @@ func takeKeys(console windows.Handle) error {
 }
 
 // takeLine lets the user edit a line, and moves it to typed with a POSIX line end. A line
-// that starts with Ctrl-Z is the end of the input.
+// that starts with Ctrl-Z is the end of the input. If ctx ends first, takeLine moves what is there so far.
 func takeLine(ctx context.Context, console windows.Handle) error {
-	finished := make(chan struct{})
-	defer close(finished)
+	// After CancelIoEx the console would go on editing, and would show and swallow the next line,
+	// which may be a password. Only Enter ends its read.
+	pressed := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
-		for { // A cancellation that comes before the read has no effect.
-			_ = windows.CancelIoEx(console, nil)
-			select {
-			case <-finished:
-				return
-			case <-time.After(cancelPoll):
-			}
-		}
+		defer close(pressed)
+		pressEnter()
 	})
-	defer stop()
-
 	units := make([]uint16, 8192)
 	var count uint32
 	err := windows.ReadConsole(console, &units[0], uint32(len(units)), &count, nil)
-	if errors.Is(err, windows.ERROR_OPERATION_ABORTED) { // by the context, or by Ctrl-C
-		return nil
+	line := string(utf16.Decode(units[:count]))
+	if !stop() {
+		<-pressed
+		line = strings.TrimSuffix(line, "\r\n") // If that was the user's Enter, ours is read in its place.
 	}
-	if err != nil {
+
+	if err != nil && !errors.Is(err, windows.ERROR_OPERATION_ABORTED) { // Ctrl-C aborts a read.
 		return os.NewSyscallError("ReadConsole", err)
 	}
-	line := string(utf16.Decode(units[:count]))
 	if strings.HasPrefix(line, "\x1a") {
 		return io.EOF
 	}
@@ -146,6 +142,18 @@ func takeLine(ctx context.Context, console windows.Handle) error {
 	defer typed.Unlock()
 	typed.text = append(typed.text, strings.ReplaceAll(line, "\r\n", "\n")...)
 	return nil
+}
+
+// pressEnter types Enter at this process's console. It fails only if that has gone, which also ends a read.
+func pressEnter() {
+	keyboard, err := Open() // Standard input may not be open for writing.
+	if err != nil {
+		return
+	}
+	defer keyboard.Close()
+	enter := inputRecord{kind: windows.KEY_EVENT, down: 1, repeats: 1, key: windows.VK_RETURN, char: '\r'}
+	var count uint32
+	_, _, _ = writeConsoleInput.Call(keyboard.Fd(), uintptr(unsafe.Pointer(&enter)), 1, uintptr(unsafe.Pointer(&count)))
 }
 
 // Reader returns a reader of a console whose Read gives up when ctx is done. It leaves no read

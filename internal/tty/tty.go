@@ -27,6 +27,18 @@ func MakeRaw(terminal *os.File) (restore func() error, err error) {
 	}, nil
 }
 
+// Size returns the size of a terminal, or zeros if it has none. The file may be the terminal's
+// keyboard, which on Windows does not know the size itself.
+func Size(terminal *os.File) (width, height int) {
+	screen, release := screenOf(terminal)
+	defer release()
+	width, height, err := term.GetSize(int(screen.Fd()))
+	if err != nil {
+		return 0, 0
+	}
+	return width, height
+}
+
 // ErrInterrupted reports Ctrl-C at a prompt.
 var ErrInterrupted = errors.New("interrupted")
 
@@ -93,7 +105,7 @@ func editLine(ctx context.Context, terminal, screen *os.File, question string, e
 		io.Writer
 	}{Reader: Keys(ctx, terminal), Writer: screen}
 	editor := term.NewTerminal(streams, prompt)
-	if width, height, err := term.GetSize(int(screen.Fd())); err == nil && width > 0 {
+	if width, height := Size(terminal); width > 0 {
 		_ = editor.SetSize(width, height) // cannot fail, since it writes nothing yet
 	}
 

@@ -53,7 +53,7 @@ func terminalOf(stream any) *os.File {
 // Size returns the console's size, which is zero if it has none.
 func (c Console) Size() (size envs.TerminalSize) {
 	if file := cmp.Or(terminalOf(c.Stdout), terminalOf(c.Stdin)); file != nil {
-		size.Cols, size.Rows, _ = term.GetSize(int(file.Fd()))
+		size.Cols, size.Rows = tty.Size(file)
 	}
 	return size
 }
