@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 var (
 	hostItem    = lazy.Regexp(`^(?:[^,:/\[]|\[[^\]/]*\])*`)
 	fileItem    = lazy.Regexp(`^@:?[^,:]*`)
+	driveItem   = lazy.Regexp(`^@:?([A-Za-z]:[\\/][^,:]*)`)
 	portSuffix  = lazy.Regexp(`^(:[0-9]+)[,:]`)
 	groupSuffix = lazy.Regexp(`^(:[\pL\pN_][\pL\pN_.-]*)[,:]`)
 
@@ -46,7 +48,7 @@ func listEnd(s string) int {
 	var suffix *regexp.Regexp
 	switch {
 	case strings.HasPrefix(item, "@"):
-		rest = item[len(fileItem().FindString(item)):]
+		rest = afterFile(item)
 		suffix = groupSuffix()
 	case strings.HasPrefix(item, scheme):
 		rest = item[len(scheme)+len(hostItem().FindString(item[len(scheme):])):]
@@ -66,6 +68,14 @@ func listEnd(s string) int {
 		}
 	}
 	return endAfterItem(s, rest)
+}
+
+// afterFile returns what follows the "@FILE" at the start of item. On Windows the colon of a drive is part of FILE.
+func afterFile(item string) string {
+	if match := driveItem().FindStringSubmatch(item); match != nil && filepath.IsAbs(match[1]) {
+		return item[len(match[0]):]
+	}
+	return item[len(fileItem().FindString(item)):]
 }
 
 // endAfterItem is listEnd for an s in which rest follows an item.

@@ -17,6 +17,7 @@ func TestSplitListLocation(t *testing.T) {
 		"a,ssh://[::1]:22:/x":        {"a,ssh://[::1]:22", "/x"},
 		"ssh://web[1-2]:22:x":        {"ssh://web[1-2]:22", "x"},
 		"@hosts:app":                 {"@hosts", "app"},
+		"@c:/srv:x":                  {"@c", "/srv:x"},
 		"@hosts:a,b":                 {"@hosts", "a,b"},
 		"@hosts:./a:b":               {"@hosts", "./a:b"},
 		"@hosts:log/12:00":           {"@hosts", "log/12:00"},
