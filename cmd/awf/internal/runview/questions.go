@@ -14,12 +14,17 @@ import (
 
 	"github.com/awf/awf/cmd/awf/internal/cli"
 	"github.com/awf/awf/engine"
+	"github.com/awf/awf/internal/posix"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/internal/tty"
 )
 
 // ReplyCommand returns the shell command that answers a question, but for the answer itself.
+// It returns "" on Windows, where no command can.
 func ReplyCommand(port *engine.Port, root string, q engine.Message) string {
+	if !posix.Available {
+		return ""
+	}
 	words := []string{"awf", "reply", port.Record().Name(), q.From, "--to", q.ID}
 	if len(port.Participants()) > 1 {
 		words = append(words, "--as", q.To)
@@ -30,8 +35,13 @@ func ReplyCommand(port *engine.Port, root string, q engine.Message) string {
 	return text.Quote(words...)
 }
 
-// printHint prints the command that answers a question.
+// printHint prints how to answer a question.
 func printHint(w io.Writer, port *engine.Port, root string, q engine.Message) {
+	if !posix.Available {
+		fmt.Fprintf(w, "  On Windows only a console can answer: stop this run, and run it in one with --id %s --continue\n",
+			text.Escape(port.Record().ID))
+		return
+	}
 	fmt.Fprintf(w, "  %s '…'\n", text.Escape(ReplyCommand(port, root, q)))
 }
 
@@ -129,6 +139,8 @@ func (pr *prompter) run(ctx context.Context) {
 			tty.Interrupt(current)
 		case current.Err() != nil && err != nil:
 			// The question ended in another way, and the view has shown how.
+		case !posix.Available && (err == nil || errors.Is(err, io.EOF)) && strings.TrimSpace(answer) == "":
+			delete(asked, q.ID) // Ask again, since no command could answer it later.
 		case err != nil || strings.TrimSpace(answer) == "":
 			fmt.Fprintln(pr.view, "left open; answer it with:")
 			printHint(pr.view, pr.port, pr.root, q)
@@ -158,7 +170,7 @@ func (pr *prompter) read(ctx context.Context, q engine.Message) (string, error) 
 		io.Reader
 		io.Writer
 	}{tty.Keys(ctx, pr.keyboard), screen}, label+"> ")
-	if width, height, err := term.GetSize(fd); err == nil && width > 0 {
+	if width, height := tty.Size(pr.keyboard); width > 0 {
 		_ = editor.SetSize(width, height) // It cannot fail, since it has nothing to redraw yet.
 	}
 	pr.view.redirect(editor)

@@ -21,6 +21,7 @@ func TestClientUnderWine(t *testing.T) {
 		t.Run("exec", c.testExec)
 		t.Run("resume", c.testResume)
 		t.Run("sync", c.testSync)
+		t.Run("hosts file", c.testHostsFile)
 		t.Run("watch", c.testWatch)
 		t.Run("task", c.testTask)
 		t.Run("network", c.testNetwork)
@@ -30,6 +31,7 @@ func TestClientUnderWine(t *testing.T) {
 		t.Run("ssh.exe", c.testSettingsFromSSH)
 		t.Run("shell", c.testShell)
 		t.Run("typed", c.testTypedInput)
+		t.Run("half a line", c.testHalfALine)
 		t.Run("question", c.testQuestion)
 		t.Run("agent", c.testAgent)
 	})
@@ -83,6 +85,17 @@ func (c client) testSync(t *testing.T) {
 	contains(t, c.run(t, "ls", "BOX:globbed"), "é.txt")
 	c.run(t, "cp", "BOX:tree/a.txt", `new\`)
 	equal(t, read(t, c.home("new/a.txt")), "one\r\n")
+}
+
+func (c client) testHostsFile(t *testing.T) {
+	write(t, c.Path("C:/fleet/hosts"), c.host.Target()+"\r\n")
+	write(t, c.home("sent"), "content")
+	for name, list := range map[string]string{
+		"plain": `@C:\fleet\hosts`, "marked": "@:C:/fleet/hosts", "group": "@c:/fleet/hosts:all",
+	} {
+		c.run(t, "cp", "sent", list+":"+name)
+		equal(t, read(t, c.there(name)), "content")
+	}
 }
 
 func (c client) testWatch(t *testing.T) {

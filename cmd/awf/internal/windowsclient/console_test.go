@@ -3,9 +3,11 @@
 package windowsclient
 
 import (
+	"context"
 	"io"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/creack/pty"
@@ -22,7 +24,12 @@ type console struct {
 
 func (c client) startOnConsole(t *testing.T, args ...string) *console {
 	t.Helper()
-	screen := &console{cmd: c.command(t, args...)}
+	return startConsole(t, c.command(t, args...))
+}
+
+func startConsole(t *testing.T, cmd *exec.Cmd) *console {
+	t.Helper()
+	screen := &console{cmd: cmd}
 	var err error
 	screen.keyboard, err = pty.StartWithSize(screen.cmd, &pty.Winsize{Rows: 30, Cols: 100})
 	check(t, err)
@@ -70,12 +77,34 @@ func (c client) testTypedInput(t *testing.T) {
 	equal(t, read(t, c.there("typed")), "café\n")
 }
 
+// A login's prompt takes the console in the middle of a line.
+func (c client) testHalfALine(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	screen := startConsole(t, c.Command(ctx, c.Build(t, "cmd/awf/internal/windowsclient/testdata/prompt")))
+	screen.answer(t, "size=100x30", "half")
+	screen.await(t, "half")
+	write(t, c.home("interrupt"), "")
+	screen.answer(t, "password:", "secret\r")
+	screen.finish(t, 0)
+	equal(t, read(t, c.home("heard")), "half|secret")
+	if strings.Contains(screen.String(), "secret") {
+		t.Error("the password was shown")
+	}
+}
+
 func (c client) testQuestion(t *testing.T) {
 	write(t, c.home("ask.star"), `def main(wf):
     wf.local.write("answer", wf.ask(wf.participant("me"), "Ship it?"))
 `)
-	screen := c.startOnConsole(t, "run", "ask.star")
-	screen.answer(t, "workflow>", "sí\r")
+	unattended := c.start(t, "run", "ask.star")
+	advice := unattended.stderr.await(t, `--id \S+ --continue`)
+	check(t, unattended.cmd.Process.Kill())
+	eventually(t, "the end of the run", func() bool { return !strings.Contains(c.run(t, "runs"), "running") })
+
+	screen := c.startOnConsole(t, append([]string{"run", "ask.star"}, strings.Fields(advice)...)...)
+	screen.answer(t, "workflow>", "\r")
+	screen.answer(t, "(?s)workflow>.*workflow>", "sí\r")
 	screen.finish(t, 0)
 	equal(t, read(t, c.home("answer")), "sí")
 }
