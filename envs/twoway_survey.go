@@ -15,7 +15,6 @@ import (
 
 	"github.com/awf/awf/envs/internal/copying"
 	"github.com/awf/awf/envs/internal/twoway"
-	"github.com/awf/awf/internal/text"
 )
 
 const (
@@ -76,80 +75,6 @@ func (p *twoWayPass) survey(ctx context.Context, paths []string) (*survey, error
 		return nil, err
 	}
 	return s, s.addDigests(ctx)
-}
-
-// setScope limits the survey to paths, unless they are not enough to go by.
-func (s *survey) setScope(paths []string) {
-	scope := map[string]bool{}
-	for _, entry := range paths {
-		for ; entry != "." && entry != "/" && !scope[entry]; entry = path.Dir(entry) {
-			scope[entry] = true
-		}
-	}
-	isStuck := func(entry string) bool { return s.stuck[text.FoldName(entry)] }
-	if paths == nil || slices.ContainsFunc(paths, isStuck) || s.hasNewSpelling(scope) {
-		s.stuck = map[string]bool{}
-		return
-	}
-	s.scope = scope
-}
-
-// hasNewSpelling reports whether a new path in scope folds like another. A file system
-// that folds names might answer for both with one file.
-func (s *survey) hasNewSpelling(scope map[string]bool) bool {
-	folded := map[string]bool{}
-	dirs := map[string]bool{}
-	for entry := range scope {
-		if _, known := s.ancestor.Records[entry]; known {
-			continue
-		}
-		name := text.FoldName(entry)
-		if folded[name] {
-			return true
-		}
-		folded[name] = true
-		dir, _ := path.Split(entry)
-		dirs[dir] = true
-	}
-	if len(dirs) == 0 {
-		return false
-	}
-	for entry := range s.ancestor.Records {
-		if dir, _ := path.Split(entry); dirs[dir] && folded[text.FoldName(entry)] {
-			return true
-		}
-	}
-	return false
-}
-
-// widenScope adds what the ancestor has below the directories that a side has lost, since a
-// watcher may name that only later. It reports whether that was anything.
-func (s *survey) widenScope() bool {
-	lost := map[string]bool{}
-	for entry := range s.scope {
-		record := s.ancestor.Records[entry]
-		wasDir := record[0].Kind == twoway.Dir || record[1].Kind == twoway.Dir
-		if wasDir && (!s.lists[0].hasDir(entry) || !s.lists[1].hasDir(entry)) {
-			lost[entry] = true
-		}
-	}
-	if len(lost) == 0 {
-		return false
-	}
-	before := len(s.scope)
-	for entry := range s.ancestor.Records {
-		if isAtOrBelow(entry, lost) {
-			s.scope[entry] = true
-		}
-	}
-	return len(s.scope) > before
-}
-
-func isAtOrBelow(entry string, tops map[string]bool) bool {
-	for entry != "." && !tops[entry] {
-		entry = path.Dir(entry)
-	}
-	return tops[entry]
 }
 
 // list lists both sides at once, and checks their roots.
@@ -241,83 +166,6 @@ func (s *survey) stateOf(info FileInfo) twoway.State {
 // hold keeps anything from happening at or below a path, because of what a side has there.
 func (s *survey) hold(side twoway.Side, entry string) {
 	s.states[side][entry] = twoway.State{Kind: twoway.Unknown}
-}
-
-// confirmAbsences asks a side about each path that only the other has listed. One that exists
-// after all is ignored or unreadable there, which must not be taken for a deletion.
-func (s *survey) confirmAbsences(ctx context.Context, side twoway.Side) error {
-	if s.lists[side].canonical == "" {
-		return nil // This is the new destination of a dry run.
-	}
-	asked := map[string]bool{}
-	names := destinationNames{side: s.sides[side], dirs: map[string]map[string]bool{}}
-	for {
-		var missing []string
-		for entry, other := range s.states[side.Other()] {
-			if s.states[side][entry].Kind != twoway.Absent || other.Kind == twoway.Unknown || asked[entry] {
-				continue
-			}
-			if dir := path.Dir(entry); dir == "." || s.states[side][dir].Kind == twoway.Dir {
-				missing = append(missing, entry)
-				asked[entry] = true
-			}
-		}
-		if len(missing) == 0 {
-			return nil
-		}
-
-		infos, errs := askEach(missing, func(entry string) (FileInfo, error) {
-			return s.sides[side].Stat(ctx, s.sides[side].abs(entry), StatOptions{})
-		})
-		for i, entry := range missing {
-			err := errs[i]
-			if err == nil {
-				err = s.takeUnlisted(ctx, side, names, Entry{Path: entry, FileInfo: infos[i]})
-			}
-			if isFatal(err) {
-				return s.sides[side].withHost(err)
-			}
-			if err != nil && !hasVanished(err) {
-				s.hold(side, entry)
-				s.fail(side, entry, s.sides[side].withHost(err))
-			}
-		}
-	}
-}
-
-// takeUnlisted gives a state to an entry that a side has, although its listing does not.
-func (s *survey) takeUnlisted(ctx context.Context, side twoway.Side, names destinationNames, entry Entry) error {
-	spelled, err := names.isListed(ctx, entry.Path)
-	if err != nil {
-		return err
-	}
-	state := s.stateOf(entry.FileInfo)
-	switch {
-	case !spelled:
-		s.aliases[side][entry.Path] = true
-	case s.opts.Gitignore && side != s.source && state.Kind == s.states[s.source][entry.Path].Kind:
-		// The source does not ignore it, as when only its repository tracks the file.
-		s.states[side][entry.Path] = state
-		l := s.lists[side]
-		l.index[entry.Path] = len(l.entries)
-		l.entries = append(l.entries, entry)
-	default:
-		s.hold(side, entry.Path)
-	}
-	return nil
-}
-
-// holdLostMounts keeps an unmount within a side from being taken for the deletion of what was mounted.
-func (s *survey) holdLostMounts(side twoway.Side) {
-	for entry, record := range s.records {
-		now := s.states[side][entry]
-		isLost := record[side].Mount && !now.Mount && now.Kind != twoway.Unknown
-		if isLost && s.states[side.Other()][entry].Kind == twoway.Dir {
-			s.hold(side, entry)
-			const reason = "it is no longer a mount point: mount it again, or exclude it for one sync"
-			s.refuse(side, entry, ErrInvalid, reason)
-		}
-	}
 }
 
 // addDigests hashes, on both sides at once, the files whose stamps leave the plan open.
