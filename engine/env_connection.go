@@ -96,7 +96,7 @@ func (c *connection) dropIfSilent(ctx context.Context, limit time.Duration) (sto
 			if !live || resume.MonitorOf(env.ExecutionEnv).Client() != nil {
 				continue
 			}
-			// That a holder resumes shows only once its link is down.
+			// A held connection may resume too, which shows only once its link is down.
 			if !answers(ctx, env, limit) && ctx.Err() == nil && !c.monitor.Down() {
 				env.Close()
 			}

@@ -84,7 +84,7 @@ func (r *Run) Receive(ctx context.Context, name string, timeout time.Duration) (
 	defer cancel()
 	received := r.locate(ctx, Event{Type: EventReceived, Name: name})
 	for {
-		// Both are read before the mailbox is, so that an entry which comes in between is not missed.
+		// The time and the nudges are read before the mailbox, so that an entry that comes between is not missed.
 		expired := limited.Err() != nil
 		var nudges int
 		r.state.view(func() { nudges = r.state.nudges })

@@ -121,7 +121,7 @@ func (r *Run) cleanUp(ctx context.Context, at Destination, step func(context.Con
 	defer cancel()
 	retryErr := machine.conn.retry(ctx, "", func(env envs.ExecutionEnv) error { return step(ctx, env) })
 	if retryErr != nil && ctx.Err() != nil {
-		return err // It says more than that the time is up.
+		return err // The first failure explains more than a timeout does.
 	}
 	return retryErr
 }

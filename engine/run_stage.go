@@ -157,7 +157,7 @@ func (s *scope) reuseOrOutdate(start Event) (reusable *stageHistory, err error) 
 		case past.parentName() != s.stage || past.parentItem != s.item,
 			followsRun && s.unreached[past.name],
 			past.saved && (past.itemsID == "") != (start.ID == ""):
-			// It shares only its name with this stage.
+			// The earlier stage of this name was another one, or depended on work that has run again.
 			stale = pathsOf([]*stageHistory{past})
 		case past.saved && past.itemsID == start.ID && !followsRun:
 			reusable = past

@@ -162,7 +162,7 @@ func (o *overlap) isSameDir(ctx context.Context, from, to Entry) (bool, error) {
 	if bothHere && from.ID == to.ID {
 		return true, nil
 	}
-	// A mark is a change, so a watch that left one in each pass would never rest.
+	// The answer is kept, since a watch takes a mark for a change, and each pass would cause another.
 	pair := dirPair{from: from.ID, to: to.ID}
 	if o.history.sameDirs[pair] {
 		return true, nil
@@ -219,7 +219,7 @@ func (c *copier) maybeSameBoot(ctx context.Context) bool {
 		return nil
 	})
 	from := c.from.bootID(ctx)
-	_ = destination.Wait() // It has no error to give.
+	_ = destination.Wait() // The goroutine never fails.
 	return from == to || from == "" || to == ""
 }
 

@@ -169,7 +169,7 @@ func (c *copier) planSends(ctx context.Context, p *copyPlan) error {
 		case c.isBystander(p, entry):
 			if c.selected[entry.Path] {
 				p.markParents(entry.Path)
-				p.changedBelow[entry.Path] = true // This brings its time along.
+				p.changedBelow[entry.Path] = true // The directory is sent, so that its time is copied.
 			}
 		case kind == KindFile:
 			p.addChanged(entry)

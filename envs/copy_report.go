@@ -69,7 +69,7 @@ func (t *copyTally) record(change Change) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if change.Path == t.aside && change.Action == ActionDeleted {
-		return // It counts as replaced.
+		return // The obstacle counts as replaced, not as deleted.
 	}
 	if below, ok := strings.CutPrefix(change.Path, t.aside+"/"); ok && t.aside != "" {
 		change.Path = t.asideOf + "/" + below

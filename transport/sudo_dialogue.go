@@ -89,13 +89,13 @@ func (r *sudoRoute) authenticate(ctx context.Context, c command, d *sudoDialogue
 	_, _ = io.WriteString(c, answer+"\n") // If sudo has gone, its stderr says why.
 
 	d.output = nil // It holds sudo's lecture.
-	event := d.next()
-	if event == sudoStarted {
+	step := d.next()
+	if step == sudoStarted {
 		password.accept(r.account())
 		return nil
 	}
 	complaint := sudoComplaint(string(d.output))
-	if event == sudoPrompted || isWrongPassword(complaint) {
+	if step == sudoPrompted || isWrongPassword(complaint) {
 		return password.refuse(r.account(), r.target.Name())
 	}
 	if complaint == "" {
@@ -149,11 +149,11 @@ func (r *sudoRoute) ask(ctx context.Context) (string, error) {
 	return prompt.AskSudo(ctx, question)
 }
 
-// sudoEvent is a thing that sudo does.
-type sudoEvent int
+// A sudoStep is how far sudo has come.
+type sudoStep int
 
 const (
-	sudoEnded sudoEvent = iota
+	sudoEnded sudoStep = iota
 	sudoPrompted
 	sudoStarted
 )
@@ -175,8 +175,8 @@ func (d *sudoDialogue) announcing(argv []string) []string {
 }
 
 // next reads stderr up to the next mark, or to its end.
-func (d *sudoDialogue) next() sudoEvent {
-	marks := map[sudoEvent][]byte{
+func (d *sudoDialogue) next() sudoStep {
+	marks := map[sudoStep][]byte{
 		sudoPrompted: []byte(d.marker + "%prompt"),
 		sudoStarted:  []byte(d.marker + "-started"),
 	}
@@ -189,10 +189,10 @@ func (d *sudoDialogue) next() sudoEvent {
 			d.output = d.output[maxSudoOutput:]
 		}
 		d.output = append(d.output, b)
-		for event, mark := range marks {
+		for step, mark := range marks {
 			if before, found := bytes.CutSuffix(d.output, mark); found {
 				d.output = before
-				return event
+				return step
 			}
 		}
 	}

@@ -28,7 +28,7 @@ func (c *condition) lock() (unlock func(), err error) {
 	if !c.evenLocked || !errors.Is(err, errLocked) {
 		return unlock, err
 	}
-	// A holder that has changed nothing in all that time is some other program. The
+	// A lock under which nothing has changed in all that time is some other program's. The
 	// changes that go on in spite of it still take turns, by the lock file.
 	after, _ := lstatOrNil(c.fsys, c.path)
 	if before == nil || after == nil || !isUntouched(before, after) {
@@ -86,8 +86,8 @@ func (c *condition) tryLockFile(old fs.FileInfo) (unlock func(), err error) {
 	return lockFile{fsys: wholeFileSystem{}, path: path}.try()
 }
 
-// A lockFile is a lock that is held by whoever has created the file. That holds the
-// holder's process id, a random word and its host.
+// A lockFile is a lock that is held by whoever has created the file. The file holds its
+// owner's process id, a random word and its host.
 type lockFile struct {
 	fsys namespace
 	path string
@@ -113,8 +113,8 @@ func (l lockFile) try() (unlock func(), err error) {
 	return unlock, nil
 }
 
-// removeIfAbandoned removes the file if its holder is gone. That is done under a second
-// lock, so that a late comer cannot remove the file of the next holder.
+// removeIfAbandoned removes the file if its owner is gone. That is done under a second
+// lock, so that a late comer cannot remove the file of the next owner.
 func (l lockFile) removeIfAbandoned() {
 	if !l.isAbandoned() {
 		return
@@ -130,23 +130,23 @@ func (l lockFile) removeIfAbandoned() {
 }
 
 func (l lockFile) isAbandoned() bool {
-	// Only its age can tell of a holder on another host, or of one that died before it wrote its name.
+	// Only its age can tell of an owner on another host, or of one that died before it wrote its name.
 	const longestHold = 10 * time.Minute
-	holder, since := l.read()
+	content, since := l.read()
 	var pid int
 	var word, host string
-	_, _ = fmt.Sscan(holder, &pid, &word, &host) // What is missing stays empty.
+	_, _ = fmt.Sscan(content, &pid, &word, &host) // What is missing stays empty.
 	gone := !since.IsZero() && time.Since(since) > longestHold
 	if pid > 0 && host == hostname() {
 		gone = hasEnded(pid)
 	}
-	// A holder that has ended by now may have given the lock up first.
+	// An owner that has ended by now may have given the lock up first.
 	again, _ := l.read()
-	return gone && again == holder
+	return gone && again == content
 }
 
 // read returns the file's content and time, or nothing.
-func (l lockFile) read() (holder string, since time.Time) {
+func (l lockFile) read() (content string, since time.Time) {
 	file, err := l.fsys.OpenFile(l.path, os.O_RDONLY|openNoWait|openNoFollow, 0)
 	if err != nil {
 		return "", since
@@ -156,8 +156,8 @@ func (l lockFile) read() (holder string, since time.Time) {
 	if err != nil {
 		return "", since
 	}
-	content, _ := io.ReadAll(io.LimitReader(file, 512))
-	return string(content), stat.ModTime()
+	data, _ := io.ReadAll(io.LimitReader(file, 512))
+	return string(data), stat.ModTime()
 }
 
 // A backoff makes pauses that grow, for a limited time.

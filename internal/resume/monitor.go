@@ -94,7 +94,7 @@ func (m *Monitor) Follow(ctx context.Context, show func(Status)) {
 func (m *Monitor) WhileUp(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)
 	if m != nil {
-		go m.Follow(ctx, func(Status) { cancel() }) // The first status that it shows is a down one.
+		go m.Follow(ctx, func(Status) { cancel() }) // Follow first calls this when the link is down.
 	}
 	return ctx, cancel
 }

@@ -50,7 +50,7 @@ func (m *Monitor) WithTimeout(ctx context.Context, limit time.Duration) (context
 func (m *Monitor) Outlast(ctx context.Context) (context.Context, context.CancelFunc) {
 	lasting, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() {
-		m.Follow(lasting, func(Status) { cancel(errDown) }) // The first status that it shows is a down one.
+		m.Follow(lasting, func(Status) { cancel(errDown) }) // Follow first calls this when the link is down.
 	})
 	return lasting, func() {
 		stop()

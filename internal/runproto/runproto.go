@@ -60,7 +60,7 @@ func RealPath(path string) string {
 		return real
 	}
 	if !filepath.IsAbs(path) {
-		cwd, _ := os.Getwd() // Without one, no relative path names a run.
+		cwd, _ := os.Getwd() // If this fails, no relative path can name a run.
 		return RealPath(RealPath(filepath.Join("/", cwd)) + "/" + path)
 	}
 	return filepath.Join(RealPath(filepath.Dir(filepath.Clean(path))), filepath.Base(path))

@@ -100,7 +100,7 @@ func (s *Screen) takeInCharacter(b byte) {
 	}
 	p.state = inText
 	char, size := utf8.DecodeRune(p.pending)
-	if size > 1 && char >= 0xa0 { // Those below are controls.
+	if size > 1 && char >= 0xa0 { // The characters from 0x80 to 0x9f are controls.
 		s.print(char)
 	}
 }

@@ -61,7 +61,7 @@ func (s Store) former() []Store {
 		return nil
 	}
 	parent := filepath.Dir(s.dir)
-	entries, _ := os.ReadDir(parent) // The use of s itself reports a failure.
+	entries, _ := os.ReadDir(parent) // If this fails, so does the call on s, which reports it.
 	var stores []Store
 	for _, entry := range entries {
 		if dir := filepath.Join(parent, entry.Name()); dir != s.dir && entry.IsDir() {

@@ -167,7 +167,8 @@ func shuffleAndMirror(t *testing.T, random *rand.Rand, opts envs.WatchOptions) {
 				t.Fatal("an overflow")
 			}
 			for _, path := range paths {
-				if delete(mirror, path); want[path] != "" {
+				delete(mirror, path)
+				if want[path] != "" {
 					mirror[path] = want[path]
 				}
 			}
@@ -207,7 +208,8 @@ func contents(t *testing.T, dir string) map[string]string {
 		if err != nil {
 			return err
 		}
-		if found[path] = "directory"; entry.IsDir() {
+		found[path] = "directory"
+		if entry.IsDir() {
 			return nil
 		}
 		content, err := os.ReadFile(path)

@@ -14,7 +14,7 @@ import (
 // occupyTerminal keeps what an outage brings, its notices and a login's prompts, apart
 // from the progress bar, until leave is called.
 func (j *Job) occupyTerminal(places ...envs.Location) (leave func()) {
-	j.bar = cli.NewBar(j.Stderr, "") // It never appears, and so passes lines on.
+	j.bar = cli.NewBar(j.Stderr, "") // This bar is never drawn, and only passes lines on.
 	if j.Target != "" {
 		return func() {} // The terminal belongs to the list as a whole.
 	}

@@ -69,7 +69,7 @@ func (b *Broker) Hold(ctx context.Context, r Request) (status Status, err error)
 			return err
 		}
 		status = current
-		status.Down = false // It has waited for the link.
+		status.Down = false // The status is from before the wait for the link, which has ended.
 		return env.Close()
 	})
 	return status, err

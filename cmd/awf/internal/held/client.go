@@ -92,7 +92,7 @@ func awaitHost(ctx context.Context, env envs.ExecutionEnv, noWait bool) error {
 		}
 	})
 
-	_, _ = env.Stat(probing, "/", envs.StatOptions{}) // A refusal is an answer too.
+	_, _ = env.Stat(probing, "/", envs.StatOptions{}) // Even an error shows that the host answers.
 	switch cause := context.Cause(probing); {
 	case ctx.Err() != nil:
 		return finalError{context.Cause(ctx)}

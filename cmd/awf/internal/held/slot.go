@@ -112,7 +112,7 @@ func (s slot) retire(ctx context.Context) error {
 	conn.Close()
 
 	status, _ := s.loadStatus()
-	status.Idle = 0 // No successor is wanted there.
+	status.Idle = 0 // Without an idle time, no command replaces the retired holder.
 	retired := slot(fmt.Sprint(s, "-", status.PID))
 	if err := os.Rename(s.socket(), retired.socket()); err != nil {
 		return unlessMissing(err)

@@ -186,7 +186,7 @@ func (s *socket) addClient(idle time.Duration) Status {
 	defer s.mu.Unlock()
 	if idle > 0 {
 		s.status.Idle = idle
-		_ = s.slot.saveStatus(s.status) // at worst a successor has the old one
+		_ = s.slot.saveStatus(s.status) // At worst, a successor gets the old idle time.
 	}
 	before := s.status
 	s.status.Clients++

@@ -54,7 +54,7 @@ func (l *Launcher) announce(call *cli.Call) engine.Holder {
 	return func(port *engine.Port) (func(engine.Event), func()) {
 		defer l.starter.Release()
 		if l.JSON {
-			_ = call.PrintJSON(runview.Summarize(port.Record())) // The run goes on, whoever listens.
+			_ = call.PrintJSON(runview.Summarize(port.Record())) // The run goes on even if this fails.
 		} else {
 			fmt.Fprintln(call.Stdout, port.Record().Name())
 		}

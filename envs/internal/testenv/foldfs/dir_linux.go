@@ -83,7 +83,7 @@ func foldingDir(t testing.TB) (string, error) {
 // which it also does if the test is killed.
 func serve(backing, mountPoint string) error {
 	signal.Ignore(syscall.SIGINT, syscall.SIGHUP, syscall.SIGPIPE)
-	syscall.Umask(0) // The kernel has applied the caller's.
+	syscall.Umask(0) // The kernel has already applied the caller's umask.
 
 	root, err := fs.NewLoopbackRoot(backing)
 	if err != nil {
