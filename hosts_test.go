@@ -34,12 +34,16 @@ func writeScript(t *testing.T, path, script string) string {
 }
 
 func TestLoginShellsWithNoisyStartUpFiles(t *testing.T) {
-	for shell, startUp := range map[string]string{"bash": ".bashrc", "dash": "", "zsh": ".zshenv", "fish": ".config/fish/config.fish", "tcsh": ".tcshrc"} {
+	for shell, startUp := range map[string]string{
+		"bash": ".bashrc", "dash": "", "zsh": ".zshenv", "fish": ".config/fish/config.fish", "tcsh": ".tcshrc",
+	} {
 		t.Run(shell, func(t *testing.T) {
 			t.Parallel()
 			home := filepath.Join(testhost.ShortDir(t), `it's "a" $home! é *`)
 			must(t, os.MkdirAll(home+"/.config/fish", 0o700))
-			h := testhost.OpenSSH(t, testhost.Options{Shell: testhost.Need(t, shell), Home: home, Env: []string{"LANG=C.UTF-8", "TMPDIR=" + t.TempDir()}})
+			h := testhost.OpenSSH(t, testhost.Options{
+				Shell: testhost.Need(t, shell), Home: home, Env: []string{"LANG=C.UTF-8", "TMPDIR=" + t.TempDir()},
+			})
 			if startUp != "" {
 				writeScript(t, filepath.Join(home, startUp),
 					`sh -c 'head -c 3000000 /dev/urandom; head -c 3000000 /dev/urandom >&2; printf unfinished'`)
@@ -154,7 +158,8 @@ func TestBareBusyboxRoot(t *testing.T) {
 	t.Parallel()
 	workerstest.Need(t)
 	root, busybox := t.TempDir(), testhost.Need(t, "busybox")
-	setUp := `mkdir bin dev tmp && cp "$0" bin/ && for a in $("$0" --list); do [ $a = busybox ] || ln -s busybox bin/$a; done; touch dev/null`
+	setUp := `mkdir bin dev tmp && cp "$0" bin/ && ` +
+		`for a in $("$0" --list); do [ $a = busybox ] || ln -s busybox bin/$a; done; touch dev/null`
 	cmd := exec.Command("sh", "-c", setUp, busybox)
 	cmd.Dir = root
 	must(t, cmd.Run())

@@ -137,7 +137,8 @@ func TestWarningsAboutJumpHostsAndTasksInSlurmJobs(t *testing.T) {
 		t.Errorf("the notices are %q", &notices)
 	}
 
-	task, err := env.StartTask(t.Context(), envs.TaskSpec{Label: "job", Owner: "test", Command: envs.Command{Script: "true"}})
+	task, err := env.StartTask(t.Context(),
+		envs.TaskSpec{Label: "job", Owner: "test", Command: envs.Command{Script: "true"}})
 	must(t, err)
 	if !strings.Contains(task.Warning, "job 42") || !strings.Contains(task.Warning, "login node") {
 		t.Errorf("the warning is %q", task.Warning)

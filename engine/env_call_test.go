@@ -50,7 +50,8 @@ func TestASlowCallIsLoggedWhileItRuns(t *testing.T) {
 	for _, e := range calls {
 		got = append(got, fmt.Sprint(e.Type, " ", e.Text, " ", e.Outcome, " ", e.ID == calls[0].ID && e.Seconds >= 1))
 	}
-	if want := []string{"call-running sleep 600  true", "call-ended sleep 600 cancelled true"}; !slices.Equal(got, want) {
+	want := []string{"call-running sleep 600  true", "call-ended sleep 600 cancelled true"}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -26,7 +26,8 @@ func (r *Run) StartTask(ctx context.Context, env *Env, spec envs.TaskSpec) (*Tas
 	spec.Owner = r.journal.record.Owner
 	spec.Command.Login = spec.Command.Login || env.opts.Login
 	spec.Label = cmp.Or(r.mask(spec.Label), text.Label(r.maskedCommandLine(spec.Command)))
-	starting := r.locate(ctx, Event{Type: EventTaskStarting, Name: spec.Key, Text: spec.Label, Destination: &env.conn.to})
+	starting := r.locate(ctx,
+		Event{Type: EventTaskStarting, Name: spec.Key, Text: spec.Label, Destination: &env.conn.to})
 
 	var task envs.Task
 	end := env.logCall(ctx, "task", r.maskedCommandLine(spec.Command))

@@ -36,9 +36,10 @@ func FuzzRecord(f *testing.F) {
 			_, planErr := run.Stage(ctx, "plan", func(ctx context.Context) (json.RawMessage, error) {
 				return run.Receive(ctx, "go", 1)
 			})
-			_, err := run.Each(ctx, "rollout", []string{"a", "b"}, 0, func(context.Context, int) (json.RawMessage, error) {
-				return nil, nil
-			})
+			_, err := run.Each(ctx, "rollout", []string{"a", "b"}, 0,
+				func(context.Context, int) (json.RawMessage, error) {
+					return nil, nil
+				})
 			return nil, errors.Join(planErr, err)
 		}, Options{Root: root, Name: "deploy", ID: "v2", Continue: true, Open: unreachable})
 

@@ -90,7 +90,9 @@ func (r *Run) Ask(
 		return answer, true, nil
 	}
 	origin := messaging.Origin{Stage: at.stage, Item: at.item, Branch: at.branch, Repeat: q.repeat}
-	question := messaging.Message{From: messaging.Workflow, To: participant, Text: text, IsQuestion: true, Origin: origin}
+	question := messaging.Message{
+		From: messaging.Workflow, To: participant, Text: text, IsQuestion: true, Origin: origin,
+	}
 	return r.ask(ctx, question, timeout)
 }
 

@@ -49,7 +49,9 @@ func openJournal(opts Options) (*journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &journal{record: record, lock: lock, onEvent: opts.OnEvent, history: newHistory(), working: map[string]*scope{}}
+	j := &journal{
+		record: record, lock: lock, onEvent: opts.OnEvent, history: newHistory(), working: map[string]*scope{},
+	}
 	if err := j.startAttempt(opts.FromStage, opts.Budget); err != nil {
 		j.close()
 		return nil, err

@@ -26,9 +26,10 @@ func TestFormat1StillContinues(t *testing.T) {
 	}
 	result := Execute(t.Context(), func(ctx context.Context, run *Run) (json.RawMessage, error) {
 		plan, _ := run.Stage(ctx, "plan", nil)
-		hosts, err := run.Each(ctx, "rollout", []string{"a", "b"}, 0, func(ctx context.Context, _ int) (json.RawMessage, error) {
-			return constant(`"new"`)(ctx)
-		})
+		hosts, err := run.Each(ctx, "rollout", []string{"a", "b"}, 0,
+			func(ctx context.Context, _ int) (json.RawMessage, error) {
+				return constant(`"new"`)(ctx)
+			})
 		agent, _ := run.Agent("planner", AgentOptions{Harness: "pi", Access: AccessFull})
 		all, _ := json.Marshal([]any{run.Args(), run.Env().Target(), plan, hosts, agent.harnessSession().ID})
 		return all, err

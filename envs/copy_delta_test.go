@@ -176,13 +176,15 @@ func TestLiesAboutChunksLeaveTheOldFileOrTheNew(t *testing.T) {
 	old := noise(1, deltaSize)
 	content := slices.Concat([]byte("new"), old)
 	for name, liar := range map[string]tampering{
-		"tiny pieces":         {afterCut: func(l *chunk.List) { l.Pieces = bytes.Repeat([]byte{1}, 17<<16) }},
-		"a piece without end": {afterCut: func(l *chunk.List) { l.Pieces = append(binary.AppendUvarint(nil, 1<<63), old[:16]...) }},
-		"too many pieces":     {afterCut: func(l *chunk.List) { l.Pieces = bytes.Repeat(l.Pieces, 9) }},
-		"a false sum":         {afterCut: func(l *chunk.List) { l.Sum[0]++ }},
-		"a far extent":        {extents: extent(1<<40, 100, 0)},
-		"a huge packed size":  {extents: extent(0, 100, 1<<40)},
-		"false packing":       {extents: extent(0, 200, 100)},
+		"tiny pieces": {afterCut: func(l *chunk.List) { l.Pieces = bytes.Repeat([]byte{1}, 17<<16) }},
+		"a piece without end": {
+			afterCut: func(l *chunk.List) { l.Pieces = append(binary.AppendUvarint(nil, 1<<63), old[:16]...) },
+		},
+		"too many pieces":    {afterCut: func(l *chunk.List) { l.Pieces = bytes.Repeat(l.Pieces, 9) }},
+		"a false sum":        {afterCut: func(l *chunk.List) { l.Sum[0]++ }},
+		"a far extent":       {extents: extent(1<<40, 100, 0)},
+		"a huge packed size": {extents: extent(0, 100, 1<<40)},
+		"false packing":      {extents: extent(0, 200, 100)},
 	} {
 		here := testenv.Local(t)
 		liar.ExecutionEnv = testenv.Remote(t)

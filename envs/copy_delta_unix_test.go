@@ -21,6 +21,7 @@ func TestHolesStayHolesOverAnOldVersion(t *testing.T) {
 	must(t, syscall.Stat(envs.Abs(here, "file"), &source))
 	must(t, syscall.Stat(envs.Abs(there, "file"), &copied))
 	if copied.Size != deltaSize || copied.Blocks > source.Blocks+1024 {
-		t.Errorf("the copy has %d bytes in %d blocks, and its source %d blocks", copied.Size, copied.Blocks, source.Blocks)
+		t.Errorf("the copy has %d bytes in %d blocks, and its source %d blocks",
+			copied.Size, copied.Blocks, source.Blocks)
 	}
 }

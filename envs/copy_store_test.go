@@ -213,7 +213,8 @@ func TestCopyOntoAMountPoint(t *testing.T) {
 		backing, point := envs.Abs(env, "backing"), envs.Abs(env, "dst/file")
 		makeSparse(t, backing, "old", 3)
 		makeSparse(t, point, "", 0)
-		if out, err := exec.CommandContext(t.Context(), "mount", "--bind", backing, point).CombinedOutput(); err != nil {
+		out, err := exec.CommandContext(t.Context(), "mount", "--bind", backing, point).CombinedOutput()
+		if err != nil {
 			t.Skipf("cannot mount: %v: %s", err, out)
 		}
 		t.Cleanup(func() { must(t, exec.CommandContext(context.Background(), "umount", point).Run()) })

@@ -33,7 +33,10 @@ func TestTwoWayAfterASaveThatKeepsTheSize(t *testing.T) {
 		{name: "an edit", editB: "f=2", wantA: "f=2", wantB: "f=2", copied: 1, hashes: 1},
 		{name: "a touch", editB: "f=1", wantA: "f=1", wantB: "f=1", hashes: 2},
 		{name: "like edits", editA: "f=2", editB: "f=2", wantA: "f=2", wantB: "f=2", hashes: 2},
-		{name: "unlike edits", editA: "f=3", editB: "f=2", wantA: "f=3", wantB: "f=2", conflicts: []string{"f"}, hashes: 2},
+		{
+			name: "unlike edits", editA: "f=3", editB: "f=2",
+			wantA: "f=3", wantB: "f=2", conflicts: []string{"f"}, hashes: 2,
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			p := newPair(t)

@@ -14,7 +14,8 @@ import (
 
 // FuzzRequests sends lines to a run whose workflow awaits an answer.
 func FuzzRequests(f *testing.F) {
-	f.Add([]byte(`{"v":1,"op":"reply","to":"workflow","from":"me","reply_to":"1.1","text":"yes"}` + "\n" + `{"v":1,"op":"reply","to":"workflow","text":"no"}`))
+	f.Add([]byte(`{"v":1,"op":"reply","to":"workflow","from":"me","reply_to":"1.1","text":"yes"}` + "\n" +
+		`{"v":1,"op":"reply","to":"workflow","text":"no"}`))
 	f.Add([]byte(`{"v":1,"op":"send","to":"a","text":"hi"}` + "\n" + `{"v":1,"op":"nudge"}` + "\n" + `{"v":2}`))
 	f.Fuzz(func(t *testing.T, lines []byte) {
 		var port *engine.Port
@@ -36,7 +37,8 @@ func FuzzRequests(f *testing.F) {
 			asking.Go(func() { _, _, _ = run.Ask(ctx, "me", "well?", 0) })
 			<-asked
 			for line := range bytes.Lines(lines) {
-				if r := respond(answer(port, line, nil)); r.Code == "" || r.Code == "internal-error" || (r.Code == runproto.Delivered) != (r.Error == "") {
+				r := respond(answer(port, line, nil))
+				if r.Code == "" || r.Code == "internal-error" || (r.Code == runproto.Delivered) != (r.Error == "") {
 					t.Errorf("%s got %+v", line, r)
 				}
 			}

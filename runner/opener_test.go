@@ -22,7 +22,10 @@ func TestOpenerHonoursSudoAndVia(t *testing.T) {
 	}{
 		{to: engine.Destination{Target: "box"}},
 		{to: engine.Destination{Target: "box", Sudo: true, Via: "env"}, sudo: true, via: "env"},
-		{shared: transport.Options{Sudo: true, Via: "nice"}, to: engine.Destination{Target: "box"}, sudo: true, via: "nice"},
+		{
+			shared: transport.Options{Sudo: true, Via: "nice"},
+			to:     engine.Destination{Target: "box"}, sudo: true, via: "nice",
+		},
 		{shared: transport.Options{Via: "nice"}, to: engine.Destination{Target: "box", Via: "env"}, via: "env"},
 	} {
 		opener := Opener{Options: awf.Options{Transport: c.shared}}

@@ -99,7 +99,9 @@ type round struct {
 
 type call func(*round, context.Context, envs.ExecutionEnv) error
 
-var allCalls = []call{(*round).write, (*round).read, (*round).exec, (*round).abandon, (*round).upload, (*round).download, (*round).dial}
+var allCalls = []call{
+	(*round).write, (*round).read, (*round).exec, (*round).abandon, (*round).upload, (*round).download, (*round).dial,
+}
 
 func newRound(seed int, root string) *round {
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
@@ -107,7 +109,10 @@ func newRound(seed int, root string) *round {
 	r.fresh = make([]byte, 1+random.IntN(300_000))
 	_, _ = rand.NewChaCha8([32]byte{byte(seed)}).Read(r.fresh)
 	// Each order of magnitude gets its share of the faults.
-	r.plan = plan{fault: faults[seed%len(faults)], upward: random.IntN(2) == 0, at: int(math.Pow(float64(4*len(r.fresh)), 0.3+0.7*random.Float64()))}
+	r.plan = plan{
+		fault: faults[seed%len(faults)], upward: random.IntN(2) == 0,
+		at: int(math.Pow(float64(4*len(r.fresh)), 0.3+0.7*random.Float64())),
+	}
 	r.calls = slices.Clone(allCalls)
 	random.Shuffle(len(r.calls), func(i, j int) { r.calls[i], r.calls[j] = r.calls[j], r.calls[i] })
 	r.calls = r.calls[:3+random.IntN(5)]
@@ -124,7 +129,8 @@ func (r *round) prepare() error {
 	for content, names := range map[*[]byte][]string{&r.old: replaced, &r.fresh: sources} {
 		for _, name := range names {
 			path := filepath.Join(r.dir, name)
-			if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, *content, 0o600)); err != nil {
+			err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, *content, 0o600))
+			if err != nil {
 				return err
 			}
 		}
@@ -165,7 +171,9 @@ func (r *round) inspect() error {
 		return fmt.Errorf("the command ran %d times", len(ran))
 	}
 	// A killed writer's draft stays until the next write to that file.
-	for pattern, killed := range map[string]fault{"far/.awf-*": workerKilled, "far/up/.awf-*": workerKilled, "near/down/.awf-*": clientKilled} {
+	for pattern, killed := range map[string]fault{
+		"far/.awf-*": workerKilled, "far/up/.awf-*": workerKilled, "near/down/.awf-*": clientKilled,
+	} {
 		if drafts, _ := filepath.Glob(filepath.Join(r.dir, pattern)); drafts != nil && r.fault != killed {
 			return fmt.Errorf("%s was left", drafts)
 		}
@@ -206,7 +214,8 @@ func (r *round) doomedClient(inherited *os.File) error {
 	cmd := exec.Command(os.Args[0], "doomed-client", strconv.Itoa(r.seed), filepath.Dir(r.dir))
 	cmd.ExtraFiles, cmd.Stderr = []*os.File{inherited}, os.Stderr
 	err := cmd.Run()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	if ok && exit.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL {
 		r.struck, err = true, nil
 	}
 	return err
@@ -247,7 +256,8 @@ func (r *round) read(ctx context.Context, env envs.ExecutionEnv) error {
 }
 
 func (r *round) exec(ctx context.Context, env envs.ExecutionEnv) error {
-	result, err := env.Exec(ctx, envs.Command{Script: "echo >>ran; cat; exit 7"}, envs.ExecOptions{Stdin: bytes.NewReader(r.fresh)})
+	result, err := env.Exec(ctx, envs.Command{Script: "echo >>ran; cat; exit 7"},
+		envs.ExecOptions{Stdin: bytes.NewReader(r.fresh)})
 	if err == nil && result.Code != 7 {
 		return fmt.Errorf("exec succeeded with the code %d", result.Code)
 	}
@@ -259,7 +269,8 @@ func (r *round) abandon(ctx context.Context, env envs.ExecutionEnv) error {
 	if _, err := env.Exec(ctx, envs.Command{Argv: []string{"true"}}, envs.ExecOptions{}); err != nil {
 		return err
 	}
-	process, err := env.Start(ctx, envs.Command{Script: "read -r go || exit; sleep 600 & echo started; wait"}, envs.StartOptions{})
+	process, err := env.Start(ctx, envs.Command{Script: "read -r go || exit; sleep 600 & echo started; wait"},
+		envs.StartOptions{})
 	if err == nil {
 		_, err = io.WriteString(process.Stdin(), "go\n")
 	}
@@ -271,13 +282,15 @@ func (r *round) abandon(ctx context.Context, env envs.ExecutionEnv) error {
 
 func (r *round) upload(ctx context.Context, env envs.ExecutionEnv) error {
 	return r.copy("far/up", func(near envs.ExecutionEnv) (envs.CopyReport, error) {
-		return envs.Copy(ctx, envs.Location{Env: near, Path: "source"}, envs.Location{Env: env, Path: "up"}, envs.CopyOptions{})
+		return envs.Copy(ctx, envs.Location{Env: near, Path: "source"},
+			envs.Location{Env: env, Path: "up"}, envs.CopyOptions{})
 	})
 }
 
 func (r *round) download(ctx context.Context, env envs.ExecutionEnv) error {
 	return r.copy("near/down", func(near envs.ExecutionEnv) (envs.CopyReport, error) {
-		return envs.Sync(ctx, envs.Location{Env: env, Path: "source"}, envs.Location{Env: near, Path: "down"}, envs.CopyOptions{Checksum: true})
+		return envs.Sync(ctx, envs.Location{Env: env, Path: "source"},
+			envs.Location{Env: near, Path: "down"}, envs.CopyOptions{Checksum: true})
 	})
 }
 

@@ -47,7 +47,9 @@ type faultyLink struct {
 
 // startWorker runs this binary as a worker. Only a test's own files lie in home.
 func startWorker(home string, p plan, onStall func(), inherited ...*os.File) (*faultyLink, error) {
-	l := &faultyLink{plan: p, worker: exec.Command(os.Args[0], "helper:serve"), onStall: onStall, closed: make(chan struct{})}
+	l := &faultyLink{
+		plan: p, worker: exec.Command(os.Args[0], "helper:serve"), onStall: onStall, closed: make(chan struct{}),
+	}
 	stdin, up, upErr := os.Pipe()
 	down, stdout, downErr := os.Pipe()
 	defer stdin.Close()

@@ -43,7 +43,8 @@ func TestAThousandCommandsAtOnce(t *testing.T) {
 	var running errgroup.Group
 	for i := range commands {
 		running.Go(func() error {
-			process, err := env.Start(t.Context(), envs.Command{Argv: []string{"cat"}}, envs.StartOptions{MergeStderr: true})
+			process, err := env.Start(t.Context(), envs.Command{Argv: []string{"cat"}},
+				envs.StartOptions{MergeStderr: true})
 			started.Done()
 			if err != nil {
 				return err
@@ -79,7 +80,8 @@ func BenchmarkSoak(b *testing.B) {
 		env.Close()
 		if time.Now().After(next) {
 			next = time.Now().Add(time.Minute)
-			samples = append(samples, fmt.Sprintf("%s+%s (%d goroutines)", resident(os.Getpid()), resident(pid), runtime.NumGoroutine()))
+			samples = append(samples,
+				fmt.Sprintf("%s+%s (%d goroutines)", resident(os.Getpid()), resident(pid), runtime.NumGoroutine()))
 		}
 	}
 	b.Log("resident KiB of client+worker, each minute:", strings.Join(samples, ", "))

@@ -94,7 +94,10 @@ func TestConnectionFlags(t *testing.T) {
 	t.Parallel()
 	eachHost(t, func(t *testing.T, m *machine) {
 		dir := filepath.Join(m.dir, "workers")
-		args := []string{"exec", m.host.User + "@127.0.0.1", "-p", fmt.Sprint(m.host.Port), "--remote-dir", dir, "-v", "-c", "ls workers"}
+		args := []string{
+			"exec", m.host.User + "@127.0.0.1", "-p", fmt.Sprint(m.host.Port),
+			"--remote-dir", dir, "-v", "-c", "ls workers",
+		}
 		p := m.awf(t, append(args, m.host.Flags()...)...)
 		p.Env = append(p.Env, "AWF_SSH_CONFIG=/overridden/by/the/flag")
 		if stdout, stderr := p.exits(0); stdout == "" || !strings.Contains(stderr, "level=DEBUG") {

@@ -27,7 +27,9 @@ func noise(size int) string {
 func TestAnyBytesSurvive(t *testing.T) {
 	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {
-		words := []string{"", "--", "-c", "a b", "$HOME `id` *", "'\"\\\n", strings.ReplaceAll(noise(8<<10), "\x00", "")}
+		words := []string{
+			"", "--", "-c", "a b", "$HOME `id` *", "'\"\\\n", strings.ReplaceAll(noise(8<<10), "\x00", ""),
+		}
 		argv := append([]string{"exec", m.target, "--", "sh", "-c", `printf '%s\0' "$@"`, "sh"}, words...)
 		if got, _ := m.awf(t, argv...).exits(0); got != strings.Join(words, "\x00")+"\x00" {
 			t.Errorf("argv arrived as %.200q", got)
@@ -66,7 +68,8 @@ func TestSlowReaderHoldsTheCommandBack(t *testing.T) {
 	testhost.SkipIfShort(t, "it moves a lot of data")
 	const mebibytes = 96
 	eachMachine(t, func(t *testing.T, m *machine) {
-		p := m.script(t, fmt.Sprintf("i=0; while [ $((i += 1)) -le %d ]; do echo $i >count; head -c 1048576 /dev/zero; done", mebibytes))
+		p := m.script(t, fmt.Sprintf("i=0; while [ $((i += 1)) -le %d ]; "+
+			"do echo $i >count; head -c 1048576 /dev/zero; done", mebibytes))
 		stdout := p.startPiped()
 		written := -1
 		for written != m.number(t, "count") {

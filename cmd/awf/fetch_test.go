@@ -70,7 +70,10 @@ func TestFetch(t *testing.T) {
 		}{
 			{m.awf(t, "fetch", m.target, strings.TrimPrefix(url, "http://")+"/echo?to=http://x"), 0, "GET 0 [] [] "},
 			{fetch("/echo", "-d", "a=1", "-d", "@file", "-d", "@-"), 0, "POST 14 " + form + " [] a=1&old\n&stdin"},
-			{fetch("/echo", "-XPUT", "-d", "", "-H", "Content-Type:", "-H", "token: a", "-H", "Token;"), 0, `PUT 0 [] ["a" ""] `},
+			{
+				fetch("/echo", "-XPUT", "-d", "", "-H", "Content-Type:", "-H", "token: a", "-H", "Token;"),
+				0, `PUT 0 [] ["a" ""] `,
+			},
 			{fetch("/host", "-H", "Host: virtual"), 0, "virtual awf"},
 			{fetch("/moved"), 0, ""},
 			{fetch("/moved", "-fL", "-d", "@-"), 0, "POST 5 " + form + " [] stdin"},
@@ -91,7 +94,8 @@ func TestFetch(t *testing.T) {
 		holds("\xff\x00")
 
 		got, _ := fetch("/binary", "-i").exits(0)
-		if !strings.HasPrefix(got, "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n") || !strings.HasSuffix(got, "\r\n\r\n\xff\x00") {
+		if !strings.HasPrefix(got, "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n") ||
+			!strings.HasSuffix(got, "\r\n\r\n\xff\x00") {
 			t.Errorf("-i printed %q", got)
 		}
 		var report fetchview.Report

@@ -183,7 +183,8 @@ func TestAnotherUserCannotUseAHeldConnection(t *testing.T) {
 		return // only root can be another user
 	}
 	m.command(t, "chmod", "-R", "a+rwx", state).exits(0)
-	const client = `use IO::Socket::UNIX; $SIG{PIPE} = "IGNORE"; $s = IO::Socket::UNIX->new($ARGV[0]) or die $!; print $s qq({"purpose":"look"}\n); print <$s>`
+	const client = `use IO::Socket::UNIX; $SIG{PIPE} = "IGNORE"; $s = IO::Socket::UNIX->new($ARGV[0]) or die $!; ` +
+		`print $s qq({"purpose":"look"}\n); print <$s>`
 	for uid, answered := range map[uint32]bool{0: true, 65534: false} {
 		p := m.command(t, testhost.Need(t, "perl"), "-e", client, sockets[0])
 		p.Dir, p.SysProcAttr.Credential = "/", &syscall.Credential{Uid: uid, Gid: uid}

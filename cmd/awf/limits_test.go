@@ -115,7 +115,8 @@ def main(wf):
 	wantAll(t, stderr, "has 17 tools; the most is 16", "False")
 	wantAll(t, m.line(t, "seen"), "size 65534: 0 65534",
 		"size 65537: 3 invalid-input: the input does not fit: it is over 64 KiB",
-		"make 65536: 0 x", "make 65537: 1 tool-failed: it ran, but its output of 65537 bytes is over the limit of 64 KiB",
+		"make 65536: 0 x",
+		"make 65537: 1 tool-failed: it ran, but its output of 65537 bytes is over the limit of 64 KiB",
 		"request-too-large: a request is at most 2101248 bytes")
 
 	_, stderr = m.awf(t, "run", "w.star", "--id", strings.Repeat("i", 101)).exits(2)

@@ -98,7 +98,10 @@ func TestAgentAndVariablesArePassedOn(t *testing.T) {
 	const script = `echo "$AWF_SET,$AWF_SENT"; ssh-add -l 2>&1 | cut -c1-40`
 	for _, options := range [][]string{
 		{"-o", "IdentityAgent=SSH_AUTH_SOCK"},
-		{"-o", "IdentityAgent=SSH_AUTH_SOCK", "-o", "ForwardAgent=yes", "-o", `SetEnv=AWF_SET="a b=c"`, "-o", "SendEnv=AWF_S*"},
+		{
+			"-o", "IdentityAgent=SSH_AUTH_SOCK", "-o", "ForwardAgent=yes",
+			"-o", `SetEnv=AWF_SET="a b=c"`, "-o", "SendEnv=AWF_S*",
+		},
 	} {
 		want, _ := m.command(t, "ssh", append(options, "-F", m.host.ConfigFile, m.host.Alias, script)...).exits(0)
 		if got, _ := m.awf(t, append([]string{"exec", m.target, "-c", script}, options...)...).exits(0); got != want {
@@ -120,10 +123,14 @@ func TestConfigurationAsPeopleWriteIt(t *testing.T) {
 	must(t, os.Rename(m.host.KnownHosts, dir+"/known hosts"))
 	m.command(t, "ssh-keygen", "-H", "-f", dir+"/known hosts").exits(0)
 	for name, content := range map[string]string{
-		"config": "# work\r\nInclude \"" + dir + "/conf.d/*.conf\"\r\nIgnoreUnknown UseKeychain\r\nUseKeychain yes\r\n\r\n" +
+		"config": "# work\r\nInclude \"" + dir + "/conf.d/*.conf\"\r\n" +
+			"IgnoreUnknown UseKeychain\r\nUseKeychain yes\r\n\r\n" +
 			"Match originalhost web exec \"test %p = " + port + "\"\r\n\tIDENTITYFILE=\"" + dir + "/%n-%p\"\r\n" +
-			"Host *\r\n  SendEnv LANG LC_*\r\n  HashKnownHosts yes\r\n  GSSAPIAuthentication yes\r\n  RequestTTY yes\r\n" +
-			"  ControlMaster auto\r\n  ControlPath /nonexistent/%C\r\n  UserKnownHostsFile \"" + dir + "/known hosts\"\r\n  IdentitiesOnly yes\r\n  IdentityFile /nonexistent/key",
+			"Host *\r\n  SendEnv LANG LC_*\r\n  HashKnownHosts yes\r\n" +
+			"  GSSAPIAuthentication yes\r\n  RequestTTY yes\r\n" +
+			"  ControlMaster auto\r\n  ControlPath /nonexistent/%C\r\n" +
+			"  UserKnownHostsFile \"" + dir + "/known hosts\"\r\n" +
+			"  IdentitiesOnly yes\r\n  IdentityFile /nonexistent/key",
 		"conf.d/10-web.conf": "Host web !db\n  HostName 127.0.0.1\n  Port = " + port + "\n",
 	} {
 		must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))

@@ -160,7 +160,8 @@ func TestMCPCapsResultsAndMovesLittle(t *testing.T) {
 		a.expect("grep", input{"pattern": "line", "limit": 9999}, "There are more")
 		a.expect("bash", input{"command": "cat noise"}, `\\xff.*end of 300000 bytes`)
 		rest := a.expect("bash", input{"command": "cat log"}, `line 200000\n.*For the rest`)
-		a.expect("read", input{"path": regexp.MustCompile(`/\S+`).FindString(strings.ReplaceAll(rest, "]", "")), "limit": 1}, `\tline 1\n`)
+		a.expect("read", input{"path": regexp.MustCompile(`/\S+`).FindString(strings.ReplaceAll(rest, "]", "")),
+			"limit": 1}, `\tline 1\n`)
 		a.expect("task_list", nil, "No tasks")
 		id := taskID.FindString(a.expect("bash_bg", input{"command": "cat log", "wait_ms": patience.Milliseconds()},
 			"exit code 0.*from=0"))

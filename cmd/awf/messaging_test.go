@@ -36,7 +36,8 @@ func TestAgentsOnTwoMachinesAndAPerson(t *testing.T) {
 		m.put(t, "w.star", `
 ASKER = '''prompt=$(cat); say() { "$AWF_WFA" "$@" >>asker 2>&1; }
 case $AWF_TURN in
-1) say send nobody hi; say peers; say send --await-reply near 'Which port?'; say send --await-reply ann again; say waiting $AWF_CALL_ID --reason x ;;
+1) say send nobody hi; say peers; say send --await-reply near 'Which port?'
+   say send --await-reply ann again; say waiting $AWF_CALL_ID --reason x ;;
 2) echo "$prompt" | grep -A2 'near replies' | tail -n 1 >>asker; say send --await-reply ann 'May I?' ;;
 3) echo "$prompt" | grep -A2 'ann replies' | tail -n 1 | "$AWF_WFA" result $AWF_CALL_ID ;;
 esac'''
@@ -177,7 +178,9 @@ func TestMisplacedCoordinatorDirectory(t *testing.T) {
 	m.put(t, "w.star", `def main(wf): return wf.ask(wf.participant("ann"), "anyone?", timeout="1ms")`)
 	link := t.TempDir() + "/link"
 	must(t, os.Symlink(m.dir, link))
-	for dir, want := range map[string]string{"sockets": "must be an absolute path", link + "/sockets": "must be outside"} {
+	for dir, want := range map[string]string{
+		"sockets": "must be an absolute path", link + "/sockets": "must be outside",
+	} {
 		p := m.awf(t, "run", "w.star")
 		p.Env = append(p.Env, "AWF_COORDINATOR_DIR="+dir)
 		stdout, stderr := p.exits(0)
@@ -238,13 +241,15 @@ func TestPromptOnATerminal(t *testing.T) {
 	m.put(t, "w.star", `
 def main(wf):
     ann = wf.participant("ann")
-    agent = wf.agent("agent", command=r'''printf 'hel\033[2J\033]0;title\007lo' | $AWF_WFA send ann; $AWF_WFA result $AWF_CALL_ID x''')
+    agent = wf.agent("agent", command=r'''printf 'hel\033[2J\033]0;title\007lo' | $AWF_WFA send ann
+        $AWF_WFA result $AWF_CALL_ID x''')
     wf.route(agent, ann)
     def ask(n):
         wf.receive("ask%d" % n)
         return wf.ask(ann, "question %d" % n)
     wf.log("ready")
-    answers = wf.parallel([lambda n=n: ask(n) for n in range(5)] + [lambda: wf.receive("speak") and agent.run("x").kind])
+    answers = wf.parallel([lambda n=n: ask(n) for n in range(5)] +
+        [lambda: wf.receive("speak") and agent.run("x").kind])
     wf.log(answers)
     wf.ask(ann, "last question")`)
 	c := m.console(t, "run", "w.star", "--id", "one")

@@ -92,10 +92,12 @@ func TestNamesNeverReachAShell(t *testing.T) {
 		for _, name := range []string{"$(>ran)", "`>ran`", "a;>ran", "a'b", "a b", "-oProxyCommand=x", "a\n>ran"} {
 			for _, flags := range [][]string{
 				{"-J", name}, {"-J", name + "@hop"}, {"-J", "hop," + name + ",hop"}, {"-J", "ssh://me@" + name},
-				{"-o", `ProxyJump="` + name + `"`}, {"-o", `user "` + name + `"`}, {"-o", `HostName="` + name + `"`}, {"-o", `HostKeyAlias="` + name + `"`},
+				{"-o", `ProxyJump="` + name + `"`}, {"-o", `user "` + name + `"`},
+				{"-o", `HostName="` + name + `"`}, {"-o", `HostKeyAlias="` + name + `"`},
 			} {
 				if client == "native" || name == "$(>ran)" {
-					_, stderr := m.awf(t, append([]string{"exec", m.target, "-F", "config", "--ssh", client, "-c", "true"}, flags...)...).exits(255)
+					_, stderr := m.awf(t, append([]string{"exec", m.target, "-F", "config",
+						"--ssh", client, "-c", "true"}, flags...)...).exits(255)
 					wantAll(t, stderr, "is not allowed as a user or host name")
 				}
 			}
@@ -152,11 +154,21 @@ func TestHintsCanBePasted(t *testing.T) {
 		{[]string{"shell", "h", word}, 2, "on a terminal: ", []string{"awf", "exec", "h", "-t", "--", word}},
 		{[]string{"ls", `corp\me@h`}, 1, "add a colon: ", []string{"awf", "ls", `corp\me@h:`}},
 		{[]string{"shell", `corp\me@h:22`}, 2, "hint: write ", []string{`ssh://corp\me@h:22`}},
-		{[]string{"task", "stop", `corp\me@h`, word, "--via", "env"}, 1, "see them with: ", []string{"awf", "task", "list", `corp\me@h`}},
-		{run("one"), 3, "go on with: ", []string{"awf", "run", word + "/w.star", "--id", "one", "--continue", "--run-root", word}},
+		{
+			[]string{"task", "stop", `corp\me@h`, word, "--via", "env"}, 1,
+			"see them with: ", []string{"awf", "task", "list", `corp\me@h`},
+		},
+		{
+			run("one"), 3, "go on with: ",
+			[]string{"awf", "run", word + "/w.star", "--id", "one", "--continue", "--run-root", word},
+		},
 		{run("two"), 3, "  awf reply ", []string{"--run-root", word, "…"}},
-		{[]string{"exec", m.target, "-F", word + "/bad", "-c", "true"}, 255, "until this works: ", []string{"ssh", "-G", "-F", word + "/bad"}},
-		{[]string{"exec", m.target, "-F", word + "/good", "--ssh=openssh", "-oPubkeyAuthentication=no", "-c", "true"}, 255, "see why with: ", []string{"ssh", "-v", "-F", word + "/good"}},
+		{
+			[]string{"exec", m.target, "-F", word + "/bad", "-c", "true"}, 255,
+			"until this works: ", []string{"ssh", "-G", "-F", word + "/bad"},
+		},
+		{[]string{"exec", m.target, "-F", word + "/good", "--ssh=openssh", "-oPubkeyAuthentication=no", "-c", "true"},
+			255, "see why with: ", []string{"ssh", "-v", "-F", word + "/good"}},
 	} {
 		_, stderr := m.awf(t, c.args...).exits(c.code)
 		wantAll(t, strings.Join(m.pasted(t, stderr, c.lead), "\n")+"\n", strings.Join(c.want, "\n")+"\n")
@@ -191,7 +203,8 @@ func TestTaskTextStaysText(t *testing.T) {
 	m.env = append(m.env, "AWF_STATE_DIR="+filepath.Join(m.dir, word))
 	_, stderr := m.awf(t, "task", "start", "local", "--wait", "40s", "--label", awkward, "--key", awkward+"\n",
 		"--owner", "../"+awkward,
-		"-C", word, "-e", "WORD="+word, "--", "sh", "-c", `test -e file && test "$1" = "$WORD" && echo same`, "sh", word).exits(0)
+		"-C", word, "-e", "WORD="+word, "--", "sh", "-c",
+		`test -e file && test "$1" = "$WORD" && echo same`, "sh", word).exits(0)
 	wantAll(t, stderr, "same")
 	stdout, _ := m.awf(t, "task", "list", "local", "--json").exits(0)
 	var task struct{ Label, Key, Owner string }
@@ -210,7 +223,8 @@ func TestAgentTextStaysText(t *testing.T) {
 	defer os.RemoveAll(tmp)
 	// These stand-ins answer by the line in their prompt.
 	for _, name := range []string{"claude", "codex"} {
-		m.put(t, "bin/"+name, "#!/bin/sh\n"+`printf '<%s>' "$AWF_WFA" "$@" >`+name+`; echo >>`+name+`; sed -n "/ result .*<<'EOF'/,/^EOF/p" | sh`)
+		m.put(t, "bin/"+name, "#!/bin/sh\n"+`printf '<%s>' "$AWF_WFA" "$@" >`+name+`; echo >>`+name+
+			`; sed -n "/ result .*<<'EOF'/,/^EOF/p" | sh`)
 	}
 	m.put(t, ".profile", "PATH=$HOME/bin:/usr/bin:/bin")
 	word := awkward + "\n"
@@ -227,7 +241,8 @@ def main(wf):
     ]:
         if wf.catch(refused).ok:
             fail("accepted by", refused)
-    return [wf.agent(h, harness = h, cwd = word, model = "m" + word, args = [word]).run("x").kind for h in ["claude", "codex"]]`)
+    return [wf.agent(h, harness = h, cwd = word, model = "m" + word, args = [word]).run("x").kind
+        for h in ["claude", "codex"]]`)
 	stdout, _ := m.run(t, "--", word).exits(0)
 	wantAll(t, stdout, `["answered","answered"]`)
 	passed := "<--model><m" + word + "><" + word + ">"

@@ -47,7 +47,9 @@ func TestReleaseIsReproducibleAndNeedsNoGo(t *testing.T) {
 	m := remoteMachine(t, testhost.InProcess(t, testhost.Options{Env: []string{"PATH=" + pathWithoutGo(t)}}))
 	m.command(t, "tar", "-xzf", archive).exits(0)
 	unpacked := filepath.Join(m.dir, name)
-	for _, file := range []string{"awf-worker", "awf.1", "completions/awf.zsh", "LICENSE", "THIRD_PARTY_LICENSES", "docs/cli.md"} {
+	for _, file := range []string{
+		"awf-worker", "awf.1", "completions/awf.zsh", "LICENSE", "THIRD_PARTY_LICENSES", "docs/cli.md",
+	} {
 		if info, err := os.Stat(filepath.Join(unpacked, file)); err != nil || info.Size() == 0 {
 			t.Errorf("%s is missing or empty", file)
 		}
@@ -55,7 +57,8 @@ func TestReleaseIsReproducibleAndNeedsNoGo(t *testing.T) {
 	m.forgetGo(t)
 	m.command(t, unpacked+"/awf", "run", unpacked+"/examples/tour.star", "--env", m.target).exits(0)
 	version, _ := m.command(t, unpacked+"/awf", "version").exits(0)
-	if installed, _ := filepath.Glob(m.dir + "/.cache/awf/worker-" + strings.Fields(version)[3] + "-*"); len(installed) != 1 {
+	installed, _ := filepath.Glob(m.dir + "/.cache/awf/worker-" + strings.Fields(version)[3] + "-*")
+	if len(installed) != 1 {
 		t.Errorf("%q does not name the worker that was installed", version)
 	}
 
@@ -134,5 +137,6 @@ printf %s ':arm64:M:18:\xb7\x00::` + qemu + `:F' > /proc/sys/fs/binfmt_misc/regi
 G_SLICE=always-malloc PATH=` + dir + ":" + pathWithoutGo(t) + ` exec sh -c "$SSH_ORIGINAL_COMMAND"`
 	must(t, os.WriteFile(dir+"/session", []byte(session), 0o600))
 	must(t, os.WriteFile(dir+"/uname", []byte("#!/bin/sh\necho Linux aarch64\n"), 0o700))
-	return testhost.OpenSSH(t, testhost.Options{Config: []string{"ForceCommand " + unshare + " sh -e " + dir + "/session"}})
+	return testhost.OpenSSH(t,
+		testhost.Options{Config: []string{"ForceCommand " + unshare + " sh -e " + dir + "/session"}})
 }

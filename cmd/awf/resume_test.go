@@ -377,7 +377,8 @@ def main(wf):
 	r.put(t, "go", "")
 
 	stdout, _ := p.exits(0)
-	if turns := r.line(t, "turns"); stdout != "[20000,20000,20000,20000]\n" || turns != "1\n2\n3\n4" || len(faults) > 0 {
+	turns := r.line(t, "turns")
+	if stdout != "[20000,20000,20000,20000]\n" || turns != "1\n2\n3\n4" || len(faults) > 0 {
 		t.Errorf("got %q from the turns %q, with %d faults to go", stdout, turns, len(faults))
 	}
 }

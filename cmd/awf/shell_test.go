@@ -42,7 +42,8 @@ func (m *machine) shell(t *testing.T, flags ...string) console {
 
 // modes names the modes that spoil changes, as far as tmux tells them.
 func (c console) modes() string {
-	return c.Format("alternate=#{alternate_on} cursor=#{cursor_flag} mouse=#{mouse_any_flag}#{mouse_sgr_flag} keypad=#{keypad_flag} top=#{scroll_region_upper}")
+	return c.Format("alternate=#{alternate_on} cursor=#{cursor_flag} " +
+		"mouse=#{mouse_any_flag}#{mouse_sgr_flag} keypad=#{keypad_flag} top=#{scroll_region_upper}")
 }
 
 // spoil leaves the terminal as a full-screen program has it.

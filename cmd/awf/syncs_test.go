@@ -55,7 +55,8 @@ func (m *machine) syncSource(t *testing.T) string {
 
 // detachSync prepares a detached sync to dst from the relative path of src.
 func (m *machine) detachSync(t *testing.T, src string, flags ...string) *process {
-	p := m.awf(t, slices.Concat([]string{"sync", ".", m.target + ":" + m.dir + "/dst", "--watch", "--detach"}, flags)...)
+	p := m.awf(t,
+		slices.Concat([]string{"sync", ".", m.target + ":" + m.dir + "/dst", "--watch", "--detach"}, flags)...)
 	p.Dir = src
 	return p
 }

@@ -35,7 +35,8 @@ func TestSystemSSH(t *testing.T) {
 	config, err := os.ReadFile(m.host.ConfigFile)
 	must(t, err)
 	interactive := "RequestTTY force\nRemoteCommand tmux attach\nPermitLocalCommand yes\nLocalCommand echo junk\n" +
-		"ExitOnForwardFailure yes\nLocalForward " + m.host.Addr + " 127.0.0.1:1\nStdinNull yes\nSessionType none\nForkAfterAuthentication yes\n"
+		"ExitOnForwardFailure yes\nLocalForward " + m.host.Addr + " 127.0.0.1:1\n" +
+		"StdinNull yes\nSessionType none\nForkAfterAuthentication yes\n"
 	must(t, os.WriteFile(m.host.ConfigFile, append(config, interactive...), 0o600))
 
 	for _, client := range []string{"openssh", "native"} {
@@ -150,7 +151,8 @@ func TestSudo(t *testing.T) {
 	dir := t.TempDir()
 	sudoers, shell := filepath.Join(dir, "sudoers"), filepath.Join(dir, "shell")
 	must(t, os.WriteFile(shell, fmt.Appendf(nil, `#!/bin/sh
-exec %s -m sh -c 'mount --bind %s /etc/sudoers && cd / && PATH=%s:$PATH exec %s --reuid 65534 --regid 65534 --clear-groups sh "$@"' sh "$@"
+exec %s -m sh -c 'mount --bind %s /etc/sudoers && cd / &&
+  PATH=%s:$PATH exec %s --reuid 65534 --regid 65534 --clear-groups sh "$@"' sh "$@"
 `, unshare, sudoers, filepath.Dir(sudo), setpriv), 0o700))
 	m := openSSHMachine(t, testhost.Options{Shell: shell})
 	run := func(rule string) *process {

@@ -30,7 +30,9 @@ func TestWorkerInstallByEachMethod(t *testing.T) {
 	m := openSSHMachine(t,
 		testhost.Options{Config: []string{"MaxSessions 1"}, Home: filepath.Join(t.TempDir(), "it's $a home")})
 	must(t, os.Mkdir(m.dir, 0o700))
-	for _, flags := range [][]string{{"--method", "scp"}, {"--method", "sftp"}, {"--method", "stdin"}, {"--ssh", "openssh", "--method", "sftp"}} {
+	for _, flags := range [][]string{
+		{"--method", "scp"}, {"--method", "sftp"}, {"--method", "stdin"}, {"--ssh", "openssh", "--method", "sftp"},
+	} {
 		before := m.host.Logins()
 		stdout, _ := m.worker(t, "install", flags...).exits(0)
 		wantAll(t, stdout, "installed by "+flags[len(flags)-1]+": "+m.dir+"/.cache/awf/worker-")
@@ -86,7 +88,8 @@ func TestWorkerInstallFallsThrough(t *testing.T) {
 func TestUninstallKeepsTaskRecordsUnlessPurged(t *testing.T) {
 	t.Parallel()
 	m := openSSHMachine(t, testhost.Options{})
-	m.script(t, `mkdir -p .local/state/awf/tasks/$(uname -n) .local/state/awf/tasks/other; echo mine >.cache/awf/notes`).exits(0)
+	m.script(t, `mkdir -p .local/state/awf/tasks/$(uname -n) .local/state/awf/tasks/other
+		echo mine >.cache/awf/notes`).exits(0)
 	count := func() int {
 		hosts, _ := os.ReadDir(m.dir + "/.local/state/awf/tasks")
 		return len(hosts)

@@ -131,7 +131,8 @@ func TestNothingIsLeftHoweverARunEnds(t *testing.T) {
 				if c.signal != 0 {
 					p.signal(c.signal)
 				}
-				if _, stderr := p.exits(c.code); c.code > 0 {
+				_, stderr := p.exits(c.code)
+				if c.code > 0 {
 					wantAll(t, stderr, "go on with: awf run w.star --id one --continue")
 				}
 				awaitGone(t, m.number(t, "child"))
@@ -169,8 +170,9 @@ def main(wf):
 			return answer
 		}
 		for request, code := range map[string]string{
-			"junk": "invalid-request", `{"v":2,"command":[]}`: "unsupported-version", `{"v":1,"command":"dance"}`: "unsupported-command",
-			strings.Repeat("x", 3<<20): "request-too-large",
+			"junk": "invalid-request", `{"v":2,"command":[]}`: "unsupported-version",
+			`{"v":1,"command":"dance"}`: "unsupported-command",
+			strings.Repeat("x", 3<<20):  "request-too-large",
 		} {
 			wantAll(t, ask(request), `"code":"`+code+`"`)
 		}
@@ -253,10 +255,13 @@ func TestReviewExample(t *testing.T) {
 	t.Parallel()
 	testhost.Need(t, "git")
 	eachMachine(t, func(t *testing.T, m *machine) {
-		m.script(t, "git init -q app && git -C app -c user.name=t -c user.email=t@t.invalid commit -q --allow-empty -m start").exits(0)
+		m.script(t, "git init -q app && "+
+			"git -C app -c user.name=t -c user.email=t@t.invalid commit -q --allow-empty -m start").exits(0)
 		stdout, _ := m.awf(t, "run", example(t, "review.star"), "--env", m.target, "-C", "app",
-			"--agent", `implementer=if grep -q 'say please'; then echo please >f; else echo now >f; fi; $AWF_WFA tool tests </dev/null | $AWF_WFA result $AWF_CALL_ID`,
-			"--agent", `reviewer=ok=false; grep -q '^+please' && ok=true; $AWF_WFA result $AWF_CALL_ID --approved $ok --comments 'say please'`,
+			"--agent", `implementer=if grep -q 'say please'; then echo please >f; else echo now >f; fi; `+
+				`$AWF_WFA tool tests </dev/null | $AWF_WFA result $AWF_CALL_ID`,
+			"--agent", `reviewer=ok=false; grep -q '^+please' && ok=true; `+
+				`$AWF_WFA result $AWF_CALL_ID --approved $ok --comments 'say please'`,
 			"--", "Write f", "cat f").exits(0)
 		wantAll(t, stdout, `{"rounds":2,"summary":"exit code 0\nplease"}`)
 	})

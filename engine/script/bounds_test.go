@@ -77,7 +77,8 @@ func TestStartIsSilentWithFewAddresses(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux is known to enforce ulimit -v")
 	}
-	output, err := exec.Command("sh", "-c", `ulimit -v 4000000 && exec "$0" -test.list '^$'`, os.Args[0]).CombinedOutput()
+	output, err := exec.Command("sh", "-c", `ulimit -v 4000000 && exec "$0" -test.list '^$'`,
+		os.Args[0]).CombinedOutput()
 	if err != nil && strings.Contains(string(output), "Sanitizer") {
 		t.Skip("the race detector needs more addresses")
 	}

@@ -116,7 +116,8 @@ return [
 }
 
 func TestValuesThatCannotBeSaved(t *testing.T) {
-	const nest = "def nest(n):\n  v = 0\n  for _ in range(n): v = [v]\n  return v\nloop = []\nloop.append({'a': loop})\n"
+	const nest = "def nest(n):\n  v = 0\n  for _ in range(n): v = [v]\n  return v\n" +
+		"loop = []\nloop.append({'a': loop})\n"
 	for body, want := range map[string]string{
 		"wf.stage('s', lambda: nest(1000))\nreturn 'saved'":       `"saved"`,
 		"wf.each('s', [1], lambda _: nest(1000))\nreturn 'saved'": `"saved"`,

@@ -118,7 +118,8 @@ return wf.stage("p", flaky)`
 		`wf.each("p", [1, "1"], lambda _: s("a"))`:      `already a stage called "p/1/a"`,
 		`return wf.each("p", [7, 7], lambda _: s("a"))`: "[1,1]",
 
-		`wf.parallel([lambda: wf.stage("a", lambda: wf.sleep("1h")), lambda: wf.stage("b", lambda: wf.sleep("1h"))])`: "cannot start beside",
+		`wf.parallel([lambda: wf.stage("a", lambda: wf.sleep("1h")), ` +
+			`lambda: wf.stage("b", lambda: wf.sleep("1h"))])`: "cannot start beside",
 	} {
 		if got := nestAttempt(t, t.TempDir(), "1", "", body); !strings.Contains(got, want) {
 			t.Errorf("%s: got %s, want %s", body, got, want)

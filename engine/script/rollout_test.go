@@ -63,7 +63,8 @@ func TestTolerateAndWave(t *testing.T) {
 		t.Chdir(t.TempDir())
 		synctest.Test(t, func(t *testing.T) {
 			order, result := attemptHere(t, rollout(c.options, c.statement), engine.Options{})
-			if order != c.order || (result.Err == nil) != (c.err == "") || !strings.HasSuffix(fmt.Sprint(result.Err), c.err) {
+			if order != c.order || (result.Err == nil) != (c.err == "") ||
+				!strings.HasSuffix(fmt.Sprint(result.Err), c.err) {
 				t.Errorf("%s: got %q and %v", c.options, order, result.Err)
 			}
 			if c.again == "" {
@@ -99,7 +100,10 @@ func TestWriteChmodAndSymlink(t *testing.T) {
 			`[true,false,true,"y"]`},
 		{`e.mkdir("d"), e.symlink("d", "l"), e.symlink("y", "l/"), e.stat("l").target, e.glob("**/.awf-link*").paths`,
 			`[null,true,true,"y",[]]`},
-		{`e.write("f", "kept"), wf.catch(lambda: e.symlink("x", "f")).error.kind, e.read("f")`, `[true,"exists","kept"]`},
+		{
+			`e.write("f", "kept"), wf.catch(lambda: e.symlink("x", "f")).error.kind, e.read("f")`,
+			`[true,"exists","kept"]`,
+		},
 		{`e.symlink("~/x", "l"), e.stat("l").target == e.home + "/x"`, "[true,true]"},
 		{`wf.catch(lambda: e.symlink("", "l")).error.kind`, `"invalid"`},
 		{`e.write("f", "a"), e.close(), e.close(), e.read("f")`, `[true,null,null,"a"]`},

@@ -52,7 +52,8 @@ func TestLanguage(t *testing.T) {
 		{"def f(n): return n and n + f(n - 1)\ndef main(wf): return f(4)", "10"},
 		{"def main(wf):\n s = set()\n while len(s) < 2: s.add(len(s))\n return s", "[0,1]"},
 		{`def main(wf): return json.decode('{"a": [1.5]}')`, `{"a":[1.5]}`},
-		{"load('lib/a.star', 'shared')\nload('lib/b.star', 'seen')\ndef main(wf):\n shared.append('m')\n return seen", `["a","m"]`},
+		{"load('lib/a.star', 'shared')\nload('lib/b.star', 'seen')\ndef main(wf):\n shared.append('m')\n return seen",
+			`["a","m"]`},
 		{"def main(wf): return wf.catch(lambda: 1)", `{"error":null,"ok":true,"value":1}`},
 		{"def main(wf): return wf.catch(lambda: fail('x')).error", `{"kind":"script_error","message":"fail: x"}`},
 		{"def main(wf): return wf.catch(lambda: wf.env.os).error.kind", `"unsupported"`},
@@ -72,7 +73,10 @@ func TestErrors(t *testing.T) {
 		{"load('lib/nul.star', 'x')\ndef main(wf): pass", "lib/nul.star:2:4: unexpected NUL byte"},
 		{"main = 1", "main is not a function"},
 		{"def main(): pass", "accepts no arguments"},
-		{"load('lib/cycle.star', 'x')\ndef main(wf): pass", "lib/cycle.star:1:1: cannot load ../main.star: the files load each other"},
+		{
+			"load('lib/cycle.star', 'x')\ndef main(wf): pass",
+			"lib/cycle.star:1:1: cannot load ../main.star: the files load each other",
+		},
 		{"load('lib/broken.star', 'x')\ndef main(wf): pass", "lib/broken.star:2:7: floored division by zero"},
 		{"load('absent.star', 'x')\ndef main(wf): pass", "main.star:1:1: cannot load absent.star"},
 		{"def main(wf): wf.sleep(5)", `want a duration such as "90s"`},
@@ -90,7 +94,8 @@ func TestErrors(t *testing.T) {
 func TestDeepStackIsAbridged(t *testing.T) {
 	got := execute(t, "def f(n): return f(n - 1) if n else fail()\ndef main(wf): f(500)")
 	located, ok := errors.AsType[*locatedError](got.Err)
-	if !ok || strings.Count(located.Detail(), "\n") != 2*stackEnds+1 || !strings.HasSuffix(located.Detail(), "in main\n") {
+	if !ok || strings.Count(located.Detail(), "\n") != 2*stackEnds+1 ||
+		!strings.HasSuffix(located.Detail(), "in main\n") {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -108,7 +113,9 @@ shared.append(name)`
 			for name := range 4 {
 				threads.Go(func() {
 					err := in.thread(ctx, func(thread *starlark.Thread) error {
-						names := starlark.StringDict{"wf": in.workflow(), "shared": shared, "name": starlark.MakeInt(name)}
+						names := starlark.StringDict{
+							"wf": in.workflow(), "shared": shared, "name": starlark.MakeInt(name),
+						}
 						_, err := starlark.ExecFileOptions(dialect, thread, "turns.star", source, names)
 						return err
 					})

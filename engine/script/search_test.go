@@ -51,11 +51,12 @@ func TestGlobAndGrep(t *testing.T) {
 	for expression, want := range map[string]string{
 		`glob("**/*.go")`:    `search(paths = ["src/b.go"], truncated = False, unreadable = [])`,
 		`glob("*", limit=1)`: `paths = [".gitignore"], truncated = True`,
-		`glob("*", hidden=False, gitignore=True).paths`:    `["src"]`,
-		`glob("*", exclude=["src", ".*"]).paths`:           `["a.log"]`,
-		`glob("*", exclude="*g*").paths`:                   `["src"]`,
-		`glob("*", exclude=[1])`:                           "want a string or a list of strings",
-		`grep("(H", "src/", literal=True, context=1)`:      `[match(after = ["three"], before = ["one"], clipped = False, column = 2, line = 2, path = "src/b.go", text = "f(HIT)")]`,
+		`glob("*", hidden=False, gitignore=True).paths`: `["src"]`,
+		`glob("*", exclude=["src", ".*"]).paths`:        `["a.log"]`,
+		`glob("*", exclude="*g*").paths`:                `["src"]`,
+		`glob("*", exclude=[1])`:                        "want a string or a list of strings",
+		`grep("(H", "src/", literal=True, context=1)`: `[match(after = ["three"], before = ["one"], ` +
+			`clipped = False, column = 2, line = 2, path = "src/b.go", text = "f(HIT)")]`,
 		`grep("hit", "a.log").matches[0].path`:             `"a.log"`,
 		`grep("hit", ignore_case=True, limit=1)`:           "truncated = True",
 		`[m.path for m in grep("", glob="*.log").matches]`: `["a.log"]`,

@@ -51,7 +51,8 @@ func writeNeedsItsCondition(f *fixture) {
 }
 
 func conditionIsCheckedAfterTheContentArrives(f *fixture) {
-	f.sh("printf old >file; printf old >linked; ln linked twin; mkdir closed; printf old >closed/file; chmod 555 closed")
+	f.sh("printf old >file; printf old >linked; ln linked twin; " +
+		"mkdir closed; printf old >closed/file; chmod 555 closed")
 	for _, path := range []string{"file", "linked", "closed/file"} {
 		content := after(func([]byte) (int, error) {
 			f.sh("printf er >>" + path)

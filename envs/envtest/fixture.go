@@ -33,7 +33,8 @@ type fixture struct {
 }
 
 func newFixture(
-	t *testing.T, root envs.ExecutionEnv, open func(*testing.T) envs.ExecutionEnv, beside func(string) envs.ExecutionEnv,
+	t *testing.T, root envs.ExecutionEnv, open func(*testing.T) envs.ExecutionEnv,
+	beside func(string) envs.ExecutionEnv,
 ) *fixture {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	t.Cleanup(cancel)

@@ -55,14 +55,24 @@ func checkLimits(t *testing.T, env envs.ExecutionEnv) {
 		says  string
 		try   func(n int) error
 	}{
-		{16 << 20, envs.ErrTooLarge, "a line is over 16 MiB", func(n int) error { return errOf(envs.ReadLines(ctx, env, sparse(n), 0)) }},
-		{64 << 10, envs.ErrInvalid, "over 64 KiB", func(n int) error { return grep(envs.GrepOptions{Pattern: x(n), Literal: true}) }},
-		{100, envs.ErrInvalid, "0 to 100 lines", func(n int) error { return grep(envs.GrepOptions{Pattern: "x", Context: n}) }},
+		{
+			16 << 20, envs.ErrTooLarge, "a line is over 16 MiB",
+			func(n int) error { return errOf(envs.ReadLines(ctx, env, sparse(n), 0)) },
+		},
+		{
+			64 << 10, envs.ErrInvalid, "over 64 KiB",
+			func(n int) error { return grep(envs.GrepOptions{Pattern: x(n), Literal: true}) },
+		},
+		{
+			100, envs.ErrInvalid, "0 to 100 lines",
+			func(n int) error { return grep(envs.GrepOptions{Pattern: "x", Context: n}) },
+		},
 		{1 << 20, envs.ErrInvalid, "1048576 bytes", func(n int) error {
 			return errOf(env.Exec(ctx, envs.Command{Script: "true"}, envs.ExecOptions{Tail: envs.Tail{Bytes: n}}))
 		}},
 		{65535, envs.ErrInvalid, "0 to 65535", func(n int) error {
-			process, err := env.Start(ctx, envs.Command{Script: "true"}, envs.StartOptions{Terminal: &envs.TerminalSize{Rows: n, Cols: n}})
+			process, err := env.Start(ctx, envs.Command{Script: "true"},
+				envs.StartOptions{Terminal: &envs.TerminalSize{Rows: n, Cols: n}})
 			if err != nil {
 				return err
 			}
@@ -80,12 +90,30 @@ func checkLimits(t *testing.T, env envs.ExecutionEnv) {
 		{64 << 10, envs.ErrTooLarge, "over 64 KiB", func(n int) error {
 			return run(envs.TaskSpec{Command: envs.Command{Script: "#" + x(n-2)}}, time.Minute)
 		}},
-		{80, envs.ErrInvalid, "1 to 80 bytes", func(n int) error { return run(envs.TaskSpec{Label: x(n)}, time.Minute) }},
-		{1024, envs.ErrInvalid, "at most 1024 bytes", func(n int) error { return run(envs.TaskSpec{Key: x(n)}, time.Minute) }},
-		{1024, envs.ErrInvalid, "at most 1024 bytes", func(n int) error { return run(envs.TaskSpec{Owner: x(n)}, time.Minute) }},
-		{600, envs.ErrInvalid, "0 to 10m", func(n int) error { return run(envs.TaskSpec{}, time.Duration(n)*time.Second) }},
-		{-4 << 10, envs.ErrInvalid, "at least 4 KiB", func(n int) error { return run(envs.TaskSpec{MaxLog: int64(-n)}, time.Minute) }},
-		{64 << 10, envs.ErrTooLarge, "at most 64 KiB", func(n int) error { return env.TaskInput(ctx, reader.ID, envs.TaskInput{Data: []byte(x(n))}) }},
+		{
+			80, envs.ErrInvalid, "1 to 80 bytes",
+			func(n int) error { return run(envs.TaskSpec{Label: x(n)}, time.Minute) },
+		},
+		{
+			1024, envs.ErrInvalid, "at most 1024 bytes",
+			func(n int) error { return run(envs.TaskSpec{Key: x(n)}, time.Minute) },
+		},
+		{
+			1024, envs.ErrInvalid, "at most 1024 bytes",
+			func(n int) error { return run(envs.TaskSpec{Owner: x(n)}, time.Minute) },
+		},
+		{
+			600, envs.ErrInvalid, "0 to 10m",
+			func(n int) error { return run(envs.TaskSpec{}, time.Duration(n)*time.Second) },
+		},
+		{
+			-4 << 10, envs.ErrInvalid, "at least 4 KiB",
+			func(n int) error { return run(envs.TaskSpec{MaxLog: int64(-n)}, time.Minute) },
+		},
+		{
+			64 << 10, envs.ErrTooLarge, "at most 64 KiB",
+			func(n int) error { return env.TaskInput(ctx, reader.ID, envs.TaskInput{Data: []byte(x(n))}) },
+		},
 	} {
 		if err := c.try(c.limit); err != nil {
 			t.Errorf("%s: at the limit: %v", c.says, err)

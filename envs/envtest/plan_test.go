@@ -209,7 +209,8 @@ func TestSyncerStopsWhenARootIsUnmounted(t *testing.T) {
 		sh(t, env, "mkdir usb disk; touch usb/hidden; mount -t tmpfs none usb; touch "+paths[0]+"/a")
 		var syncer envs.Syncer
 		pass := func() error {
-			_, err := syncer.Sync(t.Context(), located(env, paths[0]), located(env, paths[1]), envs.CopyOptions{Delete: true})
+			_, err := syncer.Sync(t.Context(), located(env, paths[0]),
+				located(env, paths[1]), envs.CopyOptions{Delete: true})
 			return err
 		}
 		must(t, pass())
@@ -234,7 +235,8 @@ func TestSyncerStopsWhenAMountAboveOrInTheSourceGoes(t *testing.T) {
 		sh(t, env, "mkdir -p media/usb; mount -t tmpfs none media/usb; mkdir media/usb/dir; touch media/usb/dir/a")
 		var syncer envs.Syncer
 		pass := func() error {
-			_, err := syncer.Sync(t.Context(), located(env, c.source), located(env, "dst"), envs.CopyOptions{Delete: true})
+			_, err := syncer.Sync(t.Context(), located(env, c.source),
+				located(env, "dst"), envs.CopyOptions{Delete: true})
 			return err
 		}
 		must(t, pass())
@@ -312,7 +314,8 @@ func TestSyncerWaitsForAReplacedSourceToFill(t *testing.T) {
 	after := func(script, want string, warnings int) {
 		t.Helper()
 		sh(t, env, script)
-		report, err := syncer.Sync(t.Context(), located(env, "src"), located(env, "dst"), envs.CopyOptions{Delete: true})
+		report, err := syncer.Sync(t.Context(), located(env, "src"),
+			located(env, "dst"), envs.CopyOptions{Delete: true})
 		must(t, err)
 		wantFiles(t, env, "dst", want)
 		if report.Skipped != warnings {
@@ -426,7 +429,9 @@ func TestDryRunForeseesTheRealOne(t *testing.T) {
 			}
 			outcome := func(dryRun bool) string {
 				var changes []string
-				opts := envs.CopyOptions{Delete: deleting, DryRun: dryRun, Filter: envs.Filter{Exclude: []string{"*.log"}}}
+				opts := envs.CopyOptions{
+					Delete: deleting, DryRun: dryRun, Filter: envs.Filter{Exclude: []string{"*.log"}},
+				}
 				opts.OnChange = func(c envs.Change) {
 					changes = append(changes, fmt.Sprint(c.Action, " ", c.Path, " ", envs.KindOf(c.Err)))
 				}

@@ -88,7 +88,8 @@ func mounted(t *testing.T) envs.ExecutionEnv {
 		t.Skip("cannot make a mount namespace")
 	}
 	dir := t.TempDir()
-	env, _ := workerProcess(t, exec.Command("unshare", "-rm", "sh", "-c", `mount -t tmpfs -o size=1m small "$0" && AWF_STATE_DIR=$0/.state exec "$@"`, dir, os.Args[0]))
+	env, _ := workerProcess(t, exec.Command("unshare", "-rm", "sh", "-c",
+		`mount -t tmpfs -o size=1m small "$0" && AWF_STATE_DIR=$0/.state exec "$@"`, dir, os.Args[0]))
 	return env.Scope(dir)
 }
 
@@ -155,7 +156,8 @@ func TestCopyOntoAFullDisk(t *testing.T) {
 	source, env := testenv.Local(t), mounted(t)
 	sh(t, source, "head -c 2000000 /dev/urandom >medium; head -c 20000000 /dev/zero >large; printf new >small")
 	sh(t, env, "printf old >medium; printf old >large")
-	report, err := envs.Copy(t.Context(), envs.Location{Env: source, Path: "."}, envs.Location{Env: env, Path: "."}, envs.CopyOptions{})
+	report, err := envs.Copy(t.Context(), envs.Location{Env: source, Path: "."},
+		envs.Location{Env: env, Path: "."}, envs.CopyOptions{})
 	if envs.KindOf(err) != envs.ErrNoSpace || report.Failed != 2 {
 		t.Errorf("got %+v, %v", report, err)
 	}
@@ -168,7 +170,8 @@ func TestTaskThatFillsTheDisk(t *testing.T) {
 	t.Parallel()
 	env := mounted(t)
 	run := func(script string) (envs.TaskSnapshot, error) {
-		return envs.RunTask(t.Context(), env, envs.TaskSpec{Label: "x", Command: envs.Command{Script: script}}, time.Minute)
+		return envs.RunTask(t.Context(), env,
+			envs.TaskSpec{Label: "x", Command: envs.Command{Script: script}}, time.Minute)
 	}
 	earlier, err := run("echo fine")
 	must(t, err)

@@ -133,7 +133,8 @@ func noPermsLeavesModesToTheDestination(f *fixture) {
 			f.copy(from, to, envs.CopyOptions{NoPerms: true})
 		}
 		f.sh("cmp src/d/file one && cmp src/d/file old/d/file && cmp src/d/file new/d/file")
-		equal(f, []fs.FileMode{f.perm("one"), f.perm("old/d/file"), f.perm("old/d")}, []fs.FileMode{0o600, 0o600, 0o710})
+		equal(f, []fs.FileMode{f.perm("one"), f.perm("old/d/file"), f.perm("old/d")},
+			[]fs.FileMode{0o600, 0o600, 0o710})
 		equal(f, f.perm("new/d"), f.perm("umask"))
 		equal(f, f.perm("new/d/file"), f.perm("umask").Perm())
 	})

@@ -178,7 +178,8 @@ func TestFileThatAProgramKeepsLockedIsWrittenButNotRemoved(t *testing.T) {
 
 func TestVersionLeftAsideHasTwoKinds(t *testing.T) {
 	err := fault.Wrap("write", "file", errLeftAside("aside"))
-	if envs.KindOf(err) != envs.ErrChanged || !errors.Is(err, envs.ErrExists) || errors.Is(errAppeared, envs.ErrExists) {
+	if envs.KindOf(err) != envs.ErrChanged || !errors.Is(err, envs.ErrExists) ||
+		errors.Is(errAppeared, envs.ErrExists) {
 		t.Errorf("got %#v", err)
 	}
 }

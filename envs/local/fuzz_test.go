@@ -45,7 +45,8 @@ func FuzzUnpack(f *testing.F) {
 		}
 		before, _ := env.Stat(t.Context(), "outside", envs.StatOptions{})
 		stream := bytes.NewReader(compressor.EncodeAll(plain, nil))
-		err := env.Unpack(t.Context(), "root", stream, envs.UnpackOptions{Replace: true, Remove: []string{"up/outside"}})
+		err := env.Unpack(t.Context(), "root", stream,
+			envs.UnpackOptions{Replace: true, Remove: []string{"up/outside"}})
 		after, _ := env.Stat(t.Context(), "outside", envs.StatOptions{})
 		left, _ := os.ReadDir(home)
 		if after != before || len(left) > 2 || len(left) == 2 && left[1].Name() != "root" {

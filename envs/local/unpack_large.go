@@ -28,7 +28,9 @@ type assembly struct {
 // unpackLarge stores a large file at or below root. Under a condition it says what it has stored.
 func (e *env) unpackLarge(ctx context.Context, root string, assembly assembly) (*envs.Stored, error) {
 	source := assembly.Source
-	entry := pack.Entry{Path: assembly.Path, Mode: source.Mode & permissionBits, ModTime: source.ModTime, UID: source.UID}
+	entry := pack.Entry{
+		Path: assembly.Path, Mode: source.Mode & permissionBits, ModTime: source.ModTime, UID: source.UID,
+	}
 	if os.Geteuid() == 0 {
 		entry.Mode = owners.ModeUnderRoot(entry.Mode, source.UID)
 	}

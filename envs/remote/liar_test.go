@@ -54,12 +54,14 @@ func FuzzLyingWorker(f *testing.F) {
 
 		// Any result will do, short of a panic or a hang.
 		ctx := t.Context()
-		_, _ = envs.Sync(ctx, envs.Location{Env: env, Path: tree}, envs.Location{Env: near, Path: "copy"}, envs.CopyOptions{Delete: true})
+		_, _ = envs.Sync(ctx, envs.Location{Env: env, Path: tree},
+			envs.Location{Env: near, Path: "copy"}, envs.CopyOptions{Delete: true})
 		_ = fs.WalkDir(envs.FS(ctx, env, tree), ".", func(string, fs.DirEntry, error) error { return nil })
 		_, _ = envs.ReadLines(ctx, env, file, 0)
 		_, _ = env.Hash(ctx, file, envs.HashOptions{})
 		_, _ = env.Grep(ctx, tree, envs.GrepOptions{Pattern: "two", Context: 1}, func(envs.Match) error { return nil })
-		_, _ = env.Exec(ctx, envs.Command{Argv: []string{"echo", "out"}, Dir: "/"}, envs.ExecOptions{Tail: envs.Tail{Lines: 1}, Stdout: io.Discard})
+		_, _ = env.Exec(ctx, envs.Command{Argv: []string{"echo", "out"}, Dir: "/"},
+			envs.ExecOptions{Tail: envs.Tail{Lines: 1}, Stdout: io.Discard})
 
 		if left, _ := os.ReadDir(near.Info().Dir); len(left) > 1 || len(left) == 1 && left[0].Name() != "copy" {
 			t.Errorf("beside the destination are %v", left)
@@ -79,7 +81,9 @@ func (endless) ReadDir(context.Context, string) iter.Seq2[envs.FileInfo, error] 
 	}
 }
 
-func (endless) Walk(_ context.Context, _ string, opts envs.WalkOptions, visit func(envs.Entry) error) (_ envs.Summary, err error) {
+func (endless) Walk(
+	_ context.Context, _ string, opts envs.WalkOptions, visit func(envs.Entry) error,
+) (_ envs.Summary, err error) {
 	for i := 0; err == nil; i++ {
 		entry := envs.Entry{Path: strconv.Itoa(i), FileInfo: envs.FileInfo{Target: longText}}
 		if opts.Pattern != "" {
@@ -97,7 +101,8 @@ func TestEndlessListsAreRefused(t *testing.T) {
 	env := endless{testenv.Local(t)}
 	_, listErr := envs.List(t.Context(), env, ".")
 	_, _, globErr := envs.Glob(t.Context(), env, "*", envs.GlobOptions{})
-	_, copyErr := envs.Copy(t.Context(), envs.Location{Env: env, Path: "."}, envs.Location{Env: testenv.Local(t), Path: "copy"}, envs.CopyOptions{})
+	_, copyErr := envs.Copy(t.Context(), envs.Location{Env: env, Path: "."},
+		envs.Location{Env: testenv.Local(t), Path: "copy"}, envs.CopyOptions{})
 	for _, err := range []error{listErr, globErr, copyErr} {
 		if envs.KindOf(err) != envs.ErrTooLarge || !strings.Contains(err.Error(), "over 1 GiB") {
 			t.Errorf("got %v", err)
@@ -117,7 +122,8 @@ func (b boastful) Stat(ctx context.Context, path string, opts envs.StatOptions) 
 func TestFalseSizeEndsACopy(t *testing.T) {
 	far, near := testenv.Local(t), testenv.Local(t)
 	must(t, envs.WriteFile(t.Context(), far, "file", []byte("small")))
-	_, err := envs.Copy(t.Context(), envs.Location{Env: boastful{far}, Path: "file"}, envs.Location{Env: near, Path: "copy"}, envs.CopyOptions{})
+	_, err := envs.Copy(t.Context(), envs.Location{Env: boastful{far}, Path: "file"},
+		envs.Location{Env: near, Path: "copy"}, envs.CopyOptions{})
 	if left, _ := os.ReadDir(near.Info().Dir); err == nil || len(left) > 0 {
 		t.Errorf("got %v, and %v was left", err, left)
 	}

@@ -97,7 +97,9 @@ func get(env envs.Network, url string) (string, error) {
 }
 
 func TestFetchUsesTheMachinesProxy(t *testing.T) {
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.RequestURI) }))
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, r.RequestURI)
+	}))
 	defer proxy.Close()
 	// This is no valid name, so only a proxy can serve it and no resolver is asked.
 	const url = "http://no..such/page"
@@ -123,7 +125,9 @@ func TestFetchChecksCertificates(t *testing.T) {
 
 func TestIdleConnectionsAreReusedAndCloseWithTheEnvironment(t *testing.T) {
 	closed := make(chan struct{}, 2)
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.RemoteAddr) }))
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, r.RemoteAddr)
+	}))
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		if state == http.StateClosed {
 			closed <- struct{}{}

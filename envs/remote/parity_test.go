@@ -58,7 +58,8 @@ func randomStep(ctx context.Context, r *rand.Rand) (name string, step func(envs.
 			return seen, err
 		},
 		func(e env) (string, error) {
-			report, err := envs.Copy(ctx, envs.Location{Env: e, Path: p}, envs.Location{Env: e, Path: q}, envs.CopyOptions{Delete: flag})
+			report, err := envs.Copy(ctx, envs.Location{Env: e, Path: p},
+				envs.Location{Env: e, Path: q}, envs.CopyOptions{Delete: flag})
 			return show(report, err)
 		},
 		func(e env) (string, error) {

@@ -71,7 +71,9 @@ func TestLostConnection(t *testing.T) {
 		if envs.KindOf(err) != envs.ErrConnectionLost || errors.Is(err, io.EOF) || errors.Is(err, context.Canceled) {
 			t.Fatalf("got %v, want only a lost connection", err)
 		}
-		if s := err.Error(); !strings.Contains(s, "may or may not") || !strings.Contains(s, `last \x1b[2Jwords`) || strings.Contains(s, "forgotten") {
+		s := err.Error()
+		if !strings.Contains(s, "may or may not") || !strings.Contains(s, `last \x1b[2Jwords`) ||
+			strings.Contains(s, "forgotten") {
 			t.Errorf("unhelpful: %s", s)
 		}
 	}
@@ -110,7 +112,8 @@ func (panicking) Mkdir(context.Context, string, envs.MkdirOptions) error { panic
 
 func TestPanicFailsOneCall(t *testing.T) {
 	env := testenv.Connect(t, testenv.Serve(t, panicking{testenv.Local(t)}))
-	if err := env.Mkdir(t.Context(), "dir", envs.MkdirOptions{}); envs.KindOf(err) != envs.ErrUnknown || !strings.Contains(err.Error(), "oops") {
+	err := env.Mkdir(t.Context(), "dir", envs.MkdirOptions{})
+	if envs.KindOf(err) != envs.ErrUnknown || !strings.Contains(err.Error(), "oops") {
 		t.Errorf("got %v", err)
 	}
 	must(t, envs.WriteFile(t.Context(), env, "file", nil))

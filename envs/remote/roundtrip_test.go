@@ -52,7 +52,8 @@ func TestSmallCallsTakeOneRoundTrip(t *testing.T) {
 	_, err = envs.ReadFile(t.Context(), connect(), "file")
 	must(t, err)
 	must(t, envs.WriteFile(t.Context(), connect(), "new/file", make([]byte, 60_000)))
-	result, err := connect().Exec(t.Context(), envs.Command{Argv: []string{"sort"}}, envs.ExecOptions{Stdin: strings.NewReader("b\na\n")})
+	result, err := connect().Exec(t.Context(), envs.Command{Argv: []string{"sort"}},
+		envs.ExecOptions{Stdin: strings.NewReader("b\na\n")})
 	if string(result.Stdout) != "a\nb\n" || err != nil {
 		t.Errorf("got %q, %v", result.Stdout, err)
 	}

@@ -26,7 +26,9 @@ func (s scriptedTrees) Scope(dir string) envs.ExecutionEnv {
 	return s
 }
 
-func (s scriptedTrees) Walk(ctx context.Context, _ string, _ envs.WalkOptions, visit func(envs.Entry) error) (envs.Summary, error) {
+func (s scriptedTrees) Walk(
+	ctx context.Context, _ string, _ envs.WalkOptions, visit func(envs.Entry) error,
+) (envs.Summary, error) {
 	for _, p := range s.paths {
 		if err := visit(envs.Entry{Path: p, FileInfo: envs.FileInfo{Name: path.Base(p)}}); err != nil {
 			return envs.Summary{}, err
@@ -38,8 +40,12 @@ func (s scriptedTrees) Walk(ctx context.Context, _ string, _ envs.WalkOptions, v
 	return s.summary, ctx.Err()
 }
 
-func (s scriptedTrees) Grep(ctx context.Context, root string, _ envs.GrepOptions, visit func(envs.Match) error) (envs.Summary, error) {
-	return s.Walk(ctx, root, envs.WalkOptions{}, func(e envs.Entry) error { return visit(envs.Match{Path: e.Path, Line: 1}) })
+func (s scriptedTrees) Grep(
+	ctx context.Context, root string, _ envs.GrepOptions, visit func(envs.Match) error,
+) (envs.Summary, error) {
+	return s.Walk(ctx, root, envs.WalkOptions{}, func(e envs.Entry) error {
+		return visit(envs.Match{Path: e.Path, Line: 1})
+	})
 }
 
 func TestSearchesDistrustTheWorker(t *testing.T) {
@@ -47,7 +53,9 @@ func TestSearchesDistrustTheWorker(t *testing.T) {
 		{paths: []string{"ok", "ok", "ok"}},
 		{paths: []string{"ok"}, summary: envs.Summary{Unreadable: []envs.Unreadable{{Path: "../a"}}}},
 	}
-	for _, bad := range []string{"", "/a", "..", "a/../../b", "a//b", "./a", "a/", "a\x00", strings.Repeat("a/", 5000) + "a"} {
+	for _, bad := range []string{
+		"", "/a", "..", "a/../../b", "a//b", "./a", "a/", "a\x00", strings.Repeat("a/", 5000) + "a",
+	} {
 		scripts = append(scripts, scriptedTrees{paths: []string{"ok", bad}})
 	}
 	for _, script := range scripts {
@@ -58,8 +66,10 @@ func TestSearchesDistrustTheWorker(t *testing.T) {
 			seen = append(seen, p)
 			return nil
 		}
-		_, walkErr := env.Walk(t.Context(), ".", envs.WalkOptions{Limit: 2}, func(e envs.Entry) error { return note(e.Path) })
-		_, grepErr := env.Grep(t.Context(), ".", envs.GrepOptions{Limit: 2}, func(m envs.Match) error { return note(m.Path) })
+		_, walkErr := env.Walk(t.Context(), ".", envs.WalkOptions{Limit: 2},
+			func(e envs.Entry) error { return note(e.Path) })
+		_, grepErr := env.Grep(t.Context(), ".", envs.GrepOptions{Limit: 2},
+			func(m envs.Match) error { return note(m.Path) })
 		for _, err := range []error{walkErr, grepErr} {
 			if err == nil || !strings.Contains(err.Error(), "makes no sense") {
 				t.Errorf("%q: got %v", script.paths, err)
@@ -72,7 +82,8 @@ func TestSearchesDistrustTheWorker(t *testing.T) {
 }
 
 func TestResultsArriveWhileASearchGoesOn(t *testing.T) {
-	env := testenv.Connect(t, testenv.Serve(t, scriptedTrees{ExecutionEnv: testenv.Local(t), paths: []string{"a", "b"}, stall: true}))
+	env := testenv.Connect(t,
+		testenv.Serve(t, scriptedTrees{ExecutionEnv: testenv.Local(t), paths: []string{"a", "b"}, stall: true}))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	_, err := env.Grep(ctx, ".", envs.GrepOptions{}, func(m envs.Match) error {

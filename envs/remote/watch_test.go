@@ -30,7 +30,9 @@ func (m misreporting) Scope(dir string) envs.ExecutionEnv {
 	return misreporting{m.ExecutionEnv.Scope(dir), m.path}
 }
 
-func (m misreporting) Watch(ctx context.Context, targets []envs.WatchTarget, opts envs.WatchOptions) (envs.Watcher, error) {
+func (m misreporting) Watch(
+	ctx context.Context, targets []envs.WatchTarget, opts envs.WatchOptions,
+) (envs.Watcher, error) {
 	w, err := m.ExecutionEnv.Watch(ctx, targets, opts)
 	return repeating{w, m.path}, err
 }
@@ -46,7 +48,9 @@ func (r repeating) Next(context.Context) (envs.Changes, error) {
 
 func TestWorkerMayNameOnlyWatchedPaths(t *testing.T) {
 	dir := t.TempDir() + "/dir"
-	for path, allowed := range map[string]bool{dir: true, dir + "/a": true, dir + "2": false, dir + "/../a": false, "a": false} {
+	for path, allowed := range map[string]bool{
+		dir: true, dir + "/a": true, dir + "2": false, dir + "/../a": false, "a": false,
+	} {
 		env := testenv.Connect(t, testenv.Serve(t, misreporting{testenv.Local(t), path}))
 		w, err := env.Watch(t.Context(), []envs.WatchTarget{{Path: dir}}, envs.WatchOptions{})
 		must(t, err)

@@ -25,7 +25,9 @@ func TestGoAPIIsAsPromised(t *testing.T) {
 			public = append(public, path)
 		}
 	}
-	packages := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(exportData[path]) })
+	packages := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) {
+		return os.Open(exportData[path])
+	})
 	var api features
 	for _, path := range public {
 		pkg, err := packages.Import(path)
@@ -65,12 +67,14 @@ func (f *features) definition(name string, defined types.Type) {
 		f.add("%s type struct", name)
 		for i, field := range slices.Collect(underlying.Fields()) {
 			if field.Exported() {
-				f.add("%s", strings.TrimSpace(fmt.Sprintf("%s.%s %s %s", name, field.Name(), spell(field.Type()), underlying.Tag(i))))
+				f.add("%s", strings.TrimSpace(fmt.Sprintf("%s.%s %s %s",
+					name, field.Name(), spell(field.Type()), underlying.Tag(i))))
 			}
 		}
 	case *types.Interface:
 		// Unless it is sealed, one more method would break those who implement it.
-		if slices.ContainsFunc(slices.Collect(underlying.Methods()), func(m *types.Func) bool { return !m.Exported() }) {
+		if slices.ContainsFunc(slices.Collect(underlying.Methods()),
+			func(m *types.Func) bool { return !m.Exported() }) {
 			f.add("%s type sealed interface", name)
 		} else {
 			f.add("%s type interface of %d methods", name, underlying.NumMethods())
@@ -108,5 +112,6 @@ func spell(t types.Type) string {
 		return strings.Join(spelled, ", ")
 	}
 	variadic := map[bool]string{true: "..."}[signature.Variadic()]
-	return strings.TrimSuffix(fmt.Sprintf("func(%s%s) (%s)", list(signature.Params()), variadic, list(signature.Results())), " ()")
+	return strings.TrimSuffix(fmt.Sprintf("func(%s%s) (%s)",
+		list(signature.Params()), variadic, list(signature.Results())), " ()")
 }

@@ -109,7 +109,8 @@ func topFolder(name string) string {
 // imports maps each of our packages to those of ours that it or its tests import.
 func imports(t *testing.T) map[string][]string {
 	t.Helper()
-	output := goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}} {{join .TestImports " "}} {{join .XTestImports " "}}`)
+	output := goList(t, "-f",
+		`{{.ImportPath}} {{join .Imports " "}} {{join .TestImports " "}} {{join .XTestImports " "}}`)
 	graph := map[string][]string{}
 	for line := range strings.Lines(strings.ReplaceAll(output, module, ".")) {
 		names := strings.Fields(line)

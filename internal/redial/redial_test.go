@@ -85,7 +85,9 @@ func TestCallersShareOneReconnection(t *testing.T) {
 		if late := time.Since(h.downUntil); h.attempts < 10 || h.attempts > 14 || late > longestPause {
 			t.Errorf("%d attempts, and back %v late", h.attempts, late)
 		}
-		if got := notices.String(); got != "awf: web1: connection lost; reconnecting\nawf: web1: still reconnecting: refused\nawf: web1: reconnected\n" {
+		const wantNotices = "awf: web1: connection lost; reconnecting\n" +
+			"awf: web1: still reconnecting: refused\nawf: web1: reconnected\n"
+		if got := notices.String(); got != wantNotices {
 			t.Errorf("said %q", got)
 		}
 	})

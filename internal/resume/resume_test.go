@@ -161,7 +161,8 @@ func TestBothEndsGiveUpAtTheLimit(t *testing.T) {
 		n.failDials(errUnreachable)
 		n.cut()
 		took, err := n.roundTrip()
-		if err == nil || err.Error() != "gave up reconnecting after 1m0s: unreachable" || took.Round(time.Second) != time.Minute {
+		if err == nil || err.Error() != "gave up reconnecting after 1m0s: unreachable" ||
+			took.Round(time.Second) != time.Minute {
 			t.Errorf("the client ended after %v with %v", took, err)
 		}
 		err = <-serverEnded
@@ -206,7 +207,8 @@ func TestGoneIsFinalAndElsewhereIsNot(t *testing.T) {
 
 		n.leadTo(testAddress.Host)
 		n.cut()
-		if took, err := n.roundTrip(); err == nil || !strings.Contains(err.Error(), "the worker is gone") || took > time.Second {
+		took, err := n.roundTrip()
+		if err == nil || !strings.Contains(err.Error(), "the worker is gone") || took > time.Second {
 			t.Errorf("a round trip took %v and gave %v", took, err)
 		}
 		n.client.Close()
@@ -222,7 +224,8 @@ func TestRefusedLoginIsNotRepeatedSoon(t *testing.T) {
 		n.cut()
 		time.Sleep(redial.RefusalPause)
 		status, _ := n.client.LinkMonitor().Status()
-		if want := (Status{Down: true, NeedsLogin: true, Reason: "permission denied"}); status != want || n.dials.Load() != 1 {
+		want := Status{Down: true, NeedsLogin: true, Reason: "permission denied"}
+		if status != want || n.dials.Load() != 1 {
 			t.Fatalf("%d dials, and the status %+v", n.dials.Load(), status)
 		}
 
@@ -354,7 +357,8 @@ func TestAFloodingWorkerIsMadeToWait(t *testing.T) {
 		ends.Go(func() { _, _ = io.Copy(io.Discard, far) })
 		ends.Go(func() {
 			for payload := strings.Repeat("x", maxPayload); received.Load() < 64<<20; received.Add(maxPayload) {
-				if _, err := far.Write(encoded(header{kind: kindData, offset: uint64(received.Load())}, payload)); err != nil {
+				_, err := far.Write(encoded(header{kind: kindData, offset: uint64(received.Load())}, payload))
+				if err != nil {
 					return
 				}
 			}

@@ -110,7 +110,8 @@ func TestResizingWrapsTextAnew(t *testing.T) {
 
 func TestEndlessOutputIsNotKept(t *testing.T) {
 	for _, flood := range [][2]string{
-		{"", "x"}, {"", "line\r\n"}, {"e", "\u0301"}, {"\x1b]2;", "x"}, {"\x1b[", "1;"}, {"\x1b", " "}, {"", "\x1b[>1u"},
+		{"", "x"}, {"", "line\r\n"}, {"e", "\u0301"}, {"\x1b]2;", "x"},
+		{"\x1b[", "1;"}, {"\x1b", " "}, {"", "\x1b[>1u"},
 	} {
 		s := New(24, 80)
 		_, _ = s.Write([]byte(flood[0] + strings.Repeat(flood[1], 3*historyPart/len(flood[1]))))

@@ -63,7 +63,9 @@ func Compile(ctx context.Context, dir, output, build, goos, goarch string) error
 }
 
 func compile(ctx context.Context, dir, output string, k key) error {
-	args := []string{"-ldflags=-s -w -X " + module + "/cmd/internal/helper.build=" + k.build, module + "/cmd/awf-worker"}
+	args := []string{
+		"-ldflags=-s -w -X " + module + "/cmd/internal/helper.build=" + k.build, module + "/cmd/awf-worker",
+	}
 	ways := otherWays
 	if k.awf {
 		args = append(AwfFlags(k.build), module+"/cmd/awf")

@@ -59,7 +59,8 @@ func readDelta(dir fs.FS, workerBuild string, k key) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	decoder, err := zstd.NewReader(nil, zstd.WithDecoderDictRaw(deltaDictionaryID, base), zstd.WithDecoderConcurrency(1))
+	decoder, err := zstd.NewReader(nil, zstd.WithDecoderDictRaw(deltaDictionaryID, base),
+		zstd.WithDecoderConcurrency(1))
 	if err != nil {
 		return nil, err
 	}

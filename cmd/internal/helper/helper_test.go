@@ -66,7 +66,9 @@ func TestServeStopsItsCommands(t *testing.T) {
 			defer env.Close()
 			stopped := t.TempDir() + "/stopped"
 			process, err := env.Start(t.Context(), envs.Command{
-				Argv: []string{"sh", "-c", `trap ': >"$0"; exit' TERM; echo; while :; do sleep 1 & wait; done`, stopped},
+				Argv: []string{
+					"sh", "-c", `trap ': >"$0"; exit' TERM; echo; while :; do sleep 1 & wait; done`, stopped,
+				},
 			}, envs.StartOptions{})
 			if err != nil {
 				t.Fatal(err)

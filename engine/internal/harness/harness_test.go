@@ -66,7 +66,8 @@ func TestArgv(t *testing.T) {
 		},
 		{
 			Config{Name: "codex", Access: accessRead}, "",
-			codex + `-c default_permissions=awf -c permissions.awf={filesystem={":root"="read"},network={enabled=true}} -`,
+			codex + `-c default_permissions=awf ` +
+				`-c permissions.awf={filesystem={":root"="read"},network={enabled=true}} -`,
 		},
 		{
 			Config{Name: "codex", Access: accessFull, Model: "m", Args: extra}, "s",
@@ -96,7 +97,9 @@ func TestArgv(t *testing.T) {
 }
 
 func TestOnlyRealHarnessesUnsetTheirMarkers(t *testing.T) {
-	for name, marker := range map[string]string{"claude": "CLAUDECODE", "codex": "CODEX_THREAD_ID", "pi": "PI_CODING_AGENT"} {
+	for name, marker := range map[string]string{
+		"claude": "CLAUDECODE", "codex": "CODEX_THREAD_ID", "pi": "PI_CODING_AGENT",
+	} {
 		if h := mustNew(t, Config{Name: name, Access: accessFull}); !slices.Contains(h.Unset(), marker) {
 			t.Errorf("%s: unsets %v", name, h.Unset())
 		}

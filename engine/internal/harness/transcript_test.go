@@ -111,7 +111,8 @@ func TestNoCutOrWriteSplitsASecret(t *testing.T) {
 		t.Helper()
 		entries, report := transcribe(t, name, stdout, size, hidden)
 		if all := fmt.Sprint(entries, report); len(entries) == 0 || strings.ContainsAny(all, "QZ") {
-			t.Errorf("%s, %d bytes in pieces of %d: %d entries, or a part of the secret", name, len(stdout), size, len(entries))
+			t.Errorf("%s, %d bytes in pieces of %d: %d entries, or a part of the secret",
+				name, len(stdout), size, len(entries))
 		}
 	}
 

@@ -32,14 +32,17 @@ func write(t *testing.T, turn *Turn, stdout string, size int) {
 
 const (
 	claudeInit = `{"type":"system","subtype":"init","session_id":"s","claude_code_version":"2.1.277"}`
-	claudeSays = `{"type":"assistant","message":{"content":[{"type":"text","text":"Done."}]},"parent_tool_use_id":null,"session_id":"s"}`
+	claudeSays = `{"type":"assistant","message":{"content":[{"type":"text","text":"Done."}]},` +
+		`"parent_tool_use_id":null,"session_id":"s"}`
 	codexStart = `{"type":"thread.started","thread_id":"s"}`
 	codexEnd   = `{"type":"turn.completed","usage":{"input_tokens":30,"cached_input_tokens":20,"output_tokens":5}}`
 	piStart    = `{"type":"session","version":3,"id":"s"}` + "\n" + `{"type":"agent_start"}`
-	piSays     = `{"type":"message_end","message":{"role":"assistant","content":[{"type":"text","text":"Done."}],"stopReason":"stop",` +
+	piSays     = `{"type":"message_end","message":{"role":"assistant","content":[{"type":"text","text":"Done."}],` +
+		`"stopReason":"stop",` +
 		`"usage":{"input":1,"output":5,"cacheRead":20,"cacheWrite":9,"cost":{"total":0.25}}}}`
-	piFails = `{"type":"message_end","message":{"role":"assistant","content":[],"stopReason":"error","errorMessage":"401 bad key"}}`
-	piEnd   = `{"type":"agent_end","messages":[]}`
+	piFails = `{"type":"message_end","message":{"role":"assistant","content":[],` +
+		`"stopReason":"error","errorMessage":"401 bad key"}}`
+	piEnd = `{"type":"agent_end","messages":[]}`
 )
 
 var turns = []struct {
@@ -53,9 +56,12 @@ var turns = []struct {
 		name: "claude counts every model of the session", resumed: "s",
 		stdout: []string{
 			"a banner", claudeInit, claudeSays,
-			`{"type":"assistant","message":{"content":[{"type":"text","text":"A subagent."}]},"parent_tool_use_id":"t","session_id":"s"}`,
-			`{"total_cost_usd":0.5,"usage":{"input_tokens":1},"modelUsage":{"a":{"inputTokens":1,"outputTokens":2,"cacheReadInputTokens":20},` +
-				`"b":{"cacheCreationInputTokens":9,"outputTokens":3}},"is_error":false,"result":"Done.","type":"result"}`,
+			`{"type":"assistant","message":{"content":[{"type":"text","text":"A subagent."}]},` +
+				`"parent_tool_use_id":"t","session_id":"s"}`,
+			`{"total_cost_usd":0.5,"usage":{"input_tokens":1},` +
+				`"modelUsage":{"a":{"inputTokens":1,"outputTokens":2,"cacheReadInputTokens":20},` +
+				`"b":{"cacheCreationInputTokens":9,"outputTokens":3}},` +
+				`"is_error":false,"result":"Done.","type":"result"}`,
 		},
 		want: Report{Session: "s", Text: "Done.", Usage: Usage{30, 20, 5, 0.5}, Cumulative: true},
 	},
@@ -85,8 +91,9 @@ var turns = []struct {
 		want: Report{Session: "s", Failure: "claude exited with code 143"},
 	},
 	{
-		name: "claude logged out", stdout: []string{`{"type":"result","subtype":"success","is_error":true,"result":"Please run /login"}`}, code: 1,
-		want: Report{Failure: "claude is not logged in: Please run /login", Cumulative: true},
+		name: "claude logged out", code: 1,
+		stdout: []string{`{"type":"result","subtype":"success","is_error":true,"result":"Please run /login"}`},
+		want:   Report{Failure: "claude is not logged in: Please run /login", Cumulative: true},
 	},
 	{
 		name: "claude without the session", resumed: "s", code: 1,
@@ -101,17 +108,22 @@ var turns = []struct {
 		name: "codex warns and retries",
 		stdout: []string{
 			codexStart, `{"type":"item.completed","item":{"type":"error","message":"No metadata."}}`,
-			`{"type":"error","message":"Reconnecting"}`, `{"type":"item.completed","item":{"type":"agent_message","text":"Done."}}`, codexEnd,
+			`{"type":"error","message":"Reconnecting"}`,
+			`{"type":"item.completed","item":{"type":"agent_message","text":"Done."}}`, codexEnd,
 		},
 		want: Report{Session: "s", Text: "Done.", Usage: Usage{30, 20, 5, 0}, Cumulative: true},
 	},
 	{
-		name: "codex logged out", stdout: []string{codexStart, `{"type":"turn.failed","error":{"message":"status 401"}}`}, code: 1,
+		name:   "codex logged out",
+		stdout: []string{codexStart, `{"type":"turn.failed","error":{"message":"status 401"}}`}, code: 1,
 		want: Report{Session: "s", Failure: "codex is not logged in: status 401"},
 	},
 	{
 		name: "codex starts anew", resumed: "old", stdout: []string{codexStart, codexEnd},
-		want: Report{Session: "s", Failure: "codex has lost the session: it started a new one in place of old", Usage: Usage{30, 20, 5, 0}, Cumulative: true},
+		want: Report{
+			Session: "s", Failure: "codex has lost the session: it started a new one in place of old",
+			Usage: Usage{30, 20, 5, 0}, Cumulative: true,
+		},
 	},
 	{
 		name: "codex stops short", stdout: []string{codexStart}, stderr: "one\n\x1b[31mtwo\n",
@@ -122,9 +134,12 @@ var turns = []struct {
 		want: Report{Failure: "codex is not installed, or lacks its interpreter: env: node: not found"},
 	},
 	{
-		name:   "pi adds up its replies, and recovers",
-		stdout: []string{piStart, piSays, piFails, piEnd, `{"type":"agent_start"}`, piSays, `{"type":"message_end","message":{"role":"user","content":"hi"}}`, piEnd},
-		want:   Report{Session: "s", Text: "Done.", Usage: Usage{60, 40, 10, 0.5}},
+		name: "pi adds up its replies, and recovers",
+		stdout: []string{
+			piStart, piSays, piFails, piEnd, `{"type":"agent_start"}`, piSays,
+			`{"type":"message_end","message":{"role":"user","content":"hi"}}`, piEnd,
+		},
+		want: Report{Session: "s", Text: "Done.", Usage: Usage{60, 40, 10, 0.5}},
 	},
 	{
 		name: "pi exits 0 on an error", stdout: []string{piStart, piFails, piEnd},
@@ -139,7 +154,10 @@ var turns = []struct {
 		want: Report{Failure: "pi has lost the session: Session found in different project: /a"},
 	},
 	{name: "command succeeds", stdout: []string{"héllo", ""}, stderr: "noise", want: Report{Text: "héllo"}},
-	{name: "command fails", code: 3, stderr: "line 401\n", want: Report{Failure: "./agent exited with code 3: line 401"}},
+	{
+		name: "command fails", code: 3, stderr: "line 401\n",
+		want: Report{Failure: "./agent exited with code 3: line 401"},
+	},
 }
 
 func TestReport(t *testing.T) {
@@ -194,7 +212,8 @@ func TestLimitsAndOverloadAreToldApart(t *testing.T) {
 
 func TestOverlongRowStillEndsTheTurn(t *testing.T) {
 	turn := begin(t, "pi", "")
-	write(t, turn, piStart+"\n"+piSays+"\n"+`{"type":"agent_end","messages":["`+strings.Repeat("x", 3*maxRow)+`"]}`, 32<<10)
+	write(t, turn, piStart+"\n"+piSays+"\n"+`{"type":"agent_end","messages":["`+strings.Repeat("x", 3*maxRow)+`"]}`,
+		32<<10)
 	if held := len(turn.parser.(*pi).line); held > maxRow {
 		t.Errorf("holds %d bytes", held)
 	}

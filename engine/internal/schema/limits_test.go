@@ -47,11 +47,15 @@ func TestWorkIsLinear(t *testing.T) {
 		"anyOf":       {doubling("", "anyOf"), "1", "want object"},
 		"anchored":    {doubling(`"$dynamicAnchor": "x",`, "allOf"), "{}", ""},
 		"unevaluated": {doubling(`"unevaluatedProperties": false,`, "allOf"), `{"a": 1}`, "not allowed"},
-		"dynamic":     {`{"$dynamicAnchor": "x", "allOf": [` + choice + "," + choice + "]}", nested(99, "[", "", "]"), ""},
+		"dynamic": {
+			`{"$dynamicAnchor": "x", "allOf": [` + choice + "," + choice + "]}", nested(99, "[", "", "]"), "",
+		},
 		"contains":    {`{"contains": {"$ref": "#"}, "items": {"$ref": "#"}}`, nested(99, "[", "1", "]"), ""},
 		"enum":        {`{"items": {"enum": ` + words + "}}", words, ""},
 		"enum missed": {`{"items": {"enum": ` + words + "}}", "[" + numbered(4000, "%[1]d") + "]", "one of"},
-		"long keys":   {`{"type": "object", "additionalProperties": {"$ref": "#"}}`, nested(1000, longKey, "1", "}"), "want"},
+		"long keys": {
+			`{"type": "object", "additionalProperties": {"$ref": "#"}}`, nested(1000, longKey, "1", "}"), "want",
+		},
 		"unique":      {`{"uniqueItems": true, "items": {"$ref": "#"}}`, nested(999, "[", words, "]"), ""},
 		"deep schema": {nested(499, `{"properties":`+longKey, "{}", "}}"), "1", ""},
 	} {
@@ -85,9 +89,13 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		{anchors(1000), "1", ""},
 		{anchors(1002), "1", "1,000 ways"},
 		{chain, nested(999, "[", "1", "]"), ""},
-		{strings.Replace(chain, `"d98": {`, `"d98": {"$ref": "#/$defs/e"}, "e": {`, 1), nested(999, "[", "1", "]"), "100,000"},
+		{
+			strings.Replace(chain, `"d98": {`, `"d98": {"$ref": "#/$defs/e"}, "e": {`, 1),
+			nested(999, "[", "1", "]"), "100,000",
+		},
 	} {
-		if got := refusal(t.Context(), c.source, c.text); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+		got := refusal(t.Context(), c.source, c.text)
+		if !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%.30s against %.30s: got %.200q, want %q", c.text, c.source, got, c.want)
 		}
 	}

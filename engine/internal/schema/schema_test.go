@@ -63,7 +63,8 @@ func TestFlagsTakeTheTypesOfChoices(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, violations := s.Check(t.Context(), wfaproto.Input{Fields: map[string][]string{"rev": {"123"}, "tags": {"a", "1"}}})
+	got, violations := s.Check(t.Context(),
+		wfaproto.Input{Fields: map[string][]string{"rev": {"123"}, "tags": {"a", "1"}}})
 	if string(got) != `{"rev":"123","tags":["a","1"]}` {
 		t.Errorf("got %s, %q", got, violations)
 	}

@@ -124,7 +124,8 @@ func (c *Cutter) endChunk() {
 	c.groupLength += length
 	c.chunksInGroup++
 	isBoundary := hash.Lo%uint64(c.scheme.chunksPerGroup()) == 0
-	if isBoundary && c.chunksInGroup >= c.scheme.minChunksPerGroup() || c.chunksInGroup == c.scheme.maxChunksPerGroup() {
+	isFull := c.chunksInGroup == c.scheme.maxChunksPerGroup()
+	if isFull || isBoundary && c.chunksInGroup >= c.scheme.minChunksPerGroup() {
 		c.endGroup()
 	}
 }

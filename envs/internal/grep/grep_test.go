@@ -71,7 +71,8 @@ func plainSearch(content string, opts envs.GrepOptions) (matches []envs.Match) {
 func TestAgreesWithAPlainSearch(t *testing.T) {
 	words := []string{"foo", "FOO", "bar", "ba", "kiss", "\u212aiſs", "é", "É", "\xff", " ", "\r", "\n", "\n", "\r\n"}
 	patterns := []string{
-		"", "foo", "foobar", "r\r", "kiss", "éfoo", "^foo", "bar$", "^$", "foo|kiss", "foo|", "fo+.*bar", "(bar){2,}", "(foo)?bar",
+		"", "foo", "foobar", "r\r", "kiss", "éfoo", "^foo", "bar$", "^$",
+		"foo|kiss", "foo|", "fo+.*bar", "(bar){2,}", "(foo)?bar",
 		"(foo){0,2}é", "[Ff]OO", `\bba\b`, `foo\x{fffd}`, "(?i:foo)bar", "(ba|é)(r|kiss)", `\w{7}`,
 	}
 	random := rand.New(rand.NewPCG(1, 2))

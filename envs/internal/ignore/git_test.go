@@ -16,10 +16,14 @@ import (
 )
 
 var (
-	fileNames = []string{"a", "b", "ab", "a.c", "b.c", ".h", "Z", "7", "a ", "#a", "!a", "[a]", "*", "-", "]", `\`, "{a,b}", "ß"}
+	fileNames = []string{
+		"a", "b", "ab", "a.c", "b.c", ".h", "Z", "7", "a ", "#a", "!a", "[a]", "*", "-", "]", `\`, "{a,b}", "ß",
+	}
 	wildcards = []string{
-		"a", "a", "b", "ab", "*", "*", "**", "**", "***", "?", "??", "*.c", "a*", "*b", "?**", ".*", `a\ `, "a ", `\#a`, "#a", `\!a`, `\*`, `\\`, `\`,
-		"[ab]", "[!a]", "[^a-b]*", "[b-a]", "[]-]", "[a-]", `[\]]`, "[[:digit:][:upper:]]", "[[:punct:]]*", "[[:bogus:]]", "[[:a]", "[a", "[a]", `\[a]`,
+		"a", "a", "b", "ab", "*", "*", "**", "**", "***", "?", "??", "*.c", "a*", "*b",
+		"?**", ".*", `a\ `, "a ", `\#a`, "#a", `\!a`, `\*`, `\\`, `\`,
+		"[ab]", "[!a]", "[^a-b]*", "[b-a]", "[]-]", "[a-]", `[\]]`, "[[:digit:][:upper:]]",
+		"[[:punct:]]*", "[[:bogus:]]", "[[:a]", "[a", "[a]", `\[a]`,
 		"[a/b]", "{a,b}", "ß", "[ß]",
 	}
 )
@@ -129,7 +133,8 @@ func (r *repository) keptByGit(dir string) (files []string) {
 }
 
 func (r *repository) kept(root string) []string {
-	rules, err := ignore.Root(root, ignore.Options{Gitignore: true, GlobalIgnore: ignore.GlobalFile(r.home, "", os.ReadFile)}, os.ReadFile)
+	rules, err := ignore.Root(root,
+		ignore.Options{Gitignore: true, GlobalIgnore: ignore.GlobalFile(r.home, "", os.ReadFile)}, os.ReadFile)
 	if err != nil {
 		r.Fatal(err)
 	}
@@ -178,7 +183,8 @@ func TestAgreesWithGit(t *testing.T) {
 			r.write(r.home+"/.gitignore", "*\n") // is above the repository
 			r.write(r.home+"/.config/git/ignore", r.rules(2))
 			r.write(r.home+"/mine", r.rules(2))
-			r.write(r.home+"/.gitconfig", r.pick("", "[core]\n\texcludesFile = ~/mine # note\n", `[Core] excludesfile = "~/mine"`))
+			r.write(r.home+"/.gitconfig",
+				r.pick("", "[core]\n\texcludesFile = ~/mine # note\n", `[Core] excludesfile = "~/mine"`))
 			r.fill(top, 0)
 			r.init(top)
 			r.agree(top)
@@ -193,7 +199,8 @@ func TestAgreesWithGit(t *testing.T) {
 func TestLinkedWorktreeSharesExcludes(t *testing.T) {
 	r := &repository{T: t, git: testhost.Need(t, "git"), home: t.TempDir()}
 	r.run(r.home, "init", "--quiet", "main")
-	r.run(r.home+"/main", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--allow-empty", "-m", "start")
+	r.run(r.home+"/main", "-c", "user.name=test", "-c", "user.email=test@example.com",
+		"commit", "--allow-empty", "-m", "start")
 	r.run(r.home+"/main", "worktree", "add", "../linked")
 	r.write(r.home+"/main/.git/info/exclude", "/sub/private\n")
 	r.write(r.home+"/linked/sub/private", "")

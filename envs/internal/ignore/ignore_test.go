@@ -33,7 +33,9 @@ func skips(t *testing.T, opts ignore.Options, files map[string]string, path stri
 }
 
 func TestExclude(t *testing.T) {
-	opts := ignore.Options{Exclude: []string{"*.log", "!keep.log", "./build", "tmp/", "#*#", "", strings.Repeat("*a", 40) + "b"}}
+	opts := ignore.Options{
+		Exclude: []string{"*.log", "!keep.log", "./build", "tmp/", "#*#", "", strings.Repeat("*a", 40) + "b"},
+	}
 	for path, want := range map[string]bool{
 		"sub/a.log": true, "keep.log": false, "build/a": true, "sub/build": false, "sub/tmp/": true, "tmp": false,
 		"#draft#": true, ".git/": false, strings.Repeat("a", 200): false,
@@ -46,8 +48,12 @@ func TestExclude(t *testing.T) {
 
 func TestOutsideARepository(t *testing.T) {
 	opts := ignore.Options{Gitignore: true, GlobalIgnore: "/global", Exclude: []string{"excluded", "!ignored"}}
-	files := map[string]string{"/top/.gitignore": "*", "/global": "/personal", "/top/root/.gitignore": "ignored\n!excluded"}
-	for path, want := range map[string]bool{"other": false, "sub/ignored": true, "excluded": true, "personal": true, "sub/.git": true} {
+	files := map[string]string{
+		"/top/.gitignore": "*", "/global": "/personal", "/top/root/.gitignore": "ignored\n!excluded",
+	}
+	for path, want := range map[string]bool{
+		"other": false, "sub/ignored": true, "excluded": true, "personal": true, "sub/.git": true,
+	} {
 		if got := skips(t, opts, files, path); got != want {
 			t.Errorf("%s is skipped: %v", path, got)
 		}
@@ -74,7 +80,8 @@ func TestInclude(t *testing.T) {
 
 func TestBadPatternIsNamed(t *testing.T) {
 	for _, pattern := range []string{"x[a", `x\`, "x[[:bogus:]]"} {
-		if _, err := ignore.Root("/", ignore.Options{Exclude: []string{pattern}}, nil); err == nil || !strings.Contains(err.Error(), pattern) {
+		_, err := ignore.Root("/", ignore.Options{Exclude: []string{pattern}}, nil)
+		if err == nil || !strings.Contains(err.Error(), pattern) {
 			t.Errorf("%s: got %v", pattern, err)
 		}
 	}

@@ -16,7 +16,8 @@ func TestKeptOutputIsBounded(t *testing.T) {
 	if err := r.Deliver(envs.Stdout, []byte("x")); err != nil {
 		t.Errorf("at the limit: %v", err)
 	}
-	if err := r.Deliver(envs.Stdout, []byte("x")); envs.KindOf(err) != envs.ErrTooLarge || !strings.Contains(err.Error(), "over 256 MiB") {
+	err = r.Deliver(envs.Stdout, []byte("x"))
+	if envs.KindOf(err) != envs.ErrTooLarge || !strings.Contains(err.Error(), "over 256 MiB") {
 		t.Errorf("past the limit: %v", err)
 	}
 }

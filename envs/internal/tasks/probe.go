@@ -62,6 +62,7 @@ func (d taskDir) whileResponsive(ctx context.Context, wait func(context.Context)
 // silenceError says that the supervisor is silent, and what has become of the request.
 func (d taskDir) silenceError(consequence string) error {
 	err := fault.New(envs.ErrTimeout, "its supervisor has not answered for %v; %s", answerLimit, consequence)
-	return hint.With(err, "it may be suspended; on that machine, resume it with: pkill -CONT -f 'helper:supervise .*%s'",
+	return hint.With(err,
+		"it may be suspended; on that machine, resume it with: pkill -CONT -f 'helper:supervise .*%s'",
 		d.id())
 }

@@ -50,7 +50,8 @@ func Check(spec *envs.TaskSpec, info envs.Info) error {
 	case strings.TrimSpace(command) == "":
 		return fault.New(envs.ErrInvalid, "the command is blank")
 	case len(command) > maxCommand:
-		return fault.New(envs.ErrTooLarge, "the command is over %d KiB: write it to a file and run that", maxCommand>>10)
+		return fault.New(envs.ErrTooLarge, "the command is over %d KiB: write it to a file and run that",
+			maxCommand>>10)
 	case strings.TrimSpace(spec.Label) == "" || len(spec.Label) > maxLabel:
 		return fault.New(envs.ErrInvalid, "a task needs a label of 1 to %d bytes", maxLabel)
 	case len(spec.Owner) > maxName || len(spec.Key) > maxName || !utf8.ValidString(spec.Owner+spec.Key):

@@ -46,7 +46,9 @@ func must(t testing.TB, err error) {
 func start(t *testing.T, s Store, script string) (envs.Task, error) {
 	spec := envs.TaskSpec{Command: envs.Command{Script: script}, Label: "test", MaxRunning: 1}
 	must(t, Check(&spec, envs.Info{}))
-	program := proc.Spec{Path: "/bin/sh", Argv: []string{"sh", "-c", script, s.dir}, Dir: t.TempDir(), Env: os.Environ()}
+	program := proc.Spec{
+		Path: "/bin/sh", Argv: []string{"sh", "-c", script, s.dir}, Dir: t.TempDir(), Env: os.Environ(),
+	}
 	return s.Start(spec, program, proc.Executable())
 }
 
@@ -85,7 +87,9 @@ func TestSupervisorKilledAtAnyMoment(t *testing.T) {
 		time.Sleep(time.Duration(random.Int64N(int64(40 * time.Millisecond)))) // to fall on each step of its start
 		must(t, syscall.Kill(supervisor, syscall.SIGKILL))
 
-		for id, want := range map[string]envs.TaskOutcome{victim.ID: envs.TaskInterrupted, last.ID: envs.TaskSucceeded} {
+		for id, want := range map[string]envs.TaskOutcome{
+			victim.ID: envs.TaskInterrupted, last.ID: envs.TaskSucceeded,
+		} {
 			if got, err := s.Output(t.Context(), id, envs.TaskOutputOptions{Wait: time.Minute}); got.Outcome != want {
 				t.Fatalf("got %+v, %v; want %s", got.Task, err, want)
 			}
@@ -139,10 +143,11 @@ func TestFailedDiscardKeepsTheNotification(t *testing.T) {
 func TestFormat1StillOpens(t *testing.T) {
 	s := Store{dir: "testdata/format1"}
 	var output string
-	task, err := s.Read(t.Context(), "b_0000f001", envs.ReadTaskOptions{Follow: true}, func(offset int64, data []byte) error {
-		output += fmt.Sprint(offset, ":", string(data))
-		return nil
-	})
+	task, err := s.Read(t.Context(), "b_0000f001", envs.ReadTaskOptions{Follow: true},
+		func(offset int64, data []byte) error {
+			output += fmt.Sprint(offset, ":", string(data))
+			return nil
+		})
 	must(t, err)
 	at := func(hour, second, nanos int) time.Time {
 		return time.Date(2026, 12, 1, hour, 0, second, nanos, time.UTC)
@@ -167,7 +172,10 @@ func TestLogoutWarning(t *testing.T) {
 		{"KillUserProcesses=yes", "KillExcludeUsers=root ann"}:      false,
 		{"KillUserProcesses=yes\nKillOnlyUsers=bob", "# a comment"}: false,
 	} {
-		root := fstest.MapFS{"etc/systemd/logind.conf": {Data: []byte(files[0])}, "etc/systemd/logind.conf.d/a.conf": {Data: []byte(files[1])}}
+		root := fstest.MapFS{
+			"etc/systemd/logind.conf":          {Data: []byte(files[0])},
+			"etc/systemd/logind.conf.d/a.conf": {Data: []byte(files[1])},
+		}
 		if got := LogoutWarning(root, info); (got != "") != want {
 			t.Errorf("%q: got %q", files, got)
 		}
@@ -211,7 +219,8 @@ func TestMacFindsItsTasksUnderAnyHostName(t *testing.T) {
 	if tasks, err := mac.List(""); len(tasks) != 2 || err != nil {
 		t.Errorf("the Mac lists %d tasks: %v", len(tasks), err)
 	}
-	if tasks, err := Open(envs.Info{OS: "linux", Hostname: "node2", Home: home}).List(""); len(tasks) != 0 || err != nil {
+	tasks, err := Open(envs.Info{OS: "linux", Hostname: "node2", Home: home}).List("")
+	if len(tasks) != 0 || err != nil {
 		t.Errorf("another node lists %d tasks: %v", len(tasks), err)
 	}
 }
@@ -222,7 +231,8 @@ func TestStartDoesNotLookAtEarlierTasks(t *testing.T) {
 		return testing.AllocsPerRun(1, func() {
 			spec := envs.TaskSpec{Command: envs.Command{Script: "true"}, Label: "test", Key: t.TempDir()}
 			must(t, Check(&spec, envs.Info{}))
-			task, err := s.Start(spec, proc.Spec{Path: "/bin/sh", Argv: []string{"sh", "-c", ":"}, Dir: "/"}, proc.Executable())
+			task, err := s.Start(spec, proc.Spec{Path: "/bin/sh", Argv: []string{"sh", "-c", ":"}, Dir: "/"},
+				proc.Executable())
 			must(t, err)
 			_, err = s.Stop(t.Context(), task.ID)
 			must(t, err)

@@ -28,7 +28,9 @@ func must(t testing.TB, err error) {
 }
 
 // start watches trees. Meanwhile, unless nil, runs before the monitor does.
-func start(t *testing.T, dirs []string, opts envs.WatchOptions, unseen func(string) bool, meanwhile func(*Monitor)) envs.Watcher {
+func start(
+	t *testing.T, dirs []string, opts envs.WatchOptions, unseen func(string) bool, meanwhile func(*Monitor),
+) envs.Watcher {
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	t.Cleanup(cancel)
 	visit, err := scope.New(envs.Info{}, "").Enter(ctx)
@@ -106,7 +108,8 @@ func TestLostEventsAreMadeUpFor(t *testing.T) {
 func TestAStampTooRecentToTellCountsAsAChange(t *testing.T) {
 	whole := time.Unix(1e9, 0)
 	fine := whole.Add(time.Microsecond)
-	if !withinStep(fine, fine.Add(4*time.Millisecond)) || withinStep(fine, fine.Add(time.Second)) || !withinStep(whole, whole.Add(time.Second)) {
+	if !withinStep(fine, fine.Add(4*time.Millisecond)) || withinStep(fine, fine.Add(time.Second)) ||
+		!withinStep(whole, whole.Add(time.Second)) {
 		t.Error("the step does not follow the precision of the time")
 	}
 	recent, settled := stamp{recent: true}, stamp{}
@@ -140,7 +143,9 @@ func TestAMirrorStaysTrue(t *testing.T) {
 		seeds = 2
 	}
 	for seed := range seeds {
-		for name, opts := range map[string]envs.WatchOptions{"native": onlyNative, "polling": {Poll: true, Interval: time.Millisecond}} {
+		for name, opts := range map[string]envs.WatchOptions{
+			"native": onlyNative, "polling": {Poll: true, Interval: time.Millisecond},
+		} {
 			t.Run(fmt.Sprint(name, seed), func(t *testing.T) {
 				t.Parallel()
 				shuffleAndMirror(t, rand.New(rand.NewPCG(seed, 0)), opts)

@@ -34,8 +34,10 @@ func (recital) Close() error                { return nil }
 func FuzzFramesFromAClient(f *testing.F) {
 	text, none := must(encoding.Marshal("text")), must(encoding.Marshal(None{}))
 	f.Add(frames(header{Kind: kindRequest, Call: 1, Name: echo.Name, Body: text}, header{Kind: kindPing}))
-	f.Add(frames(header{Kind: kindRequest, Call: 1, Name: hang.Name, Body: none}, header{Kind: kindData, Call: 1, Stream: Data}, header{Kind: kindCancel, Call: 1}))
-	f.Add(frames(header{Kind: kindRequest, Call: 2, Name: flood.Name, Body: none}, header{Kind: kindCredit, Call: 2, Number: 9}, header{Kind: kindRefuse, Call: 2, Stream: Data}))
+	f.Add(frames(header{Kind: kindRequest, Call: 1, Name: hang.Name, Body: none},
+		header{Kind: kindData, Call: 1, Stream: Data}, header{Kind: kindCancel, Call: 1}))
+	f.Add(frames(header{Kind: kindRequest, Call: 2, Name: flood.Name, Body: none},
+		header{Kind: kindCredit, Call: 2, Number: 9}, header{Kind: kindRefuse, Call: 2, Stream: Data}))
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		client := recital{bytes.NewReader(stream), make(chan struct{})}
 		close(client.cue)
@@ -49,8 +51,10 @@ func FuzzFramesFromAClient(f *testing.F) {
 func FuzzFramesFromAWorker(f *testing.F) {
 	hello := header{Kind: kindHello, Number: Version, Body: must(encoding.Marshal(envs.Info{Env: []string{"A=b"}}))}
 	page := header{Kind: kindData, Call: 1, Body: must(encoding.Marshal([]envs.Entry{{Path: "a"}}))}
-	f.Add(frames(hello, page, header{Kind: kindEnd, Call: 1}, header{Kind: kindReply, Call: 1, Body: must(encoding.Marshal(envs.Summary{}))}))
-	f.Add(frames(hello, header{Kind: kindReply, Call: 1, Failure: &failure{Kind: envs.ErrNotFound, Op: "walk", Hint: "look"}}))
+	f.Add(frames(hello, page, header{Kind: kindEnd, Call: 1},
+		header{Kind: kindReply, Call: 1, Body: must(encoding.Marshal(envs.Summary{}))}))
+	f.Add(frames(hello,
+		header{Kind: kindReply, Call: 1, Failure: &failure{Kind: envs.ErrNotFound, Op: "walk", Hint: "look"}}))
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		rest := bytes.NewReader(stream)
 		if _, err := readHello(rest); err != nil {

@@ -104,7 +104,8 @@ func TestUnknownMethodsAndOptionsFailAlone(t *testing.T) {
 	if _, err := roundTrip(c, Method[None, None]{Name: "teleport"}, None{}); !errors.Is(err, envs.ErrUnsupported) {
 		t.Errorf("unknown method: %v", err)
 	}
-	if _, err := roundTrip(c, Method[envs.StatOptions, None]{Name: hang.Name}, envs.StatOptions{}); !errors.Is(err, envs.ErrInvalid) {
+	_, err := roundTrip(c, Method[envs.StatOptions, None]{Name: hang.Name}, envs.StatOptions{})
+	if !errors.Is(err, envs.ErrInvalid) {
 		t.Errorf("unknown option: %v", err)
 	}
 	if got, err := roundTrip(c, echo, "still here"); got != "still here" {
@@ -114,7 +115,9 @@ func TestUnknownMethodsAndOptionsFailAlone(t *testing.T) {
 
 func TestHello(t *testing.T) {
 	for want, speak := range map[string]func(net.Conn){
-		"protocol version 99, and this program version 2": func(far net.Conn) { write(far, header{Kind: kindHello, Number: 99}, nil) },
+		"protocol version 99, and this program version 2": func(far net.Conn) {
+			write(far, header{Kind: kindHello, Number: 99}, nil)
+		},
 		`"Welcome "`:            func(far net.Conn) { _, _ = io.WriteString(far, "Welcome to the machine") },
 		"not a hello":           func(far net.Conn) { write(far, header{Kind: kindPing}, nil) },
 		"say hello within 1m0s": func(net.Conn) {},

@@ -34,7 +34,8 @@ func fail(*pflag.FlagSet) Action {
 
 func TestDispatch(t *testing.T) {
 	app := App{Name: "app", Commands: []*Command{
-		{Name: "task start", TakesRest: true, Setup: echo}, {Name: "task stop", TakesRest: true, Setup: echo}, {Name: "fail", Setup: fail},
+		{Name: "task start", TakesRest: true, Setup: echo},
+		{Name: "task stop", TakesRest: true, Setup: echo}, {Name: "fail", Setup: fail},
 	}}
 	for _, c := range []struct {
 		line, want string

@@ -66,7 +66,8 @@ func (d *Dialer) Resolve(call *cli.Call) awf.Options {
 
 // Open connects to target. The caller closes the environment.
 func (d *Dialer) Open(ctx context.Context, call *cli.Call, target string) (envs.ExecutionEnv, error) {
-	if d.Target(target) == "local" && (d.Options.Sudo || d.Options.SudoUser != "" || d.Options.Via+d.Options.ViaOn != "") {
+	isWrapped := d.Options.Sudo || d.Options.SudoUser != "" || d.Options.Via != "" || d.Options.ViaOn != ""
+	if d.Target(target) == "local" && isWrapped {
 		err := errors.New("local: --sudo and --via apply only to a host")
 		return nil, hint.With(err, "give it another name, or run awf itself under sudo")
 	}

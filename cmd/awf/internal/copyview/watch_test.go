@@ -40,7 +40,8 @@ func startWatch(t *testing.T, opts envs.CopyOptions, setup string) *watchFixture
 	go func() {
 		defer close(ended)
 		defer env.Close()
-		err := f.job.Watch(ctx, envs.Location{Env: env, Path: f.dir + "/src"}, envs.Location{Env: env, Path: f.dir + "/dst"})
+		err := f.job.Watch(ctx, envs.Location{Env: env, Path: f.dir + "/src"},
+			envs.Location{Env: env, Path: f.dir + "/dst"})
 		if ctx.Err() == nil {
 			t.Errorf("the watch ended: %v", err)
 		}
@@ -142,7 +143,8 @@ func TestWatchLooksAtEverythingOnlyIfIgnoreRulesChange(t *testing.T) {
 func TestWatchKeepsALowerGitignoreToItsDirectory(t *testing.T) {
 	t.Parallel()
 	opts := envs.CopyOptions{Delete: true, Filter: envs.Filter{Gitignore: true}}
-	f := startWatch(t, opts, "cd src; mkdir -p d/e; echo modules >.gitignore; echo '*.o' >d/.gitignore; touch f d/e/a.o")
+	f := startWatch(t, opts,
+		"cd src; mkdir -p d/e; echo modules >.gitignore; echo '*.o' >d/.gitignore; touch f d/e/a.o")
 	f.sh("echo edited >dst/f; touch dst/built")
 	f.after("mkdir -p src/modules/m; touch src/modules/m/.gitignore")
 	f.after("mkdir src/cache; echo '*' >src/cache/.gitignore; touch src/cache/entry")

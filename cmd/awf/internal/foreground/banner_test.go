@@ -28,7 +28,8 @@ func TestABannerAtAnyByteLeavesNoTrace(t *testing.T) {
 			_, _ = got.Write(b.pass([]byte(output[cut:])))
 			_, _ = want.Write([]byte(output))
 			if string(got.Draw()) != string(want.Draw()) {
-				t.Fatalf("%d columns, a banner after %q:\ngot  %q\nwant %q", cols, output[:cut], got.Draw(), want.Draw())
+				t.Fatalf("%d columns, a banner after %q:\ngot  %q\nwant %q",
+					cols, output[:cut], got.Draw(), want.Draw())
 			}
 		}
 	}

@@ -33,7 +33,8 @@ func TestDetachers(t *testing.T) {
 				}
 			}
 			if string(passed) != test.pass || detach != test.detach {
-				t.Errorf("%q in pieces of %d: got %q, %v; want %q, %v", test.typed, size, passed, detach, test.pass, test.detach)
+				t.Errorf("%q in pieces of %d: got %q, %v; want %q, %v",
+					test.typed, size, passed, detach, test.pass, test.detach)
 			}
 		}
 	}

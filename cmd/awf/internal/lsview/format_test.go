@@ -20,7 +20,8 @@ func TestLsEscapesNamesOnATerminal(t *testing.T) {
 	}
 	defer screen.Close()
 	defer terminal.Close()
-	if err := PrintEntries(terminal, []envs.FileInfo{{Name: "\x1b[2J\n", Mode: fs.ModeSymlink, Target: "\xff"}}); err != nil {
+	err = PrintEntries(terminal, []envs.FileInfo{{Name: "\x1b[2J\n", Mode: fs.ModeSymlink, Target: "\xff"}})
+	if err != nil {
 		t.Fatal(err)
 	}
 	if line, err := bufio.NewReader(screen).ReadString('\n'); !strings.HasSuffix(line, `  \x1b[2J\n -> \xff`+"\r\n") {

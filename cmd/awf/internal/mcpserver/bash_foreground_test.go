@@ -72,7 +72,9 @@ func TestCommandThatEndsInAnOutageIsReportedOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, machine := callThroughOutage(t, time.Minute)
 		output := "first\n" + strings.Repeat("more\n", 100) + "no rule\n"
-		machine.answer <- envs.Task{State: envs.TaskDone, Outcome: envs.TaskFailed, Exit: envs.Exit{Code: 2}, Tail: output}
+		machine.answer <- envs.Task{
+			State: envs.TaskDone, Outcome: envs.TaskFailed, Exit: envs.Exit{Code: 2}, Tail: output,
+		}
 		synctest.Wait()
 		told := append(s.notifications(t.Context(), 4), s.notifications(t.Context(), 4)...)
 		want := regexp.MustCompile(`(?s)\(make\) on far has ended: exit code 2.* id=(\w+)]\n.*no rule$`)

@@ -142,7 +142,8 @@ func (s *server) edit(ctx context.Context, env envs.ExecutionEnv, in editInput) 
 		case !isConflict(err):
 			return nil, err
 		case time.Now().After(giveUp):
-			return nil, hint.With(fmt.Errorf("nothing was changed: %w", err), "Stop what is using the file, then try again.")
+			return nil, hint.With(fmt.Errorf("nothing was changed: %w", err),
+				"Stop what is using the file, then try again.")
 		}
 		// Without a random pause, the same writer could lose every time.
 		select {

@@ -42,7 +42,8 @@ func TestEditKeepsWhatAnotherWriterDid(t *testing.T) {
 	for theirs, want := range map[string]string{"old theirs": "new theirs", "OLD": "OLD", "old old": "old old"} {
 		path := fileWith(t, "old")
 		interfere := sync.OnceValue(func() error { return os.WriteFile(path, []byte(theirs), 0o600) })
-		_, err := new(server).edit(t.Context(), contested{env, interfere}, editInput{Path: path, Old: "old", New: "new"})
+		_, err := new(server).edit(t.Context(), contested{env, interfere},
+			editInput{Path: path, Old: "old", New: "new"})
 		if content, _ := os.ReadFile(path); string(content) != want || (err != nil) != (want == theirs) {
 			t.Errorf("after %q, the file holds %q, and the error is %v", theirs, content, err)
 		}
@@ -103,8 +104,14 @@ func TestEditsAreMadeWholeOrNotAtAll(t *testing.T) {
 		in         map[string]any
 		said, want string
 	}{
-		{map[string]any{"edits": list{{"old": "a", "new": "b"}, {"old": "b", "new": "x", "all": true}}}, "replaced: 3", "x x"},
-		{map[string]any{"edits": list{{"old": "a", "new": "x"}, {"old": "a", "new": "y"}}}, "edit 2 of 2: old is not", "a b"},
+		{
+			map[string]any{"edits": list{{"old": "a", "new": "b"}, {"old": "b", "new": "x", "all": true}}},
+			"replaced: 3", "x x",
+		},
+		{
+			map[string]any{"edits": list{{"old": "a", "new": "x"}, {"old": "a", "new": "y"}}},
+			"edit 2 of 2: old is not", "a b",
+		},
 		{map[string]any{"edits": list{{"old": "a"}}}, `"new"`, "a b"},
 		{map[string]any{"edits": list{{"old": "a", "new": "x"}}, "all": true}, "inside the list", "a b"},
 		{map[string]any{"edits": list{}}, "give old and new", "a b"},
@@ -131,14 +138,20 @@ func TestEditShowsTheChangedLines(t *testing.T) {
 		want    string // how the result ends, with single spaces between words
 	}{
 		{letters, []replacement{{Old: "f\n", New: "F\n"}}, "1. 4 d 5 e 6 F 7 g 8 h"},
-		{letters, []replacement{{Old: "l", New: "L"}, {Old: "a", New: "1\n2"}}, "2. 1 1 2 2 3 b 4 c ... 11 j 12 k 13 L"},
+		{
+			letters, []replacement{{Old: "l", New: "L"}, {Old: "a", New: "1\n2"}},
+			"2. 1 1 2 2 3 b 4 c ... 11 j 12 k 13 L",
+		},
 		{letters, []replacement{{Old: "c", New: "C"}, {Old: "e", New: "E"}}, "2. 1 a 2 b 3 C 4 d 5 E 6 f 7 g"},
 		{letters, []replacement{{Old: "f", New: "x\ny"}, {Old: "e\nx", New: "z"}}, "2. 3 c 4 d 5 z 6 y 7 g 8 h"},
 		{letters, []replacement{{Old: "k\nl\n"}}, "1. 9 i 10 j"},
 		{"\uFEFFa\r\n\x1b", []replacement{{Old: "a", New: "b"}}, `1. 1 b 2 \x1b`},
 		{"a", []replacement{{Old: "a"}}, "1. [The file is empty.]"},
 		{"a", []replacement{{Old: "a", New: strings.Repeat("é", 999)}}, "é [the line goes on]"},
-		{strings.Repeat("a\n", 999), []replacement{{Old: "a", New: "b", All: true}}, "60 b [For the rest, read with offset=61.]"},
+		{
+			strings.Repeat("a\n", 999), []replacement{{Old: "a", New: "b", All: true}},
+			"60 b [For the rest, read with offset=61.]",
+		},
 	} {
 		result, err := new(server).edit(t.Context(), env, editInput{Path: fileWith(t, c.content), Edits: c.edits})
 		if err != nil {

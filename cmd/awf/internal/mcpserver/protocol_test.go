@@ -98,7 +98,8 @@ func (c *lineClient) expect(tool, arguments, pattern string) string {
 	answer := c.exchange(fmt.Sprintf(`{"jsonrpc":"2.0","id":"%p","method":"tools/call",`+
 		`"params":{"name":%q,"arguments":%s,"_meta":{"progressToken":"p"}}}`, new(int), tool, arguments))
 	if !regexp.MustCompile(pattern).MatchString(answer) {
-		c.t.Fatalf("%s %s: want %s, got %.300s … %s", tool, arguments, pattern, answer, answer[max(len(answer)-300, 0):])
+		c.t.Fatalf("%s %s: want %s, got %.300s … %s",
+			tool, arguments, pattern, answer, answer[max(len(answer)-300, 0):])
 	}
 	return answer
 }
