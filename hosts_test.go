@@ -15,18 +15,14 @@ import (
 	"github.com/awf/awf"
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/envtest"
+	"github.com/awf/awf/internal/testkit/expect"
 	"github.com/awf/awf/internal/testkit/testhost"
 	"github.com/awf/awf/internal/testkit/workerstest"
 	"github.com/awf/awf/internal/text"
 	"github.com/awf/awf/transport"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 func writeScript(t *testing.T, path, script string) string {
 	must(t, os.WriteFile(path, []byte("#!/bin/sh\n"+script+"\n"), 0o700))

@@ -16,16 +16,12 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/testenv"
+	"github.com/awf/awf/internal/testkit/expect"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 func at(env envs.ExecutionEnv, path string) envs.Location { return envs.Location{Env: env, Path: path} }
 

@@ -6,11 +6,11 @@ import (
 	"os"
 	"syscall"
 	"testing"
-	"time"
 
 	"go.uber.org/goleak"
 
 	"github.com/awf/awf/cmd/internal/helper"
+	"github.com/awf/awf/internal/testkit/expect"
 )
 
 // TestMain lets the test binary be the workers and the clients that the tests start.
@@ -23,18 +23,7 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never happened: %s", what)
-		}
-	}
-}
+var (
+	must       = expect.NoError
+	eventually = expect.Eventually
+)

@@ -21,6 +21,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/awf/awf/cmd/internal/helper"
+	"github.com/awf/awf/internal/testkit/expect"
 	"github.com/awf/awf/internal/testkit/testhost"
 	"github.com/awf/awf/internal/testkit/workerstest"
 	"github.com/awf/awf/internal/text"
@@ -245,9 +246,4 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError

@@ -16,14 +16,10 @@ import (
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/testenv"
 	"github.com/awf/awf/internal/proc"
+	"github.com/awf/awf/internal/testkit/expect"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 // workerProcess starts cmd, which must run this binary, as a worker.
 func workerProcess(t *testing.T, cmd *exec.Cmd) (envs.ExecutionEnv, *os.Process) {

@@ -12,16 +12,12 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/testenv"
+	"github.com/awf/awf/internal/testkit/expect"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 func TestLoginVariablesAreCapturedOnce(t *testing.T) {
 	for shell, startup := range map[string][2]string{

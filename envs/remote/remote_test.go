@@ -10,13 +10,13 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"go.uber.org/goleak"
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/internal/testenv"
 	"github.com/awf/awf/envs/remote"
+	"github.com/awf/awf/internal/testkit/expect"
 )
 
 func TestMain(m *testing.M) {
@@ -24,21 +24,10 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never happened: %s", what)
-		}
-	}
-}
+var (
+	must       = expect.NoError
+	eventually = expect.Eventually
+)
 
 func TestLostConnection(t *testing.T) {
 	far := testenv.Local(t)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/proc"
+	"github.com/awf/awf/internal/testkit/expect"
 )
 
 func TestMain(m *testing.M) {
@@ -36,12 +37,7 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 func start(t *testing.T, s Store, script string) (envs.Task, error) {
 	spec := envs.TaskSpec{Command: envs.Command{Script: script}, Label: "test", MaxRunning: 1}

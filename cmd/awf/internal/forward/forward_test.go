@@ -12,17 +12,13 @@ import (
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/envs/local"
 	"github.com/awf/awf/internal/redial"
+	"github.com/awf/awf/internal/testkit/expect"
 	"github.com/awf/awf/internal/testkit/testhost"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 func TestSocketLeftByADeadWorkerIsReplaced(t *testing.T) {
 	dir := testhost.ShortDir(t)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/awf/awf/envs"
 	"github.com/awf/awf/internal/disk"
+	"github.com/awf/awf/internal/testkit/expect"
 )
 
 // stored returns a directory with a record of format 1, and the file that keeps it alive.
@@ -97,9 +98,4 @@ func TestAStuckSyncIsGivenUpOn(t *testing.T) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
