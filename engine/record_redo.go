@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/awf/awf/internal/hint"
+	"github.com/awf/awf/internal/itempath"
 )
 
 // maxPathsListed is how many stages the hint for a wrong path names.
@@ -23,7 +24,7 @@ func (h *history) redoFrom(run, path string) ([]Event, error) {
 	for _, name := range slices.Sorted(maps.Keys(h.stagesByName)) {
 		s := h.stage(name)
 		for _, item := range s.knownItems() {
-			if item == "" || ItemPath(name, item) != path {
+			if item == "" || itempath.Join(name, item) != path {
 				continue
 			}
 			forgetItem := Event{Type: EventItemsForgotten, Stage: name, Names: []string{item}, Outcome: outcomeRedo}

@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/awf/awf/internal/itempath"
 )
 
 // defaultLimit is how many items run at once, unless the workflow says otherwise.
@@ -127,7 +129,7 @@ func (r *Run) runItems(ctx context.Context, names []string, opts EachOptions, fn
 
 // newItemScope starts the body of one item of the stage whose body is s.
 func (s *scope) newItemScope(name string) *scope {
-	body := s.run.newScope(s.parent, s.stage, name, ItemPath(s.stage, name)+"/")
+	body := s.run.newScope(s.parent, s.stage, name, itempath.Join(s.stage, name)+"/")
 	body.depth = s.depth // An item is a part of its stage, and no level of its own.
 	body.connections = map[*connection]bool{}
 	return body

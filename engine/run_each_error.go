@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+
+	"github.com/awf/awf/internal/itempath"
 )
 
 // ItemsError is the failure of a stage that has tolerated failed items. See [EachOptions.Tolerate].
@@ -104,7 +106,8 @@ func (f *itemFailures) err(ctx context.Context, stage string, names []string, no
 	all := &ItemsError{Stage: stage, Total: len(names), NotStarted: notStarted}
 	for i, err := range f.errs {
 		if err != nil {
-			all.Failed = append(all.Failed, FailedItem{Name: strings.TrimPrefix(ItemPath("", names[i]), "/"), Err: err})
+			name := strings.TrimPrefix(itempath.Join("", names[i]), "/")
+			all.Failed = append(all.Failed, FailedItem{Name: name, Err: err})
 		}
 	}
 	return all

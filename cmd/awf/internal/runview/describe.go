@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/awf/awf/engine"
+	"github.com/awf/awf/internal/itempath"
 	"github.com/awf/awf/internal/text"
 )
 
@@ -45,7 +46,7 @@ func describeEvent(e engine.Event) (line string, notable bool) {
 	case engine.EventItemsForgotten:
 		line = "stage " + e.Stage + ": items that cannot be matched with their saved values are redone"
 		if e.Outcome == "redo" && len(e.Names) == 1 {
-			line = "to be redone: " + engine.ItemPath(e.Stage, e.Names[0])
+			line = "to be redone: " + itempath.Join(e.Stage, e.Names[0])
 		}
 	case engine.EventOperationStarted:
 		line = e.Agent + ": working on: " + text.Label(e.Text)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/awf/awf/engine"
+	"github.com/awf/awf/internal/itempath"
 )
 
 // The states of a stage or an item.
@@ -163,7 +164,7 @@ func (n *node) setPath(path string) {
 
 func (n *node) item(name string) *node {
 	if n.items[name] == nil {
-		n.items[name] = n.add(kindItem, engine.ItemPath(n.Path, name))
+		n.items[name] = n.add(kindItem, itempath.Join(n.Path, name))
 	}
 	return n.items[name]
 }
@@ -173,7 +174,7 @@ func (n *node) renameItems(renamed map[string]string) {
 		if item := n.items[former]; item != nil {
 			delete(n.items, former)
 			n.items[name] = item
-			item.setPath(engine.ItemPath(n.Path, name))
+			item.setPath(itempath.Join(n.Path, name))
 		}
 	}
 }
