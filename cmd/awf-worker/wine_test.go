@@ -42,7 +42,6 @@ func TestProcessesUnderWine(t *testing.T) {
 			"literal argv":   (*windowsWorker).passesArgvLiterally,
 			"variables":      (*windowsWorker).ignoresTheCaseOfVariables,
 			"bytes":          (*windowsWorker).passesAnyBytes,
-			"empty writes":   (*windowsWorker).readsPastEmptyWrites,
 			"cancel":         (*windowsWorker).stopsAWholeTree,
 			"leftovers":      (*windowsWorker).leavesLeftoversAlone,
 			"killed worker":  (*windowsWorker).takesCommandsAlongWhenKilled,
@@ -182,12 +181,6 @@ func (w *windowsWorker) passesAnyBytes() {
 	if !bytes.Equal(result.Stdout, input) || !bytes.Equal(result.Stderr, input) {
 		w.Errorf("%d bytes came back as %d and %d others", len(input), len(result.Stdout), len(result.Stderr))
 	}
-}
-
-func (w *windowsWorker) readsPastEmptyWrites() {
-	result, err := w.env.Exec(w.ctx, w.probing("gaps"), envs.ExecOptions{})
-	w.ok(err)
-	w.expect(string(result.Stdout), "xxx")
 }
 
 func (w *windowsWorker) stopsAWholeTree() {

@@ -20,12 +20,6 @@ func main() {
 	switch os.Args[1] {
 	case "cat":
 		must(io.Copy(io.MultiWriter(os.Stdout, os.Stderr), os.Stdin))
-	case "gaps":
-		for range 3 {
-			fmt.Print("x")
-			time.Sleep(50 * time.Millisecond) // An empty write shows only to a reader that waits.
-			check(windows.WriteFile(windows.Stdout, nil, new(uint32), nil))
-		}
 	case "sleep":
 		time.Sleep(time.Hour)
 	case "tree":
