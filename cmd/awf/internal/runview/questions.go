@@ -38,7 +38,8 @@ func ReplyCommand(port *engine.Port, root string, q engine.Message) string {
 // printHint prints how to answer a question.
 func printHint(w io.Writer, port *engine.Port, root string, q engine.Message) {
 	if !posix.Available {
-		fmt.Fprintf(w, "  On Windows only a console can answer: stop this run, and run it in one with --id %s --continue\n",
+		fmt.Fprintf(w,
+			"  On Windows only a console can answer: stop this run, and run it in one with --id %s --continue\n",
 			text.Escape(port.Record().ID))
 		return
 	}
