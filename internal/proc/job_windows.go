@@ -19,20 +19,6 @@ var endingSignals = map[string]syscall.Signal{
 	"KILL": syscall.SIGKILL, "TERM": syscall.SIGTERM,
 }
 
-// Spec says what to start.
-type Spec struct {
-	Path string
-	// Argv is what the caller asked for. The program gets only CommandLine, and splits that itself.
-	Argv        []string
-	CommandLine string
-	Env         []string
-	Dir         string
-	// Terminal, unless nil, becomes the console.
-	Terminal *Pty
-	// Files are the standard input, output and error of a process without a Terminal.
-	Files []*os.File
-}
-
 // Leader is the first process of a job, which holds all its descendants. Windows ends
 // the job if this process dies before it has called Reap.
 type Leader struct {

@@ -17,18 +17,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Spec says what to start.
-type Spec struct {
-	Path string
-	Argv []string
-	Env  []string
-	Dir  string
-	// Terminal, unless nil, becomes the controlling terminal and descriptors 0 to 2.
-	Terminal *Pty
-	// Files become the next descriptors: without a Terminal, 0, 1, 2 and so on.
-	Files []*os.File
-}
-
 // Leader is the first process of a session. Until Reap it stays a zombie after
 // its exit, so that its id, which is the session's, cannot be given to another.
 type Leader struct {
