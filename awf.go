@@ -63,7 +63,8 @@ func Open(ctx context.Context, target string, opts Options) (envs.ExecutionEnv, 
 		return nil, &envs.Error{Kind: envs.ErrInvalid, Err: err}
 	}
 	if opts.Resume < 0 {
-		return nil, &envs.Error{Kind: envs.ErrInvalid, Err: fmt.Errorf("the time to resume, %v, is negative", opts.Resume)}
+		reason := fmt.Errorf("the time to resume, %v, is negative", opts.Resume)
+		return nil, &envs.Error{Kind: envs.ErrInvalid, Err: reason}
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, fmt.Errorf("%s: %w", t.Name(), err)

@@ -115,7 +115,8 @@ func (p windowsPair) checkNames() {
 				failed = append(failed, change.Path)
 			}
 		}
-		opts := envs.CopyOptions{Filter: envs.Filter{Gitignore: true}, Delete: true, DryRun: pass.dryRun, OnChange: note}
+		filter := envs.Filter{Gitignore: true}
+		opts := envs.CopyOptions{Filter: filter, Delete: true, DryRun: pass.dryRun, OnChange: note}
 		_, err := syncer.SyncPaths(p.Context(), p.here, p.there, pass.paths, opts)
 		if !errors.Is(err, envs.ErrInvalid) || !slices.Equal(failed, bad) {
 			p.Fatalf("%q failed, with %v", failed, err)

@@ -8,7 +8,8 @@ import (
 
 func TestPortsAloneDoNotMakeAnInventory(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for name, content := range map[string]string{"list": "db:2201\ndb:2202 # spare\nw[1-2]:22,x\n", "inv": "db:2201\n"} {
+	files := map[string]string{"list": "db:2201\ndb:2202 # spare\nw[1-2]:22,x\n", "inv": "db:2201\n"}
+	for name, content := range files {
 		if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}

@@ -24,9 +24,11 @@ func twoWayCosts() []cost {
 	var rows []cost
 	for i, where := range []string{"here", "on the host"} {
 		name := "`--two-way --watch`, one save " + where + " among 30,000 files, 50 ms"
+		seconds := func() float64 { return measure()[i].seconds }
+		kilobytes := func() float64 { return measure()[i].kilobytes }
 		rows = append(rows,
-			cost{name: name, unit: "s", ceiling: 0.2, measure: func() float64 { return measure()[i].seconds }},
-			cost{name: "traffic, " + name, unit: "kB", ceiling: 10, measure: func() float64 { return measure()[i].kilobytes }},
+			cost{name: name, unit: "s", ceiling: 0.2, measure: seconds},
+			cost{name: "traffic, " + name, unit: "kB", ceiling: 10, measure: kilobytes},
 		)
 	}
 	return rows

@@ -62,7 +62,8 @@ func TestCutDropsTheConnection(t *testing.T) {
 		}
 		h.Cut()
 		_, _ = io.Copy(io.Discard, stdout)
-		if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 255 {
+		err := cmd.Wait()
+		if cmd.ProcessState.ExitCode() != 255 {
 			t.Errorf("ssh ended with %v, want status 255", err)
 		}
 	})

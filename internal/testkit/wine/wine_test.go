@@ -38,7 +38,8 @@ func TestPrefix(t *testing.T) {
 }
 
 func checkHost(t *testing.T, h *testhost.Host) {
-	ssh := exec.CommandContext(t.Context(), testhost.Need(t, "ssh"), "-F", h.ConfigFile, h.Alias, `echo "a b"&echo c>made`)
+	const line = `echo "a b"&echo c>made`
+	ssh := exec.CommandContext(t.Context(), testhost.Need(t, "ssh"), "-F", h.ConfigFile, h.Alias, line)
 	if printed := output(t, ssh); printed != "\"a b\"\r\n" {
 		t.Errorf("cmd printed %q", printed)
 	}

@@ -230,7 +230,8 @@ func TestWindowsBlockedWorkerIsSentOnce(t *testing.T) {
 	w.workers = textWorkers(blocked)
 	for range 2 {
 		err := w.contact()
-		if err == nil || !strings.Contains(err.Error(), "blocked by policy") || !strings.Contains(hint.Of(err), "AppLocker") {
+		namesCause := err != nil && strings.Contains(err.Error(), "blocked by policy")
+		if !namesCause || !strings.Contains(hint.Of(err), "AppLocker") {
 			t.Errorf("got %v (%s)", err, hint.Of(err))
 		}
 	}

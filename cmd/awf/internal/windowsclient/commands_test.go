@@ -134,7 +134,9 @@ func (c client) testTask(t *testing.T) {
 }
 
 func (c client) testNetwork(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "page") }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, "page")
+	}))
 	defer server.Close()
 	c.run(t, "fetch", "BOX", server.URL, "-o", `C:\page.html`)
 	equal(t, read(t, c.Path("C:/page.html")), "page")

@@ -53,7 +53,8 @@ func (c *console) answer(t *testing.T, pattern, keys string) {
 
 func (c *console) finish(t *testing.T, code int) {
 	t.Helper()
-	if err := c.cmd.Wait(); c.cmd.ProcessState.ExitCode() != code {
+	err := c.cmd.Wait()
+	if c.cmd.ProcessState.ExitCode() != code {
 		t.Fatalf("awf ended with %v, want exit code %d", err, code)
 	}
 }

@@ -34,7 +34,8 @@ func main() {
 
 func serveAgent(keyFile string) {
 	keys := agent.NewKeyring()
-	if err := keys.Add(agent.AddedKey{PrivateKey: must(ssh.ParseRawPrivateKey(must(os.ReadFile(keyFile))))}); err != nil {
+	key := must(ssh.ParseRawPrivateKey(must(os.ReadFile(keyFile))))
+	if err := keys.Add(agent.AddedKey{PrivateKey: key}); err != nil {
 		log.Fatal(err)
 	}
 	name := windows.StringToUTF16Ptr(`\\.\pipe\openssh-ssh-agent`)
