@@ -44,6 +44,8 @@ func boundedBuiltins() starlark.StringDict {
 	for _, name := range []string{"str", "repr", "print", "fail"} {
 		names[name] = guarded(starlark.Universe[name], checkPrintable)
 	}
+	names[checkOperandName] = builtin("%", checkOperand)
+	names[guardFormatName] = builtin("format", guardFormat)
 	return names
 }
 

@@ -19,6 +19,9 @@ def cycle():
     x = []
     x.extend([x, x])
     return x
+def append(value):
+    text = "%s"
+    text %= value
 def main(wf): return `
 	for expression, want := range map[string]string{
 		`len(json.decode(text(1000)))`:                      "",
@@ -39,11 +42,33 @@ def main(wf): return `
 		`str(deep(10000, lambda x: (x,)))`:                  "",
 		`str(deep(10001))`:                                  "str: it is nested more than 10,000 deep",
 		`wf.log(deep(10001))`:                               "log: it is nested more than 10,000 deep",
+		`"%s" % deep(10001)`:                                "%: it is nested more than 10,000 deep",
+		`"%(a)r" % {"a": deep(10001)}`:                      "10,000 deep",
+		`append(deep(10001))`:                               "10,000 deep",
+		`"{}".format(deep(10001))`:                          "format: it is nested more than 10,000 deep",
+		`"{a}".format(a=deep(10001))`:                       "10,000 deep",
+		`sorted([deep(10001)], key="{}".format)`:            "10,000 deep",
 		`print(1, {deep(10000, lambda x: (x,)): "as key"})`: "10,000 deep",
 	} {
 		err := execute(t, prelude+expression).Err
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %.200v, want %q", expression, err, want)
+		}
+	}
+}
+
+func TestFormattingKeepsItsMeaning(t *testing.T) {
+	for expression, want := range map[string]string{
+		`"%s-%d" % ("a", 7 % len("abcd")) == "a-3"`:    "",
+		`"{} {b}".format("%s" % [1], b=2) == "[1] 2"`:  "",
+		`str("".format) == str(getattr("", "format"))`: "",
+		`"%d" % [1]`:    ":2:14: %d format requires integer",
+		`"{}".format()`: ":2:20: format: tuple index out of range",
+		`[].format`:     ":2:11: list has no .format field or method",
+	} {
+		err := execute(t, "def main(wf):\n if not "+expression+": fail('it is false')").Err
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", expression, err, want)
 		}
 	}
 }

@@ -73,6 +73,7 @@ func compile(path string) (*syntax.File, *starlark.Program, error) {
 	if err := checkSyntaxDepth(file); err != nil {
 		return nil, nil, err
 	}
+	guardFormatting(file)
 	program, err := starlark.FileProgram(file, predeclared().Has)
 	return file, program, err
 }
