@@ -12,10 +12,11 @@ pause=1
 shift
 until said=$("$@" 2>&1 </dev/null); do
 	case $said in
+	*"connect to host"*) ;; # A VPN's firewall gives any reason here, even "Permission denied".
 	*"timed out"* | *unreachable* | *"No route"* | *"Could not resolve"* | *"is down"*) ;;
 	*"Permission denied"* | *"Host key"* | *"authentication failures"*) exit 1 ;;
 	*"Connection refused"* | *"Connection closed"* | *"Connection reset"* | *"Broken pipe"* | *"not responding"*) ;;
-	*"closed by remote host"*) ;;
+	*"closed by remote host"* | *"connection abort"* | *"banner exchange"* | *"exchange_identification"*) ;;
 	*) exit 1 ;;
 	esac
 	left=$((left - pause))
