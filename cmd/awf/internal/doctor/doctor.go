@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -73,7 +74,10 @@ func (c *clock) enter(name dialtrace.Step) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.steps) > 0 {
-		c.steps[c.current].Milliseconds += time.Since(c.since).Seconds() * 1000
+		step := &c.steps[c.current]
+		// Counting in whole microseconds keeps the noise of floating point out of the JSON.
+		microseconds := math.Round(step.Milliseconds*1000) + float64(time.Since(c.since).Microseconds())
+		step.Milliseconds = microseconds / 1000
 	}
 	c.since = time.Now()
 
