@@ -125,7 +125,7 @@ func TestAContinuedRunFirstEndsItsOldCommands(t *testing.T) {
 		t.Errorf("got %s%s", stdout, stderr)
 	}
 	log, _ := m.awf(t, "logs", "one").exits(0)
-	wantOnce(t, log, "worker-started", "worker-ended")
+	wantOnce(t, log, ": connected", ": nothing of an earlier connection is left running")
 }
 
 func TestARunStopsIfItsWorkerIsGone(t *testing.T) {

@@ -40,7 +40,7 @@ func (all agentSummaries) apply(e engine.Event) {
 	case engine.EventOperationStarted:
 		all.get(e.Agent)
 	case engine.EventAgentPlaced:
-		all.get(e.Agent).Target = cmp.Or(e.Destination, new(engine.Destination)).Target
+		all.get(e.Agent).Target = targetOf(e)
 	case engine.EventSessionStarted:
 		a := all.get(e.Agent)
 		a.Session = &e.Name

@@ -48,6 +48,9 @@ func describeEvent(e engine.Event) (line string, notable bool) {
 		if e.Outcome == "redo" && len(e.Names) == 1 {
 			line = "to be redone: " + itempath.Join(e.Stage, e.Names[0])
 		}
+	case engine.EventWorkerStarted, engine.EventWorkerEnded, engine.EventAgentPlaced, engine.EventTasksStopped:
+		line = describeUpkeep(e)
+		notable = false
 	case engine.EventOperationStarted:
 		line = e.Agent + ": working on: " + text.Label(e.Text)
 	case engine.EventOperationEnded:
@@ -86,9 +89,28 @@ func change(e engine.Event) string {
 	return word
 }
 
+// targetOf returns the target on which an event has happened, or "".
+func targetOf(e engine.Event) string {
+	return cmp.Or(e.Destination, new(engine.Destination)).Target
+}
+
+// describeUpkeep spells an event that tells what the run has set up on a machine, or cleared away there.
+func describeUpkeep(e engine.Event) string {
+	switch e.Type {
+	case engine.EventWorkerStarted:
+		return targetOf(e) + ": connected"
+	case engine.EventWorkerEnded:
+		return targetOf(e) + ": nothing of an earlier connection is left running"
+	case engine.EventTasksStopped:
+		return targetOf(e) + ": none of the run's tasks without a key is left running"
+	default:
+		return e.Agent + ": runs on " + targetOf(e)
+	}
+}
+
 // callSubject says where a call is made, and what it is.
 func callSubject(e engine.Event) string {
-	return join(cmp.Or(e.Destination, new(engine.Destination)).Target, e.Name+" "+oneLine(e.Text))
+	return join(targetOf(e), e.Name+" "+oneLine(e.Text))
 }
 
 // describeCall spells an event of a call, not escaped.

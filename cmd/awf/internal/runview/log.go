@@ -68,11 +68,13 @@ func (l Log) ofAgent(e engine.Event) bool {
 	return !l.JSON && e.Message != nil && (e.Message.To == l.Agent || e.Message.From == l.Agent)
 }
 
-// logLine returns an event as the whole run's log shows it, or "" if only a transcript does.
+// logLine returns an event as the whole run's log shows it, or "" if it leaves the event out.
 func logLine(e engine.Event, at *node) string {
 	switch e.Type {
 	case engine.EventAgentSaid, engine.EventAgentAction, engine.EventAgentOutput, engine.EventTranscriptCut:
-		return ""
+		return "" // A transcript has these.
+	case engine.EventAgentRemoved, engine.EventTaskStarting:
+		return "" // These serve the clean-up. The call that starts a task has a line of its own.
 	}
 	line, _ := describeEvent(e)
 	isCall := e.Type == engine.EventCallRunning || e.Type == engine.EventCallEnded

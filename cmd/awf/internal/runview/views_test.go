@@ -155,6 +155,21 @@ stage fix: "c" started
 	}
 }
 
+func TestTheLogNamesTargetsInPlaceOfScratchPaths(t *testing.T) {
+	t.Parallel()
+	for kind, want := range map[engine.EventType]string{
+		engine.EventWorkerStarted: "box: connected",
+		engine.EventWorkerEnded:   "box: nothing of an earlier connection is left running",
+		engine.EventTasksStopped:  "box: none of the run's tasks without a key is left running",
+		engine.EventAgentPlaced:   "fixer: runs on box",
+		engine.EventAgentRemoved:  "",
+		engine.EventTaskStarting:  "",
+	} {
+		e := engine.Event{Type: kind, Agent: "fixer", Name: "/tmp/a", Destination: &engine.Destination{Target: "box"}}
+		wantText(t, logLine(e, new(node)), want)
+	}
+}
+
 func TestLiveLines(t *testing.T) {
 	t.Parallel()
 	content, err := os.ReadFile(filepath.Join(fixture(t, "night").Path, "events.jsonl"))
