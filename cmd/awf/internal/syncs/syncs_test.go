@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/awf/awf/envs"
@@ -80,7 +81,8 @@ func TestAStuckSyncIsGivenUpOn(t *testing.T) {
 	t.Setenv("AWF_STATE_DIR", t.TempDir())
 	entry, err := register(Sync{})
 	must(t, err)
-	defer entry.close()
+	end := sync.OnceFunc(entry.close)
+	defer end()
 
 	ctx, cancel := context.WithCancel(t.Context())
 	flush := BeginFlush(ctx, []Sync{entry.Sync}, Address{})
@@ -92,9 +94,16 @@ func TestAStuckSyncIsGivenUpOn(t *testing.T) {
 	if testing.Short() {
 		return
 	}
+	loggingIn := BeginFlush(t.Context(), []Sync{entry.Sync}, Address{})
 	warnings := BeginFlush(t.Context(), []Sync{entry.Sync}, Address{}).Wait(t.Context(), envs.Info{})
 	if len(warnings) != 1 || !strings.Contains(warnings[0].Error(), "has not caught up within 10 seconds") {
 		t.Errorf("the warnings are %v", warnings)
+	}
+
+	end()
+	warnings = loggingIn.Wait(t.Context(), envs.Info{})
+	if len(warnings) != 1 || !strings.Contains(warnings[0].Error(), "ended before it could be flushed") {
+		t.Errorf("a command that took long to log in did not wait for the sync: %v", warnings)
 	}
 }
 
