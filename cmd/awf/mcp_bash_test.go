@@ -29,6 +29,16 @@ func TestMCPBashLeavesTheBackgroundRunning(t *testing.T) {
 	})
 }
 
+func TestMCPBashSaysWhatToDoWithALongCommand(t *testing.T) {
+	t.Parallel()
+	eachMachine(t, func(t *testing.T, m *machine) {
+		a := m.agent(t)
+		for _, tool := range []string{"bash", "bash_bg"} {
+			a.expect(tool, input{"command": "echo " + strings.Repeat("x", 1<<16)}, `^error.*a file with write`)
+		}
+	})
+}
+
 func TestMCPBashWorksWhereNoTaskCanBeKept(t *testing.T) {
 	t.Parallel()
 	eachMachine(t, func(t *testing.T, m *machine) {

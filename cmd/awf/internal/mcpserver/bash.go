@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/awf/awf/envs"
+	"github.com/awf/awf/internal/hint"
 	"github.com/awf/awf/internal/text"
 )
 
@@ -64,13 +65,21 @@ func (s *server) bash(ctx context.Context, env envs.ExecutionEnv, in bashInput) 
 	spec.Foreground = &envs.Foreground{Wait: timeLeft(ctx), MaxBytes: sizeOf(ctx).pageBytes, MaxLines: pageLines}
 	task, err := s.runInForeground(ctx, in.Env, env, spec)
 	if err != nil {
-		return nil, err
+		return nil, withAdviceOnSize(err)
 	}
 	if task.State != envs.TaskDone {
 		s.host(in.Env).rescan()
 		return say("%s", report(ctx, snapshotOf(task), false)), nil
 	}
 	return say("%s", reportFinished(ctx, task)+otherShellNote(env, task)), nil
+}
+
+// withAdviceOnSize replaces the usual advice on what is too large, which is to use bash.
+func withAdviceOnSize(err error) error {
+	if envs.KindOf(err) != envs.ErrTooLarge {
+		return err
+	}
+	return hint.With(err, "Nothing has run. Put long content in a file with write.")
 }
 
 // otherShellNote says which shell a failed command ran in, if that is PowerShell or cmd.
@@ -127,5 +136,5 @@ func (s *server) bashInBackground(ctx context.Context, env envs.ExecutionEnv, in
 	snapshot, err := envs.RunTask(ctx, sparedTasks{Tasks: env, call: ctx}, spec, wait)
 	s.awaited.Delete(spec.Key)
 	s.host(in.Env).rescan()
-	return say("%s", report(ctx, snapshot, false)), err
+	return say("%s", report(ctx, snapshot, false)), withAdviceOnSize(err)
 }
