@@ -36,8 +36,9 @@ type Job struct {
 	hidesIdle bool
 
 	// syncer outlives a connection, so that a disk that a restart left unmounted is noticed.
-	syncer   envs.Syncer
-	keyboard *cli.Keyboard
+	syncer      envs.Syncer
+	interrupted interruptedWatch
+	keyboard    *cli.Keyboard
 
 	mu          sync.Mutex
 	lent        bool   // a login's prompt has the terminal

@@ -42,8 +42,13 @@ func (j *Job) printSummary(r envs.CopyReport) {
 // deleting is no longer safe. It may be called again with new connections to the same places.
 func (j *Job) Watch(ctx context.Context, from, to envs.Location) error {
 	defer j.occupyTerminal(from, to)()
-	first := true
-	return j.watchLoop(ctx, []envs.Location{from}, func(ctx context.Context, changed []string) (passOutcome, error) {
+	l, err := j.oneWayLoop(ctx, from, to)
+	if err != nil {
+		return err
+	}
+
+	first := l.changed[everything]
+	err = l.run(ctx, func(ctx context.Context, changed []string) (passOutcome, error) {
 		pass := &oneWayPass{syncer: &j.syncer, changed: changed}
 		j.hidesIdle = changed != nil
 		r, err := j.sync(ctx, pass.run, from, to)
@@ -54,8 +59,13 @@ func (j *Job) Watch(ctx context.Context, from, to envs.Location) error {
 			}
 		}
 		first = false
+		if changed == nil {
+			j.interrupted.destination = identifyDestination(ctx, to)
+		}
 		return passOutcome{retry: pass.failed, stop: j.syncer.Stopped()}, err
 	})
+	j.keepIfInterrupted(ctx, l, err)
+	return err
 }
 
 // oneWayPass is one pass of a watch, and what came of it.

@@ -68,9 +68,14 @@ func (j *TwoWayJob) Sync(ctx context.Context, from, to envs.Location) error {
 // lost, or going on is not safe. It may be called again with new connections to the same places.
 func (j *TwoWayJob) Watch(ctx context.Context, from, to envs.Location) error {
 	defer j.occupyTerminal(from, to)()
+	l, err := j.newLoop(ctx, from, to)
+	if err != nil {
+		return err
+	}
+	defer l.close()
+
 	first := true
-	both := []envs.Location{from, to}
-	return j.watchLoop(ctx, both, func(ctx context.Context, changed []string) (passOutcome, error) {
+	return l.run(ctx, func(ctx context.Context, changed []string) (passOutcome, error) {
 		p := &twoWayPass{from: from, to: to, changed: changed}
 		err := j.makePass(ctx, p)
 		if j.printsResults() {

@@ -35,21 +35,33 @@ type passOutcome struct {
 	stop bool
 }
 
-// watchLoop makes a pass at once and after each change of the watched trees, until ctx is done,
-// a machine is lost, or a pass ends it. It may be called again with new connections.
-func (j *Job) watchLoop(ctx context.Context, watched []envs.Location, pass watchPass) error {
-	l := &loop{job: j, pass: pass, changed: map[string]bool{everything: true}}
-	defer j.watch.setState(stateReconnecting)
-
-	// Watching starts first, so that nothing changes unseen during a pass.
+// newLoop starts to watch, so that nothing changes unseen during a pass. The loop must be closed.
+func (j *Job) newLoop(ctx context.Context, watched ...envs.Location) (*loop, error) {
+	l := &loop{job: j, changed: map[string]bool{everything: true}}
 	for _, root := range watched {
 		tree, err := j.watchTree(ctx, root, len(watched) > 1)
 		if err != nil {
-			return named(root, err)
+			l.close()
+			j.watch.setState(stateReconnecting)
+			return nil, named(root, err)
 		}
-		defer tree.Close()
 		l.trees = append(l.trees, tree)
 	}
+	return l, nil
+}
+
+func (l *loop) close() {
+	for _, tree := range l.trees {
+		tree.Close()
+	}
+}
+
+// run makes a pass for what is pending, and one after each change of the watched trees, until ctx
+// is done, a machine is lost, or a pass ends it.
+func (l *loop) run(ctx context.Context, pass watchPass) error {
+	j := l.job
+	l.pass = pass
+	defer j.watch.setState(stateReconnecting)
 
 	for {
 		flushes := j.watch.waitingFlushes()
@@ -70,7 +82,7 @@ func (j *Job) watchLoop(ctx context.Context, watched []envs.Location, pass watch
 	}
 }
 
-// loop is one call of watchLoop.
+// loop is the watchers of a sync, and what they have left to do.
 type loop struct {
 	job   *Job
 	pass  watchPass
@@ -109,7 +121,6 @@ func (l *loop) makePass(ctx context.Context) (goOn bool, err error) {
 	if !l.changed[everything] {
 		paths = slices.Sorted(maps.Keys(l.changed))
 	}
-	clear(l.changed)
 
 	j := l.job
 	j.watch.setState(stateSyncing)
@@ -123,6 +134,10 @@ func (l *loop) makePass(ctx context.Context) (goOn bool, err error) {
 		return false, err
 	}
 
+	for _, tree := range l.trees {
+		tree.forgetChangedRules(ctx)
+	}
+	clear(l.changed)
 	l.failed = outcome.retry
 	l.retryPause = min(max(2*l.retryPause, firstRetryPause), longestRetryPause)
 	if len(l.failed) == 0 {

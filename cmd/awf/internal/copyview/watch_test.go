@@ -140,6 +140,17 @@ func TestWatchLooksAtEverythingOnlyIfIgnoreRulesChange(t *testing.T) {
 	f.holds(".gitignore a.o b.o f")
 }
 
+func TestWatchTakesASaveOfTheSameIgnoreRulesForNoChange(t *testing.T) {
+	opts := envs.CopyOptions{Delete: true, Filter: envs.Filter{Gitignore: true}}
+	f := startWatch(t, opts, "cd src; echo '*.o' >.gitignore; touch f a.o")
+	f.after("echo edited >dst/f; touch dst/built; touch src/.gitignore")
+	f.after("cp src/.gitignore saved; mv saved src/.gitignore")
+	f.holds(".gitignore built f")
+	f.shows("cat dst/f", "edited")
+	f.after("echo '*.x' >saved; touch -r src/.gitignore saved; mv saved src/.gitignore")
+	f.holds(".gitignore a.o f")
+}
+
 func TestWatchKeepsALowerGitignoreToItsDirectory(t *testing.T) {
 	t.Parallel()
 	opts := envs.CopyOptions{Delete: true, Filter: envs.Filter{Gitignore: true}}

@@ -22,6 +22,8 @@ type watchedTree struct {
 	ruleFiles []string
 	// forced holds, sorted, the files that are kept only because git tracks them.
 	forced []string
+	// rules is the root's .gitignore, as the passes of a one-way sync have gone by it.
+	rules rootRules
 }
 
 func (j *Job) watchTree(ctx context.Context, root envs.Location, twoWay bool) (*watchedTree, error) {
@@ -40,7 +42,14 @@ func (j *Job) watchTree(ctx context.Context, root envs.Location, twoWay bool) (*
 	for _, file := range t.ruleFiles {
 		targets = append(targets, envs.WatchTarget{Path: file})
 	}
-	t.Watcher, err = root.Env.Watch(ctx, targets, envs.WatchOptions{})
+	// The watcher outlasts ctx, which ends when either machine is lost.
+	lasting, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	keep := context.AfterFunc(ctx, abandon)
+	t.Watcher, err = root.Env.Watch(lasting, targets, envs.WatchOptions{})
+	if !keep() && err == nil {
+		t.Close()
+		err = context.Cause(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +108,8 @@ func (t *watchedTree) narrowDown(ctx context.Context, changes envs.Changes) (pat
 		case strings.HasPrefix(changed, prefix):
 			entry := changed[len(prefix):]
 			paths = append(paths, entry)
-			if dir, name := path.Split(entry); t.filter.Gitignore && name == ".gitignore" {
+			dir, name := path.Split(entry)
+			if t.filter.Gitignore && name == ".gitignore" && (dir != "" || !t.hasSameRules(ctx)) {
 				ruledDirs = append(ruledDirs, dir)
 			}
 		}
@@ -146,6 +156,9 @@ func (t *watchedTree) lookAfresh(ctx context.Context) {
 	t.rootID = t.identify(ctx)
 	if t.filter.Gitignore {
 		t.forced, _ = envs.GitForcedFiles(ctx, t.root.Env, t.root.Path)
+	}
+	if t.filter.Gitignore && !t.twoWay {
+		t.rules = t.readRules(ctx)
 	}
 }
 
