@@ -15,8 +15,12 @@ import (
 	"time"
 )
 
-// lockPatience is how long a conditional change waits for a lock.
-const lockPatience = 5 * time.Second
+const (
+	// lockPatience is how long a conditional change waits for a lock.
+	lockPatience = 5 * time.Second
+	// treeLockPatience takes its place for a file of a tree, behind which the other entries wait.
+	treeLockPatience = 100 * time.Millisecond
+)
 
 // lock keeps every other conditional change away from the path, until unlock is called.
 //
@@ -24,7 +28,11 @@ const lockPatience = 5 * time.Second
 // anything else the directory is locked. Where locks do not work, a lock file takes their place.
 func (c *condition) lock() (unlock func(), err error) {
 	before, _ := lstatOrNil(c.fsys, c.path) // A failure shows again in awaitLock.
-	unlock, err = c.awaitLock(c.tryLock)
+	patience := lockPatience
+	if _, inTree := c.fsys.(*os.Root); inTree && before != nil && before.Mode().IsRegular() {
+		patience = treeLockPatience
+	}
+	unlock, err = c.awaitLock(c.tryLock, patience)
 	if !c.evenLocked || !errors.Is(err, errLocked) {
 		return unlock, err
 	}
@@ -34,12 +42,14 @@ func (c *condition) lock() (unlock func(), err error) {
 	if before == nil || after == nil || !isUntouched(before, after) {
 		return nil, err
 	}
-	return c.awaitLock(c.tryLockFile)
+	return c.awaitLock(c.tryLockFile, lockPatience)
 }
 
-// awaitLock calls try, with what the path holds, until that gives the lock or lockPatience is over.
-func (c *condition) awaitLock(try func(old fs.FileInfo) (func(), error)) (unlock func(), err error) {
-	for wait := newBackoff(lockPatience); ; {
+// awaitLock calls try, with what the path holds, until that gives the lock or patience is over.
+func (c *condition) awaitLock(
+	try func(old fs.FileInfo) (func(), error), patience time.Duration,
+) (unlock func(), err error) {
+	for wait := newBackoff(patience); ; {
 		before, err := lstatOrNil(c.fsys, c.path)
 		if err != nil {
 			return nil, err
