@@ -137,8 +137,7 @@ func (a *Agent) recordUsage(session Session, report harness.Report, took time.Du
 	}
 	// A continued run has the session as it was saved, and an earlier attempt may have counted more of it.
 	a.run.journal.read(func(h *history) { session.Usage = cmp.Or(h.sessionUsage[session.ID], session.Usage) })
-	if total := report.Usage.InputTokens; report.Cumulative && 0 < total && total < session.Usage.InputTokens {
-		// The harness has started its totals again, as it may after an upgrade.
+	if report.Cumulative && totalsRestarted(session.Usage, report.Usage) {
 		session.Usage = Usage{}
 	}
 
@@ -157,4 +156,10 @@ func (a *Agent) recordUsage(session Session, report harness.Report, took time.Du
 	session.Usage.add(used)
 	a.setHarnessSession(session)
 	return used
+}
+
+// totalsRestarted reports whether a harness has started its totals again, as it may after an upgrade.
+// Fewer tokens at a higher cost mean only that it has forgotten a turn in which it was killed.
+func totalsRestarted(counted Usage, total harness.Usage) bool {
+	return 0 < total.InputTokens && total.InputTokens < counted.InputTokens && total.CostUSD <= counted.CostUSD
 }

@@ -33,6 +33,9 @@ for harness; do
 	for key in revoked spent overloaded; do
 		check refused "$harness" full $key
 	done
+	if [ "$harness" != codex ]; then
+		check timeout "$harness" full dummy
+	fi
 	if [ "$harness" = pi ]; then
 		check compaction pi full dummy
 	fi

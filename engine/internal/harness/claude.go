@@ -55,7 +55,14 @@ type claudeRow struct {
 	Version string `json:"claude_code_version"`
 	Parent  string `json:"parent_tool_use_id"`
 	Message struct {
+		ID      string  `json:"id"`
 		Content content `json:"content"`
+		Usage   struct {
+			Input      int64 `json:"input_tokens"`
+			CacheWrite int64 `json:"cache_creation_input_tokens"`
+			CacheRead  int64 `json:"cache_read_input_tokens"`
+			Output     int64 `json:"output_tokens"`
+		} `json:"usage"`
 	} `json:"message"`
 	IsError bool     `json:"is_error"`
 	Result  string   `json:"result"`
@@ -76,7 +83,12 @@ type claude struct {
 	transcript *transcript
 	// countsAfresh is set if this version starts its totals from zero at each resume.
 	countsAfresh bool
+	// counted holds the ids of the model's latest replies.
+	counted []string
 }
+
+// rememberedReplies is well above the number of subagents whose rows may be interleaved.
+const rememberedReplies = 64
 
 func (p *claude) handleRow(r claudeRow) {
 	switch {
@@ -91,6 +103,7 @@ func (p *claude) handleRow(r claudeRow) {
 			p.transcript.say(r.Message.Content.text())
 		}
 		p.transcribeTools(r.Message.Content)
+		p.countReply(r)
 	case r.Type == "user":
 		p.transcribeTools(r.Message.Content)
 	case r.Type == "result":
@@ -107,6 +120,23 @@ func (p *claude) handleRow(r claudeRow) {
 			p.usage.OutputTokens += m.Output
 		}
 	}
+}
+
+// countReply adds the tokens of one reply of the model, which each of its rows repeats. The totals
+// of the result replace this count, but a turn that is cut short has no result.
+func (p *claude) countReply(r claudeRow) {
+	if slices.Contains(p.counted, r.Message.ID) {
+		return
+	}
+	if len(p.counted) == rememberedReplies {
+		p.counted = slices.Delete(p.counted, 0, 1)
+	}
+	p.counted = append(p.counted, r.Message.ID)
+
+	u := r.Message.Usage
+	p.usage.InputTokens += u.Input + u.CacheWrite + u.CacheRead
+	p.usage.CachedTokens += u.CacheRead
+	p.usage.OutputTokens += u.Output
 }
 
 func (p *claude) transcribeTools(message content) {
