@@ -60,6 +60,23 @@ func TestPiecesDependOnlyOnContentAndSeed(t *testing.T) {
 	}
 }
 
+// One changed byte costs the list of all the chunks in its group, and is likeliest to be in a long one.
+func TestNoGroupIsMuchLongerThanTheAverage(t *testing.T) {
+	content := noise(16 << 20)
+	size := int64(len(content))
+	for seed := range uint64(3) {
+		query := chunk.Query{Scheme: chunk.Scheme{Seed: seed, Size: size}, Level: chunk.Groups}
+		query.Spans = []chunk.Span{{Length: size}}
+		groups := piecesOf(t, query, content, 1<<20)
+		average := size / int64(len(groups))
+		for _, group := range groups {
+			if group.Length > average*9/4 {
+				t.Errorf("with seed %d, a group has %d bytes, and the average is %d", seed, group.Length, average)
+			}
+		}
+	}
+}
+
 func TestMovesAndMissingSpansRebuildTheFile(t *testing.T) {
 	old := noise(1 << 20)
 	random := rand.New(rand.NewPCG(1, 1))

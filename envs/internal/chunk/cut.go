@@ -123,7 +123,12 @@ func (c *Cutter) endChunk() {
 	_, _ = c.group.Write(hashBytes[:])
 	c.groupLength += length
 	c.chunksInGroup++
-	isBoundary := hash.Lo%uint64(c.scheme.chunksPerGroup()) == 0
+	// A long group ends more readily, since all its chunks are listed for one changed byte.
+	spacing := c.scheme.chunksPerGroup()
+	if c.chunksInGroup >= spacing {
+		spacing /= 8
+	}
+	isBoundary := hash.Lo%uint64(spacing) == 0
 	isFull := c.chunksInGroup == c.scheme.maxChunksPerGroup()
 	if isFull || isBoundary && c.chunksInGroup >= c.scheme.minChunksPerGroup() {
 		c.endGroup()
