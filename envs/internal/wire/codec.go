@@ -89,11 +89,12 @@ func (f *failure) toError() error {
 	if f == nil {
 		return nil
 	}
-	var cause error = &remoteCause{message: f.Message, kind: cmp.Or(f.Cause, envs.ErrUnknown)}
+	kind := cmp.Or(f.Kind, envs.ErrUnknown)
+	var cause error = &remoteCause{message: cmp.Or(f.Message, kind.Error()), kind: cmp.Or(f.Cause, envs.ErrUnknown)}
 	if f.Hint != "" {
 		cause = hint.With(cause, "%s", f.Hint)
 	}
-	return &envs.Error{Kind: cmp.Or(f.Kind, envs.ErrUnknown), Op: f.Op, Path: f.Path, Err: cause}
+	return &envs.Error{Kind: kind, Op: f.Op, Path: f.Path, Err: cause}
 }
 
 // remoteCause is the cause of an error at the other end: only its text and kind travel.

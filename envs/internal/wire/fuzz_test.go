@@ -55,6 +55,7 @@ func FuzzFramesFromAWorker(f *testing.F) {
 		header{Kind: kindReply, Call: 1, Body: must(encoding.Marshal(envs.Summary{}))}))
 	f.Add(frames(hello,
 		header{Kind: kindReply, Call: 1, Failure: &failure{Kind: envs.ErrNotFound, Op: "walk", Hint: "look"}}))
+	f.Add(frames(hello, header{Kind: kindReply, Call: 1, Failure: &failure{}}))
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		rest := bytes.NewReader(stream)
 		if _, err := readHello(rest); err != nil {
